@@ -1,0 +1,1 @@
+"""Learners. Each one only produces a rule set."""

@@ -1,0 +1,1 @@
+"""The language: series, variables, regions, literals and rules. Needs numpy only."""

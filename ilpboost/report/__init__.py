@@ -1,0 +1,1 @@
+"""Judging a model, in figures and pictures."""

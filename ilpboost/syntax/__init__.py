@@ -1,0 +1,1 @@
+"""Reading and printing table text and Prolog clauses."""
