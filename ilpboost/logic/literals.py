@@ -39,7 +39,9 @@ class Condition:
     def text(self, prolog: bool = False) -> str:
         raise NotImplementedError
 
-    def evaluate(self, X: Any, regions: Regions | None = None, variables: Sequence[str] | None = None) -> Truths:
+    def evaluate(
+        self, X: Any, regions: Regions | None = None, variables: Sequence[str] | None = None
+    ) -> Truths:
         """For each example, 1 if true, -1 if false and 0 if unknown.
 
         `regions` declares numbered and named regions, and `variables` names those of a bare array.

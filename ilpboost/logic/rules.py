@@ -71,7 +71,11 @@ class Split:
     depth: int
 
     def __init__(
-        self, literal: Literal, share: float, then: "Split | Iterable[float]", otherwise: "Split | Iterable[float]"
+        self,
+        literal: Literal,
+        share: float,
+        then: "Split | Iterable[float]",
+        otherwise: "Split | Iterable[float]",
     ) -> None:
         if not isinstance(literal, Literal):
             raise ModelError(f"a split tests one literal, not {literal}")
@@ -84,7 +88,9 @@ class Split:
         object.__setattr__(self, "share", float(share) + 0.0)
         object.__setattr__(self, "depth", depth)
         for name, outcome in (("then", then), ("otherwise", otherwise)):
-            object.__setattr__(self, name, outcome if isinstance(outcome, Split) else checked_weights(outcome))
+            object.__setattr__(
+                self, name, outcome if isinstance(outcome, Split) else checked_weights(outcome)
+            )
 
     @property
     def literals(self) -> tuple[Literal, ...]:

@@ -93,7 +93,9 @@ class Batch:
         if (names in (None, ("x",)) or variables == ("x",)) and len(variables) == self.n_variables:
             return list(range(self.n_variables))
         found = ", ".join(map(atom, names)) if names else f"{self.n_variables} with no name"
-        raise DataError(f"the model needs the variables {', '.join(map(atom, variables))}; the data has {found}")
+        raise DataError(
+            f"the model needs the variables {', '.join(map(atom, variables))}; the data has {found}"
+        )
 
 
 def default_names(n_variables: int) -> tuple[str, ...]:

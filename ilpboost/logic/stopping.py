@@ -24,7 +24,9 @@ def verdicts(scorer: Scorer, values: Floats) -> Verdicts:
     table = scorer.table(values)
     scores, n_decided = scorer.scores(table)
     stopped = points > 0
-    return Verdicts(np.where(stopped, winners, scores.argmax(axis=1)), stopped | scorer.proven(table), n_decided > 0)
+    return Verdicts(
+        np.where(stopped, winners, scores.argmax(axis=1)), stopped | scorer.proven(table), n_decided > 0
+    )
 
 
 def earliest(scorer: Scorer, values: Floats) -> tuple[Ints, Ints]:

@@ -1,0 +1,222 @@
+"""The one form of model that every learner produces."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import numpy as np
+
+from ilpboost.errors import ModelError, ParseError
+from ilpboost.files import FilePath, read_text, write_text
+from ilpboost.logic import stopping
+from ilpboost.logic.arrays import Array, Bools, Floats, Ints
+from ilpboost.logic.limits import MAX_MODEL_BYTES, MILLION, finite
+from ilpboost.logic.model import Model
+from ilpboost.logic.rules import Rule, Split, Weights, rounded
+from ilpboost.logic.scoring import Scorer
+from ilpboost.logic.spelling import label_text
+from ilpboost.syntax.clauses import read_clauses
+from ilpboost.syntax.export import name_from_stem, prolog_text
+from ilpboost.syntax.table import read_table, table_html, table_text
+
+if TYPE_CHECKING:
+    from ilpboost.explanation import Explanation
+
+
+class RuleSet(Model):
+    """An immutable classifier: each rule adds a weight to each class, and the highest score wins.
+
+    classes: all numbers, all booleans or all text. The one listed first wins a tie.
+    rules: `Rule`s and `Split`s, whose weights have at most six decimals.
+    variables: their names in order; by default those that the rules use.
+    regions: the numbered and named regions that the rules use.
+    bias: a weight for each class, which is always added.
+    probabilities: "softmax" of the scores, or their "shares" of the sum.
+    step: the time between points. Data with another step is refused.
+    window: the number of points in an example, for a model of a continuous log.
+    stopping: pairs (points, lead): after that many points, a winner with that lead is decided.
+    name: the prefix of its Prolog predicates. It is no part of equality.
+
+    `X` is an array (n_examples, n_points) or (n_examples, n_variables, n_points), a list of series of any
+    lengths, a DataFrame with an example in each row, or a `Dataset`. NaN is a missing point.
+    """
+
+    def scores(self, X: Any) -> Floats:
+        """Shape (n_examples, n_classes)."""
+        return self._scored(X, lambda scores, decided: scores / MILLION)
+
+    def predict(self, X: Any) -> Array:
+        """The class with the highest score, even for an example that decides no rule."""
+        return self._scored(X, lambda scores, decided: self.labels(scores.argmax(axis=1)))
+
+    def classify(self, X: Any) -> Array:
+        """Like `predict`, but an array of objects, with None for an example that decides no rule."""
+        return self._scored(X, lambda scores, decided: self.labels(scores.argmax(axis=1), decided > 0))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Shape (n_examples, n_classes)."""
+        return self._scored(X, lambda scores, decided: self.probabilities_of(scores / MILLION))
+
+    def n_decided(self, X: Any) -> Ints:
+        """How many rules each example decides. A tree counts if any literal on the way is decided."""
+        return self._scored(X, lambda scores, decided: decided)
+
+    def is_final(self, X: Any) -> Bools:
+        """Where no further points can change the class."""
+        return self._by_block(X, lambda values: self.scorer.proven(self.scorer.table(values)))
+
+    def classify_early(self, X: Any) -> Array:
+        """The class where it is decided, by the stopping table or by being final, and else None."""
+        return self._by_block(X, lambda values: self.labels(*stopping.verdicts(self.scorer, values)[:2]))
+
+    def predict_early(self, X: Any) -> tuple[Array, Ints]:
+        """Read each series only until its class is decided: the classes, and the numbers of points used.
+
+        A series that ends before that gets its best class.
+        """
+        found = self._by_block(X, lambda values: np.column_stack(stopping.earliest(self.scorer, values)))
+        return self.labels(found[:, 0]), found[:, 1]
+
+    def explain(self, series: Any) -> "Explanation":
+        """Why one example got its class."""
+        from ilpboost.explanation import explain
+
+        return explain(self, series)
+
+    def labels(self, indices: Ints, known: Bools | None = None) -> Array:
+        """The classes at those indices. Given `known`, objects, with None where it is false."""
+        if known is None:
+            return np.array(self.classes)[indices]
+        return np.array([*self.classes, None], dtype=object)[np.where(known, indices, -1)]
+
+    def probabilities_of(self, scores: Floats) -> Floats:
+        if self.probabilities == "softmax":
+            parts = np.exp(scores - scores.max(axis=1, keepdims=True))
+        else:
+            parts = np.where(scores.any(axis=1, keepdims=True), scores, 1.0)
+        return np.asarray(parts / parts.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self)
+
+    def _scored(self, X: Any, result: Callable[[Ints, Ints], Array]) -> Array:
+        return self._by_block(X, lambda values: result(*self.scorer.scores(self.scorer.table(values))))
+
+    def _by_block(self, X: Any, result: Callable[[Floats], Array]) -> Array:
+        batch = self.scorer.batch(X)
+        if len(batch) == 0:
+            return result(np.empty((0, len(self.variables), 0)))
+        output = np.empty(0)
+        for rows, values in self.scorer.blocks(batch):
+            part = result(values)
+            if rows.start == 0:
+                output = np.empty((len(batch), *part.shape[1:]), dtype=part.dtype)
+            output[rows] = part
+        return output
+
+    def replace(self, **changes: Any) -> Self:
+        """A rule set with some of the constructor's arguments changed."""
+        return type(self)(**(self.parts() | changes))
+
+    def with_costs(self, costs: Mapping[Any, float] | Sequence[float]) -> Self:
+        """A rule set that picks the class with the least expected cost.
+
+        costs: the cost of missing each class, in order or by label; 1 for a label that is left out.
+        Its logarithm is added to the bias. Where probabilities are shares, it multiplies the weights.
+        """
+        if isinstance(costs, Mapping):
+            for label in costs:
+                if label not in self.classes:
+                    classes = ", ".join(map(label_text, self.classes))
+                    raise ModelError(f"there is a cost for {label!r}, but the classes are {classes}")
+            costs = [costs.get(label, 1.0) for label in self.classes]
+        factors = [finite(cost, "a cost") for cost in costs]
+        if len(factors) != len(self.classes) or min(factors) <= 0:
+            raise ModelError(f"{len(self.classes)} classes need as many costs above 0, not {factors}")
+        if self.probabilities == "softmax":
+            return self.replace(bias=rounded(np.add(self.bias, [math.log(factor) for factor in factors])))
+        rules = [_scaled(rule, factors) for rule in self.rules]
+        return self.replace(rules=rules, bias=_scaled(self.bias, factors))
+
+    @classmethod
+    def from_table(cls, text: str) -> Self:
+        """Read what `str` prints."""
+        return cls(**read_table(text))
+
+    @classmethod
+    def from_prolog(cls, text: str) -> Self:
+        """Read what `to_prolog` writes. No clause is run."""
+        return cls(**read_clauses(text))
+
+    def to_prolog(self, name: str | None = None) -> str:
+        """A self-contained Prolog file, in which every predicate starts with the name."""
+        return prolog_text(self, (self.name or "model") if name is None else name)
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Read a .pl (Prolog) or .rules (table text) file."""
+        read = cls.from_prolog if _is_prolog(path) else cls.from_table
+        try:
+            return read(read_text(path, MAX_MODEL_BYTES))
+        except ParseError as error:
+            raise ParseError(error.cause, error.line, error.column, str(path)) from None
+
+    def save(self, path: FilePath, name: str | None = None) -> None:
+        """Write a .pl or .rules file. A model without a name takes the file's stem."""
+        name = (self.name or name_from_stem(Path(path).stem)) if name is None else name
+        text = self.to_prolog(name) if _is_prolog(path) else str(self)
+        if len(text.encode()) > MAX_MODEL_BYTES:
+            raise ModelError(f"{path}: the model would not load again, being over {MAX_MODEL_BYTES:,} bytes")
+        write_text(path, text)
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __iter__(self) -> Iterator[Rule | Split]:
+        return iter(self.rules)
+
+    @overload
+    def __getitem__(self, key: int) -> Rule | Split: ...
+    @overload
+    def __getitem__(self, key: slice) -> Self: ...
+    def __getitem__(self, key: int | slice) -> Rule | Split | Self:
+        return self.replace(rules=self.rules[key]) if isinstance(key, slice) else self.rules[key]
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.parts()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a RuleSet is immutable; replace({name}=...) makes a changed one")
+
+    def __str__(self) -> str:
+        return table_text(self)
+
+    def __repr__(self) -> str:
+        return f"<RuleSet: {len(self)} rules for the classes {', '.join(map(label_text, self.classes))}>"
+
+    def _repr_html_(self) -> str:
+        return table_html(self)
+
+
+MODEL_SUFFIXES = (".pl", ".rules")
+
+
+def check_model_path(path: FilePath) -> None:
+    if Path(path).suffix.lower() not in MODEL_SUFFIXES:
+        raise ModelError(f"{path}: a model file ends in .pl (Prolog) or .rules (table text)")
+
+
+def _is_prolog(path: FilePath) -> bool:
+    check_model_path(path)
+    return Path(path).suffix.lower() == ".pl"
+
+
+def _scaled(part: Rule | Split | Weights, factors: list[float]) -> Any:
+    if isinstance(part, Rule):
+        return Rule(part.condition, *(_scaled(vector, factors) for vector in part.vectors()))
+    if isinstance(part, Split):
+        return Split(part.literal, part.share, _scaled(part.then, factors), _scaled(part.otherwise, factors))
+    return rounded(np.multiply(part, factors))

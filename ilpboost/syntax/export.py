@@ -1,0 +1,90 @@
+"""A model as Prolog text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+
+from ilpboost.logic.model import FORMAT, Model, checked_model_name
+from ilpboost.logic.rules import Split, Weights
+from ilpboost.logic.spelling import atom, decimal, label_text, weight_text
+from ilpboost.logic.variables import variable_text
+from ilpboost.syntax.prolog_text import ENCODING
+
+RUNTIME_BEGIN = "% ---- ilpboost runtime: begin ----"
+RUNTIME_END = "% ---- ilpboost runtime: end ----"
+
+
+def prolog_text(model: Model, name: str) -> str:
+    """One self-contained file: the model, and then the runtime."""
+    about = f"% A classifier of time series, written by ilpboost. Ask {name}_classify(Example, Class).\n"
+    clauses = "".join(f"{name}_{clause}.\n" for clause in _clauses(model))
+    runtime = _marked(source(name, "series", "literals", "classifier"))
+    return f"{about}{ENCODING}\n{source(name, 'declarations')}\n{clauses}\n{runtime}"
+
+
+def runtime_text(name: str) -> str:
+    """The literals alone, with no model."""
+    about = f"% Interval literals, written by ilpboost. Ask {name}_truth(Condition, Truth).\n"
+    return f"{about}{ENCODING}\n{_marked(source(name, 'series', 'literals'))}"
+
+
+def source(name: str, *parts: str) -> str:
+    """Files of the runtime, with their predicates under the model's name."""
+    folder = files("ilpboost_prolog")
+    text = "\n".join(folder.joinpath(f"{part}.pl").read_text(encoding="utf-8") for part in parts)
+    return re.sub(r"\bmodel_", f"{checked_model_name(name)}_", text)
+
+
+def name_from_stem(stem: str) -> str:
+    """A file's stem, made into an atom that needs no quotes."""
+    letters = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore").decode().lower()
+    name = "_".join(re.findall(r"[a-z0-9]+", letters))
+    return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
+
+
+def _marked(runtime: str) -> str:
+    return f"{RUNTIME_BEGIN}\n{runtime}{RUNTIME_END}\n"
+
+
+def _clauses(model: Model) -> Iterator[str]:
+    yield f"format({FORMAT})"
+    yield f"classes({_list(label_text(label, prolog=True) for label in model.classes)})"
+    if set(model.classes) <= {"true", "false"}:
+        yield "labels(text)"  # these atoms would otherwise read back as booleans
+    yield f"variables({_list(atom(name, prolog=True) for name in model.variables)})"
+    if model.step is not None:
+        yield f"step({int(model.step) if model.step.is_integer() and model.step < 1e15 else _float(model.step)})"
+    if model.window is not None:
+        yield f"window({model.window})"
+    for variable, cuts in model.regions.cuts.items():
+        yield f"cuts({variable_text(variable, prolog=True)}, {_list(map(_float, cuts))})"
+    for variable, names in model.regions.named.items():
+        for name, region in names.items():
+            subject = f"{variable_text(variable, prolog=True)}, {atom(name, prolog=True)}"
+            yield f"region({subject}, {region.text(prolog=True)})"
+    yield f"probabilities({model.probabilities})"
+    for points, lead in model.stopping:
+        yield f"stop({points}, {weight_text(lead, prolog=True)})"
+    yield f"bias({_outcome(model.bias)})"
+    for rule in model.rules:
+        if isinstance(rule, Split):
+            yield f"tree(E, {_outcome(rule)})"
+        else:
+            vectors = [rule.weights] if rule.otherwise is None else [rule.weights, rule.otherwise]
+            yield f"rule(E, {rule.condition.text(prolog=True)}, {', '.join(map(_outcome, vectors))})"
+
+
+def _outcome(node: Split | Weights, depth: int = 1) -> str:
+    if not isinstance(node, Split):
+        return _list(weight_text(weight, prolog=True) for weight in node)
+    branches = (f"\n{'  ' * depth}{_outcome(branch, depth + 1)}" for branch in (node.then, node.otherwise))
+    return f"split({node.literal.text(prolog=True)}, {weight_text(node.share, prolog=True)},{','.join(branches)})"
+
+
+def _float(value: float) -> str:
+    return decimal(value, prolog=True)
+
+
+def _list(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
