@@ -1,0 +1,111 @@
+"""Cells of text as class labels and as ids."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from ilpboost.errors import DataError
+from ilpboost.io.cells import Place, number, shown
+from ilpboost.io.options import Options
+from ilpboost.logic.arrays import Array
+from ilpboost.logic.spelling import Label
+
+_BOOLEANS = {"true": True, "false": False}
+_NO_NUMBER = frozenset({"na", "nan", "n/a", "#n/a", "null"})
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_FEW_CLASSES = 20
+
+
+def blank_labels(texts: Sequence[str], options: Options) -> set[str]:
+    """The spellings that stand for no label. NA is one among numbers, and a class among words."""
+    words = set(texts)
+    blank = words & {"", "?", *options.missing}
+    doubtful = {word for word in words if word.lower() in _NO_NUMBER}
+    if all(number(word) is not None or word.lower() in _BOOLEANS for word in words - blank - doubtful):
+        blank |= doubtful
+    return blank - set(options.model.classes if options.model else ())
+
+
+def read_labels(texts: Sequence[str], place: Place, options: Options, as_text: bool = False) -> Array | None:
+    """A label for each cell, or None if there are none. `as_text` is for a source that knows its types."""
+    blank = blank_labels(texts, options)
+    words = [word for word in dict.fromkeys(texts) if word not in blank]
+    if not words or (blank and options.only_predicting):
+        return None
+    if blank:
+        index = next(index for index, text in enumerate(texts) if text in blank)
+        raise DataError(f"{place(index)}: the label is missing, and other examples have one")
+    if options.model is not None:
+        labels = {word: model_label(word, options.model.classes) for word in words}
+        if strangers := [word for word in words if labels[word] is None]:
+            if options.only_predicting:
+                return None
+            raise DataError(
+                f"{place(texts.index(strangers[0]))}: the label {shown(strangers[0])} is not of the kind "
+                f"of the model's classes, such as {options.model.classes[0]}; --label names the label column"
+            )
+        return np.array([labels[text] for text in texts])
+    if as_text:
+        return np.array(texts)
+    _refuse_targets(words, texts, place)
+    typed = dict(zip(words, _typed(words), strict=True))
+    return np.array([typed[text] for text in texts])
+
+
+def model_label(word: str, classes: Sequence[Label]) -> Label | None:
+    """A label in the type and spelling of a model's classes, or None if it cannot have that type."""
+    if isinstance(classes[0], bool):
+        return _BOOLEANS.get(word.lower())
+    whole = integer(word)
+    if isinstance(classes[0], str):
+        same = (name for name in classes if whole is not None and integer(str(name)) == whole)
+        return word if word in classes else next(same, word)
+    value = number(word) if whole is None else whole
+    return next((name for name in classes if name == value), value)
+
+
+def are_classes(words: Sequence[str], options: Options) -> bool:
+    classes = options.model.classes if options.model else ()
+    return bool(classes) and all(model_label(word, classes) in classes for word in set(words))
+
+
+def integer(word: str) -> int | None:
+    """The value of 1, 1.0 or 1.0e+00, but not of a code such as 007."""
+    value = number(word)
+    if value is None or abs(value) >= 1e18 or re.match(r"[-+]?0\d|.*[eE][-+]?\d{4}", word):
+        return None
+    exact = Decimal(word.replace("−", "-"))
+    return int(exact) if exact == int(exact) else None
+
+
+def _typed(words: list[str]) -> Sequence[Label | None]:
+    if all(word.lower() in _BOOLEANS for word in words):
+        return [_BOOLEANS[word.lower()] for word in words]
+    integers = [integer(word) for word in words]
+    if None not in integers:
+        return integers
+    first: dict[int, str] = {}
+    return [w if i is None else first.setdefault(i, w) for w, i in zip(words, integers, strict=True)]
+
+
+def _refuse_targets(words: list[str], texts: Sequence[str], place: Place) -> None:
+    values = [number(word) for word in words]
+    if None in values:
+        return
+    fractions = [word for word, value in zip(words, values, strict=True) if value and value % 1]
+    many, mostly_distinct = len(set(values)) > _FEW_CLASSES, len(set(values)) > max(2, 0.75 * len(texts))
+    if (many or mostly_distinct) if fractions else (many and mostly_distinct):
+        word = (fractions or words)[0]
+        raise DataError(
+            f"{place(texts.index(word))}: {shown(word)} is one of {len(words)} different numbers in "
+            f"{len(texts)} labels, so these are regression targets and not classes; "
+            "name a column of classes with --label, or pass --label none"
+        )
+
+
+def read_ids(texts: Sequence[str]) -> Array:
+    """Integers if all are plainly written ones, and else the text."""
+    plain = all(_PLAIN_INTEGER.fullmatch(text) for text in texts)
+    return np.array([int(text) for text in texts] if plain else texts)
