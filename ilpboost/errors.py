@@ -1,6 +1,7 @@
 """The errors that a user's input can cause. Each message is one line with the cause and the place."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -30,6 +31,15 @@ class ParseError(ModelError):
     def __str__(self) -> str:
         source = f"{self.source}: " if self.source else ""
         return f"{source}line {self.line}, column {self.column}: {self.cause}"
+
+
+@contextmanager
+def naming(source: str) -> Iterator[None]:
+    """Put the name of a file before any complaint about its data."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{source}: {error}") from None
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

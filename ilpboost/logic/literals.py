@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -254,9 +253,10 @@ class Conjunction(Condition):
         return f"({joined})" if prolog else joined
 
 
-@cache
-def argument_names(kind: type) -> tuple[str, ...]:
-    return tuple(item.name for item in fields(kind) if not item.kw_only)
+def argument_names(kind: Any) -> tuple[str, ...]:
+    """The positional arguments of a kind of literal or region."""
+    names: tuple[str, ...] = kind.__match_args__
+    return names
 
 
 def variables_of(literals: Iterable[Literal]) -> tuple[str, ...]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from ilpboost.errors import ModelError, suggestion
 from ilpboost.logic.limits import MAX_WEIGHT, MILLION, finite, six_decimals, whole
-from ilpboost.logic.literals import Literal, RegionLiteral, variables_of
+from ilpboost.logic.literals import Condition, Literal, RegionLiteral, variables_of
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.rules import Rule, Split, Weights, checked_weights, millionths
 from ilpboost.logic.series import checked_variables
@@ -82,7 +83,7 @@ class Model:
             except ModelError as error:
                 raise ModelError(f"rule {number}: {error}") from None
 
-    def parts(self) -> dict[str, object]:
+    def parts(self) -> dict[str, Any]:
         """The constructor's arguments."""
         return {name: getattr(self, name) for name in Model.__dataclass_fields__}
 
@@ -113,12 +114,19 @@ class WeightBudget:
         weights = millionths(vectors)
         if self._probabilities == "shares" and weights.min() < 0:
             raise ModelError(
-                "with probabilities as shares no weight may be negative, so a rule needs its 'else' weights too"
+                "with probabilities as shares no weight may be negative, and a rule needs 'else' weights"
             )
         self._total += np.abs(weights).max(axis=0)
         if self._total.max() > MAX_WEIGHT * MILLION:
             label = label_text(self._classes[int(self._total.argmax())])
             raise ModelError(f"the absolute weights of the class {label} sum past 1e9")
+
+
+def conditions_of(rules: Iterable[Rule | Split]) -> list[Condition]:
+    """The condition of each rule, and each literal of each tree."""
+    return [
+        each for rule in rules for each in ([rule.condition] if isinstance(rule, Rule) else rule.literals)
+    ]
 
 
 def implied_variables(literals: Iterable[Literal], regions: Regions) -> tuple[str, ...]:

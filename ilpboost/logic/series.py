@@ -126,12 +126,9 @@ def as_batch(X: Any, variables: Sequence[str] | None = None) -> Batch:
 
 def as_example(series: Any) -> Batch:
     """One example: its points, an array (n_variables, n_points), or a batch that holds no other."""
-    if isinstance(getattr(series, "X", series), SeriesArray) or getattr(series, "ndim", 0) == 3:
+    labelled = isinstance(getattr(series, "X", series), SeriesArray) or hasattr(series, "columns")
+    if labelled or getattr(series, "ndim", 0) == 3:
         batch = as_batch(series)
-    elif hasattr(series, "columns") and len(series) == 1:
-        batch = as_batch(series)
-    elif hasattr(series, "columns"):
-        raise DataError(f"expected one example, and the DataFrame has {len(series)} rows")
     elif hasattr(series, "to_frame"):  # a row of a DataFrame, whose index may name the attributes
         batch = as_batch(series.to_frame().T)
     else:

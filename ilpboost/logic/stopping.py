@@ -56,7 +56,7 @@ def cut(values: Floats, n_points: Ints) -> Floats:
 def _first_stops(scorer: Scorer, values: Floats) -> tuple[Ints, Ints]:
     """The winner at the first stop that each example passes and the points used, or 0 for no stop."""
     winners, used = np.zeros((2, len(values)), dtype=np.int64)
-    present = ~np.isnan(values).all(axis=1)
+    present = np.asarray(~np.isnan(values).all(axis=1))
     for points, needed in scorer.model.stopping:
         # Gaps at the end look like points yet to come, so a stop is reached by the next present point.
         waiting = np.flatnonzero((used == 0) & present[:, points - 1 :].any(axis=1))

@@ -62,11 +62,14 @@ def _count(mask: Bools) -> Array:
 
 
 def tracks(
-    values: Floats, columns: Mapping[str, int], variables: Iterable[Variable]
+    values: Floats, columns: Mapping[str, int], variables: Iterable[Variable], by_example: bool = False
 ) -> Iterator[tuple[Variable, Track]]:
-    """Each variable of the examples (n, n_variables, n_points), derived once and then let go."""
+    """Each variable of the examples (n, n_variables, n_points), derived once and then let go.
+
+    With `by_example` the shape is the same, but each example's points lie together, as a sort wants them.
+    """
     for base, family in groupby(sorted(variables, key=derivation_order), key=base_of):
-        points = np.ascontiguousarray(values[:, columns[base]].T)
+        points = np.asarray(values[:, columns[base]].T, order="F" if by_example else "C")
         derive, gaps = Deriver(points), bool(np.isnan(points).any())
         for variable in family:
             yield variable, Track(derive(variable), first_position(variable), gaps)

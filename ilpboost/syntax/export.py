@@ -54,7 +54,7 @@ def _clauses(model: Model) -> Iterator[str]:
         yield "labels(text)"  # these atoms would otherwise read back as booleans
     yield f"variables({_list(atom(name, prolog=True) for name in model.variables)})"
     if model.step is not None:
-        yield f"step({int(model.step) if model.step.is_integer() and model.step < 1e15 else _float(model.step)})"
+        yield f"step({decimal(model.step, prolog=not (model.step.is_integer() and model.step < 1e15))})"
     if model.window is not None:
         yield f"window({model.window})"
     for variable, cuts in model.regions.cuts.items():
@@ -79,7 +79,8 @@ def _outcome(node: Split | Weights, depth: int = 1) -> str:
     if not isinstance(node, Split):
         return _list(weight_text(weight, prolog=True) for weight in node)
     branches = (f"\n{'  ' * depth}{_outcome(branch, depth + 1)}" for branch in (node.then, node.otherwise))
-    return f"split({node.literal.text(prolog=True)}, {weight_text(node.share, prolog=True)},{','.join(branches)})"
+    test = f"{node.literal.text(prolog=True)}, {weight_text(node.share, prolog=True)}"
+    return f"split({test},{','.join(branches)})"
 
 
 def _float(value: float) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from ilpboost.errors import ModelError, ParseError
 from ilpboost.logic import model
 from ilpboost.logic.limits import MAX_MODEL_BYTES, six_decimals, whole
-from ilpboost.logic.literals import Literal
+from ilpboost.logic.literals import Condition, Literal
 from ilpboost.logic.regions import Regions, checked_cuts
 from ilpboost.logic.rules import Rule, Split, Weights
 from ilpboost.logic.series import checked_variables
@@ -46,21 +46,26 @@ def plain_text(text: str) -> str:
 
 def model_parts(statements: Iterable[Term], prolog: bool) -> dict[str, Any]:
     """The arguments of `Model`. Statements may come in any order."""
-    reader = _Reader(prolog)
-    for statement in statements:
-        with located(statement):
-            reader.add(statement)
-    return reader.parts()
+    return _Reader(statements, prolog).parts()
+
+
+def conditions_and_regions(statements: Iterable[Term]) -> tuple[list[Condition], Regions]:
+    """What table text says apart from its classes and weights."""
+    reader = _Reader(statements, prolog=False)
+    return model.conditions_of(rule for rule, _ in reader.rules), reader.regions()
 
 
 class _Reader:
-    def __init__(self, prolog: bool) -> None:
+    def __init__(self, statements: Iterable[Term], prolog: bool) -> None:
         self.prolog = prolog
         self.declared: dict[tuple[Any, ...], tuple[Any, Term]] = {}
         self.rules: list[tuple[Rule | Split, Term]] = []
         self.literals: list[tuple[Literal, Term]] = []
+        for statement in statements:
+            with located(statement):
+                self._add(statement)
 
-    def add(self, term: Term) -> None:
+    def _add(self, term: Term) -> None:
         if term.text in ("rule", "tree"):
             self.rules.append((self._rule(term), term))
             return
@@ -143,7 +148,7 @@ class _Reader:
         return self.declared[kind,][0] if (kind,) in self.declared else default
 
     def parts(self) -> dict[str, Any]:
-        classes, regions = self._classes(), self._regions()
+        classes, regions = self._classes(), self.regions()
         variables = self._value("variables") or model.implied_variables(
             [pair[0] for pair in self.literals], regions
         )
@@ -180,7 +185,7 @@ class _Reader:
             return tuple(label == "true" for label in classes)
         return classes
 
-    def _regions(self) -> Regions:
+    def regions(self) -> Regions:
         cuts, named = {}, dict[Any, dict[str, Any]]()
         for (kind, *subject), (value, _) in self.declared.items():
             if kind == "cuts":

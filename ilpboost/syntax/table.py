@@ -6,24 +6,33 @@ from collections.abc import Iterator
 from typing import Any
 
 from ilpboost.errors import ParseError, suggestion
-from ilpboost.logic.literals import PREDICATES
+from ilpboost.logic.literals import PREDICATES, Condition
 from ilpboost.logic.model import FORMAT, Model
+from ilpboost.logic.regions import Regions
 from ilpboost.logic.rules import Rule, Split, Weights
 from ilpboost.logic.spelling import atom, decimal, label_text, weight_text
 from ilpboost.logic.variables import variable_text
-from ilpboost.syntax.statements import model_parts, plain_text
-from ilpboost.syntax.terms import parse
+from ilpboost.syntax.statements import conditions_and_regions, model_parts, plain_text
+from ilpboost.syntax.terms import Term, parse
 
 _KEYWORDS = "format variables step window regions region probabilities stop Literal bias if then else not"
 
 
 def read_table(text: str) -> dict[str, Any]:
+    return model_parts(_statements(text), prolog=False)
+
+
+def read_literals(text: str) -> tuple[list[Condition], Regions]:
+    """The conditions and regions of table text that needs neither a header nor weights."""
+    return conditions_and_regions(_statements(text))
+
+
+def _statements(text: str) -> list[Term]:
     text = plain_text(text) + "\n"
     try:
-        statements = parse(text, "table")
+        return list(parse(text, "table"))
     except ParseError as error:
         raise _as_unknown_keyword(error, text) or error from None
-    return model_parts(statements, prolog=False)
 
 
 def _as_unknown_keyword(error: ParseError, text: str) -> ParseError | None:

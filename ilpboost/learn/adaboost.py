@@ -1,0 +1,127 @@
+"""The published method: AdaBoost.MH with one interval literal a round.
+
+Alonso González and Rodríguez Diez, "Boosting interval-based literals: variable length and early
+classification". docs/learners.md lists where this departs from the chapter.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ilpboost.learn.candidates import measures_of
+from ilpboost.learn.estimator import LiteralClassifier
+from ilpboost.learn.measures import Measure, Meter
+from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.vocabulary import Vocabulary, vocabulary
+from ilpboost.logic.arrays import Floats
+from ilpboost.logic.limits import whole
+from ilpboost.logic.literals import Literal, truth_table
+from ilpboost.logic.rules import Rule, rounded
+from ilpboost.progress import Report
+from ilpboost.ruleset import RuleSet
+
+_MEASURES_A_ROUND = 1000
+_READINGS_A_ROUND = 2**23  # bounds the memory: with more examples, a round tries fewer candidates
+
+
+class LiteralAdaBoostClassifier(LiteralClassifier):
+    """AdaBoost.MH over literals on the measured variables. `rules_[:k]` is the model after k rounds.
+
+    n_literals: the number of rounds.
+    predicates: the names of those it may use; by default all seven.
+    regions: a number of equally frequent regions for each variable, or an expert's `Regions`.
+
+    The other parameters are those of `LiteralClassifier`.
+    """
+
+    def __init__(
+        self,
+        n_literals: int = 100,
+        *,
+        predicates: Iterable[str] | None = None,
+        regions: Any = 5,
+        variables: Sequence[str] | None = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_literals = n_literals
+        self.predicates = predicates
+        self.regions = regions
+        self.variables = variables
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _learn(self, data: TrainingSet, rng: np.random.Generator, report: Report) -> RuleSet:
+        rounds = whole(self.n_literals, "n_literals", least=1)
+        words = vocabulary(data, self.predicates, 5 if self.regions is None else self.regions, derived=False)
+        meter, n_classes = Meter(data, words), len(data.classes)
+
+        signs = 2 * data.one_hot - 1  # +1 where the example is of the class
+        weights = np.outer(data.weights / data.weights.sum(), np.full(n_classes, 1 / n_classes))
+        smoothing = 1 / (len(data) * n_classes)  # Schapire and Singer's choice
+        rules = []
+        for done in range(rounds if n_classes > 1 else 0):
+            chosen = rng.integers(n_classes)
+            literal = _best_literal(
+                meter, _candidates(data, words, rng), weights[:, chosen] * signs[:, chosen]
+            )
+            if literal is None:
+                continue
+            truth = truth_table([literal], data.values, data.columns, words.regions)[0]
+            agreement = truth[:, None] * signs  # +1 right, -1 wrong, 0 unknown
+            right, wrong = (weights * (agreement > 0)).sum(axis=0), (weights * (agreement < 0)).sum(axis=0)
+            alphas = rounded(0.5 * np.log((right + smoothing) / (wrong + smoothing)))
+            rules.append(Rule(literal, alphas))
+
+            weights *= np.exp(-agreement * alphas)
+            weights /= weights.sum()
+            report((done + 1) / rounds)
+        return data.rule_set(rules, words.regions, bias=None if rules else data.log_priors)
+
+
+def _candidates(data: TrainingSet, words: Vocabulary, rng: np.random.Generator) -> list[Measure]:
+    """Measures of single points, and of intervals whose End - Begin is a power of two. A sample, if many."""
+    n_points = data.values.shape[2]
+    distances = [0] if "point_le" in words.predicates else []
+    if words.predicates != {"point_le"}:
+        distances += [2**power for power in range((n_points - 1).bit_length())]
+    kinds = list(product(data.variables, distances))
+    firsts = np.cumsum([0] + [n_points - distance for _, distance in kinds])
+    most = min(_MEASURES_A_ROUND, _READINGS_A_ROUND // len(data))
+    measures: list[Measure] = []
+    for index in rng.choice(firsts[-1], min(firsts[-1], _MEASURES_A_ROUND), replace=False):
+        kind = np.searchsorted(firsts, index, side="right") - 1
+        (variable, distance), begin = kinds[kind], int(index - firsts[kind])
+        if distance == 0:
+            measures.append(Measure("point", variable, begin, begin))
+        else:
+            measures += measures_of(variable, begin, begin + distance, words)
+        if len(measures) >= most:
+            break
+    return measures
+
+
+def _best_literal(meter: Meter, measures: list[Measure], signed_weights: Floats) -> Literal | None:
+    """The literal, negated or not, whose weight of right answers most exceeds that of its wrong ones."""
+    if not measures:
+        return None
+    readings = meter.read(measures)
+    ends = readings.ends()
+    order = np.argsort(ends, axis=1)
+    ends = np.take_along_axis(ends, order, axis=1)
+    # As the threshold passes an example's lower bound it stops being false, and at the upper it is true.
+    steps = 2 * signed_weights if readings.exact else np.tile(signed_weights, 2)
+    edges = np.cumsum(steps[order], axis=1)[:, :-1] - signed_weights.sum()
+    low, high = ends[:, :-1], ends[:, 1:]
+    usable = np.isfinite(low) & np.isfinite(high) & (high > low + meter.floors(measures)[:, None])
+    if not usable.any():
+        return None
+    # Rounding makes true ties of sums that differ only by their order, and the first candidate takes them.
+    merit = np.where(usable, np.round(np.abs(edges) / np.abs(signed_weights).sum(), 10), -1)
+    best = np.unravel_index(merit.argmax(), merit.shape)
+    literal = meter.literal(measures[best[0]], low[best], high[best])
+    return literal if edges[best] >= 0 else ~literal

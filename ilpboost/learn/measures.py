@@ -1,0 +1,269 @@
+"""Measures: numbers read from an interval, such that "the measure is at most T" is a literal.
+
+One reading serves every threshold. With missing points a reading is a pair of bounds, which give all three
+truth values: true if upper <= T, false if lower > T, and else unknown.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal as OneOf
+from typing import NamedTuple
+
+import numpy as np
+
+from ilpboost.learn.decimals import noise_floor, short_decimal
+from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.vocabulary import Vocabulary
+from ilpboost.logic.arrays import Array, Floats, Ints, Truths, truths
+from ilpboost.logic.literals import (
+    Always,
+    Decreases,
+    Increases,
+    Literal,
+    PointLe,
+    Sometimes,
+    Stays,
+    TruePercentage,
+)
+from ilpboost.logic.regions import Above, AtMost, Region
+from ilpboost.logic.track import Track, tracks
+from ilpboost.logic.variables import Variable, base_of
+
+SOMETIMES = 0  # the percentage that stands for "at least one point"
+
+
+class Measure(NamedTuple):
+    """kind: the value at a point; the rise from begin to end; the range; the percentile `percent`; or the
+    share of points outside `region`, in the steps that percentages take.
+    """
+
+    kind: OneOf["point", "rise", "range", "percentile", "outside"]
+    variable: Variable
+    begin: int
+    end: int
+    percent: int = 0
+    region: Region | None = None
+
+    @property
+    def n_points(self) -> int:
+        return self.end - self.begin + 1
+
+
+class Readings(NamedTuple):
+    """Bounds of shape (n_measures, n_examples), infinite where nothing is known. One array if all is."""
+
+    lower: Floats
+    upper: Floats
+
+    @property
+    def exact(self) -> bool:
+        return self.lower is self.upper
+
+    def take(self, measures: Array | slice) -> "Readings":
+        lower = self.lower[measures]
+        return Readings(lower, lower if self.exact else self.upper[measures])
+
+    def truths(self, thresholds: Floats) -> Truths:
+        """Of "measure <= threshold", with a threshold for each measure."""
+        return truths(self.upper <= thresholds[:, None], self.lower > thresholds[:, None])
+
+    def ends(self) -> Floats:
+        """For each measure, the values at which a threshold changes some example's truth."""
+        return self.lower if self.exact else np.concatenate([self.lower, self.upper], axis=1)
+
+
+def needed(percent: int, n_points: int) -> int:
+    return max(1, -(-percent * n_points // 100))
+
+
+class Meter:
+    """Reads measures from series, and turns a measure and a threshold into a literal."""
+
+    def __init__(self, data: TrainingSet, vocabulary: Vocabulary) -> None:
+        self.data, self.vocabulary = data, vocabulary
+        self._floors = {name: noise_floor(data.values[:, column]) for name, column in data.columns.items()}
+        self._running_counts: dict[tuple[Variable, Region], tuple[Array, Array]] = {}
+        self._percents = _percents(vocabulary.predicates)
+
+    def floors(self, measures: Sequence[Measure]) -> Floats:
+        """For each measure, the least difference between two readings that a threshold may go into."""
+        floors = self._floors
+        return np.array([0 if each.region else floors[base_of(each.variable)] for each in measures])
+
+    def read(self, measures: Sequence[Measure], values: Floats | None = None) -> Readings:
+        """The measures of the training set, or of other examples (n_examples, n_variables, n_points)."""
+        shape = (len(measures), len(self.data.values if values is None else values))
+        lower = upper = np.empty(shape)
+        for rows, readings in self.by_variable(measures, values):
+            if not readings.exact and upper is lower:
+                upper = lower.copy()
+            lower[rows], upper[rows] = readings
+        return Readings(lower, upper)
+
+    def by_variable(
+        self,
+        measures: Sequence[Measure],
+        values: Floats | None = None,
+        stride: Callable[[Variable], int] | None = None,
+    ) -> Iterator[tuple[Ints, Readings]]:
+        """The same, a variable at a time. With a `stride`, percentiles are estimated from fewer points."""
+        plan: dict[Variable, dict[tuple[int, int], list[int]]] = {}
+        for row, measure in enumerate(measures):
+            plan.setdefault(measure.variable, {}).setdefault((measure.begin, measure.end), []).append(row)
+        counts = self._running_counts if values is None else {}
+        values = self.data.values if values is None else values
+        for variable, track in tracks(values, self.data.columns, plan, by_example=True):
+            rows = [row for group in plan[variable].values() for row in group]
+            exact = not track.gaps and max(end for _, end in plan[variable]) < values.shape[2]
+            lower = np.empty((len(rows), len(values)))
+            readings = Readings(lower, lower if exact else np.empty_like(lower))
+            start = 0
+            for group in plan[variable].values():
+                into = readings.take(slice(start, start + len(group)))
+                self._read_interval(
+                    [measures[row] for row in group], track, stride(variable) if stride else 1, counts, into
+                )
+                start += len(group)
+            yield np.array(rows), readings
+
+    def _read_interval(
+        self,
+        measures: list[Measure],
+        track: Track,
+        stride: int,
+        counts: dict[tuple[Variable, Region], tuple[Array, Array]],
+        into: Readings,
+    ) -> None:
+        ordered = (
+            _Ordered(track, measures[0], stride)
+            if any(each.kind == "percentile" for each in measures)
+            else None
+        )
+        for row, measure in enumerate(measures):
+            if measure.kind == "percentile":
+                assert ordered is not None
+                lower, upper = ordered.percentile(measure.percent)
+            elif measure.kind == "outside":
+                lower, upper = self._outside(measure, track, counts)
+            elif measure.kind == "range":
+                lower = ordered.range() if ordered else track.spread(measure.begin, measure.end)
+                missing = ordered.missing if ordered else track.missing(measure.begin, measure.end)
+                upper = lower if into.exact else np.where(missing, np.nan, lower)
+            elif measure.kind == "rise":
+                lower = upper = track.change(measure.begin, measure.end)
+            else:
+                lower = upper = track.point(measure.begin)
+            if into.exact:
+                into.lower[row] = lower
+            else:
+                np.fmax(lower, -np.inf, out=into.lower[row])  # which replaces NaN
+                np.fmin(upper, np.inf, out=into.upper[row])
+
+    def _outside(
+        self, measure: Measure, track: Track, counts: dict[tuple[Variable, Region], tuple[Array, Array]]
+    ) -> tuple[Array, Array]:
+        """100 less the highest percentage that may hold, and less the highest that is sure to."""
+        assert measure.region is not None and self.vocabulary.regions is not None
+        key = measure.variable, measure.region
+        if key not in counts:
+            low, high = self.vocabulary.regions.bounds(*key)
+            inside = (track.values > low) & (track.values <= high)
+            within = _running(inside)
+            counts[key] = within, _running(inside | np.isnan(track.values)) if track.gaps else within
+        begin, end = (min(at - track.first, len(track.values)) for at in (measure.begin, measure.end + 1))
+        sure, possible = (running[end] - running[begin] for running in counts[key])
+        steps = np.maximum(1, -(-self._percents * measure.n_points // 100))
+        outside = np.append(105, 100 - self._percents)
+        beyond = measure.n_points - (end - begin)
+        upper = outside[np.searchsorted(steps, sure, side="right")]
+        if not (track.gaps or beyond):
+            return upper, upper
+        return outside[np.searchsorted(steps, possible.astype(np.int64) + beyond, side="right")], upper
+
+    def literal(self, measure: Measure, low: float, high: float) -> Literal:
+        """The plainest literal that is true where the measure is at most `low`, and false from `high` on."""
+        _, variable, begin, end, percent, region = measure
+        if region is not None:
+            fitting = self._percents[(100 - self._percents >= low) & (100 - self._percents < high)]
+            plain = [percent for percent in (100, SOMETIMES) if percent in fitting]
+            return self._region_literal(
+                measure, region, int(plain[0] if plain else fitting[len(fitting) // 2])
+            )
+        threshold = short_decimal(low, high)
+        allowed = self.vocabulary.predicates
+        if measure.kind == "point":
+            return PointLe(variable, begin, threshold)
+        if measure.kind == "range":
+            return Stays(variable, begin, end, threshold)
+        if measure.kind == "rise":
+            if "increases" in allowed and (threshold > 0 or "decreases" not in allowed):
+                return ~Increases(variable, begin, end, threshold if threshold > low else high)
+            return Decreases(variable, begin, end, -threshold)
+        count = needed(percent, measure.n_points)
+        if count == 1 and "always" in allowed:
+            return ~Always(variable, Above(threshold), begin, end)
+        if count == measure.n_points and "always" not in allowed and "sometimes" in allowed:
+            return ~Sometimes(variable, Above(threshold), begin, end)
+        return self._region_literal(measure, AtMost(threshold), percent)
+
+    def _region_literal(self, measure: Measure, region: Region, percent: int) -> Literal:
+        arguments = measure.variable, region, measure.begin, measure.end
+        count, allowed = needed(percent, measure.n_points), self.vocabulary.predicates
+        if count == measure.n_points and "always" in allowed:
+            return Always(*arguments)
+        if count == 1 and "sometimes" in allowed:
+            return Sometimes(*arguments)
+        return TruePercentage(*arguments, percent)
+
+
+def _percents(predicates: frozenset[str]) -> Ints:
+    """The percentages that the predicates can express, rising."""
+    percents = set(range(5, 101, 5)) if "true_percentage" in predicates else set()
+    percents |= {
+        percent for name, percent in (("sometimes", SOMETIMES), ("always", 100)) if name in predicates
+    }
+    return np.array(sorted(percents), dtype=np.int64)
+
+
+def _running(mask: Array) -> Array:
+    """Row t counts the points before t, so that any interval costs one subtraction."""
+    counts = np.zeros((len(mask) + 1, mask.shape[1]), dtype=np.min_scalar_type(len(mask)))
+    np.cumsum(mask, axis=0, dtype=counts.dtype, out=counts[1:])
+    return counts
+
+
+class _Ordered:
+    """The points of an interval in rising order, with the missing ones last."""
+
+    def __init__(self, track: Track, interval: Measure, stride: int) -> None:
+        stride = max(1, min(stride, interval.n_points // 8))
+        window = track.window(interval.begin, interval.end)[stride // 2 :: stride]
+        self.size = len(range(stride // 2, interval.n_points, stride))
+        points = (
+            np.full((window.shape[1], self.size), np.nan)
+            if len(window) < self.size
+            else np.empty((window.shape[1], self.size))
+        )
+        points[:, : len(window)] = window.T
+        self.whole = not track.gaps and len(window) == self.size
+        self.missing: Array | int = 0
+        if not self.whole:
+            # The sort is several times slower with NaN than with infinity.
+            gaps = np.isnan(points)
+            self.missing = np.count_nonzero(gaps, axis=1)
+            np.putmask(points, gaps, np.inf)
+        points.sort(axis=1)
+        self.points = points
+
+    def percentile(self, percent: int) -> tuple[Floats, Floats]:
+        """If the missing points were the smallest of all, and if they were the largest."""
+        rank = needed(percent, self.size) - 1
+        upper = self.points[:, rank]
+        return upper if self.whole else self._at(rank - self.missing), upper
+
+    def range(self) -> Floats:
+        largest = self.points[:, -1] if self.whole else self._at(self.size - 1 - self.missing)
+        return largest - self.points[:, 0]
+
+    def _at(self, ranks: Array | int) -> Floats:
+        found = self.points.ravel()[np.arange(len(self.points)) * self.size + np.maximum(ranks, 0)]
+        return np.where(np.less(ranks, 0), -np.inf, found)

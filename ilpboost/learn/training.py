@@ -1,0 +1,190 @@
+"""A training set in one canonical form, so that the order and repetition of rows change no model."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from ilpboost.errors import DataError
+from ilpboost.logic.arrays import Array, Floats, Ints
+from ilpboost.logic.layout import Layout
+from ilpboost.logic.regions import Regions
+from ilpboost.logic.rules import Rule, Split, Weights, rounded
+from ilpboost.logic.series import Batch, lengths
+from ilpboost.logic.spelling import checked_labels, label_text
+from ilpboost.ruleset import RuleSet
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Distinct examples in sorted order.
+
+    values: shape (n_examples, n_variables, n_points), NaN where missing.
+    targets: the index of each example's class in `classes`.
+    weights: positive; an example that was given twice has the sum of both.
+    """
+
+    values: Floats
+    targets: Ints
+    weights: Floats
+    classes: Array
+    variables: tuple[str, ...]
+    layout: Layout
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @property
+    def columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.variables)}
+
+    @property
+    def one_hot(self) -> Floats:
+        return (self.targets[:, None] == np.arange(len(self.classes))).astype(np.float64)
+
+    @property
+    def class_totals(self) -> Floats:
+        return np.asarray(np.bincount(self.targets, self.weights, len(self.classes)), dtype=np.float64)
+
+    @property
+    def log_priors(self) -> Weights:
+        """The bias of a model that knows only how frequent each class is."""
+        return rounded(np.log(self.class_totals / self.weights.sum()))
+
+    def take(self, rows: Ints) -> "TrainingSet":
+        parts: dict[str, Any] = {name: getattr(self, name)[rows] for name in ("values", "targets", "weights")}
+        return replace(self, layout=self.layout.of_examples(rows), **parts)
+
+    def sample(self, size: int, rng: np.random.Generator) -> "TrainingSet":
+        """At most `size` examples, or one of each class. Small classes stay whole, and each keeps its weight."""
+        if len(self) <= size:
+            return self
+        counts = np.bincount(self.targets, minlength=len(self.classes))
+        quotas = np.arange(1, size + 1)
+        quota = max(1, np.count_nonzero(sum(np.minimum(quotas, count) for count in counts) <= size))
+        members = (np.flatnonzero(self.targets == target) for target in range(len(counts)))
+        sample = self.take(np.sort(np.concatenate([rng.permutation(rows)[:quota] for rows in members])))
+        scale = self.class_totals[sample.targets] / sample.class_totals[sample.targets]
+        return replace(sample, weights=sample.weights * scale)
+
+    def rule_set(
+        self, rules: Iterable[Rule | Split], regions: Regions | None = None, **parts: Any
+    ) -> RuleSet:
+        """A rule set for this data's classes, variables and times."""
+        return RuleSet(
+            self.classes.tolist(),
+            rules,
+            variables=self.variables,
+            regions=regions,
+            step=self.layout.step,
+            window=self.layout.window,
+            **parts,
+        )
+
+
+def training_set(batch: Batch, y: Any, sample_weight: Any = None, class_weight: Any = None) -> TrainingSet:
+    if len(batch) == 0:
+        raise DataError("there are no examples to learn from")
+    labels = _labels(y, batch)
+    weights = _weights(sample_weight, batch)
+    weights = weights * _class_weights(class_weight, labels, weights)
+    kept = np.flatnonzero(weights > 0)
+    if len(kept) == 0:
+        raise DataError("every example has the weight zero; at least one needs a weight above zero")
+    classes, targets = np.unique(labels[kept], return_inverse=True)
+    checked_labels(classes)
+
+    values = batch.dense() if len(kept) == len(batch) else batch.dense()[kept]
+    values = values[:, :, : lengths(values).max()]
+    if values.shape[2] == 0:
+        raise DataError("every point of every example is missing")
+    firsts, merged = _distinct(values, targets)
+    return TrainingSet(
+        values[firsts],
+        targets[firsts],
+        np.asarray(np.bincount(merged, weights[kept]), dtype=np.float64),
+        classes,
+        batch.variables,
+        batch.layout.of_examples(kept[firsts]),
+    )
+
+
+def _labels(y: Any, batch: Batch) -> Array:
+    if y is None:
+        raise DataError("learning requires y to be passed, but the target y is None")
+    labels = batch.per_example(column_or_1d(np.asarray(y), warn=True), "labels")
+    if labels.dtype == object or isinstance(y, list | tuple):
+        # numpy would quietly turn a mix of numbers and text into text.
+        given = np.asarray(y, dtype=object).ravel().tolist()
+        for row, label in enumerate(given):
+            if not isinstance(label, str | int | float | np.generic) or label != label:
+                raise DataError(f"example {row} has no usable label: {label!r}")
+        if len({isinstance(label, str) for label in given}) > 1:
+            checked_labels(dict.fromkeys(given))
+        labels = labels if isinstance(given[0], str) else np.array(given)
+    if labels.dtype.kind == "f":
+        for row in np.flatnonzero(~np.isfinite(labels)):
+            raise DataError(
+                f"example {row} has no usable label: {labels[row]}; y must not contain NaN or infinity"
+            )
+    try:
+        check_classification_targets(labels)
+    except ValueError as error:
+        raise DataError(str(error)) from None
+    return labels
+
+
+def _weights(sample_weight: Any, batch: Batch) -> Floats:
+    if sample_weight is None:
+        return np.ones(len(batch))
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = batch.per_example(np.full(len(batch), weights) if weights.ndim == 0 else weights, "weights")
+    for row in np.flatnonzero(~np.isfinite(weights) | (weights < 0)):
+        raise DataError(
+            f"sample_weight must be finite and not negative, and example {row} has {weights[row]}"
+        )
+    return weights
+
+
+def _class_weights(class_weight: Any, labels: Array, weights: Floats) -> Floats | float:
+    if class_weight is None:
+        return 1.0
+    classes, targets = np.unique(labels, return_inverse=True)
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(targets, weights)
+        return np.asarray(
+            totals.sum() / max(1, np.count_nonzero(totals)) / np.where(totals, totals, 1)[targets]
+        )
+    if not isinstance(class_weight, Mapping):
+        raise DataError(f"class_weight is 'balanced' or a weight for each label, not {class_weight!r}")
+    known = classes.tolist()
+    for label, weight in class_weight.items():
+        # A fold of a cross-validation may lack a class, but then every class that it has is named.
+        if label not in known and not set(known) <= set(class_weight):
+            names = ", ".join(map(label_text, known))
+            raise DataError(f"class_weight names {label!r}, but the classes are {names}")
+        if not 0 <= weight < np.inf:
+            raise DataError(f"the class weight of {label!r} must be finite and not negative, not {weight}")
+    return np.array([class_weight.get(label, 1.0) for label in known], dtype=np.float64)[targets]
+
+
+def _distinct(values: Floats, targets: Ints) -> tuple[Ints, Ints]:
+    """The first row of each distinct example, by class and then by value, and each row's place among them."""
+    keys = np.empty((len(values), 1 + values[0].size))
+    keys[:, 0], keys[:, 1:] = targets, values.reshape(len(values), -1)
+    keys += 0.0  # one zero
+    np.nan_to_num(keys, copy=False, nan=np.finfo(np.float64).max)
+    # These bytes sort as the numbers do, so scaling or shifting the data leaves the order as it is.
+    bits = keys.view(np.int64)
+    bits ^= (bits >> 63) | np.iinfo(np.int64).min
+    rows = bits.astype(">i8").view(np.dtype((np.void, 8 * keys.shape[1]))).ravel()
+    del keys, bits
+    order = np.argsort(rows, kind="stable")
+    rows = rows[order]
+    is_first = np.concatenate([[True], rows[1:] != rows[:-1]])
+    places = np.empty(len(order), dtype=np.int64)
+    places[order] = np.cumsum(is_first) - 1
+    return order[is_first], places
