@@ -12,10 +12,9 @@ from ilpboost.logic.limits import MAX_MAGNITUDE
 
 Place = Callable[[int], str]  # from an index to words such as "line 4, column 2"
 
-TEXT = np.dtypes.StringDType()
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
-FORMULA = re.compile(r"'*\s*[-+=@＝＋－＠]|'*[\t\r]")
+FORMULA = re.compile(r"'*\s*[-+=@\uff1d\uff0b\uff0d\uff20]|'*[\t\r]")
 _SWITCHES = {"true": 1.0, "false": 0.0}
 
 
@@ -60,7 +59,7 @@ def numbers(cells: Sequence[str] | Array, missing: Sequence[str], place: Place, 
 
 def _parsed(texts: Sequence[str], missing: Sequence[str], place: Place, hint: str) -> Floats:
     known = dict.fromkeys(["", *missing], math.nan)
-    values = []
+    values: list[float] = []
     for text in texts:
         try:
             # float() would read a code such as 1_2 as 12.

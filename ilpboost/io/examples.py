@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ilpboost.errors import DataError
-from ilpboost.io.options import check_shape
+from ilpboost.io.cells import numbers
+from ilpboost.io.options import Options, check_shape
 from ilpboost.logic.arrays import Floats
 
 
@@ -16,10 +17,23 @@ def content_lines(text: str) -> Iterator[tuple[int, str]]:
             yield line, row
 
 
-def stacked(examples: Sequence[Sequence[Floats]]) -> Floats:
-    """Examples with one count of variables, padded to one length."""
-    if not examples:
-        raise DataError("there are no examples")
+def example_of(line: int, parts: Sequence[str], options: Options) -> list[Floats]:
+    """An example from the text of each variable, which has commas between its values."""
+
+    def series(variable: int, part: str) -> Floats:
+        place = f"line {line}, variable {variable + 1}, value "
+        return numbers(part.split(","), options.missing, lambda index: f"{place}{index + 1}")
+
+    return [series(variable, part) for variable, part in enumerate(parts)]
+
+
+def stacked(examples: Sequence[Sequence[Floats]], lines: Sequence[int]) -> Floats:
+    """One or more examples, padded to one length."""
+    for line, example in zip(lines, examples, strict=True):
+        if len(example) != len(examples[0]):
+            raise DataError(
+                f"line {line}: found {len(example)} variables, and line {lines[0]} has {len(examples[0])}"
+            )
     shape = len(examples), len(examples[0]), max(len(series) for example in examples for series in example)
     check_shape(*shape)
     X = np.full(shape, np.nan)

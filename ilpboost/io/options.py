@@ -63,6 +63,17 @@ class Options:
         return self.model is not None and not self.need_labels
 
 
+def says_none(choice: Column) -> bool:
+    return choice is False or choice == "none"
+
+
+def refuse_table_options(options: Options, source: str) -> None:
+    """A flag that would be passed over in silence is an error."""
+    for name in ("label", "id", "time", "ignore", "window", "stride", "attributes"):
+        if (value := getattr(options, name)) and not says_none(value):
+            raise DataError(f"--{name} is for tables, and {source} already says what its examples are")
+
+
 def span(value: Any, flag: str) -> Span | None:
     """Read a number, a timedelta, or text such as 30min or 1h30min."""
     if value is None:

@@ -2,16 +2,26 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ilpboost.errors import DataError
-from ilpboost.files import read_text
-from ilpboost.io.options import MAX_DATA_BYTES, Column, Options, span
+from ilpboost.files import check_size, read_text
+from ilpboost.io.delimited import read_delimited
+from ilpboost.io.notes import with_notes
+from ilpboost.io.options import MAX_DATA_BYTES, Column, Options, refuse_table_options, span
+from ilpboost.io.table import table_of_frame
+from ilpboost.io.tabular import read_table
 from ilpboost.logic.dataset import Dataset
 from ilpboost.logic.model import Model
 from ilpboost.logic.spelling import printable
+
+SUFFIXES = (".tsv", ".txt", ".csv", ".xlsx", ".ts", ".arff", ".pl")
+_NOT_DATA = {
+    ".rules": "this is a model and not data",
+    **dict.fromkeys([".xls", ".ods", ".parquet", ".json", ".npy", ".npz", ".mat"], "this format is not read"),
+    **dict.fromkeys([".zip", ".gz"], "unpack this file first"),
+}
 
 
 def read_dataset(
@@ -76,7 +86,9 @@ def read_dataset(
     if not is_path and not hasattr(source, "columns"):
         raise DataError(f"read_dataset takes a path or a DataFrame, not {type(source).__name__}")
     try:
-        dataset = _read_file(Path(source), options) if is_path else _read_frame(source, options)
+        dataset = (
+            _read_file(Path(source), options) if is_path else read_table(table_of_frame(source), options)
+        )
         if need_labels and dataset.y is None:
             raise DataError("there are no labels; if a column holds them, name it with --label")
     except DataError as error:
@@ -88,19 +100,38 @@ def _several(value: Any) -> tuple[Any, ...]:
     return (value,) if isinstance(value, str) or not isinstance(value, Iterable) else tuple(value)
 
 
-def _read_frame(frame: Any, options: Options) -> Dataset:
-    raise DataError("DataFrames are not read yet")
-
-
 def _read_file(path: Path, options: Options) -> Dataset:
-    from ilpboost.io.cells import numbers
-    from ilpboost.io.examples import content_lines, stacked
-    from ilpboost.io.labels import read_labels
-    from ilpboost.io.ts import read_ts
+    suffix = path.suffix.lower()
+    if suffix in _NOT_DATA:
+        raise DataError(f"{_NOT_DATA[suffix]}; data is read from {', '.join(SUFFIXES)}")
+    if suffix in (".xlsx", ".xlsm"):
+        from ilpboost.io.workbook import read_workbook
 
+        check_size(path, MAX_DATA_BYTES)
+        return read_table(read_workbook(path, options), options)
+    if options.sheet is not None:
+        raise DataError("--sheet is for .xlsx workbooks")
     text = read_text(path, MAX_DATA_BYTES)
-    if path.suffix.lower() == ".ts":
-        return read_ts(text, replace(options))
-    rows = [row.split() for _, row in content_lines(text)]
-    X = stacked([[numbers(row[1:], options.missing, str)] for row in rows])
-    return Dataset(X, read_labels([row[0] for row in rows], str, options))
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise DataError(f"line {line} holds a NUL character; save the file as UTF-8 text")
+    return _read_text(text, suffix, options)
+
+
+def _read_text(text: str, suffix: str, options: Options) -> Dataset:
+    if suffix == ".arff":
+        from ilpboost.io.arff import read_arff
+
+        return with_notes(read_arff(text, options), text)
+    if suffix not in (".ts", ".pl"):
+        return read_table(read_delimited(text, options), options)
+    refuse_table_options(options, f"a {suffix} file")
+    if suffix == ".ts":
+        from ilpboost.io.ts import read_ts
+
+        return with_notes(read_ts(text, options), text)
+    from ilpboost.io.facts import read_facts
+
+    if options.step:
+        raise DataError("--step needs time stamps, and facts have none")
+    return with_notes(read_facts(text, options), text)

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ilpboost.errors import DataError
-from ilpboost.io.cells import TEXT, numbers, shown
-from ilpboost.io.examples import content_lines, stacked
+from ilpboost.io.cells import numbers, shown
+from ilpboost.io.examples import content_lines, example_of, stacked
 from ilpboost.io.labels import read_labels
-from ilpboost.io.options import Options, check_shape
-from ilpboost.logic.arrays import Floats
+from ilpboost.io.options import Options, check_shape, says_none
 from ilpboost.logic.dataset import Dataset
 
 _COLON = re.compile(r":(?![^()]*\))")  # not that of a time stamp
@@ -23,7 +22,7 @@ def read_ts(text: str, options: Options) -> Dataset:
     lines = content_lines(text)
     tags = _tags(lines)
     targets, stamped = (tags.get(tag, "").lower() == "true" for tag in ("targetlabel", "timestamps"))
-    if targets and options.label is not False and not options.only_predicting:
+    if targets and not says_none(options.label) and not options.only_predicting:
         raise DataError(
             "@targetlabel is true, so this is a regression set, with numeric targets and no classes; "
             "--label none reads its series alone"
@@ -35,15 +34,17 @@ def read_ts(text: str, options: Options) -> Dataset:
     words = [parts.pop().strip() for parts in examples.values()] if labelled or targets else []
     _check_variables(examples, tags)
     rows = list(examples)
-    wanted = labelled and options.label is not False
+    wanted = labelled and not says_none(options.label)
     y = read_labels(words, lambda index: f"line {rows[index]}", options) if wanted else None
     if stamped:
         return _stamped(examples, y, options)
-    return Dataset(stacked([_example(line, parts, options) for line, parts in examples.items()]), y)
+    if options.step:
+        raise DataError("--step needs time stamps, and this file has none")
+    return Dataset(stacked([example_of(line, parts, options) for line, parts in examples.items()], rows), y)
 
 
 def _tags(lines: Iterator[tuple[int, str]]) -> dict[str, str]:
-    tags = {}
+    tags: dict[str, str] = {}
     for line, row in lines:
         if not row.startswith("@"):
             raise DataError(f"line {line}: expected a tag such as @data, not {shown(row)}")
@@ -65,14 +66,6 @@ def _check_variables(examples: Examples, tags: dict[str, str]) -> None:
                 f"line {line}: found {len(parts)} variables and expected {max(expected, 1)}; "
                 "a colon goes between variables, and before the label"
             )
-
-
-def _example(line: int, parts: list[str], options: Options) -> list[Floats]:
-    def series(variable: int, part: str) -> Floats:
-        place = f"line {line}, variable {variable + 1}, value "
-        return numbers(part.split(","), options.missing, lambda index: f"{place}{index + 1}")
-
-    return [series(variable, part) for variable, part in enumerate(parts)]
 
 
 def _pairs(line: int, part: str) -> Iterator[tuple[str, str]]:
@@ -108,6 +101,6 @@ def _stamped(examples: Examples, y: object, options: Options) -> Dataset:
     cells = ([row.get(variable, "") for row in rows.values()] for variable in range(n_variables))
     columns = [numbers(column, options.missing, place) for column in cells]
     owners = np.unique(lines, return_inverse=True)[1]
-    stamps = read_stamps(np.array([stamp for _, stamp in rows], dtype=TEXT), owners, place, options)
+    stamps = read_stamps([stamp for _, stamp in rows], owners, place, options)
     grid = on_grid(stamps, owners, place, options)
     return Dataset(grid.examples(columns), y, step=grid.step, starts=grid.starts())
