@@ -25,26 +25,26 @@ def plot_evaluation(result: "Evaluation | Mapping[str, Evaluation]") -> Picture:
     named = _named(result)
     first = next(iter(named.values()))
     side = _matrix_side(first)
-    widths = [side, 4.4, 4.4][: 3 if first.by_share_seen else 2]
-    picture = canvas.new_picture(sum(widths), side * len(named) + 0.2)
+    layout = [["matrix", "roc", "seen"]] if side < 7 else [["matrix", "roc"], ["matrix", "seen"]]
+    layout = layout if first.by_share_seen else [["matrix", "roc"]]
+    widths = [side, 4.4, 4.4][: len(layout[0])]
+    picture = canvas.new_picture(sum(widths), (side + 0.3) * len(named))
     rows = picture.subfigures(len(named), squeeze=False)[:, 0]
     for row, (name, evaluation) in zip(rows, named.items(), strict=True):
-        summary = f"{figure_text(evaluation.accuracy)} on {counted(evaluation.n_examples, 'example')}"
-        folds = f" in {counted(len(evaluation.fold_accuracies), 'fold')}" * bool(evaluation.fold_accuracies)
-        canvas.headline(
-            row,
-            f"{canvas.short_names([name], 40)[0]}: accuracy {summary}{folds}"
-            if name
-            else f"Accuracy {summary}{folds}",
-        )
-        matrix, roc, *prefixes = row.subplots(
-            1, len(widths), width_ratios=[max(side - 1.4, 3.6), 3.6, 3.6][: len(widths)]
-        )
-        _confusion(matrix, evaluation)
-        _roc(roc, evaluation)
-        for axes in prefixes:
-            _share_seen(axes, {name: evaluation})
+        canvas.headline(row, _title(name, evaluation))
+        panels = row.subplot_mosaic(layout, width_ratios=[max(side - 1.6, 3.6), 3.6, 3.6][: len(widths)])
+        _confusion(panels["matrix"], evaluation)
+        _roc(panels["roc"], evaluation)
+        if "seen" in panels:
+            _share_seen(panels["seen"], {name: evaluation})
     return canvas.finished(picture)
+
+
+def _title(name: str, evaluation: "Evaluation") -> str:
+    title = f"{canvas.short_names([name], 40)[0]}: accuracy" if name else "Accuracy"
+    title += f" {figure_text(evaluation.accuracy)} on {counted(evaluation.n_examples, 'example')}"
+    folds = len(evaluation.fold_accuracies)
+    return f"{title} in {counted(folds, 'fold')}" if folds else title
 
 
 def plot_confusion(evaluation: "Evaluation") -> Picture:
@@ -87,9 +87,8 @@ def _confusion(axes: Axes, evaluation: "Evaluation") -> None:
     if evaluation.n_unclassified:
         counts, headings = np.column_stack([counts, evaluation.unclassified]), [*names, NO_CLASS_HEADING]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1.1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1.1, aspect="auto")
     canvas.style(axes, "Confusion matrix", "predicted", "actual")
-    axes.set_anchor("N")
     if len(names) > _MOST_NAMED_CLASSES:
         return
     slanted = max(map(len, headings)) * len(headings) > max(40, 3 * len(headings))
@@ -160,4 +159,4 @@ def _share_seen(axes: Axes, named: Mapping[str, "Evaluation"]) -> None:
 
 def _unit_square(axes: Axes, title: str, xlabel: str, ylabel: str) -> None:
     canvas.style(axes, title, xlabel, ylabel)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal", anchor="N")
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ilpboost.errors import IlpboostError
 from ilpboost.explanation import STRONGEST, Explanation, Reason, curves, glossary
-from ilpboost.logic.limits import whole
+from ilpboost.logic.limits import MILLION, whole
 from ilpboost.logic.rules import Split
 from ilpboost.logic.variables import Variable, base_of, derivation_order
 from ilpboost.report import canvas
@@ -24,7 +24,7 @@ _DATES: Any = matplotlib.dates  # which has no annotations
 _LINES = {True: "solid", False: "dashed", None: "dotted"}
 _KEY = {False: "Dashed marks are not met.", None: "Dotted marks are undecided."}
 _LINE_HEIGHT = 13.0  # of the notes, in points
-_NOTE_WIDTH = 60
+_NOTE_WIDTH = 57
 _FEW_VARIABLES = 3  # up to here, a measured variable is drawn even if no reason uses it
 
 
@@ -51,8 +51,9 @@ def plot_explanation(explanation: Explanation, strongest: int = STRONGEST) -> Pi
     marks = [note.mark for note in notes if note.mark]
     variables = _variables(explanation, marks)
     height = max(1.3 * len(variables) + 0.6, sum(note.height for note in notes) / 72 + 0.3, 3.2)
-    picture = canvas.new_picture(12, height + 0.5)
-    canvas.headline(picture, canvas.shortened(explanation.headline.removesuffix("."), 100))
+    title = canvas.wrapped(explanation.headline.removesuffix("."), 95)
+    picture = canvas.new_picture(12, height + 0.5 + 0.25 * title.count("\n"))
+    canvas.headline(picture, title)
     left, right = picture.subfigures(1, 2, width_ratios=(7.2, 4.8), squeeze=False)[0]
     _draw_panels(left, explanation, variables, marks)
     _write_notes(right.subplots(), notes)
@@ -89,7 +90,8 @@ def _title(explanation: Explanation, reason: Reason) -> str:
 
 def _part(explanation: Explanation, millionths: int) -> str:
     share = explanation.share_text(millionths)
-    return f"{millionths / 1e6:+.3g}" + (f" ({share})" if share else "")
+    weight = millionths / MILLION
+    return format(weight, "+.2f" if abs(weight) >= 0.1 else "+.2g") + (f" ({share})" if share else "")
 
 
 def _wrapped(text: str, extra: int = 0) -> str:

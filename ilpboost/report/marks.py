@@ -117,7 +117,7 @@ class Panel:
         """A narrow box on the side of the threshold that the literal asks for, and a dot at the value."""
         side = (literal.threshold, math.inf) if literal.negated else (-math.inf, literal.threshold)
         self._box(mark, n_points, side)
-        if mark.measured and literal.point < len(mark.points):
+        if mark.measured and n_points > 1 and literal.point < len(mark.points):
             self._dots(mark, [literal.point], [mark.points[literal.point]])
 
     def _arrow(self, mark: Mark) -> None:

@@ -1,0 +1,132 @@
+import json
+import re
+import subprocess
+import sys
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ilpboost import DataError, PointLe, Rule, RuleSet, Split
+
+
+def printed_parts(report):
+    return [Decimal(part) for part in re.findall(r"^ *([-+]\d+\.\d{6}) ", report, re.MULTILINE)]
+
+
+def test_the_parts_add_up_to_the_margin_exactly(pump_rules, pumps):
+    for series, scores in zip(pumps.X[:-1], pump_rules.scores(pumps.X[:-1]), strict=True):
+        explanation = pump_rules.explain(series)
+        second, first = np.sort(np.rint(scores * 1e6))[-2:]
+        assert explanation.margin_millionths == first - second
+        assert explanation.bias_millionths + sum(r.millionths for r in explanation.reasons) == first - second
+        *parts, margin = printed_parts(str(explanation))
+        assert sum(parts) == margin == Decimal(int(first - second)) / 10**6
+
+
+def test_it_agrees_with_the_rule_set(pump_rules, pumps):
+    explanations = [pump_rules.explain(series) for series in pumps.X]
+    assert [each.winner for each in explanations] == pump_rules.classify(pumps).tolist()
+    assert [each.n_undecided for each in explanations] == (7 - pump_rules.n_decided(pumps)).tolist()
+
+
+def test_each_part_is_what_that_rule_scores_alone(pump_rules, pumps):
+    alone = [pump_rules.replace(rules=[rule], bias=None).scores(pumps) for rule in pump_rules]
+    for row in range(len(pumps) - 1):
+        explanation = pump_rules.explain(pumps.X[row])
+        winner, rival = map(pump_rules.classes.index, (explanation.winner, explanation.runner_up))
+        leads = [round(scores[row, winner] - scores[row, rival], 6) for scores in alone]
+        expected = {number: lead for number, lead in enumerate(leads, start=1) if lead}
+        assert {reason.number: reason.weight for reason in explanation.reasons} == expected
+        sizes = [abs(reason.weight) for reason in explanation.reasons]
+        assert sizes == sorted(sizes, reverse=True)
+
+
+def test_the_report_has_five_reasons_and_then_the_rest():
+    rules = [
+        Rule(PointLe("x", point, 1), [weight, 0]) for point, weight in enumerate([1, 2, -6, 4, 5, 7, 3, 9])
+    ]
+    report = str(RuleSet(["a", "b"], rules, bias=[0, 6]).explain([0] * 7))
+    assert re.findall(r"(-?\d+%)  (.*?)(?::|$)", report, re.MULTILINE) == [
+        ("70%", "rule 6 is true"),
+        ("-60%", "rule 3 is true, for b"),
+        ("50%", "rule 5 is true"),
+        ("40%", "rule 4 is true"),
+        ("30%", "rule 7 is true"),
+        ("30%", "2 other rules"),
+        ("-60%", "the bias"),
+        ("100%", "the margin"),
+    ]
+    assert report.startswith("a beats b by a margin of 10.")
+    assert report.endswith("1 of 8 rules was undecided.")
+
+
+def test_a_tree_shows_its_path_and_both_branches_of_an_unknown_test():
+    left, right = (Split(PointLe("x", point, 0), 0.5, [1, 0], [0, 1]) for point in (1, 2))
+    rules = RuleSet(["a", "b"], [Split(PointLe("x", 0, 0), 0.75, left, right)], probabilities="shares")
+    path = rules.explain([1, -1, 1]).reasons[0].evidence
+    assert [(item.literal.point, item.truth) for item in path] == [(0, False), (2, False)]
+    both = rules.explain([np.nan, -1, 1])
+    assert [item.truth for item in both.reasons[0].evidence] == [None, True, False]
+    assert both.probabilities == {"a": 0.75, "b": 0.25}
+    assert "both branches count" in both.report(width=200)
+
+
+def test_an_example_that_decides_no_rule_has_no_class(pump_rules, pumps):
+    for explanation in (pump_rules.explain(pumps.X[-1]), pump_rules.explain(np.empty((2, 0)))):
+        assert (explanation.winner, explanation.runner_up, explanation.reasons) == (None, None, ())
+        assert str(explanation).startswith("No class")
+        assert explanation.to_dict()["margin"] is None
+
+
+def test_a_single_class_has_no_runner_up():
+    explanation = RuleSet([0], [Rule(PointLe("x", 0, 1), [1])]).explain([0.0])
+    assert (explanation.winner, explanation.runner_up) == (0, None)
+    assert str(explanation).startswith("0 is the only class.")
+
+
+def test_a_tie_goes_to_the_first_class_and_has_no_shares():
+    explanation = RuleSet([False, True], [Rule(PointLe("x", 0, 1), [0, 1])], bias=[1, 0]).explain([0.0])
+    assert explanation.headline == "False ties with True, and wins because it is listed first."
+    assert explanation.reasons[0].share is None
+    assert "%" not in str(explanation)
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, lambda row: pd.DataFrame([row])])
+def test_attributes_have_no_position(form):
+    rules = RuleSet(
+        ["a", "b"], [Rule(PointLe("petal width", 0, 0.8), [1, 0])], variables=["size", "petal width"]
+    )
+    row = form([9.0, 0.2] if form is list else {"petal width": 0.2, "size": 9.0})
+    assert rules.explain(row).reasons[0].sentence == "petal width was 0.2 (the rule asks for at most 0.8)"
+
+
+def test_the_structured_form_is_json_with_every_reason(pump_rules, pumps):
+    explanation = pump_rules.explain(pumps.X[0])
+    found = json.loads(json.dumps(explanation.to_dict(), allow_nan=False))
+    assert found["winner"] == explanation.winner
+    assert sum(reason["weight"] for reason in found["reasons"]) + found["bias"] == pytest.approx(
+        found["margin"]
+    )
+    assert any("09:2" in item["sentence"] for reason in found["reasons"] for item in reason["literals"])
+
+
+def test_control_characters_are_spelled_out():
+    report = str(RuleSet(["\x1b[31m", ""], [Rule(PointLe("a\nb", 0, 1), [1, 0])]).explain([0.0]))
+    assert report.startswith("\\x1b[31m beats '' by")
+    assert "a\\nb was 0" in report
+
+
+def test_several_examples_are_refused(pump_rules, pumps):
+    with pytest.raises(DataError, match="expected one example"):
+        pump_rules.explain(pumps.X[:2])
+
+
+def test_explaining_imports_no_slow_library():
+    code = (
+        "import sys, ilpboost as i;"
+        "str(i.RuleSet('ab', [i.Rule(i.PointLe('x', 0, 1), [1, 0])]).explain([0]));"
+        "print({'sklearn', 'matplotlib', 'pandas', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
