@@ -1,7 +1,7 @@
 """From time stamps to positions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,10 +80,8 @@ def on_grid(stamps: Stamps, owners: Ints, place: Place, options: Options) -> Gri
         )
     elif not len(gaps):
         return Grid(stamps, rows, owners, np.zeros_like(owners), None)
-    elif (regular := _regular_step(gaps, since, noise)) is not None and not _near(regular, learned):
-        step = regular
-    elif learned:
-        step = learned
+    elif found := _regular_step(gaps, since, noise, learned) or learned:
+        step = found
     else:
         raise _uneven(gaps, later, stamps, place)
     # Rows as far apart as the step go to the nearest position, and closer ones to the step they fall in.
@@ -97,31 +95,33 @@ def on_grid(stamps: Stamps, owners: Ints, place: Place, options: Options) -> Gri
     return Grid(stamps, rows, owners, np.floor(reach / step).astype(np.int64), step)
 
 
-def _near(step: float, learned: float | None) -> bool:
-    return learned is not None and math.isclose(step, learned, rel_tol=1e-3)
+def _roundings(value: float) -> Iterator[float]:
+    """The shortest first."""
+    return (float(f"{value:.{digits}g}") for digits in range(1, 18))
 
 
-def _shortest(value: float, tolerance: float) -> float:
-    roundings = (float(f"{value:.{digits}g}") for digits in range(1, 18))
-    return next(rounded for rounded in roundings if abs(rounded - value) <= tolerance)
-
-
-def _regular_step(gaps: Floats, since: Floats, noise: float) -> float | None:
+def _regular_step(gaps: Floats, since: Floats, noise: float, learned: float | None) -> float | None:
     """The shortest gap, if it is a common one and every stamp is a whole number of them from the first."""
     single = gaps[gaps < 1.5 * gaps.min()]
-    if len(single) < len(gaps) / 4:
+    mean = float(single.mean())
+    # It takes more to overrule a model, since jittered stamps in whole seconds fit a step of 1.
+    if len(single) < len(gaps) * (0.75 if learned else 0.25) or math.isclose(
+        mean, learned or 0, rel_tol=1e-3
+    ):
         return None
     # A rate such as 30 a second has no exact decimal, so its stamps are off by their last digit.
-    for step in (_shortest(float(single.mean()), noise), float(f"{single.mean():.9g}")):
-        if np.abs(since - np.rint(since / step) * step).max() <= noise + step / 1000:
-            return step
+    for tolerance in (noise, noise + mean / 1000):
+        for step in (step for step in _roundings(mean) if abs(step - mean) <= tolerance):
+            if np.abs(since - np.rint(since / step) * step).max() <= tolerance:
+                return step
     return None
 
 
 def _uneven(gaps: Floats, later: Ints, stamps: Stamps, place: Place) -> DataError:
     median = float(np.quantile(gaps, 0.5, method="lower"))
     usual = gaps[np.abs(gaps - median) <= median / 2]
-    step = _shortest(float(usual.mean()), 2 * float(usual.std()) / len(usual) ** 0.5 + median * 1e-6)
+    mean, doubt = float(usual.mean()), 2 * float(usual.std()) / len(usual) ** 0.5 + median * 1e-6
+    step = next(step for step in _roundings(mean) if abs(step - mean) <= doubt)
     odd = int(np.argmax(np.abs(gaps / step - np.maximum(1, np.rint(gaps / step))) > 1e-3))
     unit = "s" if stamps.written.dtype.kind == "M" else ""
     return DataError(

@@ -12,7 +12,7 @@ from ilpboost.io.notation import loose_number
 from ilpboost.io.options import Options
 
 _MAX_TITLES = 50
-_BODY_ROWS = 30
+_BODY_ROWS = 20
 _BODY_COLUMNS = 60
 _STAMP = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d\d?:\d\d")
 

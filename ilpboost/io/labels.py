@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from unicodedata import normalize
 
 import numpy as np
 
@@ -58,12 +59,11 @@ def model_label(word: str, classes: Sequence[Label]) -> Label | None:
     """A label in the type and spelling of a model's classes, or None if it cannot have that type."""
     if isinstance(classes[0], bool):
         return _BOOLEANS.get(word.lower())
-    whole = integer(word)
     if isinstance(classes[0], str):
-        same = (name for name in classes if whole is not None and integer(str(name)) == whole)
+        same = (name for name in classes if class_key(str(name)) == class_key(word))
         return word if word in classes else next(same, word)
-    value = number(word) if whole is None else whole
-    return next((name for name in classes if name == value), value)
+    value = integer(word) or number(word)
+    return next((name for name in classes if name == value), 0 if value == 0 else value)
 
 
 def are_classes(words: Sequence[str], options: Options) -> bool:
@@ -80,14 +80,19 @@ def integer(word: str) -> int | None:
     return int(exact) if exact == int(exact) else None
 
 
+def class_key(word: str) -> str:
+    """What the spellings of one class have in common."""
+    return normalize("NFC", word) if integer(word) is None else str(integer(word))
+
+
 def _typed(words: list[str]) -> Sequence[Label | None]:
     if all(word.lower() in _BOOLEANS for word in words):
         return [_BOOLEANS[word.lower()] for word in words]
     integers = [integer(word) for word in words]
     if None not in integers:
         return integers
-    first: dict[int, str] = {}
-    return [w if i is None else first.setdefault(i, w) for w, i in zip(words, integers, strict=True)]
+    first: dict[str, str] = {}
+    return [first.setdefault(class_key(word), word) for word in words]
 
 
 def _refuse_targets(words: list[str], texts: Sequence[str], place: Place) -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from ilpboost.errors import DataError
 from ilpboost.io.cells import shown
 from ilpboost.io.grid import Grid, on_grid
-from ilpboost.io.labels import blank_labels, integer, read_ids, read_labels
+from ilpboost.io.labels import blank_labels, class_key, read_ids, read_labels
 from ilpboost.io.options import Options, says_none
-from ilpboost.io.roles import Roles, variable_names
+from ilpboost.io.roles import Roles, is_position, variable_names
 from ilpboost.io.stamps import Stamps, read_stamps
 from ilpboost.io.table import Table
 from ilpboost.io.windows import cut
@@ -32,8 +32,7 @@ def read_long(table: Table, roles: Roles, options: Options, needed: list[int] | 
         grid = on_grid(_stamps(table, roles, owners, options), owners, table.place(roles.time), options)
     if roles.id is None and options.id is None:
         _check_interleaved(table, grid, [column for column in roles.values if column not in used])
-    # A column of positions, as `convert` writes it, tells of no time.
-    timed = roles.time is not None and not (table.names and table.names[roles.time] == "position")
+    timed = roles.time is not None and not is_position(table, roles)
     step = grid.step if timed else None
     labelled = _labelled_rows(table, roles.label, options)
     if options.window or (options.model and options.model.window):
@@ -142,7 +141,7 @@ def _label_rows(table: Table, roles: Roles, owners: Ints, labelled: Bools, optio
     have, firsts = np.unique(owners[rows], return_index=True)
     chosen[have] = rows[firsts]
     words, codes = _coded(table.texts(roles.label))
-    classes = _coded([word if integer(word) is None else str(integer(word)) for word in words])[1][codes]
+    classes = _coded(list(map(class_key, words)))[1][codes]
     for row in rows[classes[rows] != classes[chosen[owners[rows]]]][:1]:
         if options.only_predicting:
             return None

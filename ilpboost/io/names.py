@@ -29,6 +29,10 @@ def rank(name: str, role: str) -> int | None:
     return 2 if role == "id" and re.search(r"[\W_][iI][dD]$|[a-z]I[dD]$", name) else None
 
 
+def is_remark(name: str) -> bool:
+    return bool(re.fullmatch("remarks?|comments?|notes?|description", key(name)))
+
+
 def is_index(name: str) -> bool:
     """Whether this is what pandas calls the column of a DataFrame's index."""
     return name in ("", "index", "Unnamed: 0")

@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ilpboost.errors import DataError
-from ilpboost.io.cells import shown
+from ilpboost.io.cells import NUMBER, shown
 
+_ENOUGH = 200  # cells to judge by
 _SPACES = " \xa0\u202f'’"
 
 
@@ -23,6 +25,7 @@ _PLAIN = {
 }
 
 
+@lru_cache(maxsize=4096)
 def loose_number(text: str) -> float | None:
     """A cell's value in either notation: enough to tell numbers from words before the notation is known."""
     for mark, pattern in _NUMBERS.items():
@@ -36,8 +39,12 @@ def decimal_mark(rows: Sequence[tuple[int, list[str]]], delimiter: str | None) -
     votes: Counter[str] = Counter()
     doubt = None
     for line, cells in rows:
-        for cell in map(str.strip, cells[:100]):
+        if votes.total() > _ENOUGH:
+            break
+        for cell in map(str.strip, cells[:_ENOUGH]):
             marks = [mark for mark, pattern in _NUMBERS.items() if pattern.fullmatch(cell)]
+            if delimiter is None and NUMBER.fullmatch(cell):
+                continue
             if len(marks) == 1:
                 votes[marks[0]] += 1
             elif marks and ("," in cell or ("." in cell and delimiter == ";")):
@@ -52,10 +59,15 @@ def decimal_mark(rows: Sequence[tuple[int, list[str]]], delimiter: str | None) -
     return None
 
 
-def plain_numbers(cells: str, mark: str) -> str:
+def plain_numbers(cells: str, mark: str, in_sheet: bool) -> str:
     """Cells joined by NUL, with each number written as Python reads it."""
+
+    def plain(match: re.Match[str]) -> str:
+        # A sheet's true numbers come with a decimal point, whatever its text has.
+        return match[1] if in_sheet and NUMBER.fullmatch(match[1]) else match[1].translate(_PLAIN[mark])
+
     if not any(char in cells for char in ("," + _SPACES if mark == "." else ",." + _SPACES)):
         return cells
     if mark == "," and re.fullmatch(r"[-+0-9eE,\0]*", cells) and not re.search(r",\d*,", cells):
         return cells.replace(",", ".")
-    return _CELLS[mark].sub(lambda match: match[1].translate(_PLAIN[mark]), cells)
+    return _CELLS[mark].sub(plain, cells)

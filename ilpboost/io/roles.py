@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ilpboost.errors import DataError, suggestion
 from ilpboost.io.cells import is_gap, number, shown
 from ilpboost.io.labels import are_classes
-from ilpboost.io.names import is_index, key, rank
+from ilpboost.io.names import is_index, is_remark, key, rank
 from ilpboost.io.options import Options, says_none
 from ilpboost.io.table import SAMPLE, Table
 
@@ -103,14 +103,16 @@ def _by_name(table: Table, names: list[str], roles: Roles, options: Options) -> 
 
 
 def _set_aside(table: Table, names: list[str], roles: Roles, options: Options) -> None:
-    """Leave out columns that are empty, an index, or denied the role that their name suggests."""
+    """Leave out columns that are empty, remarks, an index, or denied the role that their name suggests."""
     variables = options.model.variables if options.model else ()
     denied = [role for role in ("label", "id", "time") if says_none(getattr(options, role))]
     for column in list(roles.values):
         name = names[column]
         if name in variables:
             continue
-        if (not name and not any(table.texts(column))) or any(rank(name, role) == 0 for role in denied):
+        empty = not name and not any(table.texts(column))
+        remarks = is_remark(name) and all(number(text) is None for text in table.texts(column, SAMPLE))
+        if empty or remarks or any(rank(name, role) == 0 for role in denied):
             roles.values.remove(column)
         elif is_index(name) and all(map(is_index, names[:column])):
             is_id = roles.id is None and options.id is None and roles.time is None and options.window is None
@@ -126,6 +128,11 @@ def is_text(table: Table, column: int, options: Options) -> bool:
     """Whether most of a column's first cells are words."""
     cells = [text for text in table.texts(column, SAMPLE) if not is_gap(text, options.missing)]
     return sum(number(text) is None for text in cells) > len(cells) / 2
+
+
+def is_position(table: Table, roles: Roles) -> bool:
+    """Whether the time column only counts points, as in a file that `write_dataset` wrote."""
+    return roles.time is not None and table.names is not None and table.names[roles.time] == "position"
 
 
 def model_columns(table: Table, roles: Roles, options: Options) -> list[int] | None:

@@ -47,7 +47,7 @@ def read_stamps(cells: Sequence[str] | Array, owners: Ints, place: Place, option
             return Stamps(cells / _SECOND, cells / _SECOND, 1)
         return _local(cells.astype("M8[us]"), owners, place, options)
     if isinstance(cells, np.ndarray) or number(cells[0]) is not None:
-        return _numeric(cells, place)
+        return _numeric(cells, place, options)
     if all(map(_LOCAL_ISO.fullmatch, cells)):
         try:
             written = np.array(cells, dtype="M8[us]")
@@ -62,15 +62,30 @@ def _no_time(text: object, place: str) -> DataError:
     return DataError(f"{place}: {shown(text)} is not a time like the others; --time names the time column")
 
 
-def _numeric(cells: Sequence[str] | Array, place: Place) -> Stamps:
+def _numeric(cells: Sequence[str] | Array, place: Place, options: Options) -> Stamps:
     values = np.array(cells if isinstance(cells, np.ndarray) else list(map(number, cells)), dtype=np.float64)
     for row in np.flatnonzero(~(np.abs(values) < MAX_MAGNITUDE))[:1]:
         raise _no_time(cells[row], place(row))
+    if _are_serials(values) and (options.step is None or options.step.is_duration):
+        raise DataError(
+            f"{place(0)}: {shown(cells[0])} looks like a spreadsheet's number for a date; format the column "
+            "as dates, or pass --step with a bare number to take the numbers as they are"
+        )
     # Unix time, from 2001 to 2096.
     units = [
         unit for unit in (1, 1e-3, 1e-6, 1e-9) if 1e9 <= values.min() * unit <= values.max() * unit < 4e9
     ]
     return Stamps(values, values, units[0] if units else None)
+
+
+def _are_serials(values: Floats) -> bool:
+    """Whether these are days since 1900, from 1982 to 2064, in whole seconds that make long fractions."""
+    if not 30_000 < values.min() <= values.max() < 60_000:
+        return False
+    seconds = values * 86_400
+    return bool(
+        np.abs(seconds - seconds.round()).max() < 0.05 and np.abs(values - values.round(4)).max() > 1e-6
+    )
 
 
 def _spelled(cells: Sequence[str], owners: Ints, place: Place, options: Options) -> Stamps:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -56,11 +57,15 @@ class Table:
     def texts(self, column: int, most: int | None = None) -> list[str]:
         cells = self.columns[column]
         if not isinstance(cells, str):
-            gaps = (cells[:most] != cells[:most]).tolist()
-            spell = decimal if cells.dtype.kind == "f" else str
-            return ["" if gap else spell(cell) for cell, gap in zip(cells[:most].tolist(), gaps, strict=True)]
+            cells = cells[:most]
+            texts = list(map(decimal, cells)) if cells.dtype.kind == "f" else cells.astype(str).tolist()
+            return ["" if gap else text for text, gap in zip(texts, cells != cells, strict=True)]
         texts = list(map(str.strip, cells.split("\0", most or -1)[:most]))
-        return list(map(unguarded, texts)) if "'" in cells else texts
+        if cells.isascii() and "'" not in cells:
+            return texts
+        # An accent is one character or two, which look the same. The first spelling stands for both.
+        first: dict[str, str] = {}
+        return [first.setdefault(normalize("NFC", text), unguarded(text)) for text in texts]
 
     def numbers(self, column: int, options: Options) -> Floats:
         hint = f", or name the column with --label, --id, --time or --ignore {self.flag(column)}"
@@ -82,13 +87,12 @@ def table_of_rows(rows: Iterator[Row], options: Options, delimiter: str | None =
         table.widths = []
     if header is not None:
         _name_columns(table, [unguarded(name.strip()) for name in head[header][1]])
-    elif options.label == "last" and table.widths:
+    elif options.label == "last" and len(set(table.widths)) > 1:
         _align_ends(table)
     while table.names is None and len(table.columns) > 1 and not any(table.texts(-1)):
         table.columns.pop()
-    # A sheet's numbers have no notation, though its text may have one.
     if mark := options.decimal or decimal_mark(head[start:], delimiter):
-        table.columns = [plain_numbers(str(cells), mark if delimiter else ".") for cells in table.columns]
+        table.columns = [plain_numbers(str(cells), mark, in_sheet=not delimiter) for cells in table.columns]
     return table
 
 

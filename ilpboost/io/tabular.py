@@ -2,7 +2,7 @@
 
 from ilpboost.errors import DataError
 from ilpboost.io.options import Options, says_none
-from ilpboost.io.roles import Roles, find_roles, model_columns
+from ilpboost.io.roles import Roles, find_roles, is_position, model_columns
 from ilpboost.io.table import Table
 from ilpboost.io.wide import are_numbered, read_wide
 from ilpboost.logic.dataset import Dataset
@@ -17,9 +17,12 @@ def read_table(table: Table, options: Options) -> Dataset:
     needed = model_columns(table, roles, options)
     if options.attributes and (options.window or options.step):
         raise DataError("--attributes reads an example a row, so it cannot go with --window or --step")
-    if options.attributes or (needed and options.model and _is_on_attributes(options.model)):
+    ids_repeat = roles.id is not None and len(set(table.texts(roles.id))) < len(table.rows)
+    if options.attributes or (
+        needed and options.model and _is_on_attributes(options.model) and not ids_repeat
+    ):
         return read_wide(table, roles, options, needed, attributes=True)
-    if _is_long(table, roles, options, needed):
+    if _is_long(table, roles, options, needed, ids_repeat):
         from ilpboost.io.long import read_long
 
         return read_long(table, roles, options, needed)
@@ -44,10 +47,11 @@ def _is_on_attributes(model: Model) -> bool:
     return not model.step and not model.window and all(literal.interval[1] == 0 for literal in literals)
 
 
-def _is_long(table: Table, roles: Roles, options: Options, needed: list[int] | None) -> bool:
+def _is_long(
+    table: Table, roles: Roles, options: Options, needed: list[int] | None, ids_repeat: bool
+) -> bool:
     model = options.model
     asked = bool(options.window or options.step)
-    ids_repeat = roles.id is not None and len(set(table.texts(roles.id))) < len(table.rows)
     if roles.time is None:
         if asked or (needed and model and model.window) or (ids_repeat and says_none(options.time)):
             return True
@@ -59,7 +63,7 @@ def _is_long(table: Table, roles: Roles, options: Options, needed: list[int] | N
     if roles.id is None or ids_repeat or options.time is not None or len(table.rows) == 1:
         by_position = model and model.variables == ("x",) and not model.step and not needed
         return asked or ids_repeat or not (by_position and len(roles.values) > 1)
-    if needed and not asked and not (model and model.window):
+    if is_position(table, roles) or (needed and not asked and not (model and model.window)):
         return True
     if asked or needed or not are_numbered(table, roles.values):
         raise DataError(

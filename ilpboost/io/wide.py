@@ -9,6 +9,7 @@ from ilpboost.errors import DataError
 from ilpboost.io.cells import shown
 from ilpboost.io.edges import settle_edges
 from ilpboost.io.labels import read_ids, read_labels
+from ilpboost.io.names import rank
 from ilpboost.io.options import Options
 from ilpboost.io.roles import Roles, variable_names
 from ilpboost.io.table import Table
@@ -16,6 +17,7 @@ from ilpboost.logic.arrays import Array
 from ilpboost.logic.dataset import Dataset
 
 _NUMERAL = re.compile(r"\d+(?:[.,]\d+)?")
+_MADE_UP = re.compile(r"(|[cvx]|col|column|field|var|unnamed:)[ _.]?#")  # as programs name any column
 _COUNTS_DOWN = re.compile(r"^#$|-|lag|ago|minus|before", re.IGNORECASE)
 
 
@@ -34,7 +36,8 @@ def read_wide(
     columns = needed or roles.values
     if table.names is not None and not attributes:
         columns = _positions(table, table.names, columns)
-        settle_edges(table, roles, options)
+        if _MADE_UP.fullmatch(_family([table.names[column] for column in columns]) or "#"):
+            settle_edges(table, roles, options)
     values = np.stack([table.numbers(column, options) for column in columns], axis=1)
     y = None
     if roles.label is not None:
@@ -82,6 +85,9 @@ def _positions(table: Table, names: list[str], columns: list[int]) -> list[int]:
     """The columns in the order of their numbers. One with another kind of name is no position."""
     family = _family([names[column] for column in columns])
     if family is None:
+        for column in columns:
+            if rank(names[column], "id") is not None or rank(names[column], "label") == 0:
+                raise DataError(f"{table.title(column)} is not named like a position; --ignore leaves it out")
         return columns
     members = [column for column in columns if _pattern(names[column]) == family]
     for stray in sorted(set(columns) - set(members))[:1]:

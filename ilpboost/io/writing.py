@@ -96,7 +96,7 @@ def _loss(dataset: Dataset, back: Dataset) -> str | None:
         and np.isnan(back.X[:, :, n_points:]).all(),
         "the type and spelling of the labels": typed(back.y) == typed(dataset.y),
         "the type and spelling of the ids": typed(back.ids) == typed(dataset.ids),
-        "the time step": back.step == dataset.step,
+        "the time step": math.isclose(back.step or 0, dataset.step or 0, rel_tol=1e-9),
         "which windows overlap": back.layout.places is not None or not _overlap(dataset),
     }
     return next((what for what, is_kept in kept.items() if not is_kept), None)
@@ -138,8 +138,7 @@ def _long(dataset: Dataset) -> Rows:
     yield ["id", clock, *dataset.variables, *(["label"] * (dataset.y is not None))]
     examples = zip(dataset.ids.tolist(), _label_cells(dataset), X, lengths(X).tolist(), strict=True)
     for index, (name, label, example, length) in enumerate(examples):
-        # A second row, even of gaps, shows the step.
-        points = example.T[: max(length, 2)].tolist()
+        points = example.T[: max(length, 1)].tolist()
         for stamp, point in zip(_stamps(dataset, index, len(points)), points, strict=True):
             yield [name, stamp, *_cells(point), *label]
 
