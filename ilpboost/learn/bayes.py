@@ -1,0 +1,142 @@
+"""Naive Bayes over a chosen set of interval literals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from ilpboost.errors import ModelError
+from ilpboost.learn.estimator import LiteralClassifier
+from ilpboost.learn.pool import Cut, Pool, as_counts, read_pool, truths_on
+from ilpboost.learn.splitting import Cases, best_cuts, best_of
+from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.vocabulary import vocabulary
+from ilpboost.logic.arrays import Floats
+from ilpboost.logic.limits import finite, whole
+from ilpboost.logic.rules import Rule, rounded
+from ilpboost.progress import Report
+from ilpboost.ruleset import RuleSet
+
+_EXAMPLES_TO_CHOOSE_BY = 2000
+_ENOUGH_CANDIDATES, _MOST_EXTRA_CUTS = 1000, 7
+_REPETITION = 0.95  # the correlation from which two literals count as one
+_INDEPENDENT_LITERALS = 12
+
+
+class LiteralNaiveBayes(LiteralClassifier):
+    """The bias is the log of each class's prior, and a rule adds the log likelihood of its literal's truth.
+
+    n_literals: the most literals. There are fewer if the rest would repeat them or would not help.
+    alpha: the count that smoothing adds to both truth values in each class.
+    predicates, regions, derived: as for `LiteralTreeClassifier`.
+
+    The other parameters are those of `LiteralClassifier`.
+    """
+
+    def __init__(
+        self,
+        n_literals: int = 100,
+        *,
+        alpha: float = 1.0,
+        predicates: Iterable[str] | None = None,
+        regions: Any = None,
+        derived: bool = True,
+        variables: Sequence[str] | None = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_literals = n_literals
+        self.alpha = alpha
+        self.predicates = predicates
+        self.regions = regions
+        self.derived = derived
+        self.variables = variables
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _learn(self, data: TrainingSet, rng: np.random.Generator, report: Report) -> RuleSet:
+        most, alpha = whole(self.n_literals, "n_literals", least=1), finite(self.alpha, "alpha")
+        if alpha <= 0:
+            raise ModelError(f"alpha must be above 0, not {self.alpha!r}")
+        words = vocabulary(data, self.predicates, self.regions, self.derived)
+        sample = data.sample(_EXAMPLES_TO_CHOOSE_BY, rng)
+        pool, literal_of = read_pool(sample, words, rng)
+        literals = []
+        for cut in islice(_choices(pool, sample, alpha), most):
+            literal = literal_of(cut)
+            literals.append(~literal if literal.negated else literal)  # a rule has weights for both truths
+            report(len(literals) / most)
+
+        counts = data.one_hot * as_counts(data.weights)[:, None]
+        rules = [
+            Rule(literal, *map(rounded, _log_likelihoods((truth > 0) @ counts, (truth < 0) @ counts, alpha)))
+            for literal, truth in zip(literals, truths_on(data, literals, words), strict=True)
+        ]
+        return data.rule_set(rules, words.regions, bias=data.log_priors)
+
+
+def _log_likelihoods(true: Floats, false: Floats, alpha: float) -> tuple[Floats, Floats]:
+    """From the counts in each class. An example that cannot decide the literal is in neither."""
+    total = np.log(true + false + 2 * alpha)
+    return np.log(true + alpha) - total, np.log(false + alpha) - total
+
+
+def _choices(pool: Pool, data: TrainingSet, alpha: float) -> Iterator[Cut]:
+    """One cut after another, each the one that most corrects the probabilities from those before it."""
+    cuts, clearance = _candidates(pool, data)
+    if not cuts:
+        return
+    truths = np.array([pool.truth(cut, np.arange(len(data))) for cut in cuts], dtype=np.float64)
+    known = np.abs(truths) if not truths.all() else np.ones((1, len(data)))
+    weights = as_counts(data.weights)[:, None]
+
+    def by_truth(amounts: Floats) -> tuple[Floats, Floats]:
+        total, lead = known @ amounts, truths @ amounts
+        return (total + lead) / 2, (total - lead) / 2
+
+    true, false = np.maximum(by_truth(data.one_hot * weights), 0)
+    if_true, if_false = _log_likelihoods(true, false, alpha)
+    spreads, free = truths.std(axis=1), np.ones(len(cuts), dtype=bool)
+    evidence = np.zeros((len(data), len(data.classes)))
+    for n_chosen in range(len(cuts)):
+        # Literals are not independent. Undamped, many of them leave no doubt for the next one to settle.
+        damping = _INDEPENDENT_LITERALS / max(n_chosen, _INDEPENDENT_LITERALS)
+        misses = weights * (data.one_hot - softmax(data.log_priors + damping * evidence, axis=1))
+        true, false = by_truth(misses / (np.abs(misses).sum() or 1))
+        merit = np.where(free, (true * if_true + false * if_false).sum(axis=1), -np.inf)
+        if n_chosen and merit.max() <= 1e-9:
+            return
+        best = best_of(merit, clearance)
+        yield cuts[best]
+        truth = truths[best]
+        evidence += np.outer(truth > 0, if_true[best]) + np.outer(truth < 0, if_false[best])
+        correlations = truths @ (truth - truth.mean()) / (len(data) * spreads * spreads[best])
+        free &= np.abs(correlations) < _REPETITION
+
+
+def _candidates(pool: Pool, data: TrainingSet) -> tuple[list[Cut], Floats]:
+    """Each measure's cut of the highest gain, and their clearances. Few measures give more cuts each."""
+    if len(pool) == 0 or len(data.classes) == 1:
+        return [], np.empty(0)
+    best = best_cuts(
+        pool, np.arange(len(pool)), Cases.whole(np.arange(len(data)), data.targets, data.weights)
+    )
+    usable = np.flatnonzero(best.n_cuts)
+    cuts = [best.cut(index) for index in usable]
+    n_extra = min(_ENOUGH_CANDIDATES // len(pool), _MOST_EXTRA_CUTS)
+    cuts += [cut for index in usable for cut in _even_cuts(pool, index, n_extra)] if n_extra else []
+    return cuts, np.pad(best.clearance[usable], (0, len(cuts) - len(usable)))
+
+
+def _even_cuts(pool: Pool, measure: int, count: int) -> list[Cut]:
+    """Cuts spread over the values at which some example has the literal true and some other has it false."""
+    readings = pool.readings.take(slice(measure, measure + 1))
+    ends = np.sort(readings.ends()[0])
+    ends = ends[(ends >= readings.upper.min()) & (ends <= readings.lower.max())]
+    gaps = np.flatnonzero(np.diff(ends) > pool.floors[measure])
+    picked = np.unique(gaps[np.arange(1, count + 1) * len(gaps) // (count + 1)])
+    return [Cut(int(measure), float(ends[gap]), float(ends[gap + 1])) for gap in picked]

@@ -1,0 +1,114 @@
+"""Quinlan's C4.5 over interval literals. docs/trees-and-bayes.md lists where this departs from it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ilpboost.errors import DataError, ModelError, suggestion
+from ilpboost.learn.estimator import LiteralClassifier
+from ilpboost.learn.folds import Fold, folds_of
+from ilpboost.learn.growing import Fork, as_tree, cuts_of, grow
+from ilpboost.learn.pool import Cut, Pool, as_counts, read_pool, truths_on
+from ilpboost.learn.pruning import ReducedError, class_shares, prune_by_estimate
+from ilpboost.learn.splitting import Cases, best_cuts, best_of
+from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.vocabulary import vocabulary
+from ilpboost.logic.rules import Split
+from ilpboost.progress import Report
+from ilpboost.ruleset import RuleSet
+
+PRUNINGS = ("auto", "reduced_error", "pessimistic", "none")
+_PARTS = 4  # one of them is held back
+_ENOUGH_TO_SPARE, _ENOUGH_OF_A_CLASS = 400, 40
+
+
+class LiteralTreeClassifier(LiteralClassifier):
+    """One decision tree, whose leaves hold the shares of the classes.
+
+    pruning: "reduced_error" holds back a quarter of the examples to prune by. "pessimistic" grows on all of
+        them and prunes by C4.5's estimate of the error. "auto" is the first from 400 examples with 40 of
+        every class, and else the second. "none" keeps the whole tree.
+    predicates: the names of those it may use; by default all seven.
+    regions: a number of equally frequent regions, or an expert's `Regions`. By default each literal
+        chooses its own bound.
+    derived: whether literals may speak of slopes, bends and jerks.
+
+    The other parameters are those of `LiteralClassifier`.
+    """
+
+    def __init__(
+        self,
+        *,
+        pruning: str = "auto",
+        predicates: Iterable[str] | None = None,
+        regions: Any = None,
+        derived: bool = True,
+        variables: Sequence[str] | None = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.pruning = pruning
+        self.predicates = predicates
+        self.regions = regions
+        self.derived = derived
+        self.variables = variables
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _learn(self, data: TrainingSet, rng: np.random.Generator, report: Report) -> RuleSet:
+        if self.pruning not in PRUNINGS:
+            raise ModelError(f"unknown pruning {self.pruning!r}; {suggestion(str(self.pruning), PRUNINGS)}")
+        words = vocabulary(data, self.predicates, self.regions, self.derived)
+        fold = held_back(data, self.pruning, rng)
+        pool, literal_of = read_pool(data, words, rng)
+        cases = Cases.whole(fold[0] if fold else np.arange(len(data)), data.targets, as_counts(data.weights))
+        root = grow(pool, cases, len(data.classes), by_gain_ratio, report)
+
+        if isinstance(root, Fork) and fold:
+            cuts, held = list(cuts_of(root)), data.take(fold[1])
+            # Not from the pool: a held-back reading may lie inside a cut, on either side of its threshold.
+            truths = dict(zip(cuts, truths_on(held, list(map(literal_of, cuts)), words), strict=True))
+            root = ReducedError(truths, held.targets, held.weights).prune(root)
+        elif isinstance(root, Fork) and self.pruning != "none":
+            root = prune_by_estimate(root)
+        tree = as_tree(root, literal_of, class_shares)
+        rules, bias = ([tree], None) if isinstance(tree, Split) else ([], tree)
+        return data.rule_set(rules, words.regions, bias=bias, probabilities="shares")
+
+
+def held_back(data: TrainingSet, pruning: str, rng: np.random.Generator) -> Fold | None:
+    """The rows to grow on and the rows to prune by, if any are held back."""
+    seed = int(rng.integers(2**31))
+    if pruning == "reduced_error":
+        return folds_of(data.layout, data.targets, _PARTS, seed)[0]
+    if (
+        pruning != "auto"
+        or len(data) < _ENOUGH_TO_SPARE
+        or np.bincount(data.targets).min() < _ENOUGH_OF_A_CLASS
+    ):
+        return None
+    try:
+        folds = folds_of(data.layout, data.targets, _PARTS, seed)
+    except DataError:  # all the windows of a short log overlap
+        return None
+    # Windows go by stretches of time, which may put all of a class on one side.
+    fair = (
+        fold
+        for fold in folds
+        if all(len(np.unique(data.targets[rows])) == len(data.classes) for rows in fold)
+    )
+    return next(fair, None)
+
+
+def by_gain_ratio(pool: Pool, cases: Cases) -> Cut | None:
+    """Of each measure's best cut, that of the highest gain ratio among those with at least average gain."""
+    cuts = best_cuts(pool, np.arange(len(pool)), cases)
+    usable = cuts.n_cuts > 0
+    if not usable.any():
+        return None
+    eligible = cuts.gain >= cuts.gain[usable].mean() - 1e-9
+    ratios = np.where(eligible, cuts.gain / np.maximum(cuts.split, 1e-9), -np.inf)
+    return cuts.cut(best_of(ratios, cuts.clearance))
