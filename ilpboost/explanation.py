@@ -118,8 +118,7 @@ class Explanation:
 
     @property
     def tally(self) -> str:
-        verb = "was" if self.n_undecided == 1 else "were"
-        return f"{self.n_undecided:,} of {counted(len(self.rules), 'rule')} {verb} undecided."
+        return f"Undecided: {self.n_undecided:,} of {counted(len(self.rules), 'rule')}."
 
     def report(self, strongest: int = STRONGEST, width: int = 100) -> str:
         """The strongest reasons in full and then the total of the rest, in lines of about `width`."""

@@ -70,7 +70,7 @@ def finished(picture: Picture) -> Picture:
     """The last step of each picture: no text in it is read as mathematics or TeX."""
     fonts = _installed_fonts()
     for text in picture.findobj(Text):
-        text.set(parse_math=False, usetex=False, fontfamily=fonts)
+        text.set(parse_math=False, usetex=False, fontfamily=fonts[:1] if text.get_text().isascii() else fonts)
     return picture
 
 

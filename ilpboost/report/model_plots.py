@@ -77,9 +77,8 @@ def plot_model(model: Any, X: Any, y: Any = None, strongest: int = 6) -> Picture
     n_rows = math.ceil(len(literals) / _COLUMNS)
     legend_columns = max(1, min(len(data.names), 140 // (max(map(len, data.names)) + 9)))
     picture = canvas.new_picture(12, 3.2 + 2.5 * n_rows + 0.22 * math.ceil(len(data.names) / legend_columns))
-    canvas.headline(
-        picture, f"The class means, and the {len(literals)} strongest of {counted(len(credits), 'literal')}"
-    )
+    which = f"{len(literals)} strongest of" if len(literals) < len(credits) else "model's"
+    canvas.headline(picture, f"The class means, and the {which} {counted(len(credits), 'literal')}")
     grid = picture.add_gridspec(1 + n_rows, 6, hspace=0.06)
     span = 6 // len(measured)
     for index, variable in enumerate(measured):

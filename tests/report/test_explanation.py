@@ -59,7 +59,7 @@ def test_the_report_has_five_reasons_and_then_the_rest():
         ("100%", "the margin"),
     ]
     assert report.startswith("a beats b by a margin of 10.")
-    assert report.endswith("1 of 8 rules was undecided.")
+    assert report.endswith("Undecided: 1 of 8 rules.")
 
 
 def test_a_tree_shows_its_path_and_both_branches_of_an_unknown_test():

@@ -68,7 +68,7 @@ def test_class_means_pass_over_gaps(pump_rules, pumps):
     picture = plots.plot_model(pump_rules, pumps, strongest=20)
     expected = np.nanmean(np.asarray(pumps.X)[pumps.y == "ok", 0], axis=0)
     assert panel(picture, "temp").lines[0].get_ydata() == pytest.approx(expected)
-    assert "The class means, and the 9 strongest of 9 literals" in texts(picture)
+    assert "The class means, and the model's 9 literals" in texts(picture)
 
 
 def test_labels_stay_text_in_every_picture():
