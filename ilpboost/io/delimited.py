@@ -27,14 +27,16 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _delimiter(text: str) -> str:
-    """The one on most lines, or else a space."""
+    """The first that many lines hold, or else a space."""
     sample = _QUOTED.sub("q", "".join(islice(filter(str.strip, _lines(text)), SAMPLE)))
     lines = sample.strip().split("\n")
     counts = {mark: sum(mark in line.strip() for line in lines) for mark in _DELIMITERS}
-    # A title may hold any of them, so the last line has the first say.
-    best = max(counts, key=lambda mark: (mark in lines[-1] and counts[mark] > len(lines) / 2, counts[mark]))
-    best = next((m for m in _DELIMITERS if m in lines[-1] and counts[m] >= 0.8 * counts[best] > 0), best)
-    return best if counts[best] > len(lines) / 2 or best in lines[-1] else " "
+    # A title may hold any of them, so one must be on the last line or on most.
+    marks = [mark for mark in _DELIMITERS if mark in lines[-1] or counts[mark] > len(lines) / 2]
+    best = next((mark for mark in marks if counts[mark] >= max(map(counts.__getitem__, marks)) / 2), " ")
+    # Commas that line up on more lines are no decimal marks, and the other mark is within a cell.
+    aligned = sum(line.count(",") == lines[-1].count(",") for line in lines)
+    return "," if "," in marks and "," in lines[-1] and aligned > counts[best] else best
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:

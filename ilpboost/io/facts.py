@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,19 +67,20 @@ def read_facts(text: str, options: Options) -> Dataset:
     """The examples in a knowledge base. Every other clause is skipped, and none is run."""
     series: dict[Label, dict[str, Floats]] = {}
     lines: dict[Label, int] = {}
-    classes: dict[Label, tuple[Label, int]] = {}
+    class_facts = []
     try:
         for clause in split_clauses(text):
             if (fact := _fact(clause, options)) is None:
                 continue
             (example, second, *_), points = fact
+            if points is None:
+                class_facts.append((example, second))
+                continue
             name = _constant(example)
-            if points is not None:
-                lines.setdefault(name, clause.line)
-                if series.setdefault(name, {}).setdefault(values.name(second, True), points) is not points:
-                    raise second.error(f"the example {label_text(name)} has this variable twice")
-            elif classes.setdefault(name, (_constant(second), clause.line))[0] != _constant(second):
-                raise second.error(f"the example {label_text(name)} has two classes")
+            lines.setdefault(name, clause.line)
+            if series.setdefault(name, {}).setdefault(values.name(second, True), points) is not points:
+                raise second.error(f"the example {label_text(name)} has this variable twice")
+        classes = _classes(class_facts, lines)
     except ParseError as error:
         raise DataError(str(error)) from None
     if not series:
@@ -98,7 +99,7 @@ def _fact(clause: Clause, options: Options) -> tuple[tuple[Term, ...], Floats | 
         return None
     # The parser is slow for thousands of numbers, so a plain list goes around it.
     text = clause.text.removeprefix("user:")
-    plain = _PLAIN_LIST.match(text, max(0, text.rfind("[")))
+    plain = None if re.search(r"%.*\[.*\n", text) else _PLAIN_LIST.match(text, max(0, text.rfind("[")))
     text = f"{text[: plain.start()]}[])" if plain else text
     if _arity(text) != (3 if head[1] == "series" else 2):
         return None
@@ -134,7 +135,18 @@ def _cell(term: Term) -> str:
 
 
 def _constant(term: Term) -> Label:
-    return values.label(term, True)
+    return values.label(term, prolog=term.kind != "quoted")  # so that a string is read as its text
+
+
+def _classes(facts: list[tuple[Term, Term]], examples: Container[Label]) -> dict[Label, tuple[Label, int]]:
+    """Each example's class and its line. A class/2 fact about anything else is skipped."""
+    classes: dict[Label, tuple[Label, int]] = {}
+    for example, label in facts:
+        if example.arguments or example.is_variable or (name := _constant(example)) not in examples:
+            continue
+        if classes.setdefault(name, (_constant(label), label.line))[0] != _constant(label):
+            raise label.error(f"the example {label_text(name)} has two classes")
+    return classes
 
 
 def _dataset(
@@ -163,8 +175,6 @@ def _dataset(
 def _labels(
     lines: dict[Label, int], classes: dict[Label, tuple[Label, int]], options: Options
 ) -> Array | None:
-    if classes.keys().isdisjoint(lines):  # a class/2 that is about something else
-        return None
     found = [classes.get(name, ("", line)) for name, line in lines.items()]
     texts = [label if isinstance(label, str) else str(label).lower() for label, _ in found]
     as_text = any(isinstance(label, str) and label not in ("true", "false") for label, _ in found)

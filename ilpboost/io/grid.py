@@ -125,6 +125,7 @@ def _uneven(gaps: Floats, later: Ints, stamps: Stamps, place: Place) -> DataErro
     odd = int(np.argmax(np.abs(gaps / step - np.maximum(1, np.rint(gaps / step))) > 1e-3))
     unit = "s" if stamps.written.dtype.kind == "M" else ""
     return DataError(
-        f"{place(later[odd])}: the time stamps are uneven, with a gap of {gaps[odd]:.6g}{unit} here and "
-        f"usually {decimal(step)}{unit}; --step {decimal(step)}{unit} averages them onto a grid"
+        f"{place(later[odd])}: the time stamps are uneven, with a gap of {gaps[odd]:.9g}{unit} here and "
+        f"usually {decimal(step)}{unit}; --step {decimal(step)}{unit} averages them onto a grid, "
+        "and --time none takes the rows in order"
     )

@@ -12,8 +12,10 @@ from ilpboost.io.notation import loose_number
 from ilpboost.io.options import Options
 
 _MAX_TITLES = 50
+_MAX_UNITS = 3
 _BODY_ROWS = 20
 _BODY_COLUMNS = 60
+_NO_UNIT = re.compile(r"\W*|[(\[].*[)\]]|units?|text|string", re.IGNORECASE)
 _STAMP = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d\d?:\d\d")
 
 
@@ -44,6 +46,16 @@ class _Body:
             if self._is_word(cell)
         )
 
+    def are_units(self, row: list[str]) -> bool:
+        """Whether a row has words over the numbers, and nothing that could be a label or an id."""
+        texts = (
+            cell
+            for column, (cell, cells) in enumerate(zip(row, self.columns, strict=False))
+            if column not in self.numeric and not any(map(_STAMP.match, cells))
+        )
+        unnamed = all(_NO_UNIT.fullmatch(text) for text in texts)
+        return bool(self.words(row)) and unnamed and not _values(row) and not self.resembles(row)
+
     def usual_names(self, row: list[str]) -> int:
         given = (self.options.label, self.options.id, self.options.time)
         words = filter(self._is_word, {*row[:_BODY_COLUMNS], *row[-5:]})
@@ -66,9 +78,10 @@ def find_heading(head: Sequence[tuple[int, list[str]]], options: Options) -> tup
         if not options.header and not _is_header_of_numbers(head[start][0], rows[start], body):
             return None, start
         header = start
-    following = rows[header + 1] if header + 2 < len(rows) else []
-    has_units = body.words(following) and not _values(following) and not body.resembles(following)
-    return header, header + 1 + bool(has_units)
+    start = header + 1
+    while start <= header + _MAX_UNITS and start + 1 < len(rows) and body.are_units(rows[start]):
+        start += 1
+    return header, start
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -109,11 +122,16 @@ def _is_header_of_numbers(line: int, row: list[str], body: _Body) -> bool:
     fractions = any(value % 1 for other in body.rows for value in _values(other))
     if counts and (not row[0] or body.words(row) or (fractions and len(values) > 2)):
         return True
-    even = len(values) > 3 and len({round(after - before, 9) for before, after in pairwise(values)}) == 1
-    alone = _is_sorted(values) and not any(_is_sorted(_values(other)) for other in body.rows)
-    if (counts and len(values) > 2) or (alone and (even or len(values) > 7)):
+    others = [_values(other) for other in body.rows]
+    even = _is_even(values) and (counts or not any(map(_is_even, others)))
+    if even or (len(values) > 7 and _is_sorted(values) and not any(map(_is_sorted, others))):
         raise DataError(f"line {line} may be a header of numbers or an example; pass --header or --no-header")
     return False
+
+
+def _is_even(values: list[float]) -> bool:
+    steps = {round(after - before, 9) for before, after in pairwise(values)}
+    return len(values) > 2 and len(steps) == 1 and steps != {0}
 
 
 def _is_sorted(values: list[float]) -> bool:

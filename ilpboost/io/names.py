@@ -23,6 +23,8 @@ def key(name: str) -> str:
 def rank(name: str, role: str) -> int | None:
     """0 for the most usual names of a role, and None for a name that does not suggest it."""
     word = key(name)
+    if word == "t" and name[0] == "T":  # a temperature, as often as not
+        return None
     for tier, pattern in enumerate(_USUAL[role]):
         if re.fullmatch(pattern, word):
             return tier

@@ -22,6 +22,7 @@ _CLOCK = re.compile(
     r"(?<![\d:])(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s?([AaPp][Mm])?"
     r"\s?(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)?$"
 )
+_COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?")  # 20240314
 _NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
 _PLAIN_DATE = re.compile(r"\d{4}([-/.]\d\d?){1,2}|(?=.*[A-Za-z]{3})(?=.*\d+\D+\d\d).{6,40}")
 
@@ -46,6 +47,8 @@ def read_stamps(cells: Sequence[str] | Array, owners: Ints, place: Place, option
         if cells.dtype.kind == "m":
             return Stamps(cells / _SECOND, cells / _SECOND, 1)
         return _local(cells.astype("M8[us]"), owners, place, options)
+    if all(_COMPACT.fullmatch(str(cell)) for cell in cells):
+        cells = [_COMPACT.sub(r"\1-\2-\3 \4:\5:\6", str(cell).ljust(14, "0")) for cell in cells]
     if isinstance(cells, np.ndarray) or number(cells[0]) is not None:
         return _numeric(cells, place, options)
     if all(map(_LOCAL_ISO.fullmatch, cells)):

@@ -12,7 +12,7 @@ from ilpboost.io.labels import read_labels
 from ilpboost.io.options import Options, check_shape, says_none
 from ilpboost.logic.dataset import Dataset
 
-_COLON = re.compile(r":(?![^()]*\))")  # not that of a time stamp
+_COLON = re.compile(r"(\([^()]*+\))|:")  # or a pair in brackets, whose time stamp may hold one
 _PAIR = re.compile(r"\s*\(([^()]*),([^(),]*)\)\s*(?:,|$)")
 
 Examples = dict[int, list[str]]  # by line: the text of each variable
@@ -27,7 +27,7 @@ def read_ts(text: str, options: Options) -> Dataset:
             "@targetlabel is true, so this is a regression set, with numeric targets and no classes; "
             "--label none reads its series alone"
         )
-    examples = {line: _COLON.split(row) if stamped else row.split(":") for line, row in lines}
+    examples = {line: _COLON.sub(lambda match: match[1] or "\0", row).split("\0") for line, row in lines}
     labelled = tags.get("classlabel", "").lower().startswith("true")
     if "classlabel" not in tags and not targets and any(len(parts) > 1 for parts in examples.values()):
         raise DataError("there is no @classLabel tag to say whether each line ends with a label")

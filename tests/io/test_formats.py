@@ -31,10 +31,10 @@ series(a, x0, [1, missing, 3.0]).  series(a, x1, [4, 5, /* late */ 6]).
 series(E, total, Vs) :- series(E, x0, Vs).
 % series(c, x0, [1]).
 note('series(d, x0, [1]). ', X > 2).
-series(one, two).
+series(one, two).  class(dog, kind(mammal)).  class(_, any).
 series(b, x1, [8, 9.0e-1]).
-series(b, x0,
-       [7]).
+series(b, x0, [7] % not [3]
+       ).
 class(b, down).  class(a, 'Up').
 """
 

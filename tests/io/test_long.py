@@ -41,6 +41,7 @@ def test_rows_in_any_order_with_gaps(read, tmp_path, as_frame):
         "%Y-%m-%dT%H:%M:%S.%fZ",
         "%Y-%m-%d %H:%M+05:30",
         "%Y/%m/%d %H:%M",
+        "%Y%m%d%H%M",
         "%d/%m/%Y %H:%M",
         "%d.%m.%y %H:%M:%S",
         "%m/%d/%Y %I:%M:%S %p",

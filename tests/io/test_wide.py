@@ -42,6 +42,7 @@ def tsv(rows):
         "sep=;\n" + EUROPEAN.replace("1200", "1.200"),
         "Pump trials, spring\nExported,2024-03-01\nRate,60\n\n" + PLAIN,
         f"{HEADER}\n,mV,mV,mV,\n{BODY}",
+        f"{HEADER}\n,TI1,TI2,TI3,\n-,mV,mV,mV,-\n{BODY}",
         "# " + PLAIN,
         BODY,
     ],
@@ -51,6 +52,10 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(read, text):
     assert data.X[:, 0].tolist() == X
     assert (data.ids.tolist(), data.y.tolist()) == (["a", "b", "c", "d"], ["Up", "down", "Up", "down"])
     assert data.layout.variables is None
+
+
+def test_a_delimiter_within_cells_is_text(read):
+    assert read("t0,t1,label\n" + "1,2,x;y\n" * 9).y.tolist() == ["x;y"] * 9
 
 
 def test_floats_are_exact(read):
@@ -170,6 +175,8 @@ def test_numbered_columns_are_put_in_order(read):
         ("target,t0,t1\n0.11,1,2\n0.52,1,2\n0.73,1,2\n", ["line 2", "regression"]),
         ("label;t0;t1\na;1,234;5\nb;2,500;7\n", ["line 2", "--decimal"]),
         (tsv([[400, 402, 404, 406], [0.5, 0.1, 0.7, 0.2], [0.3, 0.9, 0.1, 0.4]]), ["--no-header"]),
+        ("country,2019,2020,2021\nES,1.5,2,3\nFR,3,2.5,1\n", ["--header"]),
+        (PLAIN.replace("0.5,1200.25,-3,Up", "Bad,Bad,Bad,rare"), ["line 2", "--missing"]),
         ("1.5\n2.5\n3.5\n", ["one column"]),
         (HEADER, ["no rows"]),
         ("", ["no rows"]),
