@@ -7,6 +7,7 @@ import numpy as np
 
 from ilpboost.learn.folds import _apart
 from ilpboost.learn.splitting import Cases
+from ilpboost.learn.survey import as_counts
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.arrays import Array, Bools, Floats, Ints
 from ilpboost.logic.layout import Layout
@@ -44,17 +45,25 @@ class Bags:
 
 
 class Bootstrap:
-    """Draws units with replacement: distinct series, or stretches of time where windows overlap."""
+    """Draws units with replacement: distinct series class by class, or stretches of overlapping windows."""
 
     def __init__(self, data: TrainingSet) -> None:
-        self._targets, self._weights, self._layout = data.targets, data.weights, data.layout
-        self._known, self._series = np.unique(fingerprints(data.values), return_inverse=True)
-        self._stretches = _stretches(data.layout)
+        self._targets, self._weights, self._layout = data.targets, as_counts(data.weights), data.layout
+        self._known, firsts, self._series = np.unique(
+            fingerprints(data.values), return_index=True, return_inverse=True
+        )
+        stretches = _stretches(data.layout)
+        if stretches is None:
+            # Numbered in the training set's order, which goes by class and which scaling does not change.
+            self._units = np.argsort(np.argsort(firsts))[self._series]
+            sizes = np.bincount(data.targets[firsts])
+        else:
+            self._units, sizes = stretches, np.array([stretches.max() + 1])
+        self._ranges = np.repeat([np.cumsum(sizes) - sizes, np.cumsum(sizes)], sizes, axis=1)
 
     def draw(self, rng: np.random.Generator) -> Cases:
-        units = self._series if self._stretches is None else self._stretches
-        n_units = units.max() + 1
-        weights = self._weights * np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units]
+        units = rng.integers(self._ranges[0], self._ranges[1])
+        weights = self._weights * np.bincount(units, minlength=len(units))[self._units]
         for target in np.flatnonzero(np.bincount(self._targets, weights > 0) > _MOST_OF_A_CLASS):
             drawn = rng.permutation(np.flatnonzero((weights > 0) & (self._targets == target)))
             weights[drawn[:_MOST_OF_A_CLASS]] *= len(drawn) / _MOST_OF_A_CLASS

@@ -1,6 +1,7 @@
 """Naive Bayes over a chosen set of interval literals."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -9,8 +10,8 @@ from scipy.special import softmax
 
 from ilpboost.errors import ModelError
 from ilpboost.learn.estimator import LiteralClassifier
-from ilpboost.learn.pool import Cut, Pool, as_counts, read_pool, truths_on
 from ilpboost.learn.splitting import Cases, best_cuts, best_of
+from ilpboost.learn.survey import Cut, Survey, as_counts, take_survey, truths_on, usual_weights
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import vocabulary
 from ilpboost.logic.arrays import Floats
@@ -32,7 +33,7 @@ class LiteralNaiveBayes(LiteralClassifier):
     alpha: the count that smoothing adds to both truth values in each class.
     predicates, regions, derived: as for `LiteralTreeClassifier`.
 
-    The other parameters are those of `LiteralClassifier`.
+    The other parameters are those of `LiteralClassifier`. `class_weight` changes only the priors.
     """
 
     def __init__(
@@ -63,10 +64,15 @@ class LiteralNaiveBayes(LiteralClassifier):
         if alpha <= 0:
             raise ModelError(f"alpha must be above 0, not {self.alpha!r}")
         words = vocabulary(data, self.predicates, self.regions, self.derived)
+        priors = data.log_priors
+        if (
+            self.class_weight is not None
+        ):  # it belongs in the priors; in the counts it would undo the smoothing
+            data = replace(data, weights=data.weights / usual_weights(data)[data.targets])
         sample = data.sample(_EXAMPLES_TO_CHOOSE_BY, rng)
-        pool, literal_of = read_pool(sample, words, rng)
+        survey, literal_of = take_survey(sample, words, rng)
         literals = []
-        for cut in islice(_choices(pool, sample, alpha), most):
+        for cut in islice(_choices(survey, sample, alpha), most):
             literal = literal_of(cut)
             literals.append(~literal if literal.negated else literal)  # a rule has weights for both truths
             report(len(literals) / most)
@@ -76,7 +82,7 @@ class LiteralNaiveBayes(LiteralClassifier):
             Rule(literal, *map(rounded, _log_likelihoods((truth > 0) @ counts, (truth < 0) @ counts, alpha)))
             for literal, truth in zip(literals, truths_on(data, literals, words), strict=True)
         ]
-        return data.rule_set(rules, words.regions, bias=data.log_priors)
+        return data.rule_set(rules, words.regions, bias=priors)
 
 
 def _log_likelihoods(true: Floats, false: Floats, alpha: float) -> tuple[Floats, Floats]:
@@ -85,12 +91,12 @@ def _log_likelihoods(true: Floats, false: Floats, alpha: float) -> tuple[Floats,
     return np.log(true + alpha) - total, np.log(false + alpha) - total
 
 
-def _choices(pool: Pool, data: TrainingSet, alpha: float) -> Iterator[Cut]:
+def _choices(survey: Survey, data: TrainingSet, alpha: float) -> Iterator[Cut]:
     """One cut after another, each the one that most corrects the probabilities from those before it."""
-    cuts, clearance = _candidates(pool, data)
+    cuts, clearance = _candidates(survey, data)
     if not cuts:
         return
-    truths = np.array([pool.truth(cut, np.arange(len(data))) for cut in cuts], dtype=np.float64)
+    truths = np.array([survey.truth(cut, np.arange(len(data))) for cut in cuts], dtype=np.float64)
     known = np.abs(truths) if not truths.all() else np.ones((1, len(data)))
     weights = as_counts(data.weights)[:, None]
 
@@ -115,28 +121,30 @@ def _choices(pool: Pool, data: TrainingSet, alpha: float) -> Iterator[Cut]:
         truth = truths[best]
         evidence += np.outer(truth > 0, if_true[best]) + np.outer(truth < 0, if_false[best])
         correlations = truths @ (truth - truth.mean()) / (len(data) * spreads * spreads[best])
-        free &= np.abs(correlations) < _REPETITION
+        free &= np.abs(correlations) < _REPETITION - 1e-9
 
 
-def _candidates(pool: Pool, data: TrainingSet) -> tuple[list[Cut], Floats]:
+def _candidates(survey: Survey, data: TrainingSet) -> tuple[list[Cut], Floats]:
     """Each measure's cut of the highest gain, and their clearances. Few measures give more cuts each."""
-    if len(pool) == 0 or len(data.classes) == 1:
+    if len(survey) == 0 or len(data.classes) == 1:
         return [], np.empty(0)
     best = best_cuts(
-        pool, np.arange(len(pool)), Cases.whole(np.arange(len(data)), data.targets, data.weights)
+        survey,
+        np.arange(len(survey)),
+        Cases.whole(np.arange(len(data)), data.targets, as_counts(data.weights)),
     )
     usable = np.flatnonzero(best.n_cuts)
     cuts = [best.cut(index) for index in usable]
-    n_extra = min(_ENOUGH_CANDIDATES // len(pool), _MOST_EXTRA_CUTS)
-    cuts += [cut for index in usable for cut in _even_cuts(pool, index, n_extra)] if n_extra else []
+    n_extra = min(_ENOUGH_CANDIDATES // len(survey), _MOST_EXTRA_CUTS)
+    cuts += [cut for index in usable for cut in _even_cuts(survey, index, n_extra)] if n_extra else []
     return cuts, np.pad(best.clearance[usable], (0, len(cuts) - len(usable)))
 
 
-def _even_cuts(pool: Pool, measure: int, count: int) -> list[Cut]:
+def _even_cuts(survey: Survey, measure: int, count: int) -> list[Cut]:
     """Cuts spread over the values at which some example has the literal true and some other has it false."""
-    readings = pool.readings.take(slice(measure, measure + 1))
+    readings = survey.readings.take(slice(measure, measure + 1))
     ends = np.sort(readings.ends()[0])
     ends = ends[(ends >= readings.upper.min()) & (ends <= readings.lower.max())]
-    gaps = np.flatnonzero(np.diff(ends) > pool.floors[measure])
+    gaps = np.flatnonzero(np.diff(ends) > survey.floors[measure])
     picked = np.unique(gaps[np.arange(1, count + 1) * len(gaps) // (count + 1)])
     return [Cut(int(measure), float(ends[gap]), float(ends[gap + 1])) for gap in picked]

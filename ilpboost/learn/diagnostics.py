@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ilpboost.learn.bagging import Bags
 from ilpboost.learn.growing import Tree, going_then
-from ilpboost.learn.pool import pieces
+from ilpboost.learn.survey import pieces
 from ilpboost.logic.arrays import Bools, Floats, Ints, Truths
 from ilpboost.logic.limits import MILLION
 from ilpboost.logic.literals import truth_table

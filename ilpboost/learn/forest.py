@@ -15,8 +15,8 @@ from ilpboost.learn.diagnostics import Forest, Importance
 from ilpboost.learn.estimator import LiteralClassifier, generator, one_thread
 from ilpboost.learn.growing import Node, as_tree, grow
 from ilpboost.learn.imputation import fill_missing
-from ilpboost.learn.pool import Cut, Pool, pieces, read_pool
 from ilpboost.learn.splitting import Cases, best_cuts, best_of, best_random_cut
+from ilpboost.learn.survey import Cut, Survey, pieces, take_survey, usual_weights
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import vocabulary
 from ilpboost.logic.arrays import Floats, Ints
@@ -38,7 +38,7 @@ class LiteralForestClassifier(LiteralClassifier):
 
     n_estimators: the number of trees.
     max_features: how many random literals a node chooses from: a number, a share of the number of
-        measures, or "sqrt" for its root. By default four times that root.
+        measures, or "sqrt" for its root. By default ten times that root.
     predicates, regions, derived: as for `LiteralTreeClassifier`.
     n_jobs: joblib's, for growing the trees. It changes no result.
 
@@ -77,10 +77,10 @@ class LiteralForestClassifier(LiteralClassifier):
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: Report) -> RuleSet:
         n_trees = whole(self.n_estimators, "n_estimators", 1, _MOST_TREES)
         words = vocabulary(data, self.predicates, self.regions, self.derived)
-        pool, literal_of = read_pool(data, words, rng)
+        survey, literal_of = take_survey(data, words, rng)
         bootstrap = Bootstrap(data)
         plans = [(bootstrap.draw(rng), int(rng.integers(2**63))) for _ in range(n_trees)]
-        roots = self._grown(pool, plans, len(data.classes), report)
+        roots = self._grown(survey, plans, len(data.classes), report)
 
         vote = partial(_vote, worth=np.ones(len(data.classes)) if self.class_weight is None else _worth(data))
         trees = [as_tree(root, literal_of, vote) for root in roots]
@@ -97,12 +97,12 @@ class LiteralForestClassifier(LiteralClassifier):
         return rules
 
     def _grown(
-        self, pool: Pool, plans: list[tuple[Cases, int]], n_classes: int, report: Report
+        self, survey: Survey, plans: list[tuple[Cases, int]], n_classes: int, report: Report
     ) -> list[Node]:
-        count, jobs = _count(self.max_features, len(pool)), effective_n_jobs(self.n_jobs)
-        # A task may carry a copy of the pool, so with several workers there are few tasks.
+        count, jobs = _count(self.max_features, len(survey)), effective_n_jobs(self.n_jobs)
+        # A task may carry a copy of the survey, so with several workers there are few tasks.
         size = 1 if jobs == 1 else math.ceil(len(plans) / (_TASKS_A_JOB * jobs))
-        tasks = (delayed(_grow)(pool, plans[piece], n_classes, count) for piece in pieces(len(plans), size))
+        tasks = (delayed(_grow)(survey, plans[piece], n_classes, count) for piece in pieces(len(plans), size))
         roots: list[Node] = []
         for grown in Parallel(self.n_jobs, return_as="generator" if self.verbose else "list")(tasks):
             roots += grown
@@ -145,12 +145,13 @@ class LiteralForestClassifier(LiteralClassifier):
             np.fill_diagonal(result, 1)
         return result
 
-    def fill_missing(self, X: Any, donors: Any = None) -> Any:
+    def fill_missing(self, X: Any, donors: Any = None, n_rounds: int = 4) -> Any:
         """A copy of X, with each missing point the mean of the donors' points there, weighted by proximity.
 
-        The donors are by default X itself. A point that no donor has stays missing.
+        The donors are by default X itself. A point that no donor has stays missing. Each round after the
+        first takes its proximities from the points that the last one filled.
         """
-        return fill_missing(X, donors, self._leaves)
+        return fill_missing(X, donors, whole(n_rounds, "n_rounds", least=1), self._leaves)
 
     def _leaves(self, X: Any) -> Any:
         values = self._values(X)
@@ -175,7 +176,7 @@ class LiteralForestClassifier(LiteralClassifier):
 
 def _count(max_features: Any, n_measures: int) -> int:
     if max_features is None or max_features == "sqrt":
-        return math.ceil(math.sqrt(n_measures) * (4 if max_features is None else 1))
+        return math.ceil(math.sqrt(n_measures) * (10 if max_features is None else 1))
     if isinstance(max_features, Integral):
         return whole(max_features, "max_features", 1, _MOST_FEATURES)
     if isinstance(max_features, Real) and 0 < float(max_features) <= 1:
@@ -185,19 +186,19 @@ def _count(max_features: Any, n_measures: int) -> int:
     )
 
 
-def _grow(pool: Pool, plans: list[tuple[Cases, int]], n_classes: int, count: int) -> list[Node]:
+def _grow(survey: Survey, plans: list[tuple[Cases, int]], n_classes: int, count: int) -> list[Node]:
     """Each tree has a seed of its own, so it is the same on any worker."""
     with one_thread():
         return [
-            grow(pool, cases, n_classes, partial(_choose, count=count, rng=np.random.default_rng(seed)))
+            grow(survey, cases, n_classes, partial(_choose, count=count, rng=np.random.default_rng(seed)))
             for cases, seed in plans
         ]
 
 
-def _choose(pool: Pool, cases: Cases, count: int, rng: np.random.Generator) -> Cut | None:
-    if cut := best_random_cut(pool, cases, count, rng):
+def _choose(survey: Survey, cases: Cases, count: int, rng: np.random.Generator) -> Cut | None:
+    if cut := best_random_cut(survey, cases, count, rng):
         return cut
-    cuts = best_cuts(pool, rng.choice(len(pool), min(len(pool), _SECOND_TRY), replace=False), cases)
+    cuts = best_cuts(survey, rng.choice(len(survey), min(len(survey), _SECOND_TRY), replace=False), cases)
     return cuts.cut(best_of(cuts.gain, cuts.clearance)) if cuts.n_cuts.any() else None
 
 
@@ -209,7 +210,7 @@ def _vote(totals: Floats, worth: Floats) -> Weights:
 
 def _worth(data: TrainingSet) -> Floats:
     """Of a vote for each class. Leaves are pure, so class weights would otherwise do next to nothing."""
-    usual = np.array([np.median(data.weights[data.targets == index]) for index in range(len(data.classes))])
+    usual = usual_weights(data)
     return np.asarray(np.maximum(usual / usual.max(), 1e-6))
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilpboost.learn.pool import Cut, Pool
 from ilpboost.learn.splitting import WHOLE, Cases
+from ilpboost.learn.survey import Cut, Survey
 from ilpboost.logic.arrays import Floats, Truths
 from ilpboost.logic.limits import MAX_DEPTH
 from ilpboost.logic.literals import Literal
@@ -14,7 +14,7 @@ from ilpboost.logic.rules import Split, Weights
 from ilpboost.progress import Report, silent
 
 Tree = Split | Weights
-Chooser = Callable[[Pool, Cases], Cut | None]
+Chooser = Callable[[Survey, Cases], Cut | None]
 
 DECIMALS = 3  # of shares, which are there to be read
 _LEAST_FRACTION = 0.01  # less of an example than this is not worth the time
@@ -37,18 +37,18 @@ class Fork(Node):
     otherwise: Node
 
 
-def grow(pool: Pool, cases: Cases, n_classes: int, choose: Chooser, report: Report = silent) -> Node:
+def grow(survey: Survey, cases: Cases, n_classes: int, choose: Chooser, report: Report = silent) -> Node:
     """Split until less than one example is out of place, or `choose` finds nothing.
 
     Each branch takes at least one whole example, so there are never more leaves than examples.
     """
-    n_examples, placed = len(cases.rows), 0.0
+    n_examples, placed = cases.fractions.sum(), 0.0
 
     def node(cases: Cases, depth: int) -> Node:
         nonlocal placed
         totals = np.asarray(np.bincount(cases.targets, cases.weights, n_classes), dtype=np.float64)
-        cut = choose(pool, cases) if len(pool) and depth < MAX_DEPTH and _is_mixed(cases) else None
-        if cut is None or np.ptp(cases.targets[(truth := pool.truth(cut, cases.rows)) != 0]) == 0:
+        cut = choose(survey, cases) if len(survey) and depth < MAX_DEPTH and _is_mixed(cases) else None
+        if cut is None or np.ptp(cases.targets[(truth := survey.truth(cut, cases.rows)) != 0]) == 0:
             placed += cases.fractions.sum()
             report(placed / n_examples)
             return Node(totals)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ilpboost.errors import DataError
-from ilpboost.learn.pool import pieces
+from ilpboost.learn.survey import pieces
 from ilpboost.logic.arrays import Floats
 from ilpboost.logic.dataset import Dataset
 from ilpboost.logic.layout import SeriesArray
@@ -16,14 +16,18 @@ from ilpboost.logic.series import Batch, as_batch
 _CELLS_A_PIECE = 2**22
 
 
-def fill_missing(X: Any, donors: Any, leaves_of: Callable[[Any], Any]) -> Any:
+def fill_missing(X: Any, donors: Any, n_rounds: int, leaves_of: Callable[[Any], Any]) -> Any:
     """leaves_of: gives a sparse matrix of how much of each example ends in each leaf."""
-    leaves, batch = leaves_of(X), as_batch(X)
-    donor_leaves = leaves if donors is None else leaves_of(donors)
+    donor_leaves = None if donors is None else leaves_of(donors)
+    batch, filled = as_batch(X), X
     points = batch.dense()
     given = points if donors is None else _aligned(as_batch(donors), batch)
-    result = _filled(points.reshape(len(points), -1), leaves, given.reshape(len(given), -1), donor_leaves)
-    return _in_the_form_of(X, result.reshape(points.shape))
+    for _ in range(n_rounds):
+        leaves = leaves_of(filled)
+        rows, donor_rows = points.reshape(len(points), -1), given.reshape(len(given), -1)
+        result = _filled(rows, leaves, donor_rows, leaves if donor_leaves is None else donor_leaves)
+        filled = _in_the_form_of(X, result.reshape(points.shape))
+    return filled
 
 
 def _aligned(donors: Batch, batch: Batch) -> Floats:

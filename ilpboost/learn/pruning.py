@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from ilpboost.learn.growing import DECIMALS, Fork, Node, going_then
-from ilpboost.learn.pool import Cut
+from ilpboost.learn.survey import Cut
 from ilpboost.logic.arrays import Floats, Ints, Truths
 from ilpboost.logic.rules import Weights, rounded
 

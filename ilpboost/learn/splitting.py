@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ilpboost.learn.measures import Readings
-from ilpboost.learn.pool import Cut, Pool, pieces
+from ilpboost.learn.survey import Cut, Survey, pieces
 from ilpboost.logic.arrays import Array, Floats, Ints
 
 _READINGS_A_PIECE = 2**15  # the working arrays stay in the processor's cache
+_LEAST_WHOLE_WEIGHT = 0.05
 _TINY = 1e-300
 WHOLE = 1 - 1e-6  # one example, less the rounding of sums of fractions
 
@@ -19,7 +20,7 @@ WHOLE = 1 - 1e-6  # one example, less the rounding of sums of fractions
 class Cases(NamedTuple):
     """The examples at a node. One that could not decide a literal above it is here in part.
 
-    rows: their places in the pool. fractions: how much of each is here. weights: of those parts.
+    rows: their places in the survey. fractions: how much of each is here. weights: of those parts.
     """
 
     rows: Ints
@@ -29,8 +30,8 @@ class Cases(NamedTuple):
 
     @classmethod
     def whole(cls, rows: Ints, targets: Ints, weights: Floats) -> "Cases":
-        """Some examples of a training set, with all of each."""
-        return cls(rows, targets[rows], weights[rows], np.ones(len(rows)))
+        """Some examples of a training set. One of next to no weight is too little to earn a leaf."""
+        return cls(rows, targets[rows], weights[rows], np.minimum(weights[rows] / _LEAST_WHOLE_WEIGHT, 1))
 
 
 class Cuts(NamedTuple):
@@ -54,32 +55,32 @@ class Cuts(NamedTuple):
         return Cut(int(self.measure[index]), float(self.low[index]), float(self.high[index]))
 
 
-def best_cuts(pool: Pool, measures: Ints, cases: Cases) -> Cuts:
+def best_cuts(survey: Survey, measures: Ints, cases: Cases) -> Cuts:
     """Tries every threshold that leaves at least one whole example on each side."""
     parts = [
-        _best_cuts(pool, measures[piece], cases)
+        _best_cuts(survey, measures[piece], cases)
         for piece in pieces(len(measures), _READINGS_A_PIECE // len(cases.rows))
     ]
     return Cuts(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def best_random_cut(pool: Pool, cases: Cases, count: int, rng: np.random.Generator) -> Cut | None:
+def best_random_cut(survey: Survey, cases: Cases, count: int, rng: np.random.Generator) -> Cut | None:
     """Of `count` random literals, that of the highest gain.
 
     Each is a random measure, with a threshold somewhere between its readings of two random examples.
     """
-    measures = rng.integers(len(pool), size=count)
+    measures = rng.integers(len(survey), size=count)
     parts = [
-        _random_cuts(pool.part(measures[piece], cases.rows), cases, rng)
+        _random_cuts(survey.part(measures[piece], cases.rows), cases, rng)
         for piece in pieces(count, 8 * _READINGS_A_PIECE // len(cases.rows))
     ]
     thresholds, gains = map(np.concatenate, zip(*parts, strict=True))
     best = np.flatnonzero((gains >= gains.max() - 1e-9) & (gains > -np.inf))
     measures, thresholds = measures[best], thresholds[best, None]
-    ends = pool.part(measures, cases.rows).ends()
+    ends = survey.part(measures, cases.rows).ends()
     low = np.where(ends <= thresholds, ends, -np.inf).max(axis=1)
     high = np.where(ends > thresholds, ends, np.inf).min(axis=1)
-    usable = high - low > pool.floors[measures]
+    usable = high - low > survey.floors[measures]
     if not usable.any():
         return None
     widest = best_of(usable * 1.0, (high - low) / _spans(ends))
@@ -114,8 +115,8 @@ def best_of(merit: Floats, clearance: Floats) -> int:
     return int(np.where(merit >= merit.max() - 1e-9, np.round(clearance, 9), -1).argmax())
 
 
-def _best_cuts(pool: Pool, measures: Ints, cases: Cases) -> Cuts:
-    readings = pool.part(measures, cases.rows)
+def _best_cuts(survey: Survey, measures: Ints, cases: Cases) -> Cuts:
+    readings = survey.part(measures, cases.rows)
     ends = readings.ends()
     order = np.argsort(ends, axis=1)
     ends = np.take_along_axis(ends, order, axis=1)
@@ -125,7 +126,7 @@ def _best_cuts(pool: Pool, measures: Ints, cases: Cases) -> Cuts:
 
     with np.errstate(invalid="ignore"):  # between two infinite bounds
         gaps = np.diff(ends, axis=1, append=ends[:, -1:])
-    usable = (gaps > pool.floors[measures, None]) & (gaps < np.inf)
+    usable = (gaps > survey.floors[measures, None]) & (gaps < np.inf)
     if not readings.exact or cases.fractions.min() < 1:
         usable &= np.minimum(*_sides(cases.fractions, order, readings.exact)) >= WHOLE
     gains = np.where(usable, gains, -np.inf)

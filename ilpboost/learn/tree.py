@@ -1,6 +1,7 @@
 """Quinlan's C4.5 over interval literals. docs/trees-and-bayes.md lists where this departs from it."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from ilpboost.errors import DataError, ModelError, suggestion
 from ilpboost.learn.estimator import LiteralClassifier
 from ilpboost.learn.folds import Fold, folds_of
 from ilpboost.learn.growing import Fork, as_tree, cuts_of, grow
-from ilpboost.learn.pool import Cut, Pool, as_counts, read_pool, truths_on
 from ilpboost.learn.pruning import ReducedError, class_shares, prune_by_estimate
 from ilpboost.learn.splitting import Cases, best_cuts, best_of
+from ilpboost.learn.survey import Cut, Survey, as_counts, take_survey, truths_on
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import vocabulary
 from ilpboost.logic.rules import Split
@@ -63,13 +64,13 @@ class LiteralTreeClassifier(LiteralClassifier):
             raise ModelError(f"unknown pruning {self.pruning!r}; {suggestion(str(self.pruning), PRUNINGS)}")
         words = vocabulary(data, self.predicates, self.regions, self.derived)
         fold = held_back(data, self.pruning, rng)
-        pool, literal_of = read_pool(data, words, rng)
+        survey, literal_of = take_survey(data, words, rng)
         cases = Cases.whole(fold[0] if fold else np.arange(len(data)), data.targets, as_counts(data.weights))
-        root = grow(pool, cases, len(data.classes), by_gain_ratio, report)
+        root = grow(survey, cases, len(data.classes), partial(by_gain_ratio, root=cases), report)
 
         if isinstance(root, Fork) and fold:
             cuts, held = list(cuts_of(root)), data.take(fold[1])
-            # Not from the pool: a held-back reading may lie inside a cut, on either side of its threshold.
+            # Not from the survey: a held-back reading may lie inside a cut, on either side of its threshold.
             truths = dict(zip(cuts, truths_on(held, list(map(literal_of, cuts)), words), strict=True))
             root = ReducedError(truths, held.targets, held.weights).prune(root)
         elif isinstance(root, Fork) and self.pruning != "none":
@@ -82,33 +83,35 @@ class LiteralTreeClassifier(LiteralClassifier):
 def held_back(data: TrainingSet, pruning: str, rng: np.random.Generator) -> Fold | None:
     """The rows to grow on and the rows to prune by, if any are held back."""
     seed = int(rng.integers(2**31))
-    if pruning == "reduced_error":
-        return folds_of(data.layout, data.targets, _PARTS, seed)[0]
-    if (
-        pruning != "auto"
-        or len(data) < _ENOUGH_TO_SPARE
-        or np.bincount(data.targets).min() < _ENOUGH_OF_A_CLASS
-    ):
+    can_spare = len(data) >= _ENOUGH_TO_SPARE and np.bincount(data.targets).min() >= _ENOUGH_OF_A_CLASS
+    if pruning != "reduced_error" and not (pruning == "auto" and can_spare):
         return None
     try:
         folds = folds_of(data.layout, data.targets, _PARTS, seed)
-    except DataError:  # all the windows of a short log overlap
-        return None
+    except DataError:
+        if pruning == "auto":  # all the windows of a short log overlap
+            return None
+        raise DataError("too few separate examples to hold any back; use pruning='pessimistic'") from None
     # Windows go by stretches of time, which may put all of a class on one side.
     fair = (
         fold
         for fold in folds
         if all(len(np.unique(data.targets[rows])) == len(data.classes) for rows in fold)
     )
-    return next(fair, None)
+    return next(fair, None if pruning == "auto" else folds[0])
 
 
-def by_gain_ratio(pool: Pool, cases: Cases) -> Cut | None:
-    """Of each measure's best cut, that of the highest gain ratio among those with at least average gain."""
-    cuts = best_cuts(pool, np.arange(len(pool)), cases)
-    usable = cuts.n_cuts > 0
+def by_gain_ratio(survey: Survey, cases: Cases, root: Cases | None = None) -> Cut | None:
+    """Of each measure's best cut, that of the highest gain ratio among those with at least average gain.
+
+    A cut must also gain the bits that it takes to name its threshold, unless that leaves the root unsplit.
+    """
+    cuts = best_cuts(survey, np.arange(len(survey)), cases)
+    usable = cuts.gain * cases.weights.sum() >= np.log2(np.maximum(cuts.n_cuts, 1)) - 1e-6
+    if cases is root and not usable.any():
+        usable = cuts.n_cuts > 0
     if not usable.any():
         return None
-    eligible = cuts.gain >= cuts.gain[usable].mean() - 1e-9
+    eligible = usable & (cuts.gain >= cuts.gain[usable].mean() - 1e-9)
     ratios = np.where(eligible, cuts.gain / np.maximum(cuts.split, 1e-9), -np.inf)
     return cuts.cut(best_of(ratios, cuts.clearance))
