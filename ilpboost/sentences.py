@@ -208,10 +208,12 @@ def _count(evidence: Evidence, literal: RegionLiteral) -> tuple[str, str]:
     if len(present) == 0:
         return f"is missing{during}", f"it to be {region} at {_quota(literal)}"
     inside = int(np.count_nonzero((present > low) & (present <= high)))
-    share = {0: "none of the", literal.n_points: "all"}.get(inside, f"{inside} of the")
+    share = f"{inside or 'none'} of the {literal.n_points}"
+    if inside == literal.n_points:
+        share = "both" if inside == 2 else f"all {inside}"
     least, most = _values([float(present.min()), float(present.max())], limits)
     extent = f"staying at {least}" if least == most else f"ranging from {least} to {most}"
-    found = f"was {region} at {share} {literal.n_points} points{during}, {extent}{_gaps(evidence)}"
+    found = f"was {region} at {share} points{during}, {extent}{_gaps(evidence)}"
     return found, _quota(literal)
 
 
