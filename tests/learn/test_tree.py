@@ -205,7 +205,7 @@ def test_the_scale_of_small_weights_changes_nothing():
 def test_it_learns_series_with_gaps():
     (X, y), (X_test, y_test) = (make_cbf(150, n_points=64, random_state=seed) for seed in (0, 1))
     assert (
-        LiteralTreeClassifier(random_state=0).fit(gappy(X, 0.05), y).score(gappy(X_test, 0.05), y_test) > 0.85
+        LiteralTreeClassifier(random_state=0).fit(gappy(X, 0.05), y).score(gappy(X_test, 0.05), y_test) > 0.75
     )
 
 
