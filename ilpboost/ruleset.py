@@ -93,8 +93,8 @@ class RuleSet(Model):
     def labels(self, indices: Ints, known: Bools | None = None) -> Array:
         """The classes at those indices. Given `known`, objects, with None where it is false."""
         if known is None:
-            return np.array(self.classes)[indices]
-        return np.array([*self.classes, None], dtype=object)[np.where(known, indices, -1)]
+            return np.array(self.classes).take(indices)
+        return np.array([*self.classes, None], dtype=object).take(np.where(known, indices, -1))
 
     def probabilities_of(self, scores: Floats) -> Floats:
         if self.probabilities == "softmax":
@@ -147,9 +147,9 @@ class RuleSet(Model):
         return self.replace(rules=rules, bias=_scaled(self.bias, factors))
 
     @classmethod
-    def from_table(cls, text: str) -> Self:
-        """Read what `str` prints."""
-        return cls(**read_table(text))
+    def from_table(cls, text: str, sketch: bool = False) -> Self:
+        """Read what `str` prints. A sketch, meant for `refit`, may leave out the header and the weights."""
+        return cls(**read_table(text, sketch))
 
     @classmethod
     def from_prolog(cls, text: str) -> Self:
@@ -161,11 +161,11 @@ class RuleSet(Model):
         return prolog_text(self, (self.name or "model") if name is None else name)
 
     @classmethod
-    def load(cls, path: FilePath) -> Self:
+    def load(cls, path: FilePath, sketch: bool = False) -> Self:
         """Read a .pl (Prolog) or .rules (table text) file."""
-        read = cls.from_prolog if _is_prolog(path) else cls.from_table
+        is_prolog, text = _is_prolog(path), read_text(path, MAX_MODEL_BYTES)
         try:
-            return read(read_text(path, MAX_MODEL_BYTES))
+            return cls.from_prolog(text) if is_prolog else cls.from_table(text, sketch)
         except ParseError as error:
             raise ParseError(error.cause, error.line, error.column, str(path)) from None
 

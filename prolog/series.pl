@@ -52,7 +52,7 @@ model__examples([Variable|Variables], Examples) :-
 model__series([], _, _, []).
 model__series([Variable|Rest], Variables, Example, [Variable-Points|Series]) :-
     (   model__values(Example, Variables, Variable, Values)
-    ->  model__points(Values, Points)
+    ->  model__keep(Points, model__points(Values, Points))
     ;   ( Example = [_|_] -> Culprit = Variable ; Culprit = series(Example, Variable) ),
         model__throw(existence_error(series, Culprit))
     ),
@@ -101,7 +101,7 @@ model__sum(Width, Sum, Known0, Known) :-
         model__sum(Earlier, EarlierSum, Known0, Known1),
         model__lookup(Known1, Later, LaterSum),
         model__drop(Earlier, LaterSum, Shifted),
-        model__added(Shifted, EarlierSum, Sum),
+        model__keep(Sum, model__added(Shifted, EarlierSum, Sum)),
         Known = [Width-Sum|Known1]
     ).
 

@@ -35,17 +35,22 @@ def make_control_charts(
 def _cbf(label: str, t: Floats, rng: np.random.Generator) -> Floats:
     a = rng.integers(16, 32, endpoint=True)
     b = a + rng.integers(32, 96, endpoint=True)
-    shape = {"Cylinder": 1.0, "Bell": (t - a) / (b - a), "Funnel": (b - t) / (b - a)}[label]
+    shapes: dict[str, Floats | float] = {
+        "Cylinder": 1.0,
+        "Bell": (t - a) / (b - a),
+        "Funnel": (b - t) / (b - a),
+    }
+    shape = shapes[label]
     return np.asarray(
         (6 + rng.standard_normal()) * shape * ((a <= t) & (t <= b)) + rng.standard_normal(len(t))
     )
 
 
 def _control_chart(label: str, t: Floats, rng: np.random.Generator) -> Floats:
-    normal = 30 + 2 * rng.uniform(-3, 3, len(t))
+    normal: Floats = 30 + 2 * rng.uniform(-3, 3, len(t))
     sign = 1 if label.startswith(("Increasing", "Upward")) else -1
     if label == "Cyclic":
-        return normal + rng.uniform(10, 15) * np.sin(2 * np.pi * t / rng.uniform(10, 15))
+        return np.asarray(normal + rng.uniform(10, 15) * np.sin(2 * np.pi * t / rng.uniform(10, 15)))
     if label.endswith("trend"):
         return normal + sign * rng.uniform(0.2, 0.5) * t
     if label.endswith("shift"):

@@ -8,11 +8,12 @@ import numpy as np
 from ilpboost.learn.measures import SOMETIMES, Measure, needed
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import Vocabulary
+from ilpboost.logic.arrays import Ints
 from ilpboost.logic.series import lengths
 from ilpboost.logic.variables import Bend, Derived, Jerk, Slope, Variable, base_of, first_position
 
 _MAX_WIDTHS = 16  # so that the cost stays linear in the length
-_MEASURED_LEVELS, _DERIVED_LEVELS = 6, 3
+_MEASURED_LEVELS, _DERIVED_LEVELS = 6, 2
 _MEASURED_PERCENTS = (SOMETIMES, 5, 10, 20, 25, 30, 40, 50, 60, 70, 75, 80, 90, 95, 100)
 _DERIVED_PERCENTS = (SOMETIMES, 10, 25, 40, 50, 60, 75, 90, 100)
 _MAX_SINGLE_POINTS = 128
@@ -37,7 +38,8 @@ def candidate_measures(
     for index in rng.permutation(len(sites)):
         if len(measures) >= most:
             break
-        measures += measures_of(*sites[index], vocabulary)
+        variable, begin, end = sites[index]
+        measures += measures_of(variable, begin, end, vocabulary)
     return measures
 
 
@@ -56,7 +58,7 @@ def measures_of(variable: Variable, begin: int, end: int, vocabulary: Vocabulary
         yield Measure("rise", variable, begin, end)
 
 
-def _usual_lengths(ends: np.ndarray) -> list[int]:
+def _usual_lengths(ends: Ints) -> list[int]:
     """One length for series of about equal lengths, and else up to three, longest first."""
     spans: list[int] = []
     for length in np.quantile(ends, [0.95, 0.5, 0.1], method="higher") if len(ends) else ():

@@ -7,12 +7,14 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from ilpboost.errors import DataError
+from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.arrays import Array, Bools, Ints
 from ilpboost.logic.layout import Layout
 from ilpboost.logic.limits import whole
 
 Fold = tuple[Ints, Ints]  # the rows to learn from, and the rows to test on
 
+_INNER_FOLDS = 5
 _ENOUGH_LOGS = 5
 _STRETCHES_PER_FOLD = 4
 _WINDOWS_PER_STRETCH = 4  # so that the overlap at its ends is a small part of it
@@ -25,6 +27,14 @@ def make_folds(X: Any, y: Any, n_folds: int = 10, random_state: int | None = 0) 
     of time, and a window that overlaps a fold's test windows is left out of that fold's training.
     """
     return folds_of(getattr(X, "layout", None) or Layout(), np.asarray(y), n_folds, random_state)
+
+
+def inner_folds(data: TrainingSet) -> list[Fold]:
+    """The folds on which a learner checks itself, or none if the set is too small to spare an example."""
+    try:
+        return folds_of(data.layout, data.targets, _INNER_FOLDS, random_state=0)
+    except DataError:
+        return []
 
 
 def folds_of(layout: Layout, labels: Array, n_folds: int, random_state: int | None) -> list[Fold]:

@@ -30,6 +30,8 @@ from ilpboost.logic.variables import Variable, base_of
 
 SOMETIMES = 0  # the percentage that stands for "at least one point"
 
+_RunningCounts = dict[tuple[Variable, Region], tuple[Array, Array]]  # sure to be inside, and possibly
+
 
 class Measure(NamedTuple):
     """kind: the value at a point; the rise from begin to end; the range; the percentile `percent`; or the
@@ -81,7 +83,7 @@ class Meter:
     def __init__(self, data: TrainingSet, vocabulary: Vocabulary) -> None:
         self.data, self.vocabulary = data, vocabulary
         self._floors = {name: noise_floor(data.values[:, column]) for name, column in data.columns.items()}
-        self._running_counts: dict[tuple[Variable, Region], tuple[Array, Array]] = {}
+        self._running_counts: _RunningCounts = {}
         self._percents = _percents(vocabulary.predicates)
 
     def floors(self, measures: Sequence[Measure]) -> Floats:
@@ -112,55 +114,41 @@ class Meter:
         counts = self._running_counts if values is None else {}
         values = self.data.values if values is None else values
         for variable, track in tracks(values, self.data.columns, plan, by_example=True):
-            rows = [row for group in plan[variable].values() for row in group]
             exact = not track.gaps and max(end for _, end in plan[variable]) < values.shape[2]
-            lower = np.empty((len(rows), len(values)))
-            readings = Readings(lower, lower if exact else np.empty_like(lower))
-            start = 0
+            step = stride(variable) if stride else 1
+            rows, lowers, uppers = [], [], []
             for group in plan[variable].values():
-                into = readings.take(slice(start, start + len(group)))
-                self._read_interval(
-                    [measures[row] for row in group], track, stride(variable) if stride else 1, counts, into
-                )
-                start += len(group)
-            yield np.array(rows), readings
+                for found, lower, upper in self._read_interval(measures, group, track, step, counts):
+                    rows += found
+                    lowers.append(lower)
+                    uppers.append(upper)
+            lower = np.vstack(lowers, dtype=np.float64)
+            if exact:
+                yield np.array(rows), Readings(lower, lower)
+            else:  # fmax and fmin replace NaN
+                yield np.array(rows), Readings(np.fmax(lower, -np.inf), np.fmin(np.vstack(uppers), np.inf))
 
     def _read_interval(
-        self,
-        measures: list[Measure],
-        track: Track,
-        stride: int,
-        counts: dict[tuple[Variable, Region], tuple[Array, Array]],
-        into: Readings,
-    ) -> None:
-        ordered = (
-            _Ordered(track, measures[0], stride)
-            if any(each.kind == "percentile" for each in measures)
-            else None
-        )
-        for row, measure in enumerate(measures):
-            if measure.kind == "percentile":
-                assert ordered is not None
-                lower, upper = ordered.percentile(measure.percent)
-            elif measure.kind == "outside":
-                lower, upper = self._outside(measure, track, counts)
-            elif measure.kind == "range":
-                lower = ordered.range() if ordered else track.spread(measure.begin, measure.end)
-                missing = ordered.missing if ordered else track.missing(measure.begin, measure.end)
-                upper = lower if into.exact else np.where(missing, np.nan, lower)
-            elif measure.kind == "rise":
-                lower = upper = track.change(measure.begin, measure.end)
-            else:
-                lower = upper = track.point(measure.begin)
-            if into.exact:
-                into.lower[row] = lower
-            else:
-                np.fmax(lower, -np.inf, out=into.lower[row])  # which replaces NaN
-                np.fmin(upper, np.inf, out=into.upper[row])
+        self, measures: Sequence[Measure], rows: list[int], track: Track, stride: int, counts: _RunningCounts
+    ) -> Iterator[tuple[list[int], Array, Array]]:
+        """Some of the rows, which share an interval, and their bounds."""
+        percentiles = [row for row in rows if measures[row].kind == "percentile"]
+        ordered = _Ordered(track, measures[rows[0]], stride) if percentiles else None
+        if ordered:
+            yield percentiles, *ordered.percentiles([measures[row].percent for row in percentiles])
+        for row in rows:
+            kind, _, begin, end, _, _ = measure = measures[row]
+            if kind == "outside":
+                yield [row], *self._outside(measure, track, counts)
+            elif kind == "range":
+                spread = ordered.range() if ordered else track.spread(begin, end)
+                missing = ordered.missing if ordered else track.missing(begin, end)
+                yield [row], spread, np.where(missing, np.nan, spread)
+            elif kind != "percentile":
+                value = track.change(begin, end) if kind == "rise" else track.point(begin)
+                yield [row], value, value
 
-    def _outside(
-        self, measure: Measure, track: Track, counts: dict[tuple[Variable, Region], tuple[Array, Array]]
-    ) -> tuple[Array, Array]:
+    def _outside(self, measure: Measure, track: Track, counts: _RunningCounts) -> tuple[Array, Array]:
         """100 less the highest percentage that may hold, and less the highest that is sure to."""
         assert measure.region is not None and self.vocabulary.regions is not None
         key = measure.variable, measure.region
@@ -236,34 +224,29 @@ class _Ordered:
 
     def __init__(self, track: Track, interval: Measure, stride: int) -> None:
         stride = max(1, min(stride, interval.n_points // 8))
-        window = track.window(interval.begin, interval.end)[stride // 2 :: stride]
+        window = track.window(interval.begin, interval.end)[stride // 2 :: stride].T
         self.size = len(range(stride // 2, interval.n_points, stride))
-        points = (
-            np.full((window.shape[1], self.size), np.nan)
-            if len(window) < self.size
-            else np.empty((window.shape[1], self.size))
-        )
-        points[:, : len(window)] = window.T
-        self.whole = not track.gaps and len(window) == self.size
+        self.whole = not track.gaps and window.shape[1] == self.size
         self.missing: Array | int = 0
-        if not self.whole:
+        if self.whole:
+            self.points = window.copy()
+        else:
             # The sort is several times slower with NaN than with infinity.
-            gaps = np.isnan(points)
-            self.missing = np.count_nonzero(gaps, axis=1)
-            np.putmask(points, gaps, np.inf)
-        points.sort(axis=1)
-        self.points = points
+            self.points = np.full((len(window), min(self.size, window.shape[1] + 1)), np.inf)
+            np.fmin(window, np.inf, out=self.points[:, : window.shape[1]])
+            self.missing = self.size - np.count_nonzero(self.points < np.inf, axis=1)
+        self.points.sort(axis=1)
 
-    def percentile(self, percent: int) -> tuple[Floats, Floats]:
+    def percentiles(self, percents: list[int]) -> tuple[Floats, Floats]:
         """If the missing points were the smallest of all, and if they were the largest."""
-        rank = needed(percent, self.size) - 1
-        upper = self.points[:, rank]
-        return upper if self.whole else self._at(rank - self.missing), upper
+        ranks = np.array([needed(percent, self.size) - 1 for percent in percents])
+        upper = self.points.take(ranks, axis=1, mode="clip").T
+        return upper if self.whole else self._at(ranks[:, None] - self.missing), upper
 
     def range(self) -> Floats:
         largest = self.points[:, -1] if self.whole else self._at(self.size - 1 - self.missing)
         return largest - self.points[:, 0]
 
     def _at(self, ranks: Array | int) -> Floats:
-        found = self.points.ravel()[np.arange(len(self.points)) * self.size + np.maximum(ranks, 0)]
+        found = self.points.take(np.arange(len(self.points)) * self.points.shape[1] + np.maximum(ranks, 0))
         return np.where(np.less(ranks, 0), -np.inf, found)

@@ -1,86 +1,117 @@
-"""The candidate measures of a training set, read once for all the nodes of all its trees."""
+"""A pool of candidate literals: random measures with random thresholds."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ilpboost.learn.candidates import candidate_measures
-from ilpboost.learn.measures import Meter, Readings
-from ilpboost.learn.training import TrainingSet
-from ilpboost.learn.vocabulary import Vocabulary
-from ilpboost.logic.arrays import Floats, Ints, Truths, truths
-from ilpboost.logic.literals import Literal, truth_table
+from ilpboost.learn.measures import Measure, Meter, Readings
+from ilpboost.logic.arrays import Array, Floats, Ints
+from ilpboost.logic.literals import Literal
+from ilpboost.logic.variables import Derived, Variable
 
-_MOST_MEASURES = 10_000
-_MOST_READINGS = 2**25  # bounds the memory: with more examples, there are fewer measures
-_VALUES_A_BLOCK = 2**21  # deriving variables takes a dozen copies of a block
+Votes = NDArray[np.float32]  # truths (n_literals, n_examples), as numbers for BLAS
 
-
-class Cut(NamedTuple):
-    """A literal that is true where a measure of the pool is at most `low`, and false from `high` on."""
-
-    measure: int
-    low: float
-    high: float
+_MEASURED_SHARE = 0.2  # of the pool; the rest is on derived variables
+_LENGTH_POWER = 0.6
+_BLOCK_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """readings: of every training example. floors: the narrowest gap that may hold a threshold."""
+    """Literal i says that measures[index[i]] is at most thresholds[i]. `votes` are on the training set."""
 
+    meter: Meter
+    measures: Sequence[Measure]
     readings: Readings
-    floors: Floats
+    index: Ints
+    thresholds: Floats
+    votes: Votes
 
     def __len__(self) -> int:
-        return len(self.floors)
+        return len(self.index)
 
-    def part(self, measures: Ints, rows: Ints) -> Readings:
-        cells = measures[:, None] * self.readings.lower.shape[1] + rows
-        lower = self.readings.lower.take(cells)
-        upper = lower if self.readings.exact else self.readings.upper.take(cells)
-        return Readings(lower, upper)
+    def take(self, rows: Array) -> "Pool":
+        return replace(self, index=self.index[rows], thresholds=self.thresholds[rows], votes=self.votes[rows])
 
-    def truth(self, cut: Cut, rows: Ints) -> Truths:
-        lower, upper = (bound[cut.measure, rows] for bound in self.readings)
-        return truths(upper <= cut.low, lower > cut.low)
+    def each(self, values: Sequence[float]) -> Array:
+        """From a value for each measure to one for each literal."""
+        return np.asarray(values)[self.index]
 
+    def vote(self, values: Floats, votes: Votes) -> None:
+        """Write the truths on other series into `votes`. They are estimates, which serve for a search."""
+        if values is self.meter.data.values:
+            votes[:] = self.votes
+            return
+        used, index = np.unique(self.index, return_inverse=True)
+        measures = [self.measures[each] for each in used]
+        size = max(1, _BLOCK_VALUES // max(1, values.shape[2]))
+        for start in range(0, len(values), size):
+            block = slice(start, start + size)
+            for rows, readings in self.meter.by_variable(measures, values[block], _stride):
+                place = np.full(len(measures), -1)
+                place[rows] = np.arange(len(rows))
+                own = np.flatnonzero(place[index] >= 0)
+                votes[own, block] = readings.take(place[index[own]]).truths(self.thresholds[own])
 
-def read_pool(
-    data: TrainingSet, words: Vocabulary, rng: np.random.Generator
-) -> tuple[Pool, Callable[[Cut], Literal]]:
-    """The pool, and what turns its cuts into literals. They are apart so that workers need only the pool."""
-    measures = candidate_measures(data, words, _MOST_MEASURES, rng)
-    most = max(1, _MOST_READINGS // len(data))
-    if len(measures) > most:
-        measures = [measures[index] for index in np.sort(rng.choice(len(measures), most, replace=False))]
-    meter = Meter(data, words)
-    lower = upper = np.empty((len(measures), len(data)))
-    for rows in _blocks(data):
-        block = meter.read(measures, data.values[rows])
-        if not block.exact and upper is lower:
-            upper = lower.copy()
-        lower[:, rows], upper[:, rows] = block
-    pool = Pool(Readings(lower, upper), meter.floors(measures))
-    return pool, lambda cut: meter.literal(measures[cut.measure], cut.low, cut.high)
-
-
-def truths_on(data: TrainingSet, literals: Sequence[Literal], words: Vocabulary) -> Truths:
-    """Shape (n_literals, n_examples)."""
-    tables = [truth_table(literals, data.values[rows], data.columns, words.regions) for rows in _blocks(data)]
-    return np.concatenate(tables, axis=1)
-
-
-def _blocks(data: TrainingSet) -> Iterator[slice]:
-    return pieces(len(data), _VALUES_A_BLOCK // data.values[0].size)
+    def literal(self, row: int) -> Literal:
+        """One of the pool, with its threshold moved a little to a short decimal."""
+        measure, threshold = self.measures[self.index[row]], self.thresholds[row]
+        ends = self.readings.take(self.index[[row]]).ends()[0]
+        ends = np.sort(ends[np.isfinite(ends)])
+        # It may pass one example in 200, or else large sets would need long decimals.
+        above, slack = np.searchsorted(ends, threshold, side="right"), len(ends) // 200
+        low, high = ends[max(0, above - 1 - slack)], ends[min(len(ends) - 1, above + slack)]
+        if measure.region is None:
+            reach = (ends[-1] - ends[0]) / 20
+            low, high = max(low, threshold - reach), min(high, threshold + reach)
+        return self.meter.literal(measure, low, high)
 
 
-def pieces(count: int, size: int) -> Iterator[slice]:
-    size = max(1, size)
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+def draw_pool(meter: Meter, measures: Sequence[Measure], size: int, rng: np.random.Generator) -> Pool:
+    """Up to `size` literals in random order, each true of some training example and not of another."""
+    readings = meter.read(measures)
+    ends = readings.ends()
+    ends = np.sort(ends if readings.exact else np.where(np.isfinite(ends), ends, np.inf), axis=1)
+    counts = np.count_nonzero(np.isfinite(ends), axis=1)
+    highest, floors = ends[np.arange(len(ends)), counts - 1], meter.floors(measures)
+    usable = (counts > 1) & (highest > ends[:, 0] + floors)
+    index = _spread(_odds(measures, usable), min(size, int(counts[usable].sum())), rng)
+
+    # Thresholds by rank follow the bulk of the values, and those by value find the wide gaps between them.
+    counts = counts[index]
+    rank, tail = (rng.random(len(index)) * (counts - 1)).astype(np.int64), counts // 50
+    by_rank = rng.random(len(index)) < 0.5
+    low = ends[index, np.where(by_rank, rank, tail)]
+    high = ends[index, np.where(by_rank, rank + 1, counts - 1 - tail)]
+    thresholds = low + (high - low) * rng.random(len(index)) + floors[index]
+    kept = thresholds < highest[index]
+    index, thresholds = index[kept], thresholds[kept]
+
+    votes = np.empty((len(index), readings.lower.shape[1]), dtype=np.float32)
+    for start in range(0, len(index), 256):  # in pieces that stay in the cache
+        rows = slice(start, start + 256)
+        votes[rows] = readings.take(index[rows]).truths(thresholds[rows])
+    return Pool(meter, measures, readings, index, thresholds, votes)
 
 
-def as_counts(weights: Floats) -> Floats:
-    """Weights as numbers of examples. Small ones, such as those that sum to 1, are scaled to a mean of 1."""
-    return weights / min(1.0, float(weights.mean()))
+def _odds(measures: Sequence[Measure], usable: Array) -> Floats:
+    """A measure over many independent points is steadier, and gets more literals."""
+    derived = np.array([isinstance(measure.variable, Derived) for measure in measures], dtype=bool)
+    points = np.array([each.n_points / getattr(each.variable, "width", 1) for each in measures])
+    odds = np.where(usable, points**_LENGTH_POWER, 0)
+    for family, share in ((~derived, _MEASURED_SHARE), (derived, 1 - _MEASURED_SHARE)):
+        odds[family] *= share / (odds[family].sum() or 1)
+    return odds
+
+
+def _spread(odds: Floats, size: int, rng: np.random.Generator) -> Ints:
+    """Systematic sampling, which gives each measure its due share to within one."""
+    marks = (np.arange(size) + rng.random()) * (odds.sum() * (1 - 1e-9) / max(size, 1))
+    return rng.permutation(np.searchsorted(np.cumsum(odds), marks, side="right"))
+
+
+def _stride(variable: Variable) -> int:
+    """A wide variable is smooth, so every few of its points tell almost all."""
+    return max(1, getattr(variable, "width", 1) // 3)

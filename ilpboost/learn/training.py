@@ -1,5 +1,6 @@
 """A training set in one canonical form, so that the order and repetition of rows change no model."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -43,7 +44,7 @@ class TrainingSet:
 
     @property
     def one_hot(self) -> Floats:
-        return (self.targets[:, None] == np.arange(len(self.classes))).astype(np.float64)
+        return np.eye(len(self.classes))[self.targets]
 
     @property
     def class_totals(self) -> Floats:
@@ -54,12 +55,20 @@ class TrainingSet:
         """The bias of a model that knows only how frequent each class is."""
         return rounded(np.log(self.class_totals / self.weights.sum()))
 
+    def weights_within_classes(self) -> tuple[Floats, Floats]:
+        """Weights that average 1 in each class, and the logarithm of each class's mean weight.
+
+        A calibrated model learned with the first gets the effect of the second by adding it to its bias.
+        """
+        means = self.class_totals / np.bincount(self.targets)
+        return self.weights / means[self.targets], np.log(means)
+
     def take(self, rows: Ints) -> "TrainingSet":
         parts: dict[str, Any] = {name: getattr(self, name)[rows] for name in ("values", "targets", "weights")}
         return replace(self, layout=self.layout.of_examples(rows), **parts)
 
     def sample(self, size: int, rng: np.random.Generator) -> "TrainingSet":
-        """At most `size` examples, or one of each class. Small classes stay whole, and each keeps its weight."""
+        """About `size` examples at most. Small classes stay whole, and each class keeps its weight."""
         if len(self) <= size:
             return self
         counts = np.bincount(self.targets, minlength=len(self.classes))
@@ -176,7 +185,7 @@ def _distinct(values: Floats, targets: Ints) -> tuple[Ints, Ints]:
     keys = np.empty((len(values), 1 + values[0].size))
     keys[:, 0], keys[:, 1:] = targets, values.reshape(len(values), -1)
     keys += 0.0  # one zero
-    np.nan_to_num(keys, copy=False, nan=np.finfo(np.float64).max)
+    np.nan_to_num(keys, copy=False, nan=sys.float_info.max)
     # These bytes sort as the numbers do, so scaling or shifting the data leaves the order as it is.
     bits = keys.view(np.int64)
     bits ^= (bits >> 63) | np.iinfo(np.int64).min

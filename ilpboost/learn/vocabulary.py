@@ -76,7 +76,7 @@ def _regions(given: Any, data: TrainingSet) -> Regions:
 
 
 def equal_cuts(values: Floats, count: int) -> list[float]:
-    """Short decimals that cut the values into `count` regions, as equally frequent as repeated values allow."""
+    """Short decimals that make `count` regions, as equally frequent as repeated values allow."""
     points = np.sort(values[~np.isnan(values)])
     gaps = np.flatnonzero(np.diff(points) > noise_floor(points)) + 1  # as counts of the points below
     cuts: list[float] = []

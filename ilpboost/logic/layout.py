@@ -84,7 +84,8 @@ class SeriesArray(np.ndarray[Any, np.dtype[np.float64]]):
         keys = _key_per_axis(key, self.ndim)
         if self.layout is None or keys is None:
             return values
-        examples, variables, points = (slice(None), *keys)[-3:]
+        keys = [slice(None), *keys]  # a single example has no axis of examples
+        examples, variables, points = keys[-3:]
         if not isinstance(points, slice) or not (isinstance(variables, slice) or np.ndim(variables) == 1):
             return values
         if np.ndim(examples) > 1 or not (isinstance(examples, slice) or isinstance(variables, slice)):

@@ -167,6 +167,16 @@ class Regions:
             cause = f"it needs cut points, as in 'regions {name}: 0 1 2'"
         raise ModelError(f"the region {region} of {name} is not declared: {cause}")
 
+    def __or__(self, other: "Regions") -> "Regions":
+        """The declarations of both, which must not contradict each other."""
+        clashes = [key for key, cuts in other._cuts.items() if self._cuts.get(key, cuts) != cuts]
+        clashes += [key[0] for key, region in other._named.items() if self._named.get(key, region) != region]
+        if clashes:
+            raise ModelError(f"the regions of {variable_text(clashes[0])} are declared in two ways")
+        both = Regions(self._cuts | other._cuts)
+        both._named = self._named | other._named
+        return both
+
     def __bool__(self) -> bool:
         return bool(self._cuts or self._named)
 

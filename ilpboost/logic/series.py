@@ -219,7 +219,7 @@ def _padded(arrays: list[Array], shape: tuple[int, ...]) -> Floats:
 
 def _numbers(values: Any, place: str) -> Array:
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "OUS":

@@ -13,7 +13,8 @@ from ilpboost.logic.limits import finite, whole
 Label = bool | int | float | str
 
 PLAIN_WORD = re.compile(r"[a-z][A-Za-z0-9_]*")
-_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+# SWI-Prolog takes the last range, which holds no characters, for surrogates too.
+_UNWRITABLE = re.compile("[\0\ud800-\udfff\U000d8000-\U000dffff]")
 _LARGEST_INTEGER = 2**60 - 1  # of GNU Prolog
 # Words of table text, and operators of SWI or GNU Prolog that are easier to read in quotes.
 _RESERVED = frozenset({"not", "share", "dynamic", "discontiguous", "table", "is", "mod", "rem"})

@@ -18,8 +18,23 @@ from ilpboost.syntax.terms import Term, parse
 _KEYWORDS = "format variables step window regions region probabilities stop Literal bias if then else not"
 
 
-def read_table(text: str) -> dict[str, Any]:
-    return model_parts(_statements(text), prolog=False)
+def read_table(text: str, sketch: bool = False) -> dict[str, Any]:
+    """The parts of a model. A sketch may leave out its header, or any weights, which then are zero."""
+    statements = _statements(text)
+    return model_parts(_filled(statements) if sketch else statements, prolog=False)
+
+
+def _filled(statements: list[Term]) -> list[Term]:
+    header = next((term for term in statements if term.text == "classes"), None)
+    zeros = parse(f"bias {'0 ' * (len(header.arguments[0].arguments) if header else 1)}\n", "table")[0]
+
+    def fill(term: Term) -> Term:
+        if term.kind == "list":
+            return term if header and term.arguments else zeros.arguments[0]
+        weighted = term.text in ("rule", "tree", "split", "bias")
+        return term._replace(arguments=tuple(map(fill, term.arguments))) if weighted else term
+
+    return [*map(fill, statements), *([] if header else parse("Literal none\n", "table"))]
 
 
 def read_literals(text: str) -> tuple[list[Condition], Regions]:

@@ -1,0 +1,3 @@
+from ilpboost.cli import main
+
+main()

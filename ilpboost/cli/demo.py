@@ -1,0 +1,31 @@
+"""The `demo` command."""
+
+import click
+
+import ilpboost
+from ilpboost.cli.fitting import accuracy_text
+from ilpboost.cli.learners import LEARNERS
+from ilpboost.errors import PrologError
+from ilpboost.io.generators import make_cbf
+from ilpboost.logic.dataset import Dataset
+
+
+@click.command()
+def demo() -> None:
+    """Learn ten literals for generated data, and check them in Prolog."""
+    from ilpboost.swi import PrologEngine
+
+    train, test = (Dataset(*make_cbf(300, random_state=seed)) for seed in (0, 1))
+    click.echo(f"Cylinder-Bell-Funnel: {len(train)} generated series of {train.X.shape[2]} noisy points.\n")
+    learner = getattr(ilpboost, LEARNERS["boost"])(n_literals=10, random_state=0, verbose=True)
+    rules = learner.fit(train.X, train.y).rules_
+    click.echo(rules)
+    click.echo("A true literal adds its weights and a false one subtracts them. The highest score wins.")
+    click.echo(f"Test accuracy: {accuracy_text(rules, test)}")
+    try:
+        engine = PrologEngine(rules)
+    except PrologError as error:
+        click.echo(f"Prolog was not tried. {error}")
+        return
+    same = (engine.scores(test) == rules.scores(test)).all(axis=1)
+    click.echo(f"Prolog agrees with numpy on the exact scores of {same.sum()} of {len(test)} test series.")

@@ -1,0 +1,131 @@
+"""The commands that learn: `fit` and `refit`."""
+
+import errno
+import os
+from pathlib import Path
+
+import click
+
+import ilpboost
+from ilpboost.cli.by_class import costs_option, numbers_by_class, with_costs
+from ilpboost.cli.data_options import Reading, data_options
+from ilpboost.cli.learners import LEARNERS, Settings, learner_options, option, parameter
+from ilpboost.cli.terminal import say
+from ilpboost.errors import DataError, IlpboostError, naming
+from ilpboost.logic.dataset import Dataset
+from ilpboost.logic.model import checked_model_name
+from ilpboost.logic.spelling import label_text
+from ilpboost.ruleset import RuleSet, check_model_path
+
+_output = click.option(
+    "-o", "--output", required=True, metavar="MODEL", help="A .pl or .rules file to write."
+)
+_test = click.option("--test", metavar="DATA", help="Report the accuracy on this file too.")
+_name = click.option("--name", help="The prefix of the Prolog predicates.  [default: the file's stem]")
+
+
+@click.command()
+@click.argument("data")
+@_output
+@click.option("--learner", type=click.Choice(list(LEARNERS)), help="[default: boost]")
+@click.option("--early", is_flag=True, help="Learn to decide before a series ends; --learner early.")
+@_test
+@_name
+@costs_option
+@learner_options
+@data_options
+def fit(
+    data: str,
+    output: str,
+    learner: str | None,
+    early: bool,
+    test: str | None,
+    name: str | None,
+    costs: str | None,
+    settings: Settings,
+    reading: Reading,
+) -> None:
+    """Learn a model from labelled series."""
+    if early and learner not in (None, "boost", "early"):
+        raise IlpboostError(f"--early is a learner of its own, and does not go with --learner {learner}")
+    learner = "early" if early else learner or "boost"
+    _check_output(output, name, data, test)
+    train = reading.read(data, need_labels=True)
+    assert train.y is not None
+    classes = sorted(set(train.y.tolist()))
+    if len(classes) < 2:
+        raise DataError(f"{data}: every example has the class {label_text(classes[0])}; learning needs two")
+    if costs is not None:
+        numbers_by_class(costs, classes, "--costs")
+    settings.check([learner])
+    estimator = settings.build(learner, train).set_params(verbose=True)
+    with naming(data):
+        rules = with_costs(estimator.fit(train.X, train.y).rules_, costs)
+    _finish(rules, output, name, train, test, reading)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data")
+@_output
+@_test
+@_name
+@costs_option
+@option("class_weight")
+@data_options
+def refit(
+    model: str,
+    data: str,
+    output: str,
+    test: str | None,
+    name: str | None,
+    costs: str | None,
+    class_weight: str | None,
+    reading: Reading,
+) -> None:
+    """Learn new weights for a hand-written or edited model."""
+    _check_output(output, name, data, test)
+    rules = RuleSet.load(model, sketch=True)
+    train = reading.read(data, rules, need_labels=True)
+    with naming(data):
+        rules = ilpboost.refit(
+            rules, train.X, train.y, class_weight=parameter("class_weight", class_weight, train)
+        )
+    _finish(with_costs(rules, costs), output, name, train, test, reading)
+
+
+def _check_output(output: str, name: str | None, data: str, test: str | None) -> None:
+    """Find before the fit what would fail after it."""
+    check_model_path(output)
+    if name is not None:
+        checked_model_name(name)
+    for path in filter(None, (str(Path(output).parent), test)):
+        if not Path(path).exists():
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+    if Path(output).resolve() in (Path(path).resolve() for path in (data, test) if path):
+        raise IlpboostError(f"{output}: the model would overwrite its own data; choose another name")
+
+
+def _finish(
+    rules: RuleSet, output: str, name: str | None, train: Dataset, test: str | None, reading: Reading
+) -> None:
+    rules.save(output, name)
+    say(f"Wrote {len(rules)} {'rule' if len(rules) == 1 else 'rules'} to {output}")
+    if len(rules) == 0:
+        say("No literal told the classes apart, so this model gives no example a class.")
+    click.echo(f"Training accuracy: {accuracy_text(rules, train)}")
+    if test is not None:
+        examples = reading.read(test, rules, need_labels=True)
+        with naming(test):
+            click.echo(f"Test accuracy: {accuracy_text(rules, examples)}")
+            if rules.stopping:
+                labels, used = rules.predict_early(examples)
+                accuracy = (labels == examples.y).mean()
+                click.echo(f"Stopping early: {accuracy:.3f}, after {used.mean():.1f} points on average")
+
+
+def accuracy_text(rules: RuleSet, examples: Dataset) -> str:
+    labels = rules.classify(examples)
+    right, blank = int((labels == examples.y).sum()), labels.tolist().count(None)
+    note = f"; {blank} decided no rule" if blank else ""
+    return f"{right / len(labels):.3f} ({right} of {len(labels)}{note})"

@@ -1,0 +1,63 @@
+"""The commands on files as they are: `show`, `convert` and `runtime`."""
+
+import re
+from pathlib import Path
+
+import click
+
+from ilpboost.cli.by_class import costs_option, with_costs
+from ilpboost.cli.data_options import Reading, data_options
+from ilpboost.errors import IlpboostError
+from ilpboost.files import read_text
+from ilpboost.io.options import MAX_DATA_BYTES
+from ilpboost.ruleset import RuleSet
+from ilpboost.syntax.export import runtime_text
+
+
+@click.command()
+@click.argument("model")
+def show(model: str) -> None:
+    """Print a model as table text."""
+    click.echo(str(RuleSet.load(model)), nl=False)
+
+
+@click.command()
+@click.argument("source", metavar="IN")
+@click.argument("target", metavar="OUT")
+@click.option("--name", help="For a model: the prefix of its Prolog predicates.")
+@costs_option
+@click.option(
+    "--model", metavar="MODEL", help="For data: read it with this model's window, step and variables."
+)
+@data_options
+def convert(
+    source: str, target: str, name: str | None, costs: str | None, model: str | None, reading: Reading
+) -> None:
+    """Convert a model to a model, or data to data, by extension."""
+    if _is_model(source):
+        with_costs(RuleSet.load(source), costs).save(target, name)
+        return
+    if name is not None or costs is not None:
+        raise IlpboostError(f"--name and --costs are for models, and {source} is data")
+    if Path(target).exists() and (Path(target).samefile(source) or _is_model(target)):
+        raise IlpboostError(f"{target}: the data would overwrite a model or itself; choose another name")
+    from ilpboost.io.writing import write_dataset
+
+    write_dataset(reading.read(source, None if model is None else RuleSet.load(model)), target)
+
+
+@click.command()
+@click.option("--name", default="model", show_default=True, help="The prefix of its predicates.")
+def runtime(name: str) -> None:
+    """Print the literals in Prolog, with no model."""
+    click.echo(runtime_text(name), nl=False)
+
+
+def _is_model(path: str) -> bool:
+    """A .pl file may be either, and is a model if it declares classes."""
+    suffix = Path(path).suffix.lower()
+    if suffix == ".pl":
+        return bool(
+            re.search(r"^[ \t]*[a-z]\w*_classes\(\s*\[", read_text(path, MAX_DATA_BYTES), re.MULTILINE)
+        )
+    return suffix == ".rules"

@@ -1,0 +1,51 @@
+"""The `watch` command."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import click
+
+from ilpboost.cli.applying import write_rows
+from ilpboost.errors import DataError, naming
+from ilpboost.io.options import Options
+from ilpboost.io.stream import Point, read_points
+from ilpboost.monitor import Monitor
+from ilpboost.ruleset import RuleSet
+
+
+@click.command()
+@click.argument("model")
+@click.option("--every", is_flag=True, help="Write a row for each point, and not only for each decision.")
+@click.option("--time", metavar="COLUMN", help="The column of time stamps; none takes the rows in order.")
+@click.option("--missing", metavar="TEXT", multiple=True, help="A marker of a gap. May be repeated.")
+@click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024.")
+def watch(model: str, every: bool, **reading: Any) -> None:
+    """Read points from standard input, one a line, and write the decision as CSV when it comes.
+
+    A model learned on windows keeps watching, and writes a row whenever the class changes.
+    """
+    rules = RuleSet.load(model)
+    lines = click.open_file("-", encoding="utf-8-sig")
+    write_rows([["points", "time", "predicted", "decided"]])
+    with naming("standard input"):
+        try:
+            for row in _news(Monitor(rules), read_points(lines, rules, Options(**reading)), every):
+                write_rows([row])
+        except UnicodeDecodeError:
+            raise DataError("this is not UTF-8 text") from None
+
+
+def _news(monitor: Monitor, points: Iterable[Point], every: bool) -> Iterator[list[Any]]:
+    row: list[Any] = [0, None, None, "no"]
+    told = None
+    for stamp, values in points:
+        label, decided, n_points = monitor.update(values)
+        row = [n_points, stamp, label, "yes" if decided else "no"]
+        # After a first decision, losing the class to a dead sensor is news too.
+        if every or ((decided or told) and told != row[2:]):
+            told = row[2:]
+            yield row
+        if decided and monitor.rules.window is None:
+            return
+    if told is None:
+        yield row

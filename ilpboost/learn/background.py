@@ -1,0 +1,38 @@
+"""An expert's literals, as text or as objects."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ilpboost.errors import ModelError
+from ilpboost.learn.training import TrainingSet
+from ilpboost.logic.literals import Condition
+from ilpboost.logic.model import Model, check_literal, conditions_of
+from ilpboost.logic.regions import Regions
+from ilpboost.syntax.table import read_literals
+
+
+def read_background(given: Any, data: TrainingSet, fixed: Regions | None) -> tuple[list[Condition], Regions]:
+    """The distinct conditions, and the regions that they declare together with the `fixed` ones.
+
+    given: a condition, table text with or without weights, a rule set, or a list of any of those.
+    """
+    single = isinstance(given, str | Model) or not isinstance(given, Iterable)
+    conditions, regions = [], fixed or Regions()
+    for item in [] if given is None else [given] if single else given:
+        if isinstance(item, Condition):
+            conditions.append(item)
+            continue
+        if not isinstance(item, str | Model):
+            raise ModelError(f"background takes literals, as text or objects, not {item!r}")
+        found, declared = (
+            read_literals(item) if isinstance(item, str) else (conditions_of(item.rules), item.regions)
+        )
+        conditions += found
+        regions |= declared
+    for condition in conditions:
+        try:
+            for literal in condition.literals:
+                check_literal(literal, data.variables, regions)
+        except ModelError as error:
+            raise ModelError(f"the background literal {condition}: {error}") from None
+    return list(dict.fromkeys(conditions)), regions

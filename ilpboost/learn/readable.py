@@ -1,0 +1,39 @@
+"""From computed weights to rules that are easy to read."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ilpboost.learn.measures import Measure
+from ilpboost.logic.arrays import Floats
+from ilpboost.logic.literals import Condition, Literal
+from ilpboost.logic.rules import Rule, Weights, rounded
+
+
+def appeal(measure: Measure) -> float:
+    """A little under 1 for a measure that takes more words, so that the plainer of near-equals wins."""
+    percentage = measure.kind == "percentile" and 0 < measure.percent < 100
+    return float(0.98 ** (getattr(measure.variable, "order", 0) + percentage))
+
+
+def affirmed(literal: Literal) -> Literal:
+    """A rule needs no `not`, since it subtracts its weights when it is false."""
+    return ~literal if literal.negated else literal
+
+
+def strongest_first(
+    conditions: Sequence[Condition], weights: Floats, bias: Floats, n_kept: int
+) -> tuple[list[Rule], Weights]:
+    """Rules in the order of their largest weight, and the bias. The first `n_kept` stay even if idle."""
+    decimals = decimals_for(weights)
+    rules = [
+        Rule(each, rounded(row - row.mean(), decimals)) for each, row in zip(conditions, weights, strict=True)
+    ]
+    rules = rules[:n_kept] + [rule for rule in rules[n_kept:] if any(rule.weights)]
+    return sorted(rules, key=lambda rule: -max(map(abs, rule.weights))), rounded(bias - bias.mean(), decimals)
+
+
+def decimals_for(weights: Floats) -> int:
+    """Enough for two digits of a typical rule's largest weight."""
+    typical = np.median(np.abs(weights).max(axis=1)) if len(weights) else 1
+    return int(np.clip(1 - np.floor(np.log10(max(typical, 1e-6))), 2, 6))

@@ -1,0 +1,125 @@
+"""New weights for rules that are given."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from ilpboost.errors import DataError
+from ilpboost.learn.estimator import one_thread
+from ilpboost.learn.folds import inner_folds
+from ilpboost.learn.readable import decimals_for
+from ilpboost.learn.training import TrainingSet, training_set
+from ilpboost.logic.arrays import Array, Floats, Truths
+from ilpboost.logic.literals import Condition
+from ilpboost.logic.rules import Rule, Split, Weights, rounded
+from ilpboost.logic.scoring import Scorer
+from ilpboost.logic.series import as_batch
+from ilpboost.ruleset import RuleSet
+
+_INVERSE_PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+_TUNING_EXAMPLES = 5000
+
+
+def refit(
+    rules: RuleSet | str | Iterable[Condition | str],
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    variables: Sequence[str] | None = None,
+) -> RuleSet:
+    """The same rules in the same order, with weights and a bias learned from the data.
+
+    rules: a rule set, table text that may leave out the header and the weights, or a list of literals.
+
+    The classes become those of `y`, and probabilities a calibrated softmax. A stopping table is dropped,
+    since its leads were those of the old weights.
+    """
+    if not isinstance(rules, RuleSet):
+        text = rules if isinstance(rules, str) else "\n".join(map(str, rules))
+        rules = RuleSet.from_table(text, sketch=True)
+    batch = rules.scorer.batch(as_batch(X, variables))
+    data = training_set(batch, getattr(X, "y", None) if y is None else y, sample_weight, class_weight)
+    if len(data.classes) < 2:
+        raise DataError("every example has the same class, and new weights need two")
+    examples = as_batch(data.values)
+    order = batch.matching(rules.variables, rules.step)
+    blocks = (rules.scorer.table(values[:, order]) for _, values in examples.blocks())
+    table = np.concatenate(list(blocks), axis=1)
+    features = np.array(
+        [row for rule in rules for row in _features(rule, rules.scorer, table)], dtype=np.float32
+    )
+    with one_thread():
+        weights, bias = logistic_weights(features.reshape(-1, len(data)), data)
+
+    classes = data.classes.tolist()
+    columns = [
+        classes.index(each) for each in (rules.classes if set(rules.classes) == set(classes) else classes)
+    ]
+    decimals = decimals_for(weights)
+    vectors = (rounded(row[columns], decimals) for row in weights)
+    return rules.replace(
+        classes=[classes[column] for column in columns],
+        rules=[_reweighted(rule, vectors) for rule in rules],
+        bias=rounded(bias[columns], decimals),
+        probabilities="softmax",
+        step=rules.step or data.layout.step,
+        window=rules.window or data.layout.window,
+        stopping=(),
+    )
+
+
+def logistic_weights(features: Array, data: TrainingSet) -> tuple[Floats, Floats]:
+    """Weights (n_features, n_classes) and a bias, with the penalty that has the least held-out log loss."""
+    if len(features) == 0 or len(data.classes) == 1:
+        return np.zeros((len(features), len(data.classes))), np.array(data.log_priors)
+    rows = np.arange(len(data))[:: -(-len(data) // _TUNING_EXAMPLES)]
+    weights = data.weights / data.weights.mean()
+    losses = np.zeros(len(_INVERSE_PENALTIES))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for train, test in inner_folds(data.take(rows)):
+            train, test = rows[train], rows[test]
+            test = test[np.isin(data.targets[test], data.targets[train])]
+            if len(np.unique(data.targets[train])) < 2 or len(test) == 0:
+                continue
+            model = LogisticRegression(warm_start=True, tol=1e-3)
+            for index, inverse in enumerate(_INVERSE_PENALTIES):
+                model.set_params(C=inverse).fit(features[:, train].T, data.targets[train], weights[train])
+                own = np.searchsorted(model.classes_, data.targets[test])
+                likelihoods = model.predict_proba(features[:, test].T)[np.arange(len(test)), own]
+                losses[index] -= weights[test] @ np.log(np.maximum(likelihoods, 1e-12))
+        inverse = _INVERSE_PENALTIES[losses.argmin()] if losses.any() else 1.0
+        model = LogisticRegression(C=inverse, max_iter=300).fit(features.T, data.targets, weights)
+    fitted = np.vstack([model.coef_.T, model.intercept_]).astype(np.float64)
+    if len(data.classes) == 2:  # scikit-learn gives the difference of the two scores
+        fitted = np.hstack([-fitted, fitted]) / 2
+    return fitted[:-1], fitted[-1] - fitted[-1].mean()
+
+
+def _features(part: Rule | Split | Weights, scorer: Scorer, table: Truths) -> Iterator[Array]:
+    """For each vector of weights in a rule: how much of it each example gets."""
+    if isinstance(part, Rule):
+        truth = table[[scorer.row_of[literal] for literal in part.literals]].min(axis=0)
+        yield from [truth] if part.otherwise is None else [truth > 0, truth < 0]
+    elif isinstance(part, Split):
+        truth = table[scorer.row_of[part.literal]]
+        share = np.where(truth == 0, part.share, truth > 0)
+        yield from (share * row for row in _features(part.then, scorer, table))
+        yield from ((1 - share) * row for row in _features(part.otherwise, scorer, table))
+    else:
+        yield np.ones(table.shape[1])
+
+
+def _reweighted(part: Rule | Split | Weights, vectors: Iterator[Weights]) -> Any:
+    if isinstance(part, Rule):
+        return Rule(part.condition, next(vectors), None if part.otherwise is None else next(vectors))
+    if isinstance(part, Split):
+        return Split(
+            part.literal, part.share, _reweighted(part.then, vectors), _reweighted(part.otherwise, vectors)
+        )
+    return next(vectors)

@@ -1,0 +1,137 @@
+"""The student: a short rule set that imitates a teacher. The default and the early learner share it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ilpboost.errors import ModelError
+from ilpboost.learn.background import read_background
+from ilpboost.learn.calibration import imitating_weights
+from ilpboost.learn.candidates import candidate_measures
+from ilpboost.learn.estimator import LiteralClassifier
+from ilpboost.learn.measures import Meter
+from ilpboost.learn.pool import Pool, Votes, draw_pool
+from ilpboost.learn.readable import affirmed, appeal, strongest_first
+from ilpboost.learn.refitting import logistic_weights
+from ilpboost.learn.selection import select
+from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.vocabulary import Vocabulary, vocabulary
+from ilpboost.logic.arrays import Floats
+from ilpboost.logic.limits import whole
+from ilpboost.logic.literals import Condition, truth_table
+from ilpboost.logic.regions import Regions
+from ilpboost.logic.series import as_batch
+from ilpboost.progress import Report
+from ilpboost.ruleset import RuleSet
+
+MAX_LITERALS = 5000
+TEACHER_EXAMPLES = 2000  # its cost is cubic in their number
+REAL_WEIGHT = 2  # of a real example beside a made-up one
+_POOL_SIZE = 20_000
+_MEASURES = 12_000
+_MAX_SCALE = 3
+
+
+# Makes the same blocks of series at each call, since so many long ones might not fit in memory at once.
+Series = Callable[[], Iterable[Floats]]
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the user asked for. `room` is the number of literals that the learner may add to `background`."""
+
+    words: Vocabulary
+    columns: dict[str, int]
+    background: list[Condition]
+    regions: Regions
+    room: int
+
+    def pool(
+        self, data: TrainingSet, rng: np.random.Generator, spans: Sequence[int] = (), scale: float = 1
+    ) -> Pool:
+        # More variables need more candidates, though fewer than in proportion.
+        scale = min(_MAX_SCALE, scale * len(data.variables) ** 0.5)
+        measures = candidate_measures(data, self.words, int(_MEASURES * scale), rng, spans)
+        return draw_pool(Meter(data, self.words), measures, int(_POOL_SIZE * scale), rng)
+
+    def votes(self, conditions: Sequence[Condition], series: Series) -> Votes:
+        """The exact truths of conditions."""
+        literals = [literal for condition in conditions for literal in condition.literals]
+        firsts = np.cumsum([0, *(len(condition.literals) for condition in conditions)])[:-1]
+        blocks = (values for block in series() for _, values in as_batch(block).blocks())
+        table = np.hstack([truth_table(literals, values, self.columns, self.regions) for values in blocks])
+        return (np.minimum.reduceat(table, firsts) if len(literals) > len(firsts) else table).astype(
+            np.float32
+        )
+
+    def all_votes(self, pool: Pool, series: Series, count: int, report: Report) -> Votes:
+        """The truths of the background and then of the pool, on `count` series."""
+        votes = np.empty((len(self.background) + len(pool), count), dtype=np.float32)
+        if self.background:
+            votes[: len(self.background)] = self.votes(self.background, series)
+        done = 0
+        for block in series():
+            pool.vote(block, votes[len(self.background) :, done : done + len(block)])
+            done += len(block)
+            report(done / count)
+        return votes
+
+    def choose(
+        self, pool: Pool, votes: Votes, targets: Floats, weights: Floats, report: Report
+    ) -> list[Condition]:
+        """The background and the best of the pool, from `all_votes`, which is overwritten."""
+        n_kept = len(self.background)
+        appeals = np.concatenate([np.ones(n_kept), pool.each([appeal(each) for each in pool.measures])])
+        rows = select(votes, targets, weights, appeals, n_kept, n_kept + self.room, report)
+        found = [affirmed(pool.literal(row - n_kept)) for row in rows[n_kept:]]
+        return list(
+            dict.fromkeys([*self.background, *(each for each in found if ~each not in self.background)])
+        )
+
+    def imitate(
+        self,
+        pool: Pool,
+        series: Series,
+        votes: Votes,
+        logits: Floats,
+        weights: Floats,
+        shift: Floats,
+        report: Report,
+    ) -> RuleSet:
+        """The rule set whose probabilities best follow `logits`, with `shift` added to its bias."""
+        conditions = self.choose(pool, votes, logits, weights, report)
+        # Their thresholds are now short decimals, so the weights are fitted to the literals as printed.
+        coefficients, bias = imitating_weights(self.votes(conditions, series), logits, weights)
+        return self._rule_set(pool.meter.data, conditions, coefficients, bias + shift)
+
+    def from_labels(self, data: TrainingSet, conditions: Sequence[Condition]) -> RuleSet:
+        """The rule set of those conditions, with weights from the labels alone."""
+        weights, bias = logistic_weights(self.votes(conditions, lambda: [data.values]), data)
+        return self._rule_set(data, conditions, weights, bias)
+
+    def _rule_set(
+        self, data: TrainingSet, conditions: Sequence[Condition], weights: Floats, bias: Floats
+    ) -> RuleSet:
+        rules, short_bias = strongest_first(conditions, weights, bias, len(self.background))
+        return data.rule_set(rules, self.regions, bias=short_bias)
+
+
+class StudentClassifier(LiteralClassifier):
+    """The parameters that both learners have."""
+
+    n_literals: int
+    predicates: Iterable[str] | None
+    regions: Any
+    derived: bool
+    background: Any
+
+    def _brief(self, data: TrainingSet) -> Brief:
+        words = vocabulary(data, self.predicates, self.regions, self.derived)
+        background, regions = read_background(self.background, data, words.regions)
+        given = sum(len(condition.literals) for condition in background)
+        room = whole(self.n_literals, "n_literals", 1, MAX_LITERALS) - given
+        if room < 0:
+            raise ModelError(f"the background has {given} literals, and n_literals allows {self.n_literals}")
+        return Brief(words, data.columns, background, regions, room)
