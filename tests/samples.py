@@ -3,7 +3,7 @@
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-TABLE_1 = ROOT / "examples" / "table1.rules"
+TABLE_1 = ROOT / "examples" / "chapter" / "table1.rules"
 
 EVERY_FORM = """\
 % Each declaration, and each form of rule.

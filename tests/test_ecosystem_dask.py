@@ -51,7 +51,6 @@ def test_cross_validation_is_the_same_on_the_cluster(client):
     assert there.to_dict() == here.to_dict()
 
 
-@pytest.mark.xfail(strict=True, reason="Dask sends a SeriesArray as a bare array")
 def test_variables_keep_their_names_on_the_workers(client):
     # joblib scatters any argument of over a kilobyte.
     data, tree = named(24, 4000), LiteralTreeClassifier(predicates=["point_le"], derived=False)
@@ -62,7 +61,6 @@ def test_variables_keep_their_names_on_the_workers(client):
     }
 
 
-@pytest.mark.xfail(strict=True, reason="Dask sends a SeriesArray as a bare array")
 def test_a_scattered_array_keeps_its_layout(client):
     X = named(24, 4000).X
     layout = client.submit(getattr, client.scatter(X), "layout").result()

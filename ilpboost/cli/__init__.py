@@ -9,25 +9,18 @@ from typing import NoReturn
 
 import click
 
-from ilpboost.cli import applying, demo, fitting, judging, models, watching
+from ilpboost.cli.applying import predict
+from ilpboost.cli.demonstrating import demo
+from ilpboost.cli.fitting import fit, refit
+from ilpboost.cli.judging import cross_validate, evaluate, explain
+from ilpboost.cli.models import convert, runtime, show
 from ilpboost.cli.terminal import say
+from ilpboost.cli.watching import watch
 from ilpboost.errors import IlpboostError
 
 
 @click.group(
-    commands=[
-        demo.demo,
-        fitting.fit,
-        fitting.refit,
-        applying.predict,
-        watching.watch,
-        judging.evaluate,
-        judging.cross_validate,
-        judging.explain,
-        models.show,
-        models.convert,
-        models.runtime,
-    ],
+    commands=[demo, fit, refit, predict, watch, evaluate, cross_validate, explain, show, convert, runtime],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="ilpboost")

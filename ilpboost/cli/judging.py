@@ -10,10 +10,10 @@ import click
 
 from ilpboost.cli.data_options import Reading, data_options
 from ilpboost.cli.learners import LEARNERS, Settings, learner_options
-from ilpboost.cli.terminal import progress
 from ilpboost.errors import DataError
 from ilpboost.logic.dataset import Dataset
 from ilpboost.logic.spelling import printable
+from ilpboost.progress import progress
 from ilpboost.report.formats import picture_format
 from ilpboost.ruleset import RuleSet
 

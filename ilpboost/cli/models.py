@@ -7,6 +7,7 @@ import click
 
 from ilpboost.cli.by_class import costs_option, with_costs
 from ilpboost.cli.data_options import Reading, data_options
+from ilpboost.cli.terminal import show_rules
 from ilpboost.errors import IlpboostError
 from ilpboost.files import read_text
 from ilpboost.io.options import MAX_DATA_BYTES
@@ -18,7 +19,7 @@ from ilpboost.syntax.export import runtime_text
 @click.argument("model")
 def show(model: str) -> None:
     """Print a model as table text."""
-    click.echo(str(RuleSet.load(model)), nl=False)
+    show_rules(RuleSet.load(model))
 
 
 @click.command()

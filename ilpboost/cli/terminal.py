@@ -1,22 +1,26 @@
 """Results go to standard output, and messages to standard error. Users' text is never markup."""
 
-from typing import TYPE_CHECKING
+import sys
 
 import click
 
 from ilpboost.logic.spelling import printable
-from ilpboost.progress import progress
+from ilpboost.ruleset import RuleSet
 
-if TYPE_CHECKING:
+
+def show_rules(rules: RuleSet) -> None:
+    """Table text. A terminal gets it in colour, and a file or a pipe gets it as it would be saved."""
+    if not sys.stdout.isatty():
+        click.echo(str(rules), nl=False)
+        return
     from rich.console import Console
+    from rich.text import Text
 
-__all__ = ["progress", "results", "say"]
-
-
-def results() -> "Console":
-    from rich.console import Console
-
-    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    text = Text(str(rules))
+    text.highlight_regex(r"(?m)^Literal .*", "bold")
+    text.highlight_regex(r"(?<=  )-[0-9.]+(?=  |\n)", "red")
+    text.highlight_regex(r"(?<=  )[0-9.]+(?=  |\n)", "green")
+    Console(soft_wrap=True).print(text, end="")
 
 
 def say(message: str) -> None:

@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from ilpboost.learn.folds import _apart
+from ilpboost.learn.folds import apart
 from ilpboost.learn.splitting import Cases
 from ilpboost.learn.survey import as_counts
 from ilpboost.learn.training import TrainingSet
@@ -77,7 +77,7 @@ class Bootstrap:
         for row, cases in zip(seen, samples, strict=True):
             row[self._series[cases.rows]] = True
             if places is not None and window is not None:
-                row[self._series[~_apart(places, window, np.arange(len(places)), cases.rows)]] = True
+                row[self._series[~apart(places, window, np.arange(len(places)), cases.rows)]] = True
         return Bags(self._known, seen)
 
 

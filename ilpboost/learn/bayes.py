@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from ilpboost.errors import ModelError
 from ilpboost.learn.estimator import LiteralClassifier
+from ilpboost.learn.readable import affirmed
 from ilpboost.learn.splitting import Cases, best_cuts, best_of
 from ilpboost.learn.survey import Cut, Survey, as_counts, take_survey, truths_on, usual_weights
 from ilpboost.learn.training import TrainingSet
@@ -65,16 +66,14 @@ class LiteralNaiveBayes(LiteralClassifier):
             raise ModelError(f"alpha must be above 0, not {self.alpha!r}")
         words = vocabulary(data, self.predicates, self.regions, self.derived)
         priors = data.log_priors
-        if (
-            self.class_weight is not None
-        ):  # it belongs in the priors; in the counts it would undo the smoothing
+        if self.class_weight is not None:
+            # It belongs in the priors; in the counts it would undo the smoothing.
             data = replace(data, weights=data.weights / usual_weights(data)[data.targets])
         sample = data.sample(_EXAMPLES_TO_CHOOSE_BY, rng)
         survey, literal_of = take_survey(sample, words, rng)
         literals = []
         for cut in islice(_choices(survey, sample, alpha), most):
-            literal = literal_of(cut)
-            literals.append(~literal if literal.negated else literal)  # a rule has weights for both truths
+            literals.append(affirmed(literal_of(cut)))
             report(len(literals) / most)
 
         counts = data.one_hot * as_counts(data.weights)[:, None]

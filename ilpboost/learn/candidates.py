@@ -59,10 +59,10 @@ def measures_of(variable: Variable, begin: int, end: int, vocabulary: Vocabulary
 
 
 def _usual_lengths(ends: Ints) -> list[int]:
-    """One length for series of about equal lengths, and else up to three, longest first."""
+    """One length for series of about equal lengths, and else up to six, longest first."""
     spans: list[int] = []
-    for length in np.quantile(ends, [0.95, 0.5, 0.1], method="higher") if len(ends) else ():
-        if not spans or length < 0.8 * spans[-1]:
+    for length in np.quantile(ends, [0.99, 0.8, 0.6, 0.4, 0.2, 0.01], method="higher") if len(ends) else ():
+        if not spans or length < 0.85 * spans[-1]:
             spans.append(int(length))
     return spans
 

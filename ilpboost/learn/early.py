@@ -86,7 +86,6 @@ class EarlyLiteralClassifier(StudentClassifier):
         teachers = _teachers(pool, checkpoints, rng, part(report, 0.1, 0.4))
         rules = _student(brief, pool, checkpoints, teachers, rng, part(report, 0.4, 1))
         held_out = np.array([teacher.held_out for teacher in teachers]) + data.weights_within_classes()[1]
-        self._debug = checkpoints, held_out, data
         return rules.replace(stopping=stopping_table(checkpoints, held_out, data, self.waiting_cost))
 
 

@@ -55,7 +55,7 @@ def folds_of(layout: Layout, labels: Array, n_folds: int, random_state: int | No
         )
         folds = list(splitter.split(targets, targets, groups))
     folds = [
-        (train[_apart(layout.places, layout.window, train, test)], test) for train, test in folds if len(test)
+        (train[apart(layout.places, layout.window, train, test)], test) for train, test in folds if len(test)
     ]
     if any(len(train) == 0 for train, _ in folds):
         raise DataError(
@@ -76,7 +76,7 @@ def _groups(places: Ints, window: int, n_folds: int) -> Ints:
     return groups
 
 
-def _apart(places: Ints, window: int, rows: Ints, others: Ints) -> Bools:
+def apart(places: Ints, window: int, rows: Ints, others: Ints) -> Bools:
     """Which of `rows` share no point with any of `others`."""
     position = places[:, 0] * (np.ptp(places[:, 1]) + 2 * window) + places[:, 1]
     taken = np.sort(position[others])

@@ -17,7 +17,7 @@ def appeal(measure: Measure) -> float:
 
 
 def affirmed(literal: Literal) -> Literal:
-    """A rule needs no `not`, since it subtracts its weights when it is false."""
+    """A rule needs no `not`, since it has weights for both truths."""
     return ~literal if literal.negated else literal
 
 

@@ -1,7 +1,8 @@
 """Arrays of series that know their names and times."""
 
+import sys
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -63,6 +64,7 @@ class SeriesArray(np.ndarray[Any, np.dtype[np.float64]]):
     layout: Layout | None
 
     def __new__(cls, values: Any, layout: Layout) -> "SeriesArray":
+        _have_dask_pickle()
         array = np.asarray(values, dtype=np.float64).view(cls)
         array.layout = layout
         return array
@@ -78,6 +80,11 @@ class SeriesArray(np.ndarray[Any, np.dtype[np.float64]]):
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return SeriesArray, (np.asarray(self), self.layout)
+
+    @property
+    def nbytes(self) -> int:
+        _have_dask_pickle()  # joblib asks for the size just before it sends an array to Dask
+        return np.asarray(self).nbytes
 
     def __getitem__(self, key: Any) -> Any:
         values = np.asarray(self)[key]
@@ -97,6 +104,16 @@ class SeriesArray(np.ndarray[Any, np.dtype[np.float64]]):
         if axis is None or out is not None or mode != "raise":
             return np.asarray(self).take(indices, axis, out, mode)
         return self[(slice(None),) * (axis % self.ndim) + (indices,)]
+
+
+def _have_dask_pickle() -> None:
+    """Dask would send a SeriesArray as a bare array. It may be imported at any time, and never by us."""
+    if serializers := getattr(sys.modules.get("distributed.protocol"), "dask_serialize", None):
+        serializers.register(SeriesArray, _decline)
+
+
+def _decline(array: SeriesArray) -> NoReturn:
+    raise NotImplementedError("pickle")  # Dask then tries its next serializer, which is pickle
 
 
 def _key_per_axis(key: Any, ndim: int) -> list[Any] | None:

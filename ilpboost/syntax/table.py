@@ -34,7 +34,7 @@ def _filled(statements: list[Term]) -> list[Term]:
         weighted = term.text in ("rule", "tree", "split", "bias")
         return term._replace(arguments=tuple(map(fill, term.arguments))) if weighted else term
 
-    return [*map(fill, statements), *([] if header else parse("Literal none\n", "table"))]
+    return [*map(fill, statements), *([] if header else parse("Literal 0\n", "table"))]
 
 
 def read_literals(text: str) -> tuple[list[Condition], Regions]:
@@ -112,11 +112,11 @@ def _declarations(model: Model) -> Iterator[str]:
 
 def _rows(model: Model) -> Iterator[list[str] | str]:
     """The cells of the header and of each rule. A tree gives whole lines."""
-    plain = [vector for rule in model.rules if isinstance(rule, Rule) for vector in rule.vectors()]
-    texts = (weight_text(weight) for vector in (model.bias, *plain) for weight in vector)
-    decimals = max(len(text.partition(".")[2]) for text in texts)
+    plain = (vector for rule in model.rules if isinstance(rule, Rule) for vector in rule.vectors())
+    common = max(map(_decimals, plain), default=0)
 
     def cells(weights: Weights) -> list[str]:
+        decimals = max(common, _decimals(weights))
         return [f"{weight:.{decimals}f}" for weight in weights]
 
     yield ["Literal", *map(label_text, model.classes)]
@@ -128,6 +128,10 @@ def _rows(model: Model) -> Iterator[list[str] | str]:
         else:
             otherwise = [] if rule.otherwise is None else ["else", *cells(rule.otherwise)]
             yield [str(rule.condition), *cells(rule.weights), *otherwise]
+
+
+def _decimals(weights: Weights) -> int:
+    return max(len(weight_text(weight).partition(".")[2]) for weight in weights)
 
 
 def _split_lines(node: Split | Weights, indent: str, keyword: str) -> Iterator[str]:

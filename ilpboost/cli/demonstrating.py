@@ -4,7 +4,7 @@ import click
 
 import ilpboost
 from ilpboost.cli.fitting import accuracy_text
-from ilpboost.cli.learners import LEARNERS
+from ilpboost.cli.terminal import show_rules
 from ilpboost.errors import PrologError
 from ilpboost.io.generators import make_cbf
 from ilpboost.logic.dataset import Dataset
@@ -17,10 +17,10 @@ def demo() -> None:
 
     train, test = (Dataset(*make_cbf(300, random_state=seed)) for seed in (0, 1))
     click.echo(f"Cylinder-Bell-Funnel: {len(train)} generated series of {train.X.shape[2]} noisy points.\n")
-    learner = getattr(ilpboost, LEARNERS["boost"])(n_literals=10, random_state=0, verbose=True)
+    learner = ilpboost.LiteralBoostClassifier(n_literals=10, random_state=0, verbose=True)
     rules = learner.fit(train.X, train.y).rules_
-    click.echo(rules)
-    click.echo("A true literal adds its weights and a false one subtracts them. The highest score wins.")
+    show_rules(rules)
+    click.echo("\nA true literal adds its weights and a false one subtracts them. The highest score wins.")
     click.echo(f"Test accuracy: {accuracy_text(rules, test)}")
     try:
         engine = PrologEngine(rules)
