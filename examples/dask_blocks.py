@@ -1,6 +1,6 @@
 """Grow a forest on a Dask cluster, then classify a Dask array block by block.
 
-Run it with `python examples/dask_blocks.py`, after `pip install 'ilpboost[dask]'`.
+Run it with `python examples/dask_blocks.py`, after `pip install '.[dask]'` in the checkout.
 """
 
 import dask

@@ -9,6 +9,8 @@ _EXPORTS = {
     "io.generators": "make_cbf make_control_charts",
     "io.reading": "read_dataset",
     "io.facts": "to_facts",
+    "io.writing": "write_dataset",
+    "learn.folds": "make_folds",
     "learn.adaboost": "LiteralAdaBoostClassifier",
     "learn.bayes": "LiteralNaiveBayes",
     "learn.boost": "LiteralBoostClassifier",

@@ -12,7 +12,7 @@ try:
     from aeon.classification import BaseClassifier
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "ilpboost.aeon needs the aeon toolkit: pip install 'ilpboost[aeon]'", name=error.name
+        "ilpboost.aeon needs the aeon toolkit: pip install aeon 'numba>=0.63'", name=error.name
     ) from None
 
 

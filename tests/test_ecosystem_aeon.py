@@ -42,5 +42,5 @@ def test_without_aeon_the_error_says_what_to_install(monkeypatch):
     for name in ("aeon", "aeon.classification"):
         monkeypatch.setitem(sys.modules, name, None)
     monkeypatch.delitem(sys.modules, "ilpboost.aeon", raising=False)
-    with pytest.raises(ModuleNotFoundError, match=r"pip install 'ilpboost\[aeon\]'"):
+    with pytest.raises(ModuleNotFoundError, match="pip install aeon"):
         importlib.import_module("ilpboost.aeon")
