@@ -4,13 +4,14 @@ One reading serves every threshold. With missing points a reading is a pair of b
 truth values: true if upper <= T, false if lower > T, and else unknown.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal as OneOf
 from typing import NamedTuple
 
 import numpy as np
 
 from ilpboost.learn.decimals import noise_floor, short_decimal
+from ilpboost.learn.ordering import Ordered
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import Vocabulary
 from ilpboost.logic.arrays import Array, Floats, Ints, Truths, truths
@@ -29,6 +30,7 @@ from ilpboost.logic.track import Track, tracks
 from ilpboost.logic.variables import Variable, base_of
 
 SOMETIMES = 0  # the percentage that stands for "at least one point"
+_POINTS_PER_WIDTH = 2
 
 _RunningCounts = dict[tuple[Variable, Region], tuple[Array, Array]]  # sure to be inside, and possibly
 
@@ -73,6 +75,32 @@ class Readings(NamedTuple):
         return self.lower if self.exact else np.concatenate([self.lower, self.upper], axis=1)
 
 
+class Interval(NamedTuple):
+    """The measures of one interval: its percentiles and then the others, and their `rows` in a list."""
+
+    begin: int
+    end: int
+    percents: Ints
+    others: list[Measure]
+    rows: list[int]
+
+
+Plan = dict[Variable, list[Interval]]
+
+
+def plan_of(measures: Sequence[Measure]) -> Plan:
+    """Measures by variable and interval, so that one derivation and one sort serve many."""
+    groups: dict[tuple[Variable, int, int], tuple[list[int], list[int]]] = {}
+    for row, measure in enumerate(measures):
+        groups.setdefault(measure[1:4], ([], []))[measure.kind != "percentile"].append(row)
+    plan: Plan = {}
+    for (variable, begin, end), (percentiles, others) in groups.items():
+        percents = np.array([measures[row].percent for row in percentiles], dtype=np.int64)
+        interval = Interval(begin, end, percents, [measures[row] for row in others], percentiles + others)
+        plan.setdefault(variable, []).append(interval)
+    return plan
+
+
 def needed(percent: int, n_points: int) -> int:
     return max(1, -(-percent * n_points // 100))
 
@@ -95,58 +123,50 @@ class Meter:
         """The measures of the training set, or of other examples (n_examples, n_variables, n_points)."""
         shape = (len(measures), len(self.data.values if values is None else values))
         lower = upper = np.empty(shape)
-        for rows, readings in self.by_variable(measures, values):
+        plan = plan_of(measures)
+        for variable, readings in self.by_variable(plan, values):
             if not readings.exact and upper is lower:
                 upper = lower.copy()
-            lower[rows], upper[rows] = readings
+            rows = [row for interval in plan[variable] for row in interval.rows]
+            lower[rows] = readings.lower
+            if upper is not lower:
+                upper[rows] = readings.upper
         return Readings(lower, upper)
 
     def by_variable(
-        self,
-        measures: Sequence[Measure],
-        values: Floats | None = None,
-        stride: Callable[[Variable], int] | None = None,
-    ) -> Iterator[tuple[Ints, Readings]]:
-        """The same, a variable at a time. With a `stride`, percentiles are estimated from fewer points."""
-        plan: dict[Variable, dict[tuple[int, int], list[int]]] = {}
-        for row, measure in enumerate(measures):
-            plan.setdefault(measure.variable, {}).setdefault((measure.begin, measure.end), []).append(row)
+        self, plan: Plan, values: Floats | None = None, rough: bool = False
+    ) -> Iterator[tuple[Variable, Readings]]:
+        """The same, a variable at a time and in the plan's order. `rough` estimates from fewer points."""
         counts = self._running_counts if values is None else {}
         values = self.data.values if values is None else values
         for variable, track in tracks(values, self.data.columns, plan, by_example=True):
-            exact = not track.gaps and max(end for _, end in plan[variable]) < values.shape[2]
-            step = stride(variable) if stride else 1
-            rows, lowers, uppers = [], [], []
-            for group in plan[variable].values():
-                for found, lower, upper in self._read_interval(measures, group, track, step, counts):
-                    rows += found
-                    lowers.append(lower)
-                    uppers.append(upper)
-            lower = np.vstack(lowers, dtype=np.float64)
-            if exact:
-                yield np.array(rows), Readings(lower, lower)
+            # A wide variable is smooth, so every few of its points tell almost all.
+            stride = getattr(variable, "width", 1) // _POINTS_PER_WIDTH if rough else 1
+            found = [pair for each in plan[variable] for pair in self._bounds(each, track, stride, counts)]
+            lower = np.vstack([lower for lower, _ in found], dtype=np.float64)
+            if not track.gaps and max(interval.end for interval in plan[variable]) < values.shape[2]:
+                yield variable, Readings(lower, lower)
             else:  # fmax and fmin replace NaN
-                yield np.array(rows), Readings(np.fmax(lower, -np.inf), np.fmin(np.vstack(uppers), np.inf))
+                upper = np.vstack([upper for _, upper in found])
+                yield variable, Readings(np.fmax(lower, -np.inf), np.fmin(upper, np.inf))
 
-    def _read_interval(
-        self, measures: Sequence[Measure], rows: list[int], track: Track, stride: int, counts: _RunningCounts
-    ) -> Iterator[tuple[list[int], Array, Array]]:
-        """Some of the rows, which share an interval, and their bounds."""
-        percentiles = [row for row in rows if measures[row].kind == "percentile"]
-        ordered = _Ordered(track, measures[rows[0]], stride) if percentiles else None
+    def _bounds(
+        self, interval: Interval, track: Track, stride: int, counts: _RunningCounts
+    ) -> Iterator[tuple[Array, Array]]:
+        begin, end = interval.begin, interval.end
+        ordered = Ordered(track, begin, end, stride) if len(interval.percents) else None
         if ordered:
-            yield percentiles, *ordered.percentiles([measures[row].percent for row in percentiles])
-        for row in rows:
-            kind, _, begin, end, _, _ = measure = measures[row]
-            if kind == "outside":
-                yield [row], *self._outside(measure, track, counts)
-            elif kind == "range":
+            yield ordered.percentiles(interval.percents)
+        for measure in interval.others:
+            if measure.kind == "outside":
+                yield self._outside(measure, track, counts)
+            elif measure.kind == "range":
                 spread = ordered.range() if ordered else track.spread(begin, end)
                 missing = ordered.missing if ordered else track.missing(begin, end)
-                yield [row], spread, np.where(missing, np.nan, spread)
-            elif kind != "percentile":
-                value = track.change(begin, end) if kind == "rise" else track.point(begin)
-                yield [row], value, value
+                yield spread, np.where(missing, np.nan, spread)
+            else:
+                value = track.change(begin, end) if measure.kind == "rise" else track.point(begin)
+                yield value, value
 
     def _outside(self, measure: Measure, track: Track, counts: _RunningCounts) -> tuple[Array, Array]:
         """100 less the highest percentage that may hold, and less the highest that is sure to."""
@@ -217,36 +237,3 @@ def _running(mask: Array) -> Array:
     counts = np.zeros((len(mask) + 1, mask.shape[1]), dtype=np.min_scalar_type(len(mask)))
     np.cumsum(mask, axis=0, dtype=counts.dtype, out=counts[1:])
     return counts
-
-
-class _Ordered:
-    """The points of an interval in rising order, with the missing ones last."""
-
-    def __init__(self, track: Track, interval: Measure, stride: int) -> None:
-        stride = max(1, min(stride, interval.n_points // 8))
-        window = track.window(interval.begin, interval.end)[stride // 2 :: stride].T
-        self.size = len(range(stride // 2, interval.n_points, stride))
-        self.whole = not track.gaps and window.shape[1] == self.size
-        self.missing: Array | int = 0
-        if self.whole:
-            self.points = window.copy()
-        else:
-            # The sort is several times slower with NaN than with infinity.
-            self.points = np.full((len(window), min(self.size, window.shape[1] + 1)), np.inf)
-            np.fmin(window, np.inf, out=self.points[:, : window.shape[1]])
-            self.missing = self.size - np.count_nonzero(self.points < np.inf, axis=1)
-        self.points.sort(axis=1)
-
-    def percentiles(self, percents: list[int]) -> tuple[Floats, Floats]:
-        """If the missing points were the smallest of all, and if they were the largest."""
-        ranks = np.array([needed(percent, self.size) - 1 for percent in percents])
-        upper = self.points.take(ranks, axis=1, mode="clip").T
-        return upper if self.whole else self._at(ranks[:, None] - self.missing), upper
-
-    def range(self) -> Floats:
-        largest = self.points[:, -1] if self.whole else self._at(self.size - 1 - self.missing)
-        return largest - self.points[:, 0]
-
-    def _at(self, ranks: Array | int) -> Floats:
-        found = self.points.take(np.arange(len(self.points)) * self.points.shape[1] + np.maximum(ranks, 0))
-        return np.where(np.less(ranks, 0), -np.inf, found)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ilpboost.learn.measures import Measure, Meter, Readings
+from ilpboost.learn.measures import Measure, Meter, Plan, Readings, plan_of
 from ilpboost.logic.arrays import Array, Floats, Ints
 from ilpboost.logic.literals import Literal
 from ilpboost.logic.variables import Derived, Variable
@@ -15,7 +16,7 @@ Votes = NDArray[np.float32]  # truths (n_literals, n_examples), as numbers for B
 
 _MEASURED_SHARE = 0.35  # of the pool; the rest is on derived variables
 _LENGTH_POWER = 0.6
-_BLOCK_VALUES = 2**20
+_BLOCK_VALUES, _BLOCK_EXAMPLES = 2**17, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +45,26 @@ class Pool:
         if values is self.meter.data.values:
             votes[:] = self.votes
             return
-        used, index = np.unique(self.index, return_inverse=True)
-        measures = [self.measures[each] for each in used]
-        size = max(1, _BLOCK_VALUES // max(1, values.shape[2]))
+        plan, literals = self._plan
+        size = max(_BLOCK_EXAMPLES, _BLOCK_VALUES // max(1, values.shape[2]))
         for start in range(0, len(values), size):
             block = slice(start, start + size)
-            for rows, readings in self.meter.by_variable(measures, values[block], _stride):
-                place = np.full(len(measures), -1)
-                place[rows] = np.arange(len(rows))
-                own = np.flatnonzero(place[index] >= 0)
-                votes[own, block] = readings.take(place[index[own]]).truths(self.thresholds[own])
+            for variable, readings in self.meter.by_variable(plan, values[block], rough=True):
+                rows, measures = literals[variable]
+                votes[rows, block] = readings.take(measures).truths(self.thresholds[rows])
+
+    @cached_property
+    def _plan(self) -> tuple[Plan, dict[Variable, tuple[Ints, Ints]]]:
+        """The measures in use, and by variable its literals and the places of their readings."""
+        used, index = np.unique(self.index, return_inverse=True)
+        plan, literals = plan_of([self.measures[each] for each in used]), {}
+        for variable, intervals in plan.items():
+            measures = [row for interval in intervals for row in interval.rows]
+            place = np.full(len(used), -1)
+            place[measures] = np.arange(len(measures))
+            rows = np.flatnonzero(place[index] >= 0)
+            literals[variable] = rows, place[index[rows]]
+        return plan, literals
 
     def literal(self, row: int) -> Literal:
         """One of the pool, with its threshold moved a little to a short decimal."""
@@ -110,8 +121,3 @@ def _spread(odds: Floats, size: int, rng: np.random.Generator) -> Ints:
     """Systematic sampling, which gives each measure its due share to within one."""
     marks = (np.arange(size) + rng.random()) * (odds.sum() * (1 - 1e-9) / max(size, 1))
     return rng.permutation(np.searchsorted(np.cumsum(odds), marks, side="right"))
-
-
-def _stride(variable: Variable) -> int:
-    """A wide variable is smooth, so every few of its points tell almost all."""
-    return max(1, getattr(variable, "width", 1) // 3)
