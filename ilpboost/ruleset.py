@@ -1,6 +1,7 @@
 """The one form of model that every learner produces."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -139,8 +140,10 @@ class RuleSet(Model):
                     raise ModelError(f"there is a cost for {label!r}, but the classes are {classes}")
             costs = [costs.get(label, 1.0) for label in self.classes]
         factors = [finite(cost, "a cost") for cost in costs]
-        if len(factors) != len(self.classes) or min(factors) <= 0:
-            raise ModelError(f"{len(self.classes)} classes need as many costs above 0, not {factors}")
+        if len(factors) != len(self.classes):
+            raise ModelError(f"{len(self.classes)} classes need as many costs, not {len(factors)}")
+        if min(factors) <= 0:
+            raise ModelError(f"the cost of {label_text(self.classes[np.argmin(factors)])} must be above 0")
         if self.probabilities == "softmax":
             return self.replace(bias=rounded(np.add(self.bias, [math.log(factor) for factor in factors])))
         rules = [_scaled(rule, factors) for rule in self.rules]
@@ -167,7 +170,9 @@ class RuleSet(Model):
         try:
             return cls.from_prolog(text) if is_prolog else cls.from_table(text, sketch)
         except ParseError as error:
-            raise ParseError(error.cause, error.line, error.column, str(path)) from None
+            other = re.search(r"(?mi)^literal\s" if is_prolog else r"(?m)^\w+_classes\(", text)
+            hint = f"; is this a {'.rules' if is_prolog else '.pl'} file by another name?" if other else ""
+            raise ParseError(error.cause + hint, error.line, error.column, str(path)) from None
 
     def save(self, path: FilePath, name: str | None = None) -> None:
         """Write a .pl or .rules file. A model without a name takes the file's stem."""

@@ -27,3 +27,5 @@ if decreases(E, 'Oil Flow', 2, 5, 1.5) share 0.25
     then 1 0
     else 0.5 0.5
 """
+
+SIGN = "Literal low '=cmd()'\npoint_le(E, x, 1, 0) 1 -1\n"

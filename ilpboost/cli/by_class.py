@@ -10,8 +10,16 @@ from ilpboost.errors import IlpboostError
 from ilpboost.logic.spelling import Label, label_text
 from ilpboost.ruleset import RuleSet
 
+
+def joined(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """A list may be given with commas, or by repeating its flag."""
+    return ",".join(values) if values else None
+
+
+LIST: dict[str, Any] = {"multiple": True, "callback": joined}
 costs_option: Callable[..., Any] = click.option(
     "--costs",
+    **LIST,
     metavar="CLASS=COST,...",
     help="The cost of missing each class, such as fault=20; 1 for the rest.",
 )
@@ -21,7 +29,8 @@ def numbers_by_class(text: str, classes: Sequence[Label], flag: str) -> dict[Lab
     # A label may itself hold commas and equals signs, so a pair ends only after a number.
     pair = r"\s*(.+?)\s*=\s*([0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)\s*(?:,|$)"
     if re.sub(pair, "", text) or not text:
-        raise IlpboostError(f"{flag} takes pairs such as fault=20,worn=5, not {text!r}")
+        balanced = "balanced, or " if flag == "--class-weight" else ""
+        raise IlpboostError(f"{flag} takes {balanced}pairs such as fault=20,worn=5, not {text!r}")
     return {_label(name, classes, flag): float(number) for name, number in re.findall(pair, text)}
 
 

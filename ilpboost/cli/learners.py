@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 import ilpboost
-from ilpboost.cli.by_class import numbers_by_class
+from ilpboost.cli.by_class import LIST, numbers_by_class
 from ilpboost.errors import IlpboostError, ParseError
 from ilpboost.files import read_text
+from ilpboost.io.cells import number
 from ilpboost.logic.dataset import Dataset
 from ilpboost.logic.limits import MAX_MODEL_BYTES
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
@@ -31,11 +32,14 @@ _COUNT = click.IntRange(min=1)
 _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "n_literals": ("--literals", {"type": _COUNT, "metavar": "N", "help": "The most literals in the model."}),
     "n_estimators": ("--trees", {"type": _COUNT, "metavar": "N", "help": "The number of trees in a forest."}),
-    "class_weight": ("--class-weight", {"metavar": "TEXT", "help": "balanced, or weights such as fault=20."}),
-    "predicates": ("--predicates", {"metavar": "P,Q", "help": "Use only these predicates."}),
+    "class_weight": (
+        "--class-weight",
+        {**LIST, "metavar": "TEXT", "help": "balanced, or weights such as fault=20."},
+    ),
+    "predicates": ("--predicates", {**LIST, "metavar": "P,Q", "help": "Use only these predicates."}),
     "regions": (
         "--regions",
-        {"metavar": "N|FILE", "help": "N equally frequent regions, or those in a file."},
+        {"metavar": "N|CUTS|FILE", "help": "N equally frequent regions, cuts such as 0,2.5, or a file."},
     ),
     "derived": ("--no-derived", {"flag_value": False, "default": None, "help": "No slope, bend or jerk."}),
     "background": (
@@ -106,10 +110,17 @@ def parameter(name: str, value: Any, dataset: Dataset) -> Any:
     if name == "predicates":
         return value.replace(",", " ").split()
     if name == "regions":
-        return int(value) if value.isdecimal() else read_literals(_table_text(value, "--regions"))[1]
+        return _regions(value)
     if name == "background":
         return [_table_text(item, "--background") for item in value]
     return value
+
+
+def _regions(given: str) -> Any:
+    if given.isdecimal():
+        return int(given)
+    cuts = [number(cut.strip()) for cut in given.split(",")]
+    return cuts if None not in cuts else read_literals(_table_text(given, "--regions"))[1]
 
 
 def _estimator(learner: str) -> Any:

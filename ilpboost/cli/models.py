@@ -1,17 +1,15 @@
 """The commands on files as they are: `show`, `convert` and `runtime`."""
 
-import re
 from pathlib import Path
 
 import click
 
 from ilpboost.cli.by_class import costs_option, with_costs
 from ilpboost.cli.data_options import Reading, data_options
+from ilpboost.cli.outputs import check_target, kind_of
 from ilpboost.cli.terminal import show_rules
 from ilpboost.errors import IlpboostError
-from ilpboost.files import read_text
-from ilpboost.io.options import MAX_DATA_BYTES
-from ilpboost.ruleset import RuleSet
+from ilpboost.ruleset import RuleSet, check_model_path
 from ilpboost.syntax.export import runtime_text
 
 
@@ -35,13 +33,16 @@ def convert(
     source: str, target: str, name: str | None, costs: str | None, model: str | None, reading: Reading
 ) -> None:
     """Convert a model to a model, or data to data, by extension."""
-    if _is_model(source):
+    if kind_of(source) == "a model":
+        check_model_path(target)
+        check_target(target, "a model")
         with_costs(RuleSet.load(source), costs).save(target, name)
         return
     if name is not None or costs is not None:
         raise IlpboostError(f"--name and --costs are for models, and {source} is data")
-    if Path(target).exists() and (Path(target).samefile(source) or _is_model(target)):
-        raise IlpboostError(f"{target}: the data would overwrite a model or itself; choose another name")
+    if Path(target).exists() and Path(target).samefile(source):
+        raise IlpboostError(f"{target}: the data would overwrite itself; choose another name")
+    check_target(target, "data")
     from ilpboost.io.writing import write_dataset
 
     write_dataset(reading.read(source, None if model is None else RuleSet.load(model)), target)
@@ -52,13 +53,3 @@ def convert(
 def runtime(name: str) -> None:
     """Print the literals in Prolog, with no model."""
     click.echo(runtime_text(name), nl=False)
-
-
-def _is_model(path: str) -> bool:
-    """A .pl file may be either, and is a model if it declares classes."""
-    suffix = Path(path).suffix.lower()
-    if suffix == ".pl":
-        return bool(
-            re.search(r"^[ \t]*[a-z]\w*_classes\(\s*\[", read_text(path, MAX_DATA_BYTES), re.MULTILINE)
-        )
-    return suffix == ".rules"

@@ -8,6 +8,7 @@ from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.literals import Condition
 from ilpboost.logic.model import Model, check_literal, conditions_of
 from ilpboost.logic.regions import Regions
+from ilpboost.ruleset import MODEL_SUFFIXES
 from ilpboost.syntax.table import read_literals
 
 
@@ -22,8 +23,10 @@ def read_background(given: Any, data: TrainingSet, fixed: Regions | None) -> tup
         if isinstance(item, Condition):
             conditions.append(item)
             continue
-        if not isinstance(item, str | Model):
-            raise ModelError(f"background takes literals, as text or objects, not {item!r}")
+        if not isinstance(item, str | Model) or (isinstance(item, str) and item.endswith(MODEL_SUFFIXES)):
+            raise ModelError(
+                f"background takes literals, as text or objects, not {item!r}; pass a file's text"
+            )
         found, declared = (
             read_literals(item) if isinstance(item, str) else (conditions_of(item.rules), item.regions)
         )

@@ -48,6 +48,9 @@ class LiteralClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y = X.y if isinstance(X, Dataset) and y is None else y
         X, width = _checked(X)
         batch = as_batch(X, self.variables)
+        self.__dict__.pop("feature_names_in_", None)
+        if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = np.array(X.columns, dtype=object)
         data = training_set(batch, y, sample_weight, self.class_weight)
         with one_thread(), progress("Learning", self.verbose) as report:
             self.rules_ = self._learn(data, generator(self.random_state), report)
@@ -79,6 +82,9 @@ class LiteralClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _input(self, X: Any) -> Any:
         """X, checked against what `fit` saw."""
         check_is_fitted(self)
+        names = list(getattr(self, "feature_names_in_", ()))
+        if len(set(names)) == len(names) > 0 and set(names) <= set(getattr(X, "columns", ())):
+            X = X[names] if len(X.columns) == len(names) else X  # the same columns, perhaps in another order
         X, width = _checked(X)
         if None not in (width, self._width) and width != self._width:
             raise DataError(

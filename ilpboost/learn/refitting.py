@@ -1,5 +1,6 @@
 """New weights for rules that are given."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -17,7 +18,8 @@ from ilpboost.logic.arrays import Array, Floats, Truths
 from ilpboost.logic.literals import Condition
 from ilpboost.logic.rules import Rule, Split, Weights, rounded
 from ilpboost.logic.scoring import Scorer
-from ilpboost.logic.series import as_batch
+from ilpboost.logic.series import Batch, as_batch
+from ilpboost.logic.spelling import atom
 from ilpboost.ruleset import RuleSet
 
 _INVERSE_PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
@@ -40,10 +42,9 @@ def refit(
     The classes become those of `y`, and probabilities a calibrated softmax. A stopping table is dropped,
     since its leads were those of the old weights.
     """
-    if not isinstance(rules, RuleSet):
-        text = rules if isinstance(rules, str) else "\n".join(map(str, rules))
-        rules = RuleSet.from_table(text, sketch=True)
-    batch = rules.scorer.batch(as_batch(X, variables))
+    batch = as_batch(X, variables)
+    rules = _for_variables(rules, batch, named_here=variables is not None)
+    batch = rules.scorer.batch(batch)
     data = training_set(batch, getattr(X, "y", None) if y is None else y, sample_weight, class_weight)
     if len(data.classes) < 2:
         raise DataError("every example has the same class, and new weights need two")
@@ -51,6 +52,7 @@ def refit(
     order = batch.matching(rules.variables, rules.step)
     blocks = (rules.scorer.table(values[:, order]) for _, values in examples.blocks())
     table = np.concatenate(list(blocks), axis=1)
+    warn_of_undecided(rules.scorer.literals, table)
     features = np.array(
         [row for rule in rules for row in _features(rule, rules.scorer, table)], dtype=np.float32
     )
@@ -72,6 +74,31 @@ def refit(
         window=rules.window or data.layout.window,
         stopping=(),
     )
+
+
+def _for_variables(
+    given: RuleSet | str | Iterable[Condition | str], batch: Batch, named_here: bool
+) -> RuleSet:
+    """The rule set. Where its order of variables is only that of its literals, it takes the data's."""
+    if isinstance(given, RuleSet):
+        rules, declared = given, True
+    else:
+        text = given if isinstance(given, str) else "\n".join(map(str, given))
+        rules, declared = RuleSet.from_table(text, sketch=True), bool(re.search(r"(?m)^\s*variables\s", text))
+    if set(rules.variables) <= set(batch.variables) and (named_here or not declared):
+        return rules.replace(variables=batch.variables)
+    if not declared and batch.n_variables > 1 and batch.layout.variables is None:
+        raise DataError(
+            f"the data's variables have no names; pass variables= to say which is {atom(rules.variables[0])}"
+        )
+    return rules
+
+
+def warn_of_undecided(conditions: Sequence[Condition], truths: Array) -> None:
+    """A given literal that no example decides is most likely a slip."""
+    for condition, truth in zip(conditions, truths, strict=True):
+        if not truth.any():
+            warnings.warn(f"no training example decides {condition}; positions count from 0", stacklevel=2)
 
 
 def logistic_weights(features: Array, data: TrainingSet) -> tuple[Floats, Floats]:

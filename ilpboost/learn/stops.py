@@ -34,4 +34,5 @@ def stopping_table(checkpoints: Ints, logits: Floats, data: TrainingSet, waiting
         for first, decline in product(_FIRST_LEADS, _DECLINES)
     ]
     best = min(tables, key=expected_cost)
-    return tuple((int(points), round(float(lead), 2)) for points, lead in zip(checkpoints, best, strict=True))
+    reachable = np.flatnonzero(leads.max(axis=1) >= best)
+    return tuple((int(checkpoints[row]), round(float(best[row]), 2)) for row in reachable)

@@ -14,7 +14,7 @@ from ilpboost.learn.estimator import LiteralClassifier
 from ilpboost.learn.measures import Meter
 from ilpboost.learn.pool import Pool, Votes, draw_pool
 from ilpboost.learn.readable import affirmed, appeal, strongest_first
-from ilpboost.learn.refitting import logistic_weights
+from ilpboost.learn.refitting import logistic_weights, warn_of_undecided
 from ilpboost.learn.selection import select
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import Vocabulary, vocabulary
@@ -134,4 +134,7 @@ class StudentClassifier(LiteralClassifier):
         room = whole(self.n_literals, "n_literals", 1, MAX_LITERALS) - given
         if room < 0:
             raise ModelError(f"the background has {given} literals, and n_literals allows {self.n_literals}")
-        return Brief(words, data.columns, background, regions, room)
+        brief = Brief(words, data.columns, background, regions, room)
+        if background:
+            warn_of_undecided(background, brief.votes(background, lambda: [data.values]))
+        return brief

@@ -153,7 +153,8 @@ class Regions:
         if (variable, region.name) not in self._named:
             name = variable_text(variable)
             raise ModelError(
-                f"the region {region} of {name} is not declared, as in 'region {name} {region}: above(1)'"
+                f"the region {region} of {name} is not declared, as in 'region {name} {region}: above(1)' "
+                f"or the fact NAME_region({name}, {region}, above(1))"
             )
         return self._named[variable, region.name].bounds
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ilpboost.errors import DataError
 from ilpboost.logic.arrays import Bools, Floats, Ints, Truths
 from ilpboost.logic.literals import Literal, truth_table
 from ilpboost.logic.model import Model
@@ -42,6 +43,12 @@ class Scorer:
         if len(batch) == 0:
             return
         order = batch.matching(self.model.variables, self.model.step)
+        window, timed = self.model.window, batch.layout.step or batch.layout.window
+        if window and timed and batch.n_points > window:  # only the start of the log would be judged
+            raise DataError(
+                f"the model judges windows of {window} points, and these series have {batch.n_points}: "
+                f"cut them with --window {window}, or read_dataset(..., model=rules)"
+            )
         in_order = order == list(range(batch.n_variables))
         for rows, values in batch.blocks(_TABLE_CELLS // (len(self.literals) + 8 * len(self._rows) + 1)):
             yield rows, values if in_order else values[:, order]

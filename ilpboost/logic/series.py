@@ -201,6 +201,11 @@ def _shared_layout(items: Sequence[Any]) -> Layout:
 
 def _example(item: Any, index: int) -> Array:
     place = f"example {index}"
+    if hasattr(item, "columns"):  # whose rows are most likely times, where an example's are variables
+        raise DataError(
+            f"{place} is a DataFrame; pass frame.to_numpy().T, which is (n_variables, n_points), "
+            "or give read_dataset one long table with an id column"
+        )
     if isinstance(item, list | tuple) and item and all(np.ndim(row) == 1 for row in item):
         rows = [_numbers(row, place) for row in item]
         return _padded(rows, (max(map(len, rows)),))

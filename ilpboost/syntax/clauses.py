@@ -68,7 +68,11 @@ def _statement(clause: Clause, name: str) -> Term:
     assert head is not None
     kind = head[0].removeprefix(f"{name}_")
     if kind == head[0] or kind not in _KINDS:
-        advice = "keep clauses of your own in another file" if kind == head[0] else suggestion(kind, _KINDS)
+        advice = (
+            "keep clauses of your own in another file"
+            if kind == head[0]
+            else suggestion(head[0], (f"{name}_{each}" for each in _KINDS))
+        )
         cause = (
             f"{clause.text.splitlines()[0][:40] if clause.text else '.'!r} is not part of the model {name}"
         )

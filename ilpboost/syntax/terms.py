@@ -162,22 +162,34 @@ def _moved(term: Term, lines: int, columns: int) -> Term:
     return Term(term.kind, term.text, arguments, term.line + lines, column, term.depth, term.spaced)
 
 
+def _slip(before: str, rest: str) -> str | None:
+    """A usual mistake, from the text on both sides of the place where parsing failed."""
+    if rest.startswith(("'", '"')) and rest[0] not in rest[1:].partition("\n")[0]:
+        return "a quote is not closed on its line"
+    if rest.startswith(("‘", "’", "“", "”")):
+        return "a curly quote; use the straight one, '"
+    if rest.startswith("\\+") or before.rstrip().endswith("\\+"):
+        return "\\+ would turn unknown into true; write not(...)"
+    if re.match(r"[-+−]?[0-9.]+[-+−]", rest):
+        return "a space is missing between two numbers"
+    if re.search(r"[0-9]%\)[^\n]*\s*$", before[-200:]):
+        return "% starts a comment; write a percentage as a bare number"
+    return None
+
+
 def _explained(error: Any, text: str, parser: Lark) -> ParseError:
     if not isinstance(error, UnexpectedCharacters) and error.token.type == "$END":
         lines = text.rstrip().split("\n")
         found, line, column = "the text ends too soon", len(lines), len(lines[-1]) + 1
+        rest = ""
     else:
         line, column = error.line, error.column
         rest = text[error.pos_in_stream :]
-        if rest[:1] in "'\"" and (isinstance(error, UnexpectedCharacters)):
-            return ParseError("a quote is not closed on its line", line, column)
-        if rest[:1] in "‘’“”":
-            return ParseError("a curly quote; use the straight one, '", line, column)
-        if rest.startswith("\\+"):
-            return ParseError("\\+ would turn unknown into true; write not(...)", line, column)
         word = re.match(r"[^\S\n]*([-+−]?[\w.]{1,40}|[\s\S]|$)", rest)
         assert word is not None
         found = "unexpected end of the line" if word[1] == "\n" else f"unexpected {word[1]!r}"
+    if slip := _slip(text[: len(text) - len(rest)], rest):
+        return ParseError(slip, line, column)
     allowed = error.allowed if isinstance(error, UnexpectedCharacters) else error.accepts or error.expected
     spoken = {_SPOKEN.get(name) or repr(parser.get_terminal(name).pattern.value) for name in allowed}
     expected = " or ".join(sorted(spoken)) if len(spoken) < 7 else "a literal or a declaration"

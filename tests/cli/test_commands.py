@@ -1,40 +1,15 @@
 import csv
-import io
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
+from samples import SIGN
 
-from ilpboost import Monitor, RuleSet, make_cbf, parse_literal, read_dataset
-from ilpboost.cli import main
-from ilpboost.io.options import Options
-from ilpboost.io.stream import read_points
+from ilpboost import RuleSet, parse_literal, read_dataset
 
-SIGN = "Literal low '=cmd()'\npoint_le(E, x, 1, 0) 1 -1\n"
 ILPBOOST = [sys.executable, "-m", "ilpboost"]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for name, seed in (("train.tsv", 0), ("test.tsv", 1)):
-        X, y = make_cbf(45, n_points=24, random_state=seed)
-        np.savetxt(name, np.column_stack([np.unique(y, return_inverse=True)[1] + 1, X]), "%.5g", "\t")
-    Path("sign.rules").write_text(SIGN)
-    Path("few.csv").write_text("id,t0,t1\na,0,-1\nb,0,1\n@dead,0,\n")
-
-    def run(*arguments, stdin="", status=0):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        with pytest.raises(SystemExit) as stop:
-            main(arguments)
-        out, err = capsys.readouterr()
-        assert stop.value.code == status, err
-        return err if status else out
-
-    return run
 
 
 @pytest.mark.parametrize("learner", ["boost", "adaboost", "tree", "forest", "bayes", "early"])
@@ -46,6 +21,19 @@ def test_fit_reports_the_accuracy_of_the_model_that_it_saves(run, learner):
     )
     assert right > 30 and f"Test accuracy: {right / 45:.3f} ({right} of 45)" in out
     assert RuleSet.load("My Gun.pl").name == "my_gun"
+
+
+def test_fit_says_what_it_read(run):
+    Path("table.csv").write_text("width,height,label\n1.5,2.5,a\n3.5,0.5,b\n")
+    for flags, shape in (
+        ([], "1 variable (x) and up to 2 points"),
+        (["--attributes"], "2 variables (width, height)"),
+    ):
+        done = subprocess.run(
+            [*ILPBOOST, "fit", "table.csv", "-o", "m.pl", *flags], capture_output=True, text=True, check=True
+        )
+        assert f"Read 2 examples of 2 classes, with {shape}" in done.stderr
+        assert ("--attributes" in done.stderr) == (not flags)
 
 
 def test_the_flags_of_fit_reach_the_learner(run):
@@ -61,12 +49,12 @@ def test_the_flags_of_fit_reach_the_learner(run):
     ]
     flags += ["--background", "stays(E, x, 0, 3, 1)", "--class-weight", "1=2", "--name", "shape"]
     run("fit", "train.tsv", "-o", "a.pl", *flags)
-    run("fit", "train.tsv", "-o", "b.pl", *flags, "--costs", "2=20")
+    run("fit", "train.tsv", "-o", "b.pl", *flags, "--costs", "2=20", "--costs", "3=2")
     rules = RuleSet.load("a.pl")
     learned = {rule.condition for rule in rules} - {parse_literal("stays(E, x, 0, 3, 1)")}
     assert len(learned) == len(rules) - 1 == 3 and rules.name == "shape"
     assert {str(literal.region) for literal in learned} == {"high"}
-    assert RuleSet.load("b.pl") == rules.with_costs({2: 20})
+    assert RuleSet.load("b.pl") == rules.with_costs({2: 20, 3: 2})
 
 
 def test_refit_weighs_a_list_of_literals(run):
@@ -99,7 +87,19 @@ def test_convert_show_and_runtime(run):
     run("convert", "facts.pl", "again.csv")
     assert (read_dataset("again.csv").X == read_dataset("train.tsv").X).all()
     assert "ts_truth(Condition, Truth) :-" in run("runtime", "--name", "ts")
-    assert "overwrite a model" in run("convert", "train.tsv", "m.pl", status=2)
+
+
+def test_one_kind_of_prolog_file_never_overwrites_another(run):
+    Path("own.pl").write_text("stop(P) :- m_classify(P, low).\n")
+    run("convert", "sign.rules", "m.pl")
+    run("convert", "train.tsv", "facts.pl")
+    before = {path: path.read_text() for path in Path().glob("*.pl")}
+    for target in ("own.pl", "facts.pl"):
+        assert "a model would overwrite" in run("fit", "train.tsv", "-o", target, status=2)
+        assert "a model would overwrite" in run("convert", "sign.rules", target, status=2)
+    for target in ("own.pl", "m.pl"):
+        assert "data would overwrite" in run("convert", "train.tsv", target, status=2)
+    assert {path: path.read_text() for path in before} == before
 
 
 def test_demo_shows_that_prolog_agrees(run, swipl):
@@ -133,62 +133,6 @@ def test_a_mistake_is_one_line_and_writes_nothing(run, arguments, message):
     error = run(*arguments.split(), status=2)
     assert message in error and error.count("\n") == 1
     assert set(Path().iterdir()) == before
-
-
-@pytest.mark.parametrize(
-    ("stdin", "row"),
-    [
-        ("5\n-1\nnot read\n", "2,,low,yes"),
-        ("\n-1\n", "2,,low,yes"),
-        ("\ufeffvalue\r\n?\r\n-1\r\n", "2,,low,yes"),
-        ("time;level\n1;0,5\n2;-0,5\n", "2,2,low,yes"),
-        ("5\n\n3\n", "3,,,no"),
-        ("", "0,,,no"),
-    ],
-)
-def test_watch_writes_the_decision_or_else_the_best_class_at_the_end(run, stdin, row):
-    assert run("watch", "sign.rules", stdin=stdin).splitlines() == ["points,time,predicted,decided", row]
-
-
-@pytest.mark.parametrize(
-    ("stdin", "message"),
-    [
-        ("1\nBad\n", "line 2, column 1: 'Bad' is not a number"),
-        ("1,2\n", "line 1 has 2 cells"),
-        ("a,b\n", "header"),
-    ],
-)
-def test_watch_refuses_what_it_might_misread(run, stdin, message):
-    assert message in run("watch", "sign.rules", stdin=stdin, status=2)
-
-
-def test_watch_slides_the_window_and_reports_each_change(run):
-    Path("m.rules").write_text("window 2\nLiteral low high\npoint_le(E, x, 1, 0) 1 -1")
-    rows = run("watch", "m.rules", stdin="0\n0\n0\n1\n1\nNaN\n0\n").splitlines()[1:]
-    assert rows == ["2,,low,yes", "4,,high,yes", "6,,,no", "7,,low,yes"]
-
-
-@pytest.mark.parametrize("seconds_apart", [60, 20])
-def test_a_stream_falls_on_the_same_grid_as_its_file(tmp_path, seconds_apart):
-    rng = np.random.default_rng(0)
-    seconds = np.delete(np.arange(90) * seconds_apart + rng.integers(-2, 3, 90), [30, 31, 32, 33, 50])
-    stamps = np.datetime64("2024-03-14T10:00:00") + seconds
-    lines = ["timestamp,b,a\n", *(f"{stamp},{rng.normal():.2f},{rng.normal():.2f}\n" for stamp in stamps)]
-    (tmp_path / "log.csv").write_text("".join(lines))
-    rules = RuleSet.from_table("variables a b\nstep 60\nLiteral ok")
-    points = np.array([values for _, values in read_points(lines, rules, Options())])
-    np.testing.assert_array_equal(points.T[::-1], read_dataset(tmp_path / "log.csv", step=60).X[0])
-    assert Monitor(rules).update(points[0]).n_points == 1
-
-
-def test_watch_answers_before_its_input_ends(run):
-    with subprocess.Popen(
-        [*ILPBOOST, "watch", "sign.rules"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as watch:
-        watch.stdin.write(b"0\n-1\n")
-        watch.stdin.flush()
-        assert watch.wait(timeout=60) == 0
-        assert watch.stdout.read().endswith(b"2,,low,yes\n")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")

@@ -143,6 +143,24 @@ def test_refit_takes_every_form_of_rule_and_needs_no_weights():
     assert (refit(["decreases(E, x1, 2, 5, 1.5)"], X, y).predict(X) == y).all()
 
 
+def test_refit_never_guesses_which_column_is_which():
+    X = np.random.default_rng(0).normal(size=(60, 2, 3))
+    y, literals = X[:, 1, 0] > 0, ["point_le(E, temp, 0, 0)", "point_le(E, flow, 0, 0)"]
+    named = Dataset(X, y, ["flow", "temp"])
+    for rules in (refit(literals, X, y, variables=named.variables), refit(literals, named)):
+        assert (rules.predict(X) == y).all()
+    with pytest.raises(ValueError, match="pass variables="):
+        refit(literals, X, y)
+
+
+def test_a_given_literal_that_no_example_decides_is_pointed_out():
+    X, y = make_cbf(12, n_points=24, random_state=0)
+    with pytest.warns(UserWarning, match="no training example decides"):
+        refit(["point_le(E, x, 24, 0)"], X, y)
+    with pytest.warns(UserWarning, match="no training example decides"):
+        LiteralBoostClassifier(3, background="point_le(E, x, 24, 0)").fit(X, y)
+
+
 def test_the_early_learner_beats_the_default_on_prefixes_and_trades_waiting_for_accuracy(swipl):
     train, (X, y) = make_control_charts(180, random_state=0), make_control_charts(300, random_state=1)
     patient, hasty = (

@@ -169,6 +169,13 @@ def test_another_width_is_refused_only_for_a_2d_array():
     assert (learner.predict(list(X[:, :9])) == learner.rules_.predict(X[:, :9])).all()
 
 
+def test_the_columns_of_a_dataframe_go_by_name():
+    X, y = make_cbf(30, n_points=16, random_state=0)
+    frame = pd.DataFrame(X).add_prefix("t")
+    learner = ilpboost.LiteralAdaBoostClassifier(5, random_state=0).fit(frame, y)
+    assert (learner.predict_proba(frame[sorted(frame)]) == learner.predict_proba(X)).all()
+
+
 def test_names_survive_cross_validation_in_other_processes():
     data = gappy(30, 0)
     folds = cross_validate(LEARNERS[1], data.X, data.y, cv=2, n_jobs=2, return_estimator=True)

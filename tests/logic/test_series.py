@@ -52,6 +52,7 @@ def test_blocks_change_no_score_and_bound_the_memory():
         (np.zeros(5), r"\[series\]"),
         ([0.5, 1.5], r"\[series\]"),
         ([[1, 2], [1, "high"]], "example 1 must hold numbers"),
+        ([pd.DataFrame({"flow": [1, 2, 3]})], "example 0 is a DataFrame"),
         (np.ones((2, 2), dtype=complex), "real numbers"),
         ([np.ones((2, 3)), np.ones((3, 2))], "example 1 has 3 variables"),
         (np.ones((2, 2, 5)), "the model needs the variables x; the data has 2"),
@@ -85,6 +86,13 @@ def test_another_time_step_is_refused():
     assert TWO.replace(step=60).predict(X[:, :, ::2]) == ["lo"]
     with pytest.raises(DataError, match="--step 60"):
         TWO.replace(step=60).predict(X)
+
+
+def test_a_model_of_windows_refuses_a_whole_log():
+    log = Dataset(np.zeros((1, 2, 9)), variables=["a", "b"], step=60)
+    assert TWO.replace(window=4).predict(log.X[:, :, :3]) == ["lo"]
+    with pytest.raises(DataError, match="--window 4"):
+        TWO.replace(window=4).predict(log)
 
 
 def test_names_and_times_follow_indexing():
