@@ -151,7 +151,7 @@ def test_a_long_fit_shows_progress_and_ctrl_c_ends_it_cleanly(run):
     ]
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  a background job ignores it
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as fit:
-        progress = fit.stderr.readline()
+        progress = next(line for line in fit.stderr if not line.startswith("Read"))
         fit.send_signal(signal.SIGINT)
         assert fit.stderr.read().split() == ["Interrupted."]
     assert progress.startswith("Learning: ") and fit.returncode == 130
