@@ -22,8 +22,8 @@ from ilpboost.logic.literals import Condition
 from ilpboost.progress import Report, part
 from ilpboost.ruleset import RuleSet
 
-_BLENDS, _BLENDS_PER_LITERAL = 1200, 3
-_TEACHER_LITERALS, _TEACHER_LITERALS_PER_LITERAL = 4000, 5
+_BLENDS, _BLENDS_PER_LITERAL = 700, 4
+_TEACHER_LITERALS, _TEACHER_LITERALS_PER_LITERAL = 3000, 6
 _SEARCH_EXAMPLES = 10_000
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from ilpboost.errors import ModelError
 from ilpboost.learn.background import read_background
@@ -47,6 +48,15 @@ class Brief:
     background: list[Condition]
     regions: Regions
     room: int
+
+    @property
+    def dead_share(self) -> float:
+        """The weight, beside all the others, of a series with no points that should get the classes' priors.
+
+        Without it a large bias would offset lopsided literals, and decide the class once gaps silence them.
+        A very short model needs such a bias, and so gets less of this.
+        """
+        return min(0.3, self.room / 150)
 
     def pool(
         self, data: TrainingSet, rng: np.random.Generator, spans: Sequence[int] = (), scale: float = 1
@@ -101,14 +111,19 @@ class Brief:
         report: Report,
     ) -> RuleSet:
         """The rule set whose probabilities best follow `logits`, with `shift` added to its bias."""
-        conditions = self.choose(pool, votes, logits, weights, report)
+        dead_logits = np.log(np.average(softmax(logits, axis=1), axis=0, weights=weights))
+        logits = np.vstack([logits - logits.mean(axis=1, keepdims=True), dead_logits - dead_logits.mean()])
+        weights, dead_column = np.append(weights, self.dead_share * weights.sum()), ((0, 0), (0, 1))
+        conditions = self.choose(pool, np.pad(votes, dead_column), logits, weights, report)
         # Their thresholds are now short decimals, so the weights are fitted to the literals as printed.
-        coefficients, bias = imitating_weights(self.votes(conditions, series), logits, weights)
+        coefficients, bias = imitating_weights(
+            np.pad(self.votes(conditions, series), dead_column), logits, weights
+        )
         return self._rule_set(pool.meter.data, conditions, coefficients, bias + shift)
 
     def from_labels(self, data: TrainingSet, conditions: Sequence[Condition]) -> RuleSet:
         """The rule set of those conditions, with weights from the labels alone."""
-        weights, bias = logistic_weights(self.votes(conditions, lambda: [data.values]), data)
+        weights, bias = logistic_weights(self.votes(conditions, lambda: [data.values]), data, self.dead_share)
         return self._rule_set(data, conditions, weights, bias)
 
     def _rule_set(

@@ -52,6 +52,14 @@ def test_it_learns_from_few_examples():
     assert learner.score(*make_cbf(600, random_state=1)) > 0.95
 
 
+def test_gaps_that_training_never_showed_do_not_leave_the_decision_to_the_bias():
+    learner = LiteralBoostClassifier(random_state=0).fit(*make_control_charts(120, random_state=0))
+    X, y = make_control_charts(600, random_state=1)
+    X[np.random.default_rng(0).random(X.shape) < 0.05] = np.nan
+    assert learner.score(X, y) > 0.9
+    assert learner.predict_proba([[np.nan]])[0] == pytest.approx([1 / 6] * 6, abs=0.06)
+
+
 def test_without_derived_variables():
     rules = (
         LiteralBoostClassifier(20, derived=False, random_state=0).fit(*make_cbf(30, random_state=0)).rules_
