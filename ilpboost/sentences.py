@@ -208,13 +208,32 @@ def _count(evidence: Evidence, literal: RegionLiteral) -> tuple[str, str]:
     if len(present) == 0:
         return f"is missing{during}", f"it to be {region} at {_quota(literal)}"
     inside = int(np.count_nonzero((present > low) & (present <= high)))
-    share = f"{inside or 'none'} of the {literal.n_points}"
-    if inside == literal.n_points:
-        share = "both" if inside == 2 else f"all {inside}"
+    asked = _quota(literal)
+    if inside == 0:
+        region, asked = _outside(literal, region, low, high)
+    count = inside or len(present)
+    share = f"{count} of the {literal.n_points}"
+    if count == literal.n_points:
+        share = "both" if count == 2 else f"all {count}"
     least, most = _values([float(present.min()), float(present.max())], limits)
     extent = f"staying at {least}" if least == most else f"ranging from {least} to {most}"
-    found = f"was {region} at {share} points{during}, {extent}{_gaps(evidence)}"
-    return found, _quota(literal)
+    return f"was {region} at {share} points{during}, {extent}{_gaps(evidence)}", asked
+
+
+def _outside(literal: RegionLiteral, region: str, low: float, high: float) -> tuple[str, str]:
+    """Where the points were, if none was in the region, and what the literal asks for in those terms."""
+    sides = (("at most", low), ("above", high))
+    outside = " or ".join(f"{word} {decimal(bound)}" for word, bound in sides if math.isfinite(bound))
+    if not literal.negated:
+        some = literal.needed < literal.n_points
+        return (
+            outside,
+            f"it to be {region} at {counted(literal.needed, 'point') + ' or more' if some else 'all points'}",
+        )
+    needed = literal.n_points - literal.needed + 1
+    if needed == literal.n_points:
+        return outside, "all points"
+    return outside, "at least one point" if needed == 1 else f"at least {needed} points"
 
 
 def _quota(literal: RegionLiteral) -> str:

@@ -1,7 +1,7 @@
 """The flags that say how to read a data file, shared by every command that takes one."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,15 +42,21 @@ class Reading:
         return read_dataset(path, model=model, need_labels=need_labels, **self.arguments)
 
 
-def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def data_options(command: Callable[..., Any], without: Collection[str] = ()) -> Callable[..., Any]:
     """Add the data flags to a command, which gets them as one keyword argument, `reading`."""
-    names = [flag.split("/")[0].removeprefix("--").replace("-", "_") for flag in _FLAGS]
+    names = {flag: flag.split("/")[0].removeprefix("--").replace("-", "_") for flag in _FLAGS}
+    names = {flag: name for flag, name in names.items() if name not in without}
 
     @functools.wraps(command)
     def with_reading(*args: Any, **kwargs: Any) -> Any:
-        reading = Reading({name: kwargs.pop(name) for name in names})
+        reading = Reading({name: kwargs.pop(name) for name in names.values()})
         return command(*args, reading=reading, **kwargs)
 
-    for flag, settings in reversed(_FLAGS.items()):
-        click.option(flag, **settings)(with_reading)
+    for flag in reversed(names):
+        click.option(flag, **_FLAGS[flag])(with_reading)
     return with_reading
+
+
+def stream_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Those of the data flags that apply to a stream."""
+    return data_options(command, without=("window", "stride", "attributes", "header", "sheet"))

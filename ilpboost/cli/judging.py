@@ -1,6 +1,7 @@
 """The commands that judge and explain a model: evaluate, cross-validate and explain."""
 
 import json
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,7 @@ from ilpboost.progress import progress
 from ilpboost.report.formats import picture_format
 from ilpboost.ruleset import RuleSet
 
+_START = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?(\.\d+)?)?(_\d+)?$")
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 
 
@@ -126,6 +128,12 @@ def cross_validate(
     "--example", metavar="ID", help="The example's id, as predict prints it. A file of one needs none."
 )
 @click.option(
+    "--points",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Explain the row that watch writes for DATA after N points.",
+)
+@click.option(
     "--top",
     type=click.IntRange(0, 1000),
     metavar="N",
@@ -137,16 +145,27 @@ def cross_validate(
 @_picture_option("--plot", "the example with its deciding literals")
 @data_options
 def explain(
-    model: str, data: str, example: str | None, top: int, as_json: bool, plot: str | None, reading: Reading
+    model: str,
+    data: str,
+    example: str | None,
+    points: int | None,
+    top: int,
+    as_json: bool,
+    plot: str | None,
+    reading: Reading,
 ) -> None:
     """Say why MODEL gives one example in DATA its class."""
     from ilpboost.sentences import plain_name
 
     rules = RuleSet.load(model)
-    dataset = reading.read(data, model=rules)
+    if points and rules.window:
+        dataset = Reading(reading.arguments | {"stride": 1}).read(data, model=rules)
+        dataset = _windows_ending(points, dataset, data)
+    else:
+        dataset = reading.read(data, model=rules)
     row = _row_of(example, dataset, data)
     name, label = str(dataset.ids[row]), None if dataset.y is None else dataset.y.tolist()[row]
-    explanation = rules.explain(dataset.X[row])
+    explanation = rules.explain(dataset.X[row][:, :points])
     if as_json:
         click.echo(_json({"example": name, "label": label, **explanation.to_dict()}))
     else:
@@ -158,9 +177,27 @@ def explain(
         plot_explanation(explanation, top).save(plot)
 
 
+def _windows_ending(points: int, dataset: Dataset, path: str) -> Dataset:
+    """The latest window of each log, once that many points have come."""
+    places, start = dataset.layout.places, max(points - dataset.X.shape[2], 0)
+    if places is None or start not in places[:, 1]:
+        raise DataError(f"{path}: no window with a value ends after {points:,} points")
+    return dataset[places[:, 1] == start]
+
+
+def _instant(name: str) -> str:
+    """An id, with the clock time that ends it in one spelling."""
+    match = _START.search(name)
+    if not match:
+        return name
+    day, minute, second, fraction, repeat = match.groups("")
+    return f"{name[: match.start()]}{day}T{minute or '00:00'}{second or ':00'}{fraction.rstrip('.0')}{repeat}"
+
+
 def _row_of(example: str | None, dataset: Dataset, path: str) -> int:
     ids = [str(name) for name in dataset.ids]
     rows = [row for row, name in enumerate(ids) if example in (name, None)]
+    rows = rows or [row for row, name in enumerate(ids) if _instant(name) == _instant(example or "")]
     if len(rows) == 1:
         return rows[0]
     if example is not None and rows:

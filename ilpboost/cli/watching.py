@@ -1,14 +1,17 @@
 """The `watch` command."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from ilpboost.cli.applying import write_rows
+from ilpboost.cli.data_options import Reading, stream_options
 from ilpboost.errors import DataError, naming
-from ilpboost.io.options import Options
-from ilpboost.io.stream import Point, read_points
+from ilpboost.io.options import Options, span
+from ilpboost.io.pacing import Point
+from ilpboost.io.stream import read_points
 from ilpboost.monitor import Monitor
 from ilpboost.ruleset import RuleSet
 
@@ -16,20 +19,20 @@ from ilpboost.ruleset import RuleSet
 @click.command()
 @click.argument("model")
 @click.option("--every", is_flag=True, help="Write a row for each point, and not only for each decision.")
-@click.option("--time", metavar="COLUMN", help="The column of time stamps; none takes the rows in order.")
-@click.option("--missing", metavar="TEXT", multiple=True, help="A marker of a gap. May be repeated.")
-@click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024.")
-def watch(model: str, every: bool, **reading: Any) -> None:
+@stream_options
+def watch(model: str, every: bool, reading: Reading) -> None:
     """Read points from standard input, one a line, and write the decision as CSV when it comes.
 
     A model learned on windows keeps watching, and writes a row whenever the class changes.
     """
     rules = RuleSet.load(model)
+    given = reading.arguments
+    options = replace(Options(**given), step=span(given["step"], "--step"))
     lines = click.open_file("-", encoding="utf-8-sig")
     write_rows([["points", "time", "predicted", "decided"]])
     with naming("standard input"):
         try:
-            for row in _news(Monitor(rules), read_points(lines, rules, Options(**reading)), every):
+            for row in _news(Monitor(rules), read_points(lines, rules, options), every):
                 write_rows([row])
         except UnicodeDecodeError:
             raise DataError("this is not UTF-8 text") from None

@@ -39,13 +39,13 @@ def number(text: str) -> float | None:
     return float(text) if NUMBER.fullmatch(text) else None
 
 
-def numbers(cells: Sequence[str] | Array, missing: Sequence[str], place: Place, hint: str = "") -> Floats:
-    """Cells as floats, with NaN for a gap. `hint` ends the message about a cell of text."""
+def numbers(cells: Sequence[str] | Array, missing: Sequence[str], place: Place) -> Floats:
+    """Cells as floats, with NaN for a gap."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiub":
         values = cells.astype(np.float64)
     else:
         texts = cells.tolist() if isinstance(cells, np.ndarray) else cells
-        values = _parsed(texts, missing, place, hint)
+        values = _parsed(texts, missing, place)
     for marker in missing:
         if (code := number(marker)) is not None:
             values[values == code] = np.nan
@@ -57,7 +57,7 @@ def numbers(cells: Sequence[str] | Array, missing: Sequence[str], place: Place, 
     return values
 
 
-def _parsed(texts: Sequence[str], missing: Sequence[str], place: Place, hint: str) -> Floats:
+def _parsed(texts: Sequence[str], missing: Sequence[str], place: Place) -> Floats:
     known = dict.fromkeys(["", *missing], math.nan)
     values: list[float] = []
     for text in texts:
@@ -70,7 +70,7 @@ def _parsed(texts: Sequence[str], missing: Sequence[str], place: Place, hint: st
             if other is None:
                 raise DataError(
                     f"{place(len(values))}: {shown(word)} is not a number; "
-                    f"if it marks a gap, pass --missing {shown(word)}{hint}"
+                    f"if it marks a gap, pass --missing {shown(word)}"
                 ) from None
             value = known[text] = other
         values.append(value)

@@ -55,11 +55,9 @@ class Grid:
 
 def in_units(span: Span, stamps: Stamps, flag: str) -> float:
     """A span in the unit of the stamps."""
-    if not span.is_duration:
-        return span.amount
-    if stamps.unit is None:
+    if span.is_duration and not stamps.in_seconds:
         raise DataError(f"the rows have no clock times, so {flag} takes a bare number and not a duration")
-    return float(f"{span.amount / stamps.unit:.12g}")
+    return span.amount
 
 
 def on_grid(stamps: Stamps, owners: Ints, place: Place, options: Options) -> Grid:
@@ -69,18 +67,14 @@ def on_grid(stamps: Stamps, owners: Ints, place: Place, options: Options) -> Gri
     is_first = np.diff(owners, prepend=-1) != 0
     since = times - times[is_first][owners]
     gaps, later = np.diff(times)[~is_first[1:]], rows[~is_first]
-    noise = 4 * float(np.spacing(np.abs(times).max()))
     learned = options.model.step if options.model else None
     if options.step:
         step = in_units(options.step, stamps, "--step")
     elif np.any(gaps == 0):
-        raise DataError(
-            f"{place(later[np.argmax(gaps == 0)])}: this time is repeated within one series; name the column "
-            "that tells series apart with --id, or average the repeats with --step"
-        )
+        raise repeated(place(later[np.argmax(gaps == 0)]))
     elif not len(gaps):
         return Grid(stamps, rows, owners, np.zeros_like(owners), None)
-    elif found := _regular_step(gaps, since, noise, learned) or learned:
+    elif found := regular_step(gaps, since, times, learned) or learned:
         step = found
     else:
         raise _uneven(gaps, later, stamps, place)
@@ -95,13 +89,21 @@ def on_grid(stamps: Stamps, owners: Ints, place: Place, options: Options) -> Gri
     return Grid(stamps, rows, owners, np.floor(reach / step).astype(np.int64), step)
 
 
+def repeated(place: str) -> DataError:
+    return DataError(
+        f"{place}: this time is repeated within one series; name the column "
+        "that tells series apart with --id, or average the repeats with --step"
+    )
+
+
 def _roundings(value: float) -> Iterator[float]:
     """The shortest first."""
     return (float(f"{value:.{digits}g}") for digits in range(1, 18))
 
 
-def _regular_step(gaps: Floats, since: Floats, noise: float, learned: float | None) -> float | None:
+def regular_step(gaps: Floats, since: Floats, times: Floats, learned: float | None) -> float | None:
     """The shortest gap, if it is a common one and every stamp is a whole number of them from the first."""
+    noise = 4 * float(np.spacing(np.abs(times).max()))
     single = gaps[gaps < 1.5 * gaps.min()]
     mean = float(single.mean())
     # It takes more to overrule a model, since jittered stamps in whole seconds fit a step of 1.

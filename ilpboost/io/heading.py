@@ -11,8 +11,8 @@ from ilpboost.io.names import rank
 from ilpboost.io.notation import loose_number
 from ilpboost.io.options import Options
 
-_MAX_TITLES = 50
-_MAX_UNITS = 3
+MAX_TITLES = 50
+MAX_UNITS = 3
 _BODY_ROWS = 20
 _BODY_COLUMNS = 60
 _NO_UNIT = re.compile(r"\W*|[(\[].*[)\]]|units?|text|string", re.IGNORECASE)
@@ -79,7 +79,7 @@ def find_heading(head: Sequence[tuple[int, list[str]]], options: Options) -> tup
             return None, start
         header = start
     start = header + 1
-    while start <= header + _MAX_UNITS and start + 1 < len(rows) and body.are_units(rows[start]):
+    while start <= header + MAX_UNITS and start + 1 < len(rows) and body.are_units(rows[start]):
         start += 1
     return header, start
 
@@ -93,6 +93,8 @@ def _values(row: Sequence[str]) -> list[float]:
 
 
 def _is_title(row: list[str], body: _Body) -> bool:
+    if not row[0] and len(row) == body.width == 2:  # the header of an index and one column
+        return False
     values = _values(row)
     return not values and sum(map(bool, row)) == 1 and body.width > 1 and not body.resembles(row)
 
@@ -100,7 +102,7 @@ def _is_title(row: list[str], body: _Body) -> bool:
 def _header_of_words(rows: list[list[str]], start: int, body: _Body) -> int | None:
     merits = {}
     after_data = False
-    for at, row in enumerate(rows[start : start + _MAX_TITLES], start):
+    for at, row in enumerate(rows[start : start + MAX_TITLES], start):
         words, n_values, usual = body.words(row), len(_values(row)), body.usual_names(row)
         wordy = len(set(words)) > n_values and not after_data and (len(set(words)) > 1 or len(words) == 1)
         if (usual or wordy) and not body.resembles(row):

@@ -29,14 +29,18 @@ def read_long(table: Table, roles: Roles, options: Options, needed: list[int] | 
     if roles.time is None:
         grid = _in_order(table, owners, dict(zip(used, columns, strict=True)), options)
     else:
-        grid = on_grid(_stamps(table, roles, owners, options), owners, table.place(roles.time), options)
-    if roles.id is None and options.id is None:
-        _check_interleaved(table, grid, [column for column in roles.values if column not in used])
+        grid = timed_grid(table, roles, owners, used, options)
     timed = roles.time is not None and not is_position(table, roles)
     step = grid.step if timed else None
     labelled = _labelled_rows(table, roles.label, options)
     if options.window or (options.model and options.model.window):
         windows = cut(grid, columns, labelled | ~np.isnan(columns).all(axis=0), options)
+        if labelled.any() and not options.only_predicting:
+            for row in windows.last_rows[~labelled[windows.last_rows]][:1]:
+                raise DataError(
+                    f"{table.place(roles.label)(row)}: a window takes the label of its last row, and this "
+                    "one has none; if the label is written only when it changes, fill it down the column"
+                )
         y = _labels(table, roles.label, windows.last_rows, options)
         X, ids, starts = windows.X, windows.ids(names), windows.starts if timed else None
         return Dataset(
@@ -50,6 +54,18 @@ def read_long(table: Table, roles: Roles, options: Options, needed: list[int] | 
     return Dataset(
         grid.examples(columns), y, variables, given, step=step, starts=grid.starts() if timed else None
     )
+
+
+def timed_grid(table: Table, roles: Roles, owners: Ints, used: list[int], options: Options) -> Grid:
+    grid = on_grid(_stamps(table, roles, owners, options), owners, table.place(roles.time), options)
+    if roles.id is None and options.id is None:
+        _check_interleaved(table, grid, [column for column in roles.values if column not in used])
+    return grid
+
+
+def dated(day: str, time: str) -> str:
+    """One stamp from a column of dates and a column of times."""
+    return f"{day.removesuffix(' 00:00:00')} {time or '?'}"
 
 
 def _coded(texts: list[str]) -> tuple[list[str], Ints]:
@@ -72,11 +88,13 @@ def _stamps(table: Table, roles: Roles, owners: Ints, options: Options) -> Stamp
     column = table.columns[roles.time]
     cells: list[str] | Array = table.texts(roles.time) if isinstance(column, str) else column
     if roles.date is not None:
-        days = (day.removesuffix(" 00:00:00") for day in table.texts(roles.date))
-        cells = [f"{day} {time or '?'}" for day, time in zip(days, cells, strict=True)]
+        cells = list(map(dated, table.texts(roles.date), cells))
+    elif roles.time in table.durations:
+        microseconds = table.numbers(roles.time, options) * table.durations[roles.time] * 1e6
+        cells = np.rint(microseconds).astype("m8[us]")
     stamps = read_stamps(cells, owners, table.place(roles.time), options)
     in_seconds = table.names and _IN_SECONDS.search(table.names[roles.time])
-    return replace(stamps, unit=1) if in_seconds else stamps
+    return replace(stamps, in_seconds=True) if in_seconds else stamps
 
 
 def _in_order(table: Table, owners: Ints, columns: dict[int, Floats], options: Options) -> Grid:
@@ -98,7 +116,7 @@ def _in_order(table: Table, owners: Ints, columns: dict[int, Floats], options: O
     rows = np.argsort(owners, kind="stable")
     positions = np.arange(len(rows)) - np.searchsorted(owners[rows], owners[rows])
     elapsed = positions[np.argsort(rows)].astype(np.float64)
-    return Grid(Stamps(elapsed, elapsed, None), rows, owners[rows], positions, None)
+    return Grid(Stamps(elapsed, elapsed, False), rows, owners[rows], positions, None)
 
 
 def _check_interleaved(table: Table, grid: Grid, unused: list[int]) -> None:

@@ -31,6 +31,11 @@ def rank(name: str, role: str) -> int | None:
     return 2 if role == "id" and re.search(r"[\W_][iI][dD]$|[a-z]I[dD]$", name) else None
 
 
+def is_weak_time(name: str) -> bool:
+    """Whether the name suits a sensor as well as the time."""
+    return key(name) in ("step", "position")
+
+
 def is_remark(name: str) -> bool:
     return bool(re.fullmatch("remarks?|comments?|notes?|description", key(name)))
 

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from ilpboost.errors import DataError, suggestion
 from ilpboost.io.cells import is_gap, number, shown
 from ilpboost.io.labels import are_classes
-from ilpboost.io.names import is_index, is_remark, key, rank
+from ilpboost.io.names import is_index, is_remark, is_weak_time, key, rank
 from ilpboost.io.options import Options, says_none
 from ilpboost.io.table import SAMPLE, Table
 
@@ -48,6 +50,8 @@ def find_roles(table: Table, options: Options) -> Roles:
         dated = [column for column in roles.values[:5] if _all_match(_DATE, table, column)]
         roles.assign("time", dated[0] if len(dated) == 1 else None)
     if table.names is not None:
+        if roles.time is None and options.time is None and not options.attributes:
+            _ask_about_weak_times(table, table.names, roles, options)
         _set_aside(table, table.names, roles, options)
     return roles
 
@@ -80,6 +84,10 @@ def _by_name(table: Table, names: list[str], roles: Roles, options: Options) -> 
         if getattr(options, role) is not None:
             continue
         free = [c for c in roles.values if names[c] not in variables and not (axes and key(names[c]) == "y")]
+        if role == "time":
+            free = [
+                c for c in free if not is_weak_time(names[c]) or _counts_time(table, c, roles.id, options)
+            ]
         ranks = {column: tier for column in free if (tier := rank(names[column], role)) is not None}
         best = [column for column, tier in ranks.items() if tier == min(ranks.values())]
         if role == "time" and len(best) == 2:
@@ -102,6 +110,35 @@ def _by_name(table: Table, names: list[str], roles: Roles, options: Options) -> 
             roles.assign("label", labels[0])
 
 
+def _counts_time(table: Table, column: int, identity: int | None, options: Options) -> bool:
+    """Whether a column holds clock times, or counts the rows of each series, as no sensor would."""
+    if is_text(table, column, options):
+        return _all_match(_DATE, table, column) or _all_match(_TIME_OF_DAY, table, column)
+    values = np.array([number(text) for text in table.texts(column)], dtype=np.float64)
+    owners = np.unique(
+        [""] * len(values) if identity is None else table.texts(identity), return_inverse=True
+    )[1]
+    rows = np.lexsort((values, owners))
+    within = np.diff(owners[rows]) == 0
+    gaps, firsts = np.diff(values[rows])[within], values[rows][np.append(True, ~within)]
+    if not len(gaps):
+        return True
+    if not gaps.min() > 0 or np.mean(np.isclose(gaps, gaps.min())) < 0.5:
+        return False
+    if np.all(np.diff(rows)[within] > 0):
+        return bool(gaps.min() == 1 or firsts.min() == 0)
+    return bool(gaps.min() == 1 and len(gaps) > 3 and np.isin(firsts, (0, 1)).all())
+
+
+def _ask_about_weak_times(table: Table, names: list[str], roles: Roles, options: Options) -> None:
+    variables = options.model.variables if options.model else ()
+    for column in [c for c in roles.values if is_weak_time(names[c]) and names[c] not in variables][:1]:
+        raise DataError(
+            f"{table.title(column)} may be the time or a variable; pass --time {table.flag(column)}, "
+            "or name another column with --time, or pass --time none for rows in order"
+        )
+
+
 def _set_aside(table: Table, names: list[str], roles: Roles, options: Options) -> None:
     """Leave out columns that are empty, remarks, an index, or denied the role that their name suggests."""
     variables = options.model.variables if options.model else ()
@@ -115,7 +152,8 @@ def _set_aside(table: Table, names: list[str], roles: Roles, options: Options) -
         if empty or remarks or any(rank(name, role) == 0 for role in denied):
             roles.values.remove(column)
         elif is_index(name) and all(map(is_index, names[:column])):
-            is_id = roles.id is None and options.id is None and roles.time is None and options.window is None
+            is_log = roles.time is not None or options.window or (options.model and options.model.window)
+            is_id = roles.id is None and options.id is None and not is_log
             is_id = is_id and len(set(table.texts(column))) == len(table.rows)
             roles.assign("id", column) if is_id else roles.values.remove(column)
 

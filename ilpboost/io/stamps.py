@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -23,20 +23,18 @@ _CLOCK = re.compile(
     r"\s?(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)?$"
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?")  # 20240314
+_DURATION = re.compile(r"-?\d{1,5} days?(,? \+?\d\d?:\d\d:\d\d(\.\d+)?)?", re.ASCII)  # as pandas writes one
 _NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
 _PLAIN_DATE = re.compile(r"\d{4}([-/.]\d\d?){1,2}|(?=.*[A-Za-z]{3})(?=.*\d+\D+\d\d).{6,40}")
 
 
 @dataclass(frozen=True)
 class Stamps:
-    """For each row: `elapsed` on a clock that never jumps, and `written` as the file shows it.
-
-    `unit` is the seconds in one of `elapsed`, if that is known.
-    """
+    """For each row: `elapsed` on a clock that never jumps, and `written` as the file shows it."""
 
     elapsed: Floats
     written: Array
-    unit: float | None
+    in_seconds: bool
 
 
 def read_stamps(cells: Sequence[str] | Array, owners: Ints, place: Place, options: Options) -> Stamps:
@@ -45,12 +43,14 @@ def read_stamps(cells: Sequence[str] | Array, owners: Ints, place: Place, option
         for row in np.flatnonzero(np.isnat(cells))[:1]:
             raise DataError(f"{place(row)}: the time is missing")
         if cells.dtype.kind == "m":
-            return Stamps(cells / _SECOND, cells / _SECOND, 1)
+            return Stamps(cells / _SECOND, cells / _SECOND, True)
         return _local(cells.astype("M8[us]"), owners, place, options)
     if all(_COMPACT.fullmatch(str(cell)) for cell in cells):
         cells = [_COMPACT.sub(r"\1-\2-\3 \4:\5:\6", str(cell).ljust(14, "0")) for cell in cells]
     if isinstance(cells, np.ndarray) or number(cells[0]) is not None:
         return _numeric(cells, place, options)
+    if _DURATION.fullmatch(cells[0]):
+        return read_stamps(_durations(cells, place), owners, place, options)
     if all(map(_LOCAL_ISO.fullmatch, cells)):
         try:
             written = np.array(cells, dtype="M8[us]")
@@ -61,24 +61,37 @@ def read_stamps(cells: Sequence[str] | Array, owners: Ints, place: Place, option
     return _spelled(cells, owners, place, options)
 
 
-def _no_time(text: object, place: str) -> DataError:
-    return DataError(f"{place}: {shown(text)} is not a time like the others; --time names the time column")
+def _no_time(cells: Sequence[str] | Array, row: int, place: Place) -> DataError:
+    if row == 0:
+        return DataError(f"{place(row)}: {shown(cells[row])} is not a time; --time names the time column")
+    return DataError(
+        f"{place(row)}: {shown(cells[row])} is not a time like those above; "
+        "correct it, or delete the row if it is a summary or a note"
+    )
+
+
+def _durations(cells: Sequence[str], place: Place) -> Array:
+    import pandas as pd
+
+    for row in [row for row, text in enumerate(cells) if not _DURATION.fullmatch(text)][:1]:
+        raise _no_time(cells, row, place)
+    return np.asarray(pd.to_timedelta(list(cells), errors="coerce"))
 
 
 def _numeric(cells: Sequence[str] | Array, place: Place, options: Options) -> Stamps:
     values = np.array(cells if isinstance(cells, np.ndarray) else list(map(number, cells)), dtype=np.float64)
     for row in np.flatnonzero(~(np.abs(values) < MAX_MAGNITUDE))[:1]:
-        raise _no_time(cells[row], place(row))
+        raise _no_time(cells, row, place)
     if _are_serials(values) and (options.step is None or options.step.is_duration):
         raise DataError(
             f"{place(0)}: {shown(cells[0])} looks like a spreadsheet's number for a date; format the column "
             "as dates, or pass --step with a bare number to take the numbers as they are"
         )
-    # Unix time, from 2001 to 2096.
-    units = [
-        unit for unit in (1, 1e-3, 1e-6, 1e-9) if 1e9 <= values.min() * unit <= values.max() * unit < 4e9
-    ]
-    return Stamps(values, values, units[0] if units else None)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if 1e9 <= values.min() / per_second <= values.max() / per_second < 4e9:  # Unix time, 2001 to 2096
+            written = np.rint(values * (1e6 / per_second)).astype(np.int64).astype("M8[us]")
+            return _zoned(written, written)
+    return Stamps(values, values, False)
 
 
 def _are_serials(values: Floats) -> bool:
@@ -95,7 +108,7 @@ def _spelled(cells: Sequence[str], owners: Ints, place: Place, options: Options)
     dates, seconds, offsets = zip(*map(_split, cells), strict=True)
     for kind in (dates, [offset is not None for offset in offsets]):
         for row in [row for row, part in enumerate(kind) if bool(part) != bool(kind[0])][:1]:
-            raise _no_time(cells[row], place(row))
+            raise _no_time(cells, row, place)
     if not dates[0]:
         return _time_of_day(cells, np.array(seconds), owners, place)
     days = _days(dates, place, options)
@@ -127,8 +140,6 @@ def _offset(zone: str) -> int:
 
 
 def _days(dates: Sequence[str], place: Place, options: Options) -> dict[str, np.datetime64]:
-    import pandas as pd
-
     matches = {date: _NUMERIC_DATE.fullmatch(date) for date in dict.fromkeys(dates)}
     numeric = [match for match in matches.values() if match]
     day_first = options.day_first
@@ -148,13 +159,20 @@ def _days(dates: Sequence[str], place: Place, options: Options) -> dict[str, np.
         if match:
             order = ["%d", "%m"] if day_first else ["%m", "%d"]
             form = match[2].join([*order, "%Y" if len(match[4]) == 4 else "%y"])
-        with warnings.catch_warnings(action="ignore"):
-            usable = match or (_PLAIN_DATE.fullmatch(date) and ":" not in date)
-            day = pd.to_datetime(date, format=form, errors="coerce") if usable else pd.NaT
-        if day is pd.NaT or day.tzinfo:
-            raise _no_time(date, place(dates.index(date)))
-        days[date] = day.to_datetime64().astype("M8[us]")
+        usable = match or (_PLAIN_DATE.fullmatch(date) and ":" not in date)
+        if not usable or (day := _day(date, form)) is None:
+            raise _no_time(dates, dates.index(date), place)
+        days[date] = day
     return days
+
+
+@lru_cache(maxsize=64)  # a stream asks for the same few at every row
+def _day(date: str, form: str | None) -> np.datetime64 | None:
+    import pandas as pd
+
+    with warnings.catch_warnings(action="ignore"):
+        day = pd.to_datetime(date, format=form, errors="coerce")
+    return None if day is pd.NaT or day.tzinfo else np.datetime64(day.to_datetime64(), "us")
 
 
 def _backward_jumps(elapsed: Floats, owners: Ints) -> tuple[Ints, Floats]:
@@ -170,13 +188,13 @@ def _backward_jumps(elapsed: Floats, owners: Ints) -> tuple[Ints, Floats]:
 
 def _time_of_day(cells: Sequence[str], seconds: Floats, owners: Ints, place: Place) -> Stamps:
     for row in [row for row, text in enumerate(cells) if not text][:1]:
-        raise _no_time("", place(row))
+        raise _no_time(cells, row, place)
     rows, jumps = _backward_jumps(seconds, owners)
     for row in rows[jumps > 12 * 3600][:1]:
         raise DataError(
             f"{place(row)}: the times pass midnight, so they need their dates; or pass --time none"
         )
-    return Stamps(seconds, seconds, 1)
+    return Stamps(seconds, seconds, True)
 
 
 def _local(written: Array, owners: Ints, place: Place, options: Options) -> Stamps:
@@ -229,4 +247,4 @@ def _zoned(written: Array, universal: Array) -> Stamps:
     # Daily stamps keep their hour through a change of clocks, and stay a day apart.
     daily = len(np.unique(written - written.astype("M8[D]"))) == 1
     steady = written if daily else universal
-    return Stamps((steady - steady.min()) / _SECOND, written, 1)
+    return Stamps((steady - steady.min()) / _SECOND, written, True)

@@ -1,64 +1,56 @@
 """Points from lines of text that are still arriving: one line for each moment."""
 
 import csv
-import math
-import statistics
-from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
 from ilpboost.errors import DataError
-from ilpboost.io.cells import is_gap, number, numbers, shown
-from ilpboost.io.names import rank
-from ilpboost.io.options import Options, says_none
-from ilpboost.io.stamps import read_stamps
-from ilpboost.logic.arrays import Floats
-from ilpboost.logic.limits import MAX_POINTS
+from ilpboost.io.cells import is_gap, numbers, shown, unguarded
+from ilpboost.io.heading import MAX_TITLES, MAX_UNITS
+from ilpboost.io.long import dated, timed_grid
+from ilpboost.io.names import is_index
+from ilpboost.io.notation import decimal_mark, loose_number, plain_numbers
+from ilpboost.io.options import Options
+from ilpboost.io.pacing import Point, on_steps
+from ilpboost.io.roles import Roles, find_roles, model_columns, variable_names
+from ilpboost.io.table import Row, Table, table_of_rows
 from ilpboost.logic.model import Model
-from ilpboost.logic.spelling import atom, decimal
+from ilpboost.logic.spelling import atom
 
-Point = tuple[str | None, Floats]  # its stamp as it was written, and a value for each variable
-
-_GAPS_TO_JUDGE_BY = 9
+_ROWS_TO_REVIEW = 20
 
 
 @dataclass(frozen=True)
 class _Columns:
     count: int
     variables: list[int]
-    time: int | None = None
-    id: int | None = None
+    roles: Roles
 
     def place(self, line: int, variable: int) -> str:
         return f"line {line}, column {self.variables[variable] + 1}"
 
 
 def read_points(lines: Iterable[str], model: Model, options: Options) -> Iterator[Point]:
-    """With a header, columns go by name, and a time column puts the rows on the model's grid."""
+    """With a header, columns are found as in a table, and a time column puts the rows on a grid."""
+    options = replace(options, model=model, header=True)
     numbered = enumerate(lines, start=1)
-    leading_blanks = []
-    for first in numbered:
-        if first[1].strip():
-            break
-        leading_blanks.append(first)
+    above, delimiter, has_header = _start(numbered, model, options)
+    rows = ((line, _cells(text, delimiter)) for line, text in chain(above, numbered))
+    if has_header:
+        columns, data = _below_header(rows, delimiter, model, options)
+    elif options.time not in (None, "none") or options.ignore or options.step:
+        raise DataError("--time, --ignore and --step need a header; without one a line holds only values")
     else:
-        return
-    delimiter = next((mark for mark in "\t;," if mark in first[1]), " " if len(model.variables) > 1 else ",")
-    cells = _cells(first[1], delimiter)
-    if any(number(cell.replace(",", ".")) is None and not is_gap(cell, options.missing) for cell in cells):
-        columns, rest = _named_columns(cells, model, options), chain(numbered)
+        columns, data = _Columns(len(model.variables), list(range(len(model.variables))), Roles([])), rows
+    points = _points(data, delimiter, columns, options)
+    if columns.roles.time is None:
+        yield from (point for _, point in points)
     else:
-        columns = _Columns(len(model.variables), list(range(len(model.variables))))
-        rest = chain(leading_blanks, [first], numbered)
-    rows = _rows(rest, delimiter, columns, options)
-    if columns.time is None or model.step is None:
-        yield from (point for _, point in rows)
-    else:
-        yield from _on_grid(rows, model.step, options)
+        yield from on_steps(points, model.step, options)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -66,87 +58,124 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])]
 
 
-def _named_columns(names: list[str], model: Model, options: Options) -> _Columns:
-    def role(kind: str, choice: object = None) -> int | None:
-        if says_none(str(choice)):
-            return None
-        if choice is not None and choice not in names:
-            raise DataError(f"the header has no column {shown(choice)}")
-        ranks = {name: found for name in names if (found := rank(name, kind)) is not None}
-        name = choice or min(
-            (name for name in ranks if name not in model.variables), key=ranks.__getitem__, default=None
-        )
-        return None if name is None else names.index(str(name))
+def _n_numbers(cells: list[str]) -> int:
+    return sum(loose_number(cell) is not None for cell in cells)
 
-    time, identity, label = role("time", options.time), role("id"), role("label")
-    others = [column for column, name in enumerate(names) if name and column not in (time, identity, label)]
-    if set(model.variables) <= set(names):
-        return _Columns(len(names), [names.index(name) for name in model.variables], time, identity)
-    if model.variables == ("x",) and len(others) == 1:
-        return _Columns(len(names), others, time, identity)
-    raise DataError(
-        f"the first line, {shown(', '.join(names))}, is neither numbers nor a header that names "
+
+def _start(
+    lines: Iterator[tuple[int, str]], model: Model, options: Options
+) -> tuple[list[tuple[int, str]], str, bool]:
+    """Skip any titles. Gives the lines to read again, the delimiter, and whether they are a header."""
+    blanks = []
+    words: list[list[str]] = []
+    for line, text in lines:
+        if not text.strip():
+            blanks.append((line, text))
+            continue
+        spaces = "\t" if text.strip() in model.variables else " "
+        delimiter = next((mark for mark in "\t;|," if mark in text and mark != options.decimal), spaces)
+        cells = _cells(text, delimiter)
+        n_gaps = sum(is_gap(cell, options.missing) for cell in cells if loose_number(cell) is None)
+        if not words and _n_numbers(cells) + n_gaps == len(cells):
+            return [*blanks, (line, text)], delimiter, False
+        if set(model.variables) <= {unguarded(cell.removeprefix("# ")) for cell in cells}:
+            return [(line, text)], delimiter, True
+        if model.variables == ("x",) and not _n_numbers(cells):
+            return [(line, text)], delimiter, True
+        words.append(cells)
+        if _n_numbers(cells) >= len(model.variables) or len(words) > MAX_TITLES:
+            break
+    if words:
+        raise _no_header(words[0], model)
+    return [], ",", False
+
+
+def _no_header(cells: list[str], model: Model) -> DataError:
+    return DataError(
+        f"{shown(', '.join(cells))} is neither numbers nor a header with a column for each of "
         f"{', '.join(map(atom, model.variables))}; if it holds a marker of a gap, pass --missing"
     )
 
 
-def _rows(
-    lines: Iterable[tuple[int, str]], delimiter: str, columns: _Columns, options: Options
+def _below_header(
+    rows: Iterator[Row], delimiter: str, model: Model, options: Options
+) -> tuple[_Columns, Iterator[Row]]:
+    """The columns and the rows of data, judged as soon as a row holds a number."""
+    head = [next(rows)]
+    for row in rows:
+        head.append(row)
+        if _n_numbers(row[1]) or sum(any(cells) for _, cells in head) > MAX_UNITS + 1:
+            break
+    if not any(any(cells) for _, cells in head[1:]):
+        return _Columns(0, [], Roles([])), iter([])
+    table = table_of_rows(iter(head), options, delimiter)
+    columns = _named_columns(table, model, options)
+    data = chain((row for row in head[1:] if row[0] >= table.rows[0]), rows)
+    return columns, _reviewed(
+        head[0], data, delimiter, columns, options
+    ) if columns.roles.time is not None else data
+
+
+def _named_columns(table: Table, model: Model, options: Options) -> _Columns:
+    roles, names = find_roles(table, options), table.names or []
+    if roles.id is not None and options.id is None and is_index(names[roles.id]):
+        roles.id = None
+    used = model_columns(table, roles, options) or roles.values
+    variable_names(table, used)  # refuses a repeated name
+    if len(used) != len(model.variables):
+        raise _no_header(names, model)
+    if roles.time is None and options.step:
+        raise DataError("--step needs a column of time stamps")
+    if roles.time is None and options.time is None and model.step and len(roles.values) > len(used):
+        raise DataError("no column has the time; name it with --time, or pass --time none for rows in order")
+    return _Columns(len(names), used, roles)
+
+
+def _reviewed(
+    header: Row, rows: Iterator[Row], delimiter: str, columns: _Columns, options: Options
+) -> Iterator[Row]:
+    """The rows. Once there are enough, the first ones pass a table's checks, such as that for mixed logs."""
+    first = []
+    for row in islice(rows, _ROWS_TO_REVIEW):
+        first.append(row)
+        yield row
+    if any(any(cells) for _, cells in first):
+        table = table_of_rows(iter([header, *first]), options, delimiter)
+        owners = np.zeros(len(table.rows), dtype=np.int64)
+        timed_grid(table, find_roles(table, options), owners, columns.variables, options)
+    yield from rows
+
+
+def _points(
+    rows: Iterable[Row], delimiter: str, columns: _Columns, options: Options
 ) -> Iterator[tuple[int, Point]]:
-    series = None
-    for line, text in lines:
-        cells = _cells(text, delimiter)
+    roles, series = columns.roles, None
+    for line, cells in _in_plain_notation(rows, delimiter, columns, options):
         if not any(cells):
-            if columns.time is not None or (columns.count > 1 and len(cells) <= 1):
+            if roles.time is not None or (columns.count > 1 and len(cells) <= 1):
                 continue
             cells = [""] * columns.count  # a row of blank cells is a gap
         if len(cells) < columns.count or any(cells[columns.count :]):
             raise DataError(
                 f"line {line} has {len(cells)} cells and needs {columns.count}: a line is one point"
             )
-        if columns.id is not None and cells[columns.id] != (series := series or cells[columns.id]):
-            raise DataError(
-                f"line {line} starts the series {shown(cells[columns.id])}; watch follows only one"
-            )
+        if roles.id is not None and cells[roles.id] != (series := series or cells[roles.id]):
+            raise DataError(f"line {line} starts the series {shown(cells[roles.id])}; watch follows only one")
         texts = [cells[column] for column in columns.variables]
-        texts = [text.replace(",", ".") for text in texts] if delimiter == ";" else texts
-        values = numbers(texts, options.missing, partial(columns.place, line))
-        yield line, (None if columns.time is None else cells[columns.time], values)
+        stamp = None if roles.time is None else cells[roles.time]
+        stamp = stamp if roles.date is None else dated(cells[roles.date], stamp or "")
+        yield line, (stamp, numbers(texts, options.missing, partial(columns.place, line)))
 
 
-def _on_grid(rows: Iterable[tuple[int, Point]], step: float, options: Options) -> Iterator[Point]:
-    """Average the rows of each step, as `read_dataset` does. A step ends when a later one's row arrives."""
-    held: list[Point] = []
-    gaps: deque[float] = deque(maxlen=_GAPS_TO_JUDGE_BY)
-    since, position = 0.0, 0
-    for line, row in rows:
-        if held:
-            gap = _between(str(held[-1][0]), str(row[0]), line, options)
-            since += gap
-            gaps.extend([gap] if gap > 0 else [])
-            typical = statistics.median(gaps) if gaps else step
-            reached = math.floor((since + min(typical, step) / 2) / step)
-            if gap < 0 or reached - position > MAX_POINTS:
-                raise DataError(f"line {line}: the time goes back, or jumps over {MAX_POINTS:,} steps")
-            if len(gaps) == gaps.maxlen and min(gaps) > 1.5 * step:
-                raise DataError(
-                    f"line {line}: rows are {decimal(typical)} apart, and the model needs {decimal(step)}"
-                )
-            if reached > position:
-                yield _averaged(held)
-                yield from ((None, row[1] * np.nan) for _ in range(reached - position - 1))
-                held, position = [], reached
-        held.append(row)
-    if held:
-        yield _averaged(held)
-
-
-def _between(earlier: str, later: str, line: int, options: Options) -> float:
-    stamps = read_stamps([earlier, later], np.zeros(2, dtype=np.int64), lambda _: f"line {line}", options)
-    return float(stamps.elapsed[1] - stamps.elapsed[0])
-
-
-def _averaged(rows: list[Point]) -> Point:
-    values = np.array([values for _, values in rows])
-    counts = np.count_nonzero(~np.isnan(values), axis=0)
-    return rows[-1][0], np.nansum(values, axis=0) / np.where(counts > 0, counts, np.nan)
+def _in_plain_notation(
+    rows: Iterable[Row], delimiter: str, columns: _Columns, options: Options
+) -> Iterator[Row]:
+    """The first row that shows the decimal mark settles it."""
+    mark, took_a_point = options.decimal, False
+    for line, cells in rows:
+        mark = mark or decimal_mark([(line, cells)], delimiter)
+        if mark == "," and took_a_point:
+            raise DataError(f"line {line} has a decimal comma, unlike those above; pass --decimal ,")
+        if mark is None:
+            took_a_point |= any("." in cell for at, cell in enumerate(cells) if at in columns.variables)
+        yield line, [plain_numbers(cell, mark, in_sheet=False) for cell in cells] if mark else cells

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 
 from ilpboost.errors import DataError
-from ilpboost.io.cells import Place, numbers, shown, unguarded
+from ilpboost.io.cells import Place, is_gap, number, numbers, shown, unguarded
 from ilpboost.io.heading import find_heading
 from ilpboost.io.notation import decimal_mark, plain_numbers
 from ilpboost.io.options import Options, check_shape
@@ -29,6 +29,7 @@ class Table:
     rows: the number of each row in its source, which calls it a `unit`.
     widths: the cells in each row, if the source can leave out the last ones.
     typed: the columns whose text is known not to stand for numbers.
+    durations: the columns that a sheet stores as durations, with the seconds in one of their units.
     """
 
     columns: list[str | Array]
@@ -37,6 +38,7 @@ class Table:
     unit: str
     widths: list[int] = field(default_factory=list)
     typed: frozenset[int] = frozenset()
+    durations: dict[int, int] = field(default_factory=dict)
 
     def title(self, column: int) -> str:
         return f"column {shown(self.names[column]) if self.names and self.names[column] else column + 1}"
@@ -68,11 +70,21 @@ class Table:
         return [first.setdefault(normalize("NFC", text), unguarded(text)) for text in texts]
 
     def numbers(self, column: int, options: Options) -> Floats:
-        hint = f", or name the column with --label, --id, --time or --ignore {self.flag(column)}"
         cells = self.cells(column)
         if isinstance(cells, np.ndarray) and cells.dtype.kind not in "fiub":
             cells = self.texts(column)
-        return numbers(cells, options.missing, self.place(column), hint)
+        try:
+            return numbers(cells, options.missing, self.place(column))
+        except DataError:
+            texts = self.texts(column)
+            if any(number(text) is not None for text in texts):
+                raise
+        word = next(text for text in texts if not is_gap(text, options.missing))
+        raise DataError(
+            f"{self.place(column)(texts.index(word))}: {shown(word)} is not a number, nor is any cell of "
+            f"this column; name the column with --label, --id, --time or --ignore {self.flag(column)}, "
+            f"or pass --missing {shown(word)} if that marks a gap"
+        )
 
 
 def table_of_rows(rows: Iterator[Row], options: Options, delimiter: str | None = None) -> Table:

@@ -4,12 +4,14 @@ from ilpboost.errors import DataError
 from ilpboost.io.options import Options, says_none
 from ilpboost.io.roles import Roles, find_roles, is_position, model_columns
 from ilpboost.io.table import Table
+from ilpboost.io.tall import pivoted
 from ilpboost.io.wide import are_numbered, read_wide
 from ilpboost.logic.dataset import Dataset
 from ilpboost.logic.model import Model
 
 
 def read_table(table: Table, options: Options) -> Dataset:
+    table = pivoted(table, options)
     roles = find_roles(table, options)
     _check_short_rows(table, roles)
     if not roles.values:

@@ -10,13 +10,13 @@ from ilpboost.io.cells import shown
 from ilpboost.io.edges import settle_edges
 from ilpboost.io.labels import read_ids, read_labels
 from ilpboost.io.names import rank
-from ilpboost.io.options import Options
+from ilpboost.io.options import Options, check_shape, says_none
 from ilpboost.io.roles import Roles, variable_names
+from ilpboost.io.spacing import NUMERAL, column_positions
 from ilpboost.io.table import Table
-from ilpboost.logic.arrays import Array
+from ilpboost.logic.arrays import Array, Floats
 from ilpboost.logic.dataset import Dataset
 
-_NUMERAL = re.compile(r"\d+(?:[.,]\d+)?")
 _MADE_UP = re.compile(r"(|[cvx]|col|column|field|var|unnamed:)[ _.]?#")  # as programs name any column
 _COUNTS_DOWN = re.compile(r"^#$|-|lag|ago|minus|before", re.IGNORECASE)
 
@@ -46,7 +46,18 @@ def read_wide(
         )
     if attributes:
         return Dataset(values[:, :, None], y, variable_names(table, columns), ids)
+    if table.names is not None and are_numbered(table, columns) and not says_none(options.time):
+        values = _spaced(values, [table.names[column] for column in columns], options)
     return Dataset(values[:, None, :], y, ids=ids)
+
+
+def _spaced(values: Floats, names: list[str], options: Options) -> Floats:
+    """With a missing point for each step that the names skip."""
+    positions = column_positions(names, options)
+    check_shape(len(values), 1, int(positions[-1]) + 1)
+    spaced = np.full((len(values), int(positions[-1]) + 1), np.nan)
+    spaced[:, positions.astype(np.int64)] = values
+    return spaced
 
 
 def _ids(table: Table, column: int) -> Array:
@@ -65,7 +76,7 @@ def _ids(table: Table, column: int) -> Array:
 
 
 def _pattern(name: str) -> str:
-    return _NUMERAL.sub("#", name).replace("-#", "#").lower()
+    return NUMERAL.sub("#", name).replace("-#", "#").lower()
 
 
 def _family(names: list[str]) -> str | None:
@@ -90,12 +101,19 @@ def _positions(table: Table, names: list[str], columns: list[int]) -> list[int]:
                 raise DataError(f"{table.title(column)} is not named like a position; --ignore leaves it out")
         return columns
     members = [column for column in columns if _pattern(names[column]) == family]
-    for stray in sorted(set(columns) - set(members))[:1]:
+    strays = sorted(set(columns) - set(members))
+    if are_numbered(table, strays):
+        raise DataError(
+            f"the columns {table.flag(members[0])} and {table.flag(strays[0])} seem to start different "
+            "variables, and a wide table holds one; several need a long table, with a row for each id and "
+            "time and a column for each variable; or pass --attributes to make each column a variable"
+        )
+    for stray in strays[:1]:
         raise DataError(
             f"{table.title(stray)} is not named like the positions, such as {table.flag(members[0])}; "
             "name it with --label, --id or --ignore, or pass --attributes to make each column a variable"
         )
-    numerals = [_NUMERAL.findall(names[column]) for column in columns]
+    numerals = [NUMERAL.findall(names[column]) for column in columns]
     if family.count("#") > 1 or any("-" in names[column] for column in columns):
         return columns
     order = [float(numeral.replace(",", ".")) for numeral, *_ in numerals]

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,8 @@ from typing import Any
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.utils import range_boundaries
 
 from ilpboost.errors import DataError, IlpboostError, suggestion
 from ilpboost.io.cells import shown
@@ -22,6 +25,7 @@ from ilpboost.io.options import MAX_WORKBOOK_BYTES, Options
 from ilpboost.io.table import SAMPLE, Row, Table, table_of_rows
 
 _MAX_ROWS, _MAX_COLUMNS = 1_048_576, 16_384  # of a spreadsheet
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 # openpyxl has no error of its own for a damaged file.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError, ValueError)
 
@@ -40,7 +44,9 @@ def read_workbook(path: Path, options: Options) -> Table:
             _opened(path, False) as raw,
         ):
             name = _sheet_name(book, options)
-            return table_of_rows(_rows(book[name], raw[name]), options)
+            durations: dict[int, int] = {}
+            table = table_of_rows(_rows(book[name], raw[name], durations), options)
+            return replace(table, durations=durations)
     except IlpboostError:
         raise
     except _DAMAGE as error:
@@ -70,12 +76,13 @@ def _has_numbers(sheet: Any) -> bool:
     return any(loose_number(str(cell)) is not None for row in rows for cell in row)
 
 
-def _rows(sheet: Any, formulas: Any) -> Iterator[Row]:
+def _rows(sheet: Any, formulas: Any, durations: dict[int, int]) -> Iterator[Row]:
+    """The rows as text. Columns of durations are noted in `durations` as they are met."""
     rows = islice(sheet.iter_rows(values_only=True), SAMPLE)
     filled = (column for row in rows for column, cell in enumerate(row) if cell is not None)
     margin = min(filled, default=0)
     written = enumerate(formulas.iter_rows(), start=1)
-    for line, row in enumerate(sheet.iter_rows(min_col=1), start=1):
+    for line, row in enumerate(_unmerged(sheet), start=1):
         # A formula with no saved value looks like a blank. The second pass is only read as far as needed.
         if blanks := [at for at, cell in enumerate(row) if cell.value is None and _may_be_formula(cell)]:
             cells = next(cells for number, cells in written if number == line)
@@ -84,7 +91,32 @@ def _rows(sheet: Any, formulas: Any) -> Iterator[Row]:
                     f"cell {cell.coordinate} is a formula with no saved value; "
                     "open the workbook in a spreadsheet and save it"
                 )
+        durations.update({at: unit for at, cell in enumerate(row[margin:]) if (unit := _duration_unit(cell))})
         yield line, [_text(cell) for cell in row[margin:]]
+
+
+def _unmerged(sheet: Any) -> Iterator[list[Any]]:
+    """The rows, with a merged cell in each row of data that it spans. Titles and headers stay as they are."""
+    with sheet._get_source() as source:  # a read-only sheet does not list its merged cells
+        ranges = [range_boundaries(found.decode()) for found in _MERGED.findall(source.read())]
+    ends = {(top, left - 1): bottom for left, top, _, bottom in ranges}
+    spanning: dict[int, tuple[int, Any]] = {}  # by column: the last line, and the cell
+    for line, cells in enumerate(sheet.iter_rows(min_col=1), start=1):
+        row = list(cells)
+        spanning.update({at: (ends[line, at], cell) for at, cell in enumerate(row) if (line, at) in ends})
+        if spanning and any(not isinstance(cell.value, str | None) for cell in row):
+            spanning = {at: span for at, span in spanning.items() if span[0] >= line}
+            row += [EMPTY_CELL] * (max(spanning, default=0) + 1 - len(row))
+            row = [spanning[at][1] if at in spanning else cell for at, cell in enumerate(row)]
+        yield row
+
+
+def _duration_unit(cell: Any) -> int | None:
+    """The seconds in one unit of a duration. pandas writes one as days, in the format of a whole number."""
+    value = cell.value
+    if isinstance(value, float) and cell.number_format == "0" and abs(value - round(value, 4)) > 1e-10:
+        return 86_400
+    return 1 if isinstance(value, timedelta) else None
 
 
 def _may_be_formula(cell: Any) -> bool:

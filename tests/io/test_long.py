@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +94,52 @@ def test_a_frame_indexed_by_time(unit):
     assert (data.step, data.X.tolist()) == (60, [[[1, 2, 3]]])
 
 
+@pytest.mark.parametrize("per_second", [1, 10**3, 10**6, 10**9])
+@pytest.mark.parametrize("options", [{}, {"step": 60}, {"model": model(step=60)}])
+def test_unix_time_is_clock_time(read, per_second, options):
+    data = read(log((1_710_410_400 + 60 * row) * per_second for row in (0, 1, 3)), **options)
+    assert (data.step, data.starts[0]) == (60, np.datetime64("2024-03-14T10:00"))
+    assert_array_equal(data.X[0, 0], [0, 1, nan, 2])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_durations_and_an_index_of_two_levels_as_pandas_saves_them(tmp_path, name):
+    index = pd.MultiIndex.from_product([["p", "q"], pd.to_timedelta([0, 5, 15], "s")], names=["id", "time"])
+    frame = pd.DataFrame({"temp": np.arange(6) / 7}, index=index)
+    (frame.to_csv if name == "a.csv" else frame.to_excel)(tmp_path / name)
+    data = read_dataset(tmp_path / name)
+    assert (data.step, data.ids.tolist()) == (5, ["p", "q"])
+    np.testing.assert_allclose(data.X[:, 0] * 7, [[0, 1, nan, 2], [3, 4, nan, 5]])
+    assert read_dataset(tmp_path / name, window="10s").X.shape == (4, 1, 2)
+
+
+def test_a_weak_name_is_the_time_only_if_it_counts_the_rows(read):
+    assert_array_equal(read("id,step,temp\na,1,5\na,2,6\na,4,7").X, [[[5, 6, nan, 7]]])
+    assert read("id,position,temp\na,10,5\na,30,6\na,20,7", time="none").X.tolist() == [
+        [[10, 30, 20], [5, 6, 7]]
+    ]
+    data = read(log(minutes(3), "when,position,label", lambda row: f"{(10, 30, 20)[row]},ok"))
+    assert (data.step, data.X.tolist()) == (60, [[[10, 30, 20]]])
+
+
+def test_a_tall_export_gets_a_variable_for_each_tag(read):
+    tags = {"temp": [1, 2, 3, 4], "flow": [5, None, 7, 8], "State": ["ok", "ok", "ok", "worn"]}
+    tall = pd.DataFrame({"Timestamp": minutes(4), **tags}).melt(
+        "Timestamp", var_name="TagName", value_name="Value"
+    )
+    tall = tall.dropna()
+    for source in (tall, tall.sort_values("Timestamp")[::-1]):
+        for reader in (partial(read, source.to_csv(index=False)), partial(read_dataset, source)):
+            data = reader(label="State", window=2)
+            assert data.y.tolist() == ["ok", "worn"]
+            assert_array_equal(data.X[:, data.variables.index("flow")], [[5, nan], [7, 8]])
+            assert reader(model=model(step=60)).X.tolist() == [[[1, 2, 3, 4]]]
+    assert read("time,sensor,value\n0,a,1\n0,b,2\n1,a,3\n1,b,4", id="sensor").X.tolist() == [
+        [[1, 3]],
+        [[2, 4]],
+    ]
+
+
 @pytest.mark.parametrize("start", [0, 1.7e9])
 def test_decimal_stamps_are_regular(read, start):
     assert read(log([f"{start + row / 10:.1f}" for row in range(500)])).step == 0.1
@@ -156,6 +204,17 @@ def test_a_model_picks_its_columns_and_does_not_merge_machines(read, refusal):
         (log(["23:58", "23:59", "00:00"]), {}, ["line 4", "midnight"]),
         (log(["2024-02-28", "2024-02-30"]), {}, ["line 3"]),
         (log(["2024-02-28 10:00Z", "2024-02-28 10:01"]), {}, ["line 3"]),
+        (log([*minutes(3), "Average"]), {}, ["line 5", "delete the row"]),
+        (log(minutes(3), "time,temp,state"), {}, ["column 'state'", "--ignore 'state', or pass --missing"]),
+        (
+            log(minutes(4), cells=lambda row: f"{row},{'' if row else 'ok'}"),
+            {"window": 2},
+            ["line 3", "fill it"],
+        ),
+        ("batch_id,position,temp\na,10,1.5\na,30,2.5\na,20,3.5", {}, ["--time 'position'", "--time none"]),
+        ("id,Step,temp\na,1,1.5\na,1,2.5\na,2,3.5", {}, ["time or a variable"]),
+        ("time,tag,value,label\n0,a,1,ok\n0,b,2,worn", {}, ["line 3", "'ok' and 'worn'"]),
+        ("time,tag,value\n0,a,1\n0,b,2\n0,a,3", {}, ["line 4", "repeated"]),
         (log(45000 + np.arange(3) / 1440), {}, ["spreadsheet"]),
     ],
 )

@@ -156,13 +156,40 @@ def test_ragged_rows_that_end_with_labels(read, refusal):
 
 
 def test_numbered_columns_are_put_in_order(read):
-    assert read("t1,t10,t2,label\n1.5,10.5,2.5,a\n").X.tolist() == [[[1.5, 2.5, 10.5]]]
+    assert read("t10,t8,t9,label\n10.5,8.5,9.5,a\n").X.tolist() == [[[8.5, 9.5, 10.5]]]
     assert read("lag2,lag1,label\n1.5,2.5,a\n").X.tolist() == [[[1.5, 2.5]]]
+
+
+@pytest.mark.parametrize(
+    ("names", "positions"),
+    [
+        ("t0,t1,t3,t4", [0, 1, 3, 4]),
+        ("t-4,t-3,t-1,t0", [0, 1, 3, 4]),
+        ("ch1_t0,ch1_t1,ch1_t3", [0, 1, 3]),
+        ("0,10,20,60,120,600", [0, 1, 2, 6, 12, 60]),
+        ("0.0s,0.1s,0.3s", [0, 1, 3]),
+        ("0,1.02,1.98,4.01,5", [0, 1, 2, 4, 5]),
+        ("09:30,09:45,10:00,10:30", [0, 1, 2, 4]),
+        ("0930,0945,1000,1030", [0, 1, 2, 4]),
+        ("202311,202312,202401,202403", [0, 1, 2, 4]),
+        ("2024-02-28,2024-02-29,2024-03-02", [0, 1, 3]),
+        ("400,403,407,410,413", range(5)),
+        (",".join(f"{1e7 / wave:.1f}" for wave in range(9000, 4000, -100)), range(50)),
+        ("north,east,south", range(3)),
+    ],
+)
+def test_a_step_that_the_names_skip_is_a_missing_point(read, names, positions):
+    text = f"id,{names}\na" + ",0.5" * len(positions)
+    assert np.flatnonzero(read(text).X[0, 0] == 0.5).tolist() == list(positions)
+    assert read(text, time="none").X.shape[2] == len(positions)
 
 
 @pytest.mark.parametrize(
     ("text", "parts"),
     [
+        ("id,0,7,10,45,120,600\na" + ",0.5" * 6, ["unevenly", "--time none"]),
+        ("id,t0,t1,t99999999999\na,0.5,0.5,0.5", ["limit"]),
+        ("temp_0,temp_1,flow_0,flow_1\n0.5,1.5,2.5,3.5", ["'temp_0' and 'flow_0'", "long table"]),
         (PLAIN.replace("0.125", "Bad"), ["line 3, column 't1'", "--missing 'Bad'"]),
         (BODY.replace("0.5", "oops", 1), ["line 1, column 2"]),
         (PLAIN.replace("0.125", "1_2"), ["line 3, column 't1'"]),

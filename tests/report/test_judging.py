@@ -1,4 +1,5 @@
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ def run(tmp_path, monkeypatch, capsys):
 
     def run(line, status=0):
         with pytest.raises(SystemExit) as stop:
-            main(line.split())
+            main(shlex.split(line))
         printed = capsys.readouterr()
         assert stop.value.code == status, printed.err
         return printed.err if status else printed.out
@@ -70,6 +71,24 @@ def test_cross_validate_uses_the_default_learner(run):
         "== boost ==\nAccuracy"
     )
     assert Path("cv.svg").read_text().startswith("<?xml")
+
+
+@pytest.mark.parametrize(
+    ("choice", "start", "winner"),
+    [
+        ("--example '2024-03-01 10:02'", "10:02", "low"),
+        ("--example 2024-03-01T10:02:00", "10:02", "low"),
+        ("--example '2024-03-01 10:01:00.000' --stride 1", "10:01", "high"),
+        ("--points 3", "10:01", "high"),
+        ("--points 1", "10:00", None),
+    ],
+)
+def test_explain_finds_a_window_by_its_start_or_by_the_row_of_watch(run, choice, start, winner):
+    Path("m.rules").write_text("step 60\nwindow 2\nLiteral low high\npoint_le(E, x, 1, 0) 1 -1")
+    Path("m.csv").write_text("time,x\n" + "".join(f"2024-03-01 10:0{m},{int(m == 2)}\n" for m in range(4)))
+    found = json.loads(run(f"explain m.rules m.csv --json {choice}"))
+    assert (found["example"], found["winner"]) == (f"2024-03-01T{start}", winner)
+    assert "after 5 points" in run("explain m.rules m.csv --points 5", status=2)
 
 
 def test_explain_speaks_in_clock_time(run):

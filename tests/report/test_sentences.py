@@ -56,8 +56,19 @@ SENTENCES = {
         "(the rule asks for all points)"
     ),
     "not sometimes(E, x, 1, 2, 3)": (
-        "x was at most 1 at none of the 2 points from position 2 to 3, staying at 2.79 "
-        "(the rule asks for no point)"
+        "x was above 1 at both points from position 2 to 3, staying at 2.79 (the rule asks for all points)"
+    ),
+    "always(E, x, 1, 1, 3)": (
+        "x was above 1 at all 3 points from position 1 to 3, ranging from 2.79 to 5.10 "
+        "(the rule asks for it to be at most 1 at all points: not met)"
+    ),
+    "sometimes(E, x, 2, 0, 1)": (
+        "x was at most 1 or above 3 at both points from position 0 to 1, ranging from 1.0 to 5.1 "
+        "(the rule asks for it to be above 1 and at most 3 at 1 point or more: not met)"
+    ),
+    "not true_percentage(E, x, above(6), 0, 4, 60)": (
+        "x was at most 6 at 4 of the 5 points from position 0 to 4, ranging from 1.0 to 5.1, "
+        "with 1 point missing (the rule asks for at least 3 points)"
     ),
     "not true_percentage(E, x, 2, 0, 3, 60)": (
         "x was above 1 and at most 3 at 2 of the 4 points from position 0 to 3, ranging from 1.0 to 5.1 "

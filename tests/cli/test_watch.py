@@ -1,0 +1,120 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ilpboost import RuleSet, read_dataset
+from ilpboost.io.options import Options
+from ilpboost.io.stream import read_points
+
+MODEL = "variables a b\nstep 60\nLiteral low high\npoint_le(E, a, 0, 0) 1 -1"
+
+
+def log(form="%Y-%m-%d %H:%M:%S", header="time,b,a", start="2024-03-31 23:50", n=30, **zone):
+    stamps = pd.date_range(start, periods=n, freq="min", **zone).delete([4, 5, 12]).strftime(form)
+    return header + "\n" + "".join(f"{stamp},{row + 1}.5,{-row}.25\n" for row, stamp in enumerate(stamps))
+
+
+def watched(text, **options):
+    points = read_points(text.splitlines(keepends=True), RuleSet.from_table(MODEL), Options(**options))
+    return np.array([values for _, values in points]).T
+
+
+def predicted(tmp_path, text, **options):
+    (tmp_path / "log.csv").write_text(text)
+    return read_dataset(tmp_path / "log.csv", model=RuleSet.from_table(MODEL), **options).X[0]
+
+
+@pytest.mark.parametrize(
+    ("stdin", "row"),
+    [
+        ("5\n-1\nnot read\n", "2,,low,yes"),
+        ("\n-1\n", "2,,low,yes"),
+        ("\ufeffvalue\r\n?\r\n-1\r\n", "2,,low,yes"),
+        ("time;level\n1;0,5\n2;-0,5\n", "2,2,low,yes"),
+        ("time,level\n1,5\n2,\n4,-1\n", "4,4,,no"),
+        (",level\n0,5\n1,-1\n", "2,,low,yes"),
+        ("5\n\n3\n", "3,,,no"),
+        ("value\n", "0,,,no"),
+        ("", "0,,,no"),
+    ],
+)
+def test_watch_writes_the_decision_or_else_the_best_class_at_the_end(run, stdin, row):
+    assert run("watch", "sign.rules", stdin=stdin).splitlines() == ["points,time,predicted,decided", row]
+
+
+@pytest.mark.parametrize(
+    ("stdin", "message"),
+    [
+        ("1\nBad\n", "line 2, column 1: 'Bad' is not a number"),
+        ("1,2\n", "line 1 has 2 cells"),
+        ("a,b\n1,2\n", "header"),
+        ("time;x\n0;1,234\n", "--decimal"),
+        ("time\tx\n0\t1.234\n1\t1.234,5\n", "line 3 has a decimal comma"),
+        ("time,x\n0,1\n0,2\n", "repeated"),
+        ("time,x\n1,1\n0,2\n", "goes back"),
+    ],
+)
+def test_watch_refuses_what_it_might_misread(run, stdin, message):
+    assert message in run("watch", "sign.rules", stdin=stdin, status=2)
+
+
+def test_another_step_needs_the_flag_as_it_does_in_a_file(run):
+    Path("m.rules").write_text("step 60\nLiteral low high\npoint_le(E, x, 1, 0) 1 -1")
+    text = "time;x;spare\n0;1;0\n30;1;0\n60;-1,234;0\n90;1,233;0\n"
+    flags = ["watch", "m.rules", "--decimal", ",", "--ignore", "spare"]
+    assert "--step 60" in run(*flags, stdin=text, status=2)
+    assert run(*flags, "--step", "60", stdin=text).endswith("2,90,low,yes\n")
+
+
+def test_watch_slides_the_window_and_reports_each_change(run):
+    Path("m.rules").write_text("window 2\nLiteral low high\npoint_le(E, x, 1, 0) 1 -1")
+    rows = run("watch", "m.rules", stdin="0\n0\n0\n1\n1\nNaN\n0\n").splitlines()[1:]
+    assert rows == ["2,,low,yes", "4,,high,yes", "6,,,no", "7,,low,yes"]
+
+
+LOGS = {
+    "date and time": (log("%Y-%m-%d,%H:%M", "Date,Time,b,a"), {}),
+    "the day shows first": (log("%d/%m/%Y %H:%M"), {}),
+    "unnamed stamps": (log(header="when,b,a"), {}),
+    "title and units": (log(header="Plant 4\n\ntime,b,a\n,degC,mm/s"), {}),
+    "decimal commas": (log().replace(",", ";").replace(".", ","), {}),
+    "thousands": (log().replace(",", ";").replace(".5", ",500").replace(".25", ""), {"decimal": "."}),
+    "milliseconds": ("time,b,a\n" + "".join(f"{1711843200000 + 60000 * m},1,{m}\n" for m in (0, 1, 3)), {}),
+    "spring": (log(start="2024-03-31 01:50", tz="Europe/Madrid"), {"timezone": "Europe/Madrid"}),
+    "autumn": (log(start="2024-10-27 01:50", n=140, tz="Europe/Madrid"), {"timezone": "Europe/Madrid"}),
+}
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_a_stream_reads_like_its_file(tmp_path, name):
+    text, options = LOGS[name]
+    np.testing.assert_array_equal(watched(text, **options), predicted(tmp_path, text, **options))
+
+
+@pytest.mark.parametrize("seconds_apart", [60, 20])
+def test_a_stream_falls_on_the_same_grid_as_its_file(tmp_path, seconds_apart):
+    rng = np.random.default_rng(0)
+    seconds = np.delete(np.arange(90) * seconds_apart + rng.integers(-2, 3, 90), [30, 31, 32, 33, 50])
+    stamps = np.datetime64("2024-03-14T10:00:00") + seconds
+    text = "timestamp,b,a\n" + "".join(f"{stamp},{rng.normal():.2f},{rng.normal():.2f}\n" for stamp in stamps)
+    np.testing.assert_array_equal(watched(text), predicted(tmp_path, text))
+
+
+def test_a_stream_does_not_merge_machines():
+    rows = (f"{row // 2 * 60 + row % 2 * 7},m{row % 2},1,2\n" for row in range(40))
+    with pytest.raises(ValueError, match="--id 'machine'"):
+        watched("time,machine,a,b\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("lines", [b"0\n-1\n", b"time,x\ns,V\n0,0\n1,-1\n"])
+def test_watch_answers_before_its_input_ends(run, lines):
+    command = [sys.executable, "-m", "ilpboost", "watch", "sign.rules"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as watch:
+        watch.stdin.write(lines)
+        watch.stdin.flush()
+        assert watch.wait(timeout=60) == 0
+        assert watch.stdout.read().endswith(b",low,yes\n")
