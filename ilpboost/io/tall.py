@@ -14,7 +14,9 @@ from ilpboost.io.roles import Roles, find_roles, is_text
 from ilpboost.io.table import Table
 from ilpboost.logic.arrays import Array
 
-_TAG = re.compile("(tag|variable|sensor|signal|channel|parameter|metric|measurement|point|item)(name)?")
+_TAG = re.compile(
+    "(tag|variable|sensor|signal|channel|parameter|metric|measurement|point|item)(name)?|tagindex"
+)
 _VALUE = re.compile("value|val|reading")
 
 
@@ -23,7 +25,9 @@ def pivoted(table: Table, options: Options) -> Table:
     names, variables = table.names or [], options.model.variables if options.model else ()
     keys = [key(name) if name not in variables else "" for name in names]
     tag, value = (next((c for c, k in enumerate(keys) if p.fullmatch(k)), None) for p in (_TAG, _VALUE))
-    if tag is None or value is None or options.attributes or not is_text(table, tag, options):
+    if tag is None or value is None or options.attributes:
+        return table
+    if not keys[tag].startswith("tag") and not is_text(table, tag, options):  # a sensor's own values
         return table
     tags = table.texts(tag)
     label = None if options.label in tags else options.label

@@ -123,6 +123,7 @@ def test_a_weak_name_is_the_time_only_if_it_counts_the_rows(read):
 
 
 def test_a_tall_export_gets_a_variable_for_each_tag(read):
+    assert read("time,TagIndex,Value\n0,1,5\n0,2,7\n1,1,6\n1,2,8").X.tolist() == [[[5, 6], [7, 8]]]
     tags = {"temp": [1, 2, 3, 4], "flow": [5, None, 7, 8], "State": ["ok", "ok", "ok", "worn"]}
     tall = pd.DataFrame({"Timestamp": minutes(4), **tags}).melt(
         "Timestamp", var_name="TagName", value_name="Value"
