@@ -182,6 +182,9 @@ class RuleSet(Model):
             raise ModelError(f"{path}: the model would not load again, being over {MAX_MODEL_BYTES:,} bytes")
         write_text(path, text)
 
+    def __bool__(self) -> bool:
+        return True  # one with no rules is still a model, with classes and a step
+
     def __len__(self) -> int:
         return len(self.rules)
 

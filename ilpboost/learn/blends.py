@@ -8,7 +8,7 @@ from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.arrays import Floats
 from ilpboost.logic.series import lengths
 
-_SHIFT, _STRETCH = 0.02, 0.03  # standard deviations, as shares of the length
+_SHIFT, _STRETCH = 0.035, 0.06  # standard deviations, as shares of the length
 _BLEND = 0.5
 _BLOCK_VALUES = 2**22
 

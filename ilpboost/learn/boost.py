@@ -23,7 +23,8 @@ from ilpboost.progress import Report, part
 from ilpboost.ruleset import RuleSet
 
 _BLENDS, _BLENDS_PER_LITERAL = 700, 4
-_TEACHER_LITERALS, _TEACHER_LITERALS_PER_LITERAL = 3000, 6
+_TEACHER_SHARE, _LEAST_POOL = 0.2, 20_000
+_TEACHER_LITERALS_PER_LITERAL = 6
 _SEARCH_EXAMPLES = 10_000
 
 
@@ -79,7 +80,7 @@ class LiteralBoostClassifier(StudentClassifier):
 def _from_teacher(brief: Brief, pool: Pool, rng: np.random.Generator, report: Report) -> RuleSet:
     data = pool.meter.data
     weights, class_shift = data.weights_within_classes()
-    teacher = teach(pool, np.arange(len(pool)), inner_folds(data), _shortlist_size(brief), rng)
+    teacher = teach(pool, np.arange(len(pool)), inner_folds(data), _shortlist_size(brief, pool), rng)
     pool = pool.take(teacher.rows)
     count, seed = _BLENDS + _BLENDS_PER_LITERAL * brief.room, rng.integers(2**63)
 
@@ -100,10 +101,10 @@ def _search(
     """The conditions that best match the labels of a large sample, among those that a teacher would use."""
     small, large = pool.meter.data, data.sample(_SEARCH_EXAMPLES, rng)
     prior = relevance(pool.votes, small.one_hot, small.weights_within_classes()[0])
-    pool = pool.take(thin(prior, _shortlist_size(brief), rng)[0])
+    pool = pool.take(thin(prior, _shortlist_size(brief, pool), rng)[0])
     votes = brief.all_votes(pool, lambda: [large.values], len(large), part(report, 0, 0.8))
     return brief.choose(pool, votes, large.one_hot, large.weights_within_classes()[0], part(report, 0.8, 1))
 
 
-def _shortlist_size(brief: Brief) -> int:
-    return _TEACHER_LITERALS + _TEACHER_LITERALS_PER_LITERAL * brief.room
+def _shortlist_size(brief: Brief, pool: Pool) -> int:
+    return int(_TEACHER_SHARE * max(len(pool), _LEAST_POOL)) + _TEACHER_LITERALS_PER_LITERAL * brief.room

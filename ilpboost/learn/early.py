@@ -1,6 +1,6 @@
 """A learner for unfinished series: one rule set for prefixes of every length, and a table of when to stop.
 
-Each of ten checkpoints has a teacher, over the literals that end before it. The student imitates them all
+Each of seven checkpoints has a teacher, over the literals that end before it. The student imitates them all
 at once, on series cut at the checkpoints, so its later literals learn to correct its earlier ones.
 """
 
@@ -25,8 +25,8 @@ from ilpboost.logic.stopping import cut
 from ilpboost.progress import Report, part
 from ilpboost.ruleset import RuleSet
 
-_CHECKPOINTS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)  # as shares of the usual length
-_WHOLE_WEIGHT = 4  # of the last checkpoint, beside 1 for each other
+_CHECKPOINTS = (0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)  # as shares of the usual length
+_WHOLE_WEIGHT = 2  # of the last checkpoint, beside 1 for each other
 _POOL_SCALE = 2
 _TEACHER_LITERALS = 1200
 _BLENDS = 5000

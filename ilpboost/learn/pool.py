@@ -14,7 +14,7 @@ from ilpboost.logic.variables import Derived, Variable
 
 Votes = NDArray[np.float32]  # truths (n_literals, n_examples), as numbers for BLAS
 
-_MEASURED_SHARE = 0.35  # of the pool; the rest is on derived variables
+_MEASURED_SHARE = 0.5  # of the pool; the rest is on derived variables
 _LENGTH_POWER = 0.6
 _BLOCK_VALUES, _BLOCK_EXAMPLES = 2**17, 32
 

@@ -13,8 +13,8 @@ from ilpboost.logic.arrays import Floats, Ints
 from ilpboost.progress import Report
 
 PENALTY = 0.01  # on the squared weights, beside a mean squared error
-_STAGES = (0.12, 0.35, 0.7, 1, 1)  # the size of the model, as a share of the final one
-_SHORTLIST = 200
+_STAGES = (0.12, 0.35, 0.7, 1, 1, 1)  # the size of the model, as a share of the final one
+_SHORTLIST = 300
 _LEAST_GAIN = 1e-5  # as a share of the targets' variance
 
 

@@ -29,9 +29,10 @@ from ilpboost.ruleset import RuleSet
 
 MAX_LITERALS = 5000
 TEACHER_EXAMPLES = 2000  # its cost is cubic in their number
-REAL_WEIGHT = 2  # of a real example beside a made-up one
+REAL_WEIGHT = 3  # of a real example beside a made-up one
 _POOL_SIZE = 20_000
 _MEASURES = 12_000
+_LITERALS_PER_MEASURE = 4
 _MAX_SCALE = 3
 
 
@@ -64,7 +65,10 @@ class Brief:
         # More variables need more candidates, though fewer than in proportion.
         scale = min(_MAX_SCALE, scale * len(data.variables) ** 0.5)
         measures = candidate_measures(data, self.words, int(_MEASURES * scale), rng, spans)
-        return draw_pool(Meter(data, self.words), measures, int(_POOL_SIZE * scale), rng)
+        size = min(
+            _MAX_SCALE * _POOL_SIZE, max(int(_POOL_SIZE * scale), _LITERALS_PER_MEASURE * len(measures))
+        )
+        return draw_pool(Meter(data, self.words), measures, size, rng)
 
     def votes(self, conditions: Sequence[Condition], series: Series) -> Votes:
         """The exact truths of conditions."""

@@ -72,6 +72,7 @@ def test_a_rule_set_is_an_immutable_value():
     assert len({rules, rules.replace(name="other"), pickle.loads(pickle.dumps(rules)), rules[:]}) == 1
     assert list(rules[:2]) == [rules[0], rules[1]] and rules[:2] != rules
     assert len({RuleSet([0, 1]), RuleSet([0.0, 1.0]), RuleSet([False, True]), RuleSet(["0", "1"])}) == 4
+    assert rules[:0] and len(rules[:0]) == 0
     with pytest.raises(AttributeError, match="immutable"):
         rules.bias = (0, 0)
 
