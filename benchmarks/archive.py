@@ -33,9 +33,9 @@ def size_of(model):
     """The tests that a reader would have to go through: literals, splits or features."""
     if hasattr(model, "rules_"):
         return sum(len(rule.literals) for rule in model.rules_)
-    if hasattr(model, "pipeline_"):
+    if type(model).__name__.startswith("MiniRocket"):
         return model.pipeline_[-1].coef_.shape[-1]
-    return sum(tree.tree_.node_count // 2 for tree in model._estimator.estimators_)
+    return sum(tree.tree_.node_count // 2 for tree in model.estimator_.estimators_)
 
 
 def calibration(probabilities, is_actual):

@@ -50,14 +50,15 @@ class Brief:
     regions: Regions
     room: int
 
-    @property
-    def dead_share(self) -> float:
+    def dead_share(self, data: TrainingSet) -> float:
         """The weight, beside all the others, of a series with no points that should get the classes' priors.
 
         Without it a large bias would offset lopsided literals, and decide the class once gaps silence them.
-        A very short model needs such a bias, and so gets less of this.
+        A very short model needs such a bias, and so gets less of this. Where most examples lack points,
+        they teach what an unknown means themselves.
         """
-        return min(0.3, self.room / 150)
+        mostly_whole = np.isnan(data.values).any(axis=(1, 2)).mean() < 0.5
+        return min(0.3, self.room / 150) if mostly_whole else 0.0
 
     def pool(
         self, data: TrainingSet, rng: np.random.Generator, spans: Sequence[int] = (), scale: float = 1
@@ -76,9 +77,9 @@ class Brief:
         firsts = np.cumsum([0, *(len(condition.literals) for condition in conditions)])[:-1]
         blocks = (values for block in series() for _, values in as_batch(block).blocks())
         table = np.hstack([truth_table(literals, values, self.columns, self.regions) for values in blocks])
-        return (np.minimum.reduceat(table, firsts) if len(literals) > len(firsts) else table).astype(
-            np.float32
-        )
+        if len(literals) > len(conditions):
+            table = np.minimum.reduceat(table, firsts)
+        return table.astype(np.float32)
 
     def all_votes(self, pool: Pool, series: Series, count: int, report: Report) -> Votes:
         """The truths of the background and then of the pool, on `count` series."""
@@ -100,9 +101,8 @@ class Brief:
         appeals = np.concatenate([np.ones(n_kept), pool.each([appeal(each) for each in pool.measures])])
         rows = select(votes, targets, weights, appeals, n_kept, n_kept + self.room, report)
         found = [affirmed(pool.literal(row - n_kept)) for row in rows[n_kept:]]
-        return list(
-            dict.fromkeys([*self.background, *(each for each in found if ~each not in self.background)])
-        )
+        new = [literal for literal in found if ~literal not in self.background]
+        return list(dict.fromkeys([*self.background, *new]))
 
     def imitate(
         self,
@@ -117,7 +117,8 @@ class Brief:
         """The rule set whose probabilities best follow `logits`, with `shift` added to its bias."""
         dead_logits = np.log(np.average(softmax(logits, axis=1), axis=0, weights=weights))
         logits = np.vstack([logits - logits.mean(axis=1, keepdims=True), dead_logits - dead_logits.mean()])
-        weights, dead_column = np.append(weights, self.dead_share * weights.sum()), ((0, 0), (0, 1))
+        weights = np.append(weights, self.dead_share(pool.meter.data) * weights.sum())
+        dead_column = ((0, 0), (0, 1))
         conditions = self.choose(pool, np.pad(votes, dead_column), logits, weights, report)
         # Their thresholds are now short decimals, so the weights are fitted to the literals as printed.
         coefficients, bias = imitating_weights(
@@ -127,7 +128,8 @@ class Brief:
 
     def from_labels(self, data: TrainingSet, conditions: Sequence[Condition]) -> RuleSet:
         """The rule set of those conditions, with weights from the labels alone."""
-        weights, bias = logistic_weights(self.votes(conditions, lambda: [data.values]), data, self.dead_share)
+        votes = self.votes(conditions, lambda: [data.values])
+        weights, bias = logistic_weights(votes, data, self.dead_share(data))
         return self._rule_set(data, conditions, weights, bias)
 
     def _rule_set(
