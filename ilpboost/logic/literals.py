@@ -278,7 +278,8 @@ def truth_table(
     for index, literal in enumerate(literals):
         users.setdefault(literal.variable, []).append(index)
     table = np.empty((len(literals), len(values)), dtype=np.int8)
-    for variable, track in tracks(values, columns, users):
+    # numpy is fast along a long axis, and with few examples that is time.
+    for variable, track in tracks(values, columns, users, by_example=len(values) < 32):
         for index in users[variable]:
             table[index] = literals[index].truth(track, regions)
     return table

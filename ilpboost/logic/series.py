@@ -57,7 +57,7 @@ class Batch:
     def blocks(self, most_examples: int = _BLOCK_VALUES) -> Iterator[tuple[slice, Floats]]:
         # Many variables may overflow the cache, since they are derived one at a time.
         values = max(1, self.n_points) * math.ceil(self.n_variables / 16)
-        size = max(1, min(most_examples, max(_BLOCK_VALUES // values, min(32, 2**22 // values))))
+        size = max(1, min(most_examples, max(_BLOCK_VALUES // values, min(8, 2**22 // values))))
         for start in range(0, len(self), size):
             rows = slice(start, start + size)
             yield rows, self.block(rows)
