@@ -1,7 +1,7 @@
 """The chapter's experiment: error against the number of literals, for three kinds of predicate.
 
 Alonso González and Rodríguez Diez, "Boosting interval-based literals: variable length and early
-classification". The data is Cylinder-Bell-Funnel, under stratified cross-validation.
+classification". The data is Cylinder-Bell-Funnel, under stratified cross-validation. It takes a few minutes.
 """
 
 import argparse
