@@ -12,11 +12,12 @@ from ilpboost.errors import ModelError
 from ilpboost.learn.estimator import LiteralClassifier
 from ilpboost.learn.readable import affirmed
 from ilpboost.learn.splitting import Cases, best_cuts, best_of
-from ilpboost.learn.survey import Cut, Survey, as_counts, take_survey, truths_on, usual_weights
+from ilpboost.learn.survey import Cut, Survey, as_counts, take_survey, usual_weights
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import vocabulary
 from ilpboost.logic.arrays import Floats
 from ilpboost.logic.limits import finite, whole
+from ilpboost.logic.literals import truth_table_in_blocks
 from ilpboost.logic.rules import Rule, rounded
 from ilpboost.progress import Report
 from ilpboost.ruleset import RuleSet
@@ -76,10 +77,11 @@ class LiteralNaiveBayes(LiteralClassifier):
             literals.append(affirmed(literal_of(cut)))
             report(len(literals) / most)
 
+        table = truth_table_in_blocks(literals, data.values, data.columns, words.regions)
         counts = data.one_hot * as_counts(data.weights)[:, None]
         rules = [
             Rule(literal, *map(rounded, _log_likelihoods((truth > 0) @ counts, (truth < 0) @ counts, alpha)))
-            for literal, truth in zip(literals, truths_on(data, literals, words), strict=True)
+            for literal, truth in zip(literals, table, strict=True)
         ]
         return data.rule_set(rules, words.regions, bias=priors)
 

@@ -15,7 +15,7 @@ from ilpboost.learn.blends import blends
 from ilpboost.learn.folds import inner_folds
 from ilpboost.learn.pool import Pool
 from ilpboost.learn.student import REAL_WEIGHT, TEACHER_EXAMPLES, Brief, StudentClassifier
-from ilpboost.learn.teacher import relevance, teach, thin
+from ilpboost.learn.teacher import pool_relevance, teach, thin
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.arrays import Floats
 from ilpboost.logic.literals import Condition
@@ -80,7 +80,8 @@ class LiteralBoostClassifier(StudentClassifier):
 def _from_teacher(brief: Brief, pool: Pool, rng: np.random.Generator, report: Report) -> RuleSet:
     data = pool.meter.data
     weights, class_shift = data.weights_within_classes()
-    teacher = teach(pool, np.arange(len(pool)), inner_folds(data), _shortlist_size(brief, pool), rng)
+    size = _shortlist_size(brief, pool)
+    teacher = teach(pool, pool_relevance(pool), np.arange(len(pool)), inner_folds(data), size, rng)
     pool = pool.take(teacher.rows)
     count, seed = _BLENDS + _BLENDS_PER_LITERAL * brief.room, rng.integers(2**63)
 
@@ -99,9 +100,8 @@ def _search(
     brief: Brief, pool: Pool, data: TrainingSet, rng: np.random.Generator, report: Report
 ) -> list[Condition]:
     """The conditions that best match the labels of a large sample, among those that a teacher would use."""
-    small, large = pool.meter.data, data.sample(_SEARCH_EXAMPLES, rng)
-    prior = relevance(pool.votes, small.one_hot, small.weights_within_classes()[0])
-    pool = pool.take(thin(prior, _shortlist_size(brief, pool), rng)[0])
+    large = data.sample(_SEARCH_EXAMPLES, rng)
+    pool = pool.take(thin(pool_relevance(pool), _shortlist_size(brief, pool), rng)[0])
     votes = brief.all_votes(pool, lambda: [large.values], len(large), part(report, 0, 0.8))
     return brief.choose(pool, votes, large.one_hot, large.weights_within_classes()[0], part(report, 0.8, 1))
 

@@ -5,10 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from ilpboost.learn.measures import SOMETIMES, Measure, needed
+from ilpboost.learn.measures import SOMETIMES, Measure
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import Vocabulary
 from ilpboost.logic.arrays import Ints
+from ilpboost.logic.literals import points_needed
 from ilpboost.logic.series import lengths
 from ilpboost.logic.variables import Bend, Derived, Jerk, Slope, Variable, base_of, first_position
 
@@ -109,7 +110,7 @@ def _percents(n_points: int, derived: bool, allowed: frozenset[str]) -> tuple[in
     extremes = not allowed.isdisjoint(("always", "sometimes"))
     by_count = {}
     for percent in _DERIVED_PERCENTS if derived else _MEASURED_PERCENTS:
-        count = needed(percent, n_points)
+        count = points_needed(percent, n_points)
         if (extremes and count in (1, n_points)) or ("true_percentage" in allowed and percent != SOMETIMES):
             by_count[count] = percent
     return tuple(by_count.values())

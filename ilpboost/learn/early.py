@@ -16,7 +16,7 @@ from ilpboost.learn.folds import inner_folds
 from ilpboost.learn.pool import Pool
 from ilpboost.learn.stops import stopping_table
 from ilpboost.learn.student import REAL_WEIGHT, TEACHER_EXAMPLES, Brief, StudentClassifier
-from ilpboost.learn.teacher import Teacher, teach
+from ilpboost.learn.teacher import Teacher, pool_relevance, teach
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.arrays import Array, Floats, Ints
 from ilpboost.logic.limits import finite
@@ -91,10 +91,10 @@ class EarlyLiteralClassifier(StudentClassifier):
 
 def _teachers(pool: Pool, checkpoints: Ints, rng: np.random.Generator, report: Report) -> list[Teacher]:
     """For each checkpoint, a teacher that sees no later point."""
-    data, teachers = pool.meter.data, []
+    data, prior, teachers = pool.meter.data, pool_relevance(pool), []
     folds, ends = inner_folds(data), pool.each([measure.end for measure in pool.measures])
     for stage, points in enumerate(checkpoints):
-        teachers.append(teach(pool, np.flatnonzero(ends < points), folds, _TEACHER_LITERALS, rng))
+        teachers.append(teach(pool, prior, np.flatnonzero(ends < points), folds, _TEACHER_LITERALS, rng))
         report((stage + 1) / len(checkpoints))
     return teachers
 

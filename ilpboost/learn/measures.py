@@ -24,6 +24,7 @@ from ilpboost.logic.literals import (
     Sometimes,
     Stays,
     TruePercentage,
+    points_needed,
 )
 from ilpboost.logic.regions import Above, AtMost, Region
 from ilpboost.logic.track import Track, tracks
@@ -99,10 +100,6 @@ def plan_of(measures: Sequence[Measure]) -> Plan:
         interval = Interval(begin, end, percents, [measures[row] for row in others], percentiles + others)
         plan.setdefault(variable, []).append(interval)
     return plan
-
-
-def needed(percent: int, n_points: int) -> int:
-    return max(1, -(-percent * n_points // 100))
 
 
 class Meter:
@@ -206,7 +203,7 @@ class Meter:
             if "increases" in allowed and (threshold > 0 or "decreases" not in allowed):
                 return ~Increases(variable, begin, end, threshold if threshold > low else high)
             return Decreases(variable, begin, end, -threshold)
-        count = needed(percent, measure.n_points)
+        count = points_needed(percent, measure.n_points)
         if count == 1 and "always" in allowed:
             return ~Always(variable, Above(threshold), begin, end)
         if count == measure.n_points and "always" not in allowed and "sometimes" in allowed:
@@ -215,7 +212,7 @@ class Meter:
 
     def _region_literal(self, measure: Measure, region: Region, percent: int) -> Literal:
         arguments = measure.variable, region, measure.begin, measure.end
-        count, allowed = needed(percent, measure.n_points), self.vocabulary.predicates
+        count, allowed = points_needed(percent, measure.n_points), self.vocabulary.predicates
         if count == measure.n_points and "always" in allowed:
             return Always(*arguments)
         if count == 1 and "sometimes" in allowed:

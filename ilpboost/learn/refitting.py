@@ -15,7 +15,7 @@ from ilpboost.learn.folds import inner_folds
 from ilpboost.learn.readable import decimals_for
 from ilpboost.learn.training import TrainingSet, training_set
 from ilpboost.logic.arrays import Array, Floats, Truths
-from ilpboost.logic.literals import Condition
+from ilpboost.logic.literals import Condition, truth_table_in_blocks
 from ilpboost.logic.rules import Rule, Split, Weights, rounded
 from ilpboost.logic.scoring import Scorer
 from ilpboost.logic.series import Batch, as_batch
@@ -48,10 +48,8 @@ def refit(
     data = training_set(batch, getattr(X, "y", None) if y is None else y, sample_weight, class_weight)
     if len(data.classes) < 2:
         raise DataError("every example has the same class, and new weights need two")
-    examples = as_batch(data.values)
-    order = batch.matching(rules.variables, rules.step)
-    blocks = (rules.scorer.table(values[:, order]) for _, values in examples.blocks())
-    table = np.concatenate(list(blocks), axis=1)
+    places = dict(zip(rules.variables, batch.matching(rules.variables, rules.step), strict=True))
+    table = truth_table_in_blocks(rules.scorer.literals, data.values, places, rules.regions)
     warn_of_undecided(rules.scorer.literals, table)
     features = np.array(
         [row for rule in rules for row in _features(rule, rules.scorer, table)], dtype=np.float32

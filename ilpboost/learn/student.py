@@ -21,9 +21,8 @@ from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import Vocabulary, vocabulary
 from ilpboost.logic.arrays import Floats
 from ilpboost.logic.limits import whole
-from ilpboost.logic.literals import Condition, truth_table
+from ilpboost.logic.literals import Condition, truth_table_in_blocks
 from ilpboost.logic.regions import Regions
-from ilpboost.logic.series import as_batch
 from ilpboost.progress import Report
 from ilpboost.ruleset import RuleSet
 
@@ -75,8 +74,9 @@ class Brief:
         """The exact truths of conditions."""
         literals = [literal for condition in conditions for literal in condition.literals]
         firsts = np.cumsum([0, *(len(condition.literals) for condition in conditions)])[:-1]
-        blocks = (values for block in series() for _, values in as_batch(block).blocks())
-        table = np.hstack([truth_table(literals, values, self.columns, self.regions) for values in blocks])
+        table = np.hstack(
+            [truth_table_in_blocks(literals, each, self.columns, self.regions) for each in series()]
+        )
         if len(literals) > len(conditions):
             table = np.minimum.reduceat(table, firsts)
         return table.astype(np.float32)

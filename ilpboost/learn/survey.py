@@ -1,6 +1,6 @@
 """The candidate measures of a training set, read once for all the nodes of all its trees."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ilpboost.learn.measures import Meter, Readings
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import Vocabulary
 from ilpboost.logic.arrays import Floats, Ints, Truths, truths
-from ilpboost.logic.literals import Literal, truth_table
+from ilpboost.logic.literals import Literal
 
 _MOST_MEASURES = 10_000
 _MOST_READINGS = 2**25  # bounds the memory: with more examples, there are fewer measures
@@ -57,23 +57,13 @@ def take_survey(
         measures = [measures[index] for index in np.sort(rng.choice(len(measures), most, replace=False))]
     meter = Meter(data, words)
     lower = upper = np.empty((len(measures), len(data)))
-    for rows in _blocks(data):
+    for rows in pieces(len(data), _VALUES_A_BLOCK // data.values[0].size):
         block = meter.read(measures, data.values[rows])
         if not block.exact and upper is lower:
             upper = lower.copy()
         lower[:, rows], upper[:, rows] = block
     survey = Survey(Readings(lower, upper), meter.floors(measures))
     return survey, lambda cut: meter.literal(measures[cut.measure], cut.low, cut.high)
-
-
-def truths_on(data: TrainingSet, literals: Sequence[Literal], words: Vocabulary) -> Truths:
-    """Shape (n_literals, n_examples)."""
-    tables = [truth_table(literals, data.values[rows], data.columns, words.regions) for rows in _blocks(data)]
-    return np.concatenate(tables, axis=1)
-
-
-def _blocks(data: TrainingSet) -> Iterator[slice]:
-    return pieces(len(data), _VALUES_A_BLOCK // data.values[0].size)
 
 
 def pieces(count: int, size: int) -> Iterator[slice]:

@@ -33,11 +33,15 @@ class Teacher:
         return self.scale * np.asarray(votes.T @ self.weights.astype(np.float32) + self.bias)
 
 
-def teach(pool: Pool, allowed: Ints, folds: list[Fold], size: int, rng: np.random.Generator) -> Teacher:
-    """Fit about `size` of the allowed literals. One that follows the classes closely is penalised less."""
+def teach(
+    pool: Pool, prior: Floats, allowed: Ints, folds: list[Fold], size: int, rng: np.random.Generator
+) -> Teacher:
+    """Fit about `size` of the allowed literals. One that follows the classes closely is penalised less.
+
+    prior: the `pool_relevance`.
+    """
     votes, one_hot, weights = pool.votes, pool.meter.data.one_hot, pool.meter.data.weights_within_classes()[0]
-    prior = relevance(votes, one_hot, weights)[allowed]
-    kept, prior = thin(prior, size, rng)
+    kept, prior = thin(prior[allowed], size, rng)
     coefficients, bias, penalty = _ridge(votes[allowed[kept]], prior, one_hot, weights)
     # The check takes literals as they come, since those that were kept have seen every label.
     held_out = _held_out_scores(votes[allowed[:_HELD_OUT_LITERALS]], one_hot, weights, folds, penalty)
@@ -66,6 +70,11 @@ def _held_out_scores(
         coefficients, bias, _ = _ridge(seen, prior, one_hot[train], weights[train], penalty)
         scores[test] = (votes.T @ coefficients.astype(np.float32) + bias)[test]
     return scores
+
+
+def pool_relevance(pool: Pool) -> Floats:
+    data = pool.meter.data
+    return relevance(pool.votes, data.one_hot, data.weights_within_classes()[0])
 
 
 def relevance(votes: Votes, one_hot: Floats, weights: Floats) -> Floats:

@@ -12,9 +12,10 @@ from ilpboost.learn.folds import Fold, folds_of
 from ilpboost.learn.growing import Fork, as_tree, cuts_of, grow
 from ilpboost.learn.pruning import ReducedError, class_shares, prune_by_estimate
 from ilpboost.learn.splitting import Cases, best_cuts, best_of
-from ilpboost.learn.survey import Cut, Survey, as_counts, take_survey, truths_on
+from ilpboost.learn.survey import Cut, Survey, as_counts, take_survey
 from ilpboost.learn.training import TrainingSet
 from ilpboost.learn.vocabulary import vocabulary
+from ilpboost.logic.literals import truth_table_in_blocks
 from ilpboost.logic.rules import Split
 from ilpboost.progress import Report
 from ilpboost.ruleset import RuleSet
@@ -71,7 +72,9 @@ class LiteralTreeClassifier(LiteralClassifier):
         if isinstance(root, Fork) and fold:
             cuts, held = list(cuts_of(root)), data.take(fold[1])
             # Not from the survey: a held-back reading may lie inside a cut, on either side of its threshold.
-            truths = dict(zip(cuts, truths_on(held, list(map(literal_of, cuts)), words), strict=True))
+            literals = list(map(literal_of, cuts))
+            table = truth_table_in_blocks(literals, held.values, held.columns, words.regions)
+            truths = dict(zip(cuts, table, strict=True))
             root = ReducedError(truths, held.targets, held.weights).prune(root)
         elif isinstance(root, Fork) and self.pruning != "none":
             root = prune_by_estimate(root)

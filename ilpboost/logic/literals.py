@@ -224,7 +224,7 @@ class TruePercentage(RegionLiteral):
 
     @property
     def needed(self) -> int:
-        return -(-self.percent * self.n_points // 100)
+        return points_needed(self.percent, self.n_points)
 
 
 PREDICATES: dict[str, type[Literal]] = {
@@ -251,6 +251,11 @@ class Conjunction(Condition):
     def text(self, prolog: bool = False) -> str:
         joined = ", ".join(literal.text(prolog) for literal in self.parts)
         return f"({joined})" if prolog else joined
+
+
+def points_needed(percent: int, n_points: int) -> int:
+    """The fewest points that make up a percentage, and never fewer than one."""
+    return max(1, -(-percent * n_points // 100))
 
 
 def argument_names(kind: Any) -> tuple[str, ...]:
@@ -283,6 +288,14 @@ def truth_table(
         for index in users[variable]:
             table[index] = literals[index].truth(track, regions)
     return table
+
+
+def truth_table_in_blocks(
+    literals: Sequence[Literal], values: Floats, columns: Mapping[str, int], regions: Regions | None = None
+) -> Truths:
+    """The same for any number of examples, since the derived variables of them all might not fit."""
+    blocks = as_batch(values).blocks()
+    return np.hstack([truth_table(literals, block, columns, regions) for _, block in blocks])
 
 
 def _argument_text(value: Variable | Region | float, prolog: bool) -> str:
