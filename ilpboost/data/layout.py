@@ -22,6 +22,7 @@ class Layout:
     Args:
         variables: A name for each variable.
         step: The time between two points, in seconds for clock times and else in the unit of the stamps.
+        time_unit: For stamps that are plain numbers, the name of their column, such as "cycle".
         starts: The stamp of each example's position 0, as datetime64 or as a number.
         window: The number of points in an example, if the examples were cut from a continuous log.
         places: For windows, shape (n_examples, 2): the number of the log, and the first position in it.
@@ -46,6 +47,7 @@ class Layout:
     flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     holds: Mapping[str, int] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
+    time_unit: str | None = None
 
     def of_examples(self, key: Any) -> "Layout":
         key = key if isinstance(key, slice) or np.ndim(key) else [key]

@@ -23,7 +23,7 @@ def timeline_of(model: Model, layout: Layout | None = None, n_points: int | None
         layout=layout or Layout(),
         past=layout is not None,
     )
-    [column] = (model.inputs.flags.get("unit") or timeline.layout.flags.get("unit") or [""])[:1]
+    column = model.inputs.time_unit or timeline.layout.time_unit
     if timeline.is_clock:
         return replace(timeline, seconds=step)
     if column and step:

@@ -25,17 +25,20 @@ class Inputs:
         flags: the arguments that `read_dataset` was given, each as a list of texts.
         columns: the names of a wide table's positions.
         ranges: a `Range` for each variable that the rules use.
+        time_unit: the name of the time column, such as "cycle", if its stamps were plain numbers.
     """
 
     flags: dict[str, tuple[str, ...]]
     columns: tuple[str, ...] | None
     ranges: dict[str, Range]
+    time_unit: str | None
 
     def __init__(
         self,
         flags: Mapping[str, Sequence[str]] | None = None,
         columns: Sequence[str] | None = None,
         ranges: Mapping[str, tuple[float, float, bool]] | None = None,
+        time_unit: str | None = None,
     ) -> None:
         vars(self).update(
             flags={
@@ -43,6 +46,7 @@ class Inputs:
             },
             columns=_texts(columns, "a column's name") if columns else None,
             ranges={name: checked_range(*each) for name, each in (ranges or {}).items()},
+            time_unit=None if time_unit is None else checked_name(time_unit, "the unit of time"),
         )
 
 

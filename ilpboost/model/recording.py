@@ -35,7 +35,7 @@ def recorded(
     }
     return {
         "optional": [name for name in optional if name in used],
-        "inputs": Inputs(layout.flags, layout.columns, ranges),
+        "inputs": Inputs(layout.flags, layout.columns, ranges, layout.time_unit),
     }
 
 

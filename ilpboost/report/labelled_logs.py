@@ -84,7 +84,7 @@ def labelled_logs(model: Model, data: Dataset) -> list[LabelledLog]:
     classes = classes_with(model.classes, found.tolist())
     index_of_found = indices_of(found.tolist(), classes)
     normal = int(index_of_found[counts.argmax()]) if model.normal is None else classes.index(model.normal)
-    step, in_seconds = data.step or 1.0, data.step is not None and "unit" not in data.layout.flags
+    step, in_seconds = data.step or 1.0, data.step is not None and not data.layout.time_unit
     logs = []
     for number, (labelled, labels) in rows.items():
         log, held = data.logs[number], data.held_logs.values(number)

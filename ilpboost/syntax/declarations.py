@@ -121,6 +121,8 @@ def after_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
     """Those that record the training data."""
     for flag, texts in model.inputs.flags.items():
         yield Declaration("read", (flag,), [atom(flag, prolog), _atoms(texts, prolog)])
+    if model.inputs.time_unit:
+        yield Declaration("read", ("unit",), ["unit", [atom(model.inputs.time_unit, prolog)]])
     columns = model.inputs.columns or ()
     if len(columns) > 2 and _numbered_names(columns[0], columns[-1], len(columns)) == columns:
         first, last = _atoms([columns[0], columns[-1]], prolog)

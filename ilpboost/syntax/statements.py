@@ -201,6 +201,8 @@ class ModelReader:
             with located(term):
                 normal = checks.checked_normal(self._label(label), weighing["classes"])
         columns = [name for _, names, _ in self._each("columns") for name in names]
+        flags = self._by_subject("read")
+        time_unit = next(iter(flags.pop("unit", ())), None)
         return weighing | {
             "variables": variables,
             "regions": regions,
@@ -213,7 +215,7 @@ class ModelReader:
             "normal": normal,
             "confirm": self._value("confirm", 1),
             "stopping": self._by_subject("stop").items(),
-            "inputs": Inputs(self._by_subject("read"), columns, self._by_subject("range")),
+            "inputs": Inputs(flags, columns, self._by_subject("range"), time_unit),
             "comments": self._comments | {"end": self._found.rest()},
         }
 

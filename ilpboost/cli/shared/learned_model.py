@@ -69,7 +69,7 @@ def say_what_was_read(examples: Dataset) -> None:
     amount = f"{counted(len(examples), 'window' if examples.logs else 'example')} of {classes}"
     variables = f"{counted(len(examples.variables), 'variable')} ({_some(examples.variables)})"
     points = counted(examples.n_points, "point")
-    clock = "unit" not in layout.flags
+    clock = not layout.time_unit
     step = "" if layout.step is None else f" at a step of {decimal(layout.step)}{' s' * clock}"
     if examples.logs:
         say(f"Read {counted(len(examples.logs), 'log')} with {variables}.")

@@ -67,9 +67,7 @@ def _examples(text: str, options: Options, variables: object) -> Dataset:
         table_of_cells(rows, [each.name for each in attributes]), _declared(attributes, options, variables)
     )
     # What this file declares is no flag for a model to apply to other files.
-    return dataset.with_layout(
-        flags={name: each for name, each in dataset.layout.flags.items() if name == "unit"}
-    )
+    return dataset.with_layout(flags={})
 
 
 def _declared(attributes: list[_Attribute], options: Options, variables: object) -> Options:

@@ -27,6 +27,7 @@ def comment_line(dataset: Dataset, sign: str, with_names: bool, labels: Mapping[
     starts = layout.starts
     kept: dict[str, Any] = {
         "step": layout.step,
+        "time_unit": layout.time_unit,
         "window": layout.window,
         "starts": starts.astype(str) if starts is not None and starts.dtype.kind == "M" else starts,
         "places": layout.places,
@@ -105,6 +106,7 @@ class LayoutComment:
                     name: whole(hold, "a hold", most=2**62) for name, hold in kept.get("holds", {}).items()
                 },
                 flags=self._texts("flags"),
+                time_unit=checked_name(kept.get("time_unit", ""), "the unit of time") or None,
                 left_out={name: str(why) for name, why in kept.get("left_out", {}).items()},
             )
 

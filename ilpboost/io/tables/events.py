@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from ilpboost.arrays import Array, Ints
+from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError
 from ilpboost.io.cells import shown
 from ilpboost.io.labels import read_labels
@@ -15,7 +16,7 @@ from ilpboost.io.options import Options
 from ilpboost.io.tables.column_names import is_index, key
 from ilpboost.io.tables.grid import Grid
 from ilpboost.io.tables.roles import Roles, named_like
-from ilpboost.io.tables.stamps import Stamps, read_stamps
+from ilpboost.io.tables.stamps import read_stamps
 from ilpboost.io.tables.table import Table
 from ilpboost.prose import counted
 from ilpboost.spelling import Label

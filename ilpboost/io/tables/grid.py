@@ -9,11 +9,12 @@ import numpy as np
 
 from ilpboost.arrays import Array, Floats, Ints
 from ilpboost.data.grid import grid_positions, on_steps, regular_step, usual_step
+from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError
 from ilpboost.io.cells import Place
 from ilpboost.io.options import Options, check_shape, says_none
 from ilpboost.io.tables.roles import Roles
-from ilpboost.io.tables.stamps import Stamps, read_stamps, steady_ticks
+from ilpboost.io.tables.stamps import read_stamps, steady_ticks
 from ilpboost.io.tables.table import Table, coded
 from ilpboost.io.tables.variables import wanted_columns
 from ilpboost.limits import MAX_POINTS

@@ -31,8 +31,8 @@ def read_long(table: Table, roles: Roles, options: Options, events: Events | Non
         _ask_about_rising_columns(table, variables, options)
     elif table.name(roles.time) != "position":  # as `write_dataset` numbers points that have no step
         # With the unit of plain numbers, a model can speak of "cycles" and not of seconds.
-        unit = {} if grid.stamps.in_seconds else {"unit": (table.name(roles.time) or "step",)}
-        layout = replace(layout, step=grid.step, starts=grid.starts(), flags=unit)
+        unit = None if grid.stamps.in_seconds else table.name(roles.time) or "step"
+        layout = replace(layout, step=grid.step, starts=grid.starts(), time_unit=unit)
     if options.cuts_logs:
         return read_logs(table, roles, grid, variables, layout, options, events)
     X = grid.examples(list(variables.values.values()), variables.state_rows)

@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ilpboost.arrays import Array, Floats, Ints
+from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError
 from ilpboost.io.cells import Place, number, shown
 from ilpboost.io.options import Options
@@ -33,20 +33,6 @@ _CLOCK = re.compile(
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?")  # 20240314
 _NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
 _PLAIN_DATE = re.compile(r"\d{4}([-/.]\d\d?){1,2}|(?=.*[A-Za-z]{3})(?=.*\d+\D+\d\d)[^:]{6,40}")
-
-
-@dataclass(frozen=True)
-class Stamps:
-    """For each row, `ticks` on a clock that never jumps, and the time as it is `written` in the file.
-
-    `per_unit` ticks make a second if the times are `in_seconds`, and else one unit of the numbers.
-    """
-
-    ticks: Floats
-    written: Array
-    in_seconds: bool
-    per_unit: float = 1.0
-    has_offsets: bool = False
 
 
 def read_stamps(cells: Sequence[str] | Array, owners: Ints, place: Place, options: Options) -> Stamps:
