@@ -167,8 +167,11 @@ class RuleSet(Model):
             raise ModelError(f"the cost of {label_text(self.classes[np.argmin(factors)])} must be above 0")
         if self.probabilities == "softmax":
             return self.replace(bias=rounded(np.add(self.bias, [math.log(factor) for factor in factors])))
-        rules = [_scaled(rule, factors) for rule in self.rules]
-        return self.replace(rules=rules, bias=_scaled(self.bias, factors))
+
+        def scaled(weights: Weights) -> Weights:
+            return rounded(np.multiply(weights, factors))
+
+        return self.replace(rules=[rule.map_weights(scaled) for rule in self], bias=scaled(self.bias))
 
     @classmethod
     def from_table(cls, text: str, sketch: bool = False) -> Self:
@@ -258,17 +261,3 @@ def check_model_path(path: FilePath) -> None:
 def _is_prolog(path: FilePath) -> bool:
     check_model_path(path)
     return Path(path).suffix.lower() == ".pl"
-
-
-def _scaled(part: Rule | Split | Weights, factors: list[float]) -> Any:
-    if isinstance(part, Rule):
-        return Rule(
-            part.condition,
-            _scaled(part.weights, factors),
-            _scaled(part.when_false, factors),
-            comment=part.comment,
-        )
-    if isinstance(part, Split):
-        then, otherwise = _scaled(part.then, factors), _scaled(part.otherwise, factors)
-        return Split(part.literal, part.share, then, otherwise, comment=part.comment)
-    return rounded(np.multiply(part, factors))

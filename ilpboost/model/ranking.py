@@ -1,6 +1,7 @@
 """Models without weights of their own: the first class that has a true condition wins."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ilpboost.errors import ModelError
 from ilpboost.logic.conditions import Condition, Conjunction, Disjunction
 from ilpboost.model.comments import NO_COMMENT, Comment
 from ilpboost.model.model import Model
-from ilpboost.model.rules import Rule, Split, Weights
+from ilpboost.model.rules import Rule, Split
 from ilpboost.spelling import Label
 
 Clause = tuple[Condition, Comment]
@@ -57,18 +58,11 @@ def tree_as_clauses(model: Model) -> dict[str, Any]:
             "only a single tree can be put as clauses; in this model several rules add up their weights"
         )
     clauses: dict[Label, list[Clause]] = {}
-    for path, weights, comment in _paths(tree, (), NO_COMMENT):
-        label = model.classes[np.argmax(np.add(weights, model.bias))]
-        clauses.setdefault(label, []).append((Conjunction.of(path), comment))
+    for path in tree.paths():
+        label = model.classes[np.argmax(np.add(path.weights, model.bias))]
+        # A split's comment goes to the first leaf below it.
+        firsts = list(takewhile(lambda turn: turn[1], reversed(path.turns)))
+        comment = sum((split.comment for split, _ in reversed(firsts)), NO_COMMENT)
+        clauses.setdefault(label, []).append((Conjunction.of(path.tests), comment))
     usual = max(clauses, key=lambda label: len(clauses[label])) if model.normal is None else model.normal
     return ranked_parts(clauses, usual) | {"stopping": ()}
-
-
-def _paths(
-    node: Split | Weights, path: tuple[Condition, ...], comment: Comment
-) -> Iterator[tuple[tuple[Condition, ...], Weights, Comment]]:
-    if isinstance(node, Split):
-        yield from _paths(node.then, (*path, node.literal), comment + node.comment)
-        yield from _paths(node.otherwise, (*path, ~node.literal), NO_COMMENT)
-    else:
-        yield path, node, comment

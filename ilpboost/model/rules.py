@@ -1,12 +1,13 @@
 """Rules: what a condition's truth adds to the score of each class."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Ints
+from ilpboost.arrays import Floats, Ints, Truths
 from ilpboost.errors import ModelError
 from ilpboost.limits import MAX_DEPTH, MILLION, six_decimals
 from ilpboost.logic.conditions import Condition, Literal, checked_condition
@@ -26,6 +27,11 @@ def rounded(weights: Any, decimals: int = 6) -> Weights:
 
 def millionths(weights: Any) -> Ints:
     return np.asarray(np.rint(np.asarray(weights, dtype=np.float64) * MILLION), dtype=np.int64)
+
+
+def going_then(truth: Truths, share: float) -> Floats:
+    """How much of each example takes a split's first branch."""
+    return np.where(truth == 0, share, truth > 0)
 
 
 def _comment(given: Comment | str) -> Comment:
@@ -72,6 +78,40 @@ class Rule:
         yield self.weights
         yield self.when_false
 
+    @property
+    def swing(self) -> Floats:
+        """What it adds when its condition is true, less what it adds when that is false."""
+        return np.subtract(self.weights, self.when_false)
+
+    def nodes(self) -> Iterator["Rule"]:
+        yield self
+
+    def reaches(self, going: Callable[["Split"], Any]) -> Iterator[tuple["Rule", Any]]:
+        """Like `Split.reaches`. All of each example arrives at a plain rule."""
+        yield self, 1.0
+
+    def map_weights(self, change: Callable[[Weights], Weights]) -> "Rule":
+        """With `weights` changed, and then `otherwise` if it has them."""
+        weights, otherwise = change(self.weights), None if self.otherwise is None else change(self.otherwise)
+        return Rule(self.condition, weights, otherwise, comment=self.comment)
+
+
+class Route(NamedTuple):
+    """The way from a tree's root to a leaf. turns: each split, and whether the way takes its first branch."""
+
+    turns: tuple[tuple["Split", bool], ...]
+    weights: Weights
+
+    @property
+    def tests(self) -> tuple[Condition, ...]:
+        """What is true of an example that goes this way."""
+        return tuple(split.literal if then else ~split.literal for split, then in self.turns)
+
+    @property
+    def share(self) -> float:
+        """Of the training examples, the part that went this way."""
+        return prod(split.share if then else 1 - split.share for split, then in self.turns)
+
 
 @dataclass(frozen=True, init=False)
 class Split:
@@ -111,10 +151,14 @@ class Split:
         )
 
     @property
+    def condition(self) -> Condition:
+        """Its own test, by the name that a `Rule` has for it."""
+        return self.literal
+
+    @property
     def conditions(self) -> tuple[Condition, ...]:
         """What it and each split below it test."""
-        below = (outcome.conditions for outcome in (self.then, self.otherwise) if isinstance(outcome, Split))
-        return sum(below, (self.literal,))
+        return tuple(node.literal for node in self.nodes())
 
     @property
     def literals(self) -> tuple[Literal, ...]:
@@ -124,8 +168,50 @@ class Split:
         for outcome in (self.then, self.otherwise):
             yield from outcome.vectors() if isinstance(outcome, Split) else (outcome,)
 
+    @property
+    def swing(self) -> Floats:
+        """What it adds when its test is true, less when that is false, with all the tests below unknown."""
+        return _expected(self.then) - _expected(self.otherwise)
+
+    def nodes(self) -> Iterator["Split"]:
+        """It and each split below it, in the order in which they print."""
+        yield self
+        for outcome in (self.then, self.otherwise):
+            yield from outcome.nodes() if isinstance(outcome, Split) else ()
+
+    def reaches(self, going: Callable[["Split"], Any], reach: Any = 1.0) -> Iterator[tuple["Split", Any]]:
+        """Each of the `nodes` at which anything arrives, and how much does.
+
+        going: gives the part that takes a split's first branch, as a number or as one for each example.
+        """
+        yield self, reach
+        part = going(self)
+        for outcome, arriving in ((self.then, reach * part), (self.otherwise, reach * (1 - part))):
+            if isinstance(outcome, Split) and np.any(arriving):
+                yield from outcome.reaches(going, arriving)
+
+    def paths(self, above: tuple[tuple["Split", bool], ...] = ()) -> Iterator[Route]:
+        """The way to each leaf, in the order of `vectors`."""
+        for outcome, then in ((self.then, True), (self.otherwise, False)):
+            turns = (*above, (self, then))
+            yield from outcome.paths(turns) if isinstance(outcome, Split) else [Route(turns, outcome)]
+
+    def map_weights(self, change: Callable[[Weights], Weights]) -> "Split":
+        """With each leaf changed, in the order of `vectors`."""
+        then, otherwise = (
+            outcome.map_weights(change) if isinstance(outcome, Split) else change(outcome)
+            for outcome in (self.then, self.otherwise)
+        )
+        return Split(self.literal, self.share, then, otherwise, comment=self.comment)
+
     def blend(self, then: Ints, otherwise: Ints) -> Ints:
         """The outcome for an unknown literal, in millionths, in steps that cannot overflow."""
         share = round(self.share * MILLION)
         units, rest = np.divmod(then - otherwise, MILLION)
         return np.asarray(otherwise + share * units + share * rest // MILLION)
+
+
+def _expected(outcome: Split | Weights) -> Floats:
+    if not isinstance(outcome, Split):
+        return np.array(outcome)
+    return outcome.share * _expected(outcome.then) + (1 - outcome.share) * _expected(outcome.otherwise)
