@@ -59,8 +59,8 @@ from .model.rules import Split as Split
 from .report.evaluation import cross_validate as cross_validate
 from .report.evaluation import evaluate as evaluate
 from .report.events import Events as Events
-from .report.page.writing import write_report as write_report
+from .report.page.document import write_report as write_report
 from .report.tuning import Tuning as Tuning
 from .report.tuning import tune as tune
 from .ruleset import RuleSet as RuleSet
-from .syntax.table import parse_literal as parse_literal
+from .syntax.table_text import parse_literal as parse_literal

@@ -24,10 +24,8 @@ from ilpboost.model.rules import Rule, Split, Weights, rounded
 from ilpboost.model.scoring import Scorer
 from ilpboost.spelling import Label, label_text
 from ilpboost.syntax.overwriting import write_model
-from ilpboost.syntax.prolog_file import name_from_stem, prolog_text
-from ilpboost.syntax.prolog_reader import read_clauses
-from ilpboost.syntax.table import read_table
-from ilpboost.syntax.table_writer import table_html, table_text
+from ilpboost.syntax.prolog_file import name_from_stem, prolog_text, read_clauses
+from ilpboost.syntax.table_text import read_table, table_html, table_text
 
 
 class RuleSet(Model):

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 
 from ilpboost import RuleSet
 from ilpboost.spelling import atom, decimal
-from ilpboost.syntax.prolog_facts import prolog_facts
-from ilpboost.syntax.prolog_file import FACTS
+from ilpboost.syntax.prolog_file import FACTS, prolog_facts
 
 MARK = "@@ "
 

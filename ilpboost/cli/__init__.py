@@ -9,40 +9,26 @@ from typing import NoReturn
 
 import click
 
-from ilpboost.cli import (
-    convert,
-    cross_validate,
-    demo,
-    evaluate,
-    explain,
-    fit,
-    predict,
-    refit,
-    report,
-    runtime,
-    show,
-    tune,
-    watch,
-)
+from ilpboost.cli import convert, explain, judging, learning, predict, show, watch
 from ilpboost.cli.shared.terminal import say
 from ilpboost.errors import IlpboostError
 
 
 @click.group(
     commands=[
-        demo.demo,
-        fit.fit,
-        refit.refit,
+        learning.demo,
+        learning.fit,
+        learning.refit,
         predict.predict,
         watch.watch,
-        evaluate.evaluate,
-        cross_validate.cross_validate,
-        tune.tune,
+        judging.evaluate,
+        learning.cross_validate,
+        judging.tune,
         explain.explain,
-        report.report,
+        judging.report,
         show.show,
         convert.convert,
-        runtime.runtime,
+        show.runtime,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -7,10 +7,16 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from ilpboost.cli.shared.by_class import costs_option, with_costs
 from ilpboost.cli.shared.data_options import Reading, data_options
-from ilpboost.cli.shared.outputs import ModelOutput, output_options
-from ilpboost.cli.shared.state_options import confirm_option, normal_option, with_state
+from ilpboost.cli.shared.model_options import (
+    ModelOutput,
+    confirm_option,
+    costs_option,
+    normal_option,
+    output_options,
+    with_costs,
+    with_state,
+)
 from ilpboost.errors import IlpboostError
 from ilpboost.files import read_text
 from ilpboost.io.options import MAX_DATA_BYTES

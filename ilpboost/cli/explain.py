@@ -4,8 +4,7 @@ import click
 
 from ilpboost.cli.shared.data_options import Reading, data_options
 from ilpboost.cli.shared.picking import pick_example, pick_window
-from ilpboost.cli.shared.prose_options import text_width, top_option
-from ilpboost.cli.shared.result_options import json_option, json_text, picture_option
+from ilpboost.cli.shared.terminal import json_option, json_text, picture_option, text_width, top_option
 from ilpboost.errors import naming
 from ilpboost.prose import plain_name
 from ilpboost.ruleset import RuleSet

@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from ilpboost.cli.shared.csv_output import write_rows
 from ilpboost.cli.shared.data_options import Reading, data_options
-from ilpboost.cli.shared.learned_model import source_name
+from ilpboost.cli.shared.terminal import source_name, write_rows
 from ilpboost.data.batch import lengths
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import IlpboostError, naming

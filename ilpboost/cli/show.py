@@ -1,11 +1,11 @@
-"""The `show` command."""
+"""The commands that print rules: `show` and `runtime`."""
 
 import click
 
-from ilpboost.cli.shared.by_class import class_named
-from ilpboost.cli.shared.prose_options import text_width, top_option
-from ilpboost.cli.shared.terminal import show_rules
+from ilpboost.cli.shared.model_options import class_named
+from ilpboost.cli.shared.terminal import show_rules, text_width, top_option
 from ilpboost.ruleset import RuleSet
+from ilpboost.syntax.prolog_file import runtime_text
 
 
 @click.command()
@@ -25,3 +25,10 @@ def show(model: str, words: bool, name: str | None, top: int, clauses: bool) -> 
         click.echo(rules.describe(label, top, text_width()))
     else:
         show_rules(rules)
+
+
+@click.command()
+@click.option("--name", default="model", show_default=True, help="The prefix of its predicates.")
+def runtime(name: str) -> None:
+    """Print the literals in Prolog, with no model."""
+    click.echo(runtime_text(name), nl=False)

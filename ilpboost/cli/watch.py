@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ilpboost.cli.shared.csv_output import write_rows
 from ilpboost.cli.shared.data_options import Reading, stream_options
-from ilpboost.cli.shared.terminal import say
+from ilpboost.cli.shared.terminal import say, write_rows
 from ilpboost.model.monitor import Monitor, Status
 from ilpboost.model.notes import odd_readings
 from ilpboost.ruleset import RuleSet

@@ -10,6 +10,7 @@ from ilpboost.arrays import Floats, Ints
 from ilpboost.data.columns import are_positions, column_positions, pattern
 from ilpboost.data.layout import Layout, States, default_names
 from ilpboost.errors import DataError
+from ilpboost.prose import some
 from ilpboost.spelling import atom, decimal
 
 _ABSENT = -1
@@ -224,7 +225,4 @@ def _picked(values: Floats, rows: Ints, axis: int) -> Floats:
 
 
 def _listed(names: Sequence[str]) -> str:
-    shown = (
-        [atom(name) for name in names] if len(names) <= 8 else [*map(atom, names[:5]), "...", atom(names[-1])]
-    )
-    return ", ".join(shown)
+    return some([atom(name) for name in names])

@@ -15,7 +15,7 @@ from ilpboost.model.comments import NO_COMMENT, Comment
 from ilpboost.model.model import Model
 from ilpboost.model.rules import Rule, Split, Weights
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
-from ilpboost.syntax.table import read_table
+from ilpboost.syntax.table_text import read_table
 
 Given = Model | Condition | str | Iterable[Model | Condition | str]
 Parts = dict[str, Any]  # arguments of `RuleSet`

@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 
 from ilpboost.arrays import Array, Floats, Ints
 from ilpboost.data.batch import Batch, lengths
-from ilpboost.data.groups import group_numbers, with_groups
+from ilpboost.data.folds import group_numbers, with_groups
 from ilpboost.data.layout import Layout
 from ilpboost.errors import DataError
 from ilpboost.learn.pieces import pieces

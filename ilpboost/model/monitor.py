@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Floats
-from ilpboost.data.batch import as_batch
-from ilpboost.data.lists import real_numbers
+from ilpboost.data.batch import as_batch, real_numbers
 from ilpboost.data.matching import word_at
 from ilpboost.errors import DataError, suggestion
 from ilpboost.limits import ALWAYS, whole

@@ -17,7 +17,7 @@ from ilpboost.errors import DataError, IlpboostError
 from ilpboost.learn.estimator import generator
 from ilpboost.limits import whole
 from ilpboost.progress import OnProgress, silent
-from ilpboost.report.inputs import classes_with, indices_of, labels_of, rules_of
+from ilpboost.report.arguments import classes_with, indices_of, labels_of, rules_of
 from ilpboost.report.labelled_logs import labelled_logs, whole_logs
 from ilpboost.report.metrics import Comparison, Evaluation, summarise
 from ilpboost.report.outcomes import Outcomes, outcomes_of

@@ -11,9 +11,8 @@ import numpy as np
 from ilpboost.arrays import Array, Floats
 from ilpboost.data.windows import time_texts
 from ilpboost.model.state import NO_CLASS
-from ilpboost.prose import counted, plain_name
+from ilpboost.prose import amount_text, counted, duration_text, plain_name, table
 from ilpboost.report.labelled_logs import LabelledLog
-from ilpboost.report.text import amount_text, duration_text, table
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 

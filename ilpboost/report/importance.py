@@ -11,7 +11,7 @@ from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.truth import TruthPlan
 from ilpboost.model.alignment import aligned, blocks
 from ilpboost.model.rules import Rule, Split, Weights
-from ilpboost.report.inputs import rules_of
+from ilpboost.report.arguments import rules_of
 from ilpboost.ruleset import RuleSet
 
 

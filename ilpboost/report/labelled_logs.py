@@ -13,7 +13,7 @@ from ilpboost.data.logs import Log
 from ilpboost.model.alignment import wanted
 from ilpboost.model.model import Model
 from ilpboost.model.state import runs_of
-from ilpboost.report.inputs import classes_with, indices_of
+from ilpboost.report.arguments import classes_with, indices_of
 from ilpboost.spelling import Label
 
 NO_LABEL = -1

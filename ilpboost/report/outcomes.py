@@ -11,7 +11,7 @@ from ilpboost.limits import MILLION
 from ilpboost.model import stopping
 from ilpboost.model.alignment import blocks
 from ilpboost.model.state import NO_CLASS
-from ilpboost.report.inputs import indices_of
+from ilpboost.report.arguments import indices_of
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 

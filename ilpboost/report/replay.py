@@ -7,8 +7,8 @@ import numpy as np
 from ilpboost.arrays import Floats, Ints
 from ilpboost.limits import MILLION
 from ilpboost.model.state import NO_CLASS, NO_VERDICT, State, judge_steps, runs_of
+from ilpboost.report.arguments import indices_of
 from ilpboost.report.events import Events, log_events, summed
-from ilpboost.report.inputs import indices_of
 from ilpboost.report.labelled_logs import NO_LABEL, LabelledLog
 from ilpboost.report.outcomes import Outcomes
 from ilpboost.ruleset import RuleSet

@@ -12,13 +12,12 @@ import numpy as np
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError, IlpboostError, ModelError
 from ilpboost.io.options import span
-from ilpboost.prose import plain_name
+from ilpboost.prose import amount_text, plain_name, table
+from ilpboost.report.arguments import rules_of
 from ilpboost.report.events import Events
-from ilpboost.report.inputs import rules_of
 from ilpboost.report.labelled_logs import LabelledLog, labelled_logs, whole_logs
 from ilpboost.report.replay import replay
 from ilpboost.report.settings import Setting, most_in_alarm, shifted, trade_off, tried_settings
-from ilpboost.report.text import amount_text, table
 from ilpboost.ruleset import RuleSet
 
 # Seeing no false alarm shows, with 95% confidence, only that fewer than three are to be expected.

@@ -9,10 +9,15 @@ from ilpboost.files import FilePath, check_writable, read_text, write_text
 from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.model import Model
 from ilpboost.syntax.comments import comment_lines
-from ilpboost.syntax.prolog_file import RUNTIME_BEGIN, RUNTIME_END, prolog_text
-from ilpboost.syntax.prolog_reader import FORMAT_1_COMMENTS, read_clauses
+from ilpboost.syntax.prolog_file import (
+    FORMAT_1_COMMENTS,
+    RUNTIME_BEGIN,
+    RUNTIME_END,
+    prolog_text,
+    read_clauses,
+)
 from ilpboost.syntax.prolog_text import split_clauses
-from ilpboost.syntax.table import read_table
+from ilpboost.syntax.table_text import read_table
 
 _RUNTIME = re.compile(rf"^{RUNTIME_BEGIN}$.*?^{RUNTIME_END}$", re.MULTILINE | re.DOTALL)
 

@@ -1,15 +1,28 @@
-"""The Prolog file of a model: its facts, and the runtime that gives them their meaning."""
+"""The Prolog file of a model: its facts, and the runtime that gives them their meaning.
+
+Such a file is read, never run.
+"""
 
 import re
 import textwrap
 import unicodedata
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
+from typing import Any
 
+from ilpboost.errors import ParseError, suggestion
+from ilpboost.logic.conditions import Disjunction
 from ilpboost.model.checks import checked_model_name
 from ilpboost.model.model import Model
-from ilpboost.syntax.declarations import KINDS
-from ilpboost.syntax.prolog_facts import prolog_facts
-from ilpboost.syntax.prolog_text import ENCODING
+from ilpboost.model.rules import Rule, Split, Weights
+from ilpboost.spelling import weight_text
+from ilpboost.syntax.comments import commented
+from ilpboost.syntax.declarations import KINDS, Declaration, Unwritten, after_rules, before_rules
+from ilpboost.syntax.parser import parse_clause
+from ilpboost.syntax.prolog_text import ENCODING, Clause, split_clauses
+from ilpboost.syntax.scope import Scope
+from ilpboost.syntax.statements import ModelReader, plain_text
+from ilpboost.syntax.terms import Term
 
 RUNTIME_BEGIN = "% ---- ilpboost runtime: begin ----"
 RUNTIME_END = "% ---- ilpboost runtime: end ----"
@@ -38,6 +51,13 @@ _DECLARATIONS = """\
 _FOLDER = files("ilpboost_prolog")
 _CLASSIFIER = ("goals", "checks", "rules", "scores", "evidence", "reasons", "early", "readings", "events")
 _LITERALS = ("conditions", "names", "measuring", "examples", "loading", "signals", "regions", "positions")
+
+_KINDS = (*KINDS, "rule", "tree")
+_GUARD = ["".join(clause.text.split()) for clause in split_clauses(ENCODING)]
+# Format 1 had these outside the markers. They are not the user's comments.
+FORMAT_1_COMMENTS = re.compile(
+    r"(?m)^% (A classifier of time series, written by ilpboost\. .*|These let a clause be added anywhere .*)$"
+)
 
 
 def prolog_text(model: Model, name: str, module: bool = False) -> str:
@@ -83,3 +103,135 @@ def name_from_stem(stem: str) -> str:
 
 def _marked(runtime: str) -> str:
     return f"{RUNTIME_BEGIN}\n{runtime}{RUNTIME_END}\n"
+
+
+def prolog_facts(model: Model, name: str) -> str:
+    comments = Unwritten(model)
+
+    def facts(declarations: Iterable[Declaration]) -> Iterator[str]:
+        for kind, subject, arguments in declarations:
+            texts = (each if isinstance(each, str) else _list(each) for each in arguments)
+            yield from commented(f"{name}_{kind}({', '.join(texts)}).", comments.take(kind, *subject))
+
+    lines = list(facts([*before_rules(model, prolog=True), Declaration("bias", (), [_weights(model.bias)])]))
+    for rule in model.rules:
+        lines += _tree(rule, f"{name}_tree(E, ", ").", "") if isinstance(rule, Split) else _rule(rule, name)
+    lines += facts(after_rules(model, prolog=True))
+    return "".join(f"{line}\n" for line in [*lines, *commented("", comments.rest())])
+
+
+def _rule(rule: Rule, name: str) -> Iterator[str]:
+    weights = ", ".join(map(_weights, [rule.weights] if rule.otherwise is None else rule.vectors()))
+    first, *others = Disjunction.split(rule.condition)
+    if not others or len(others) != len(rule.comment.alternatives):
+        yield from commented(f"{name}_rule(E, {rule.condition.text(prolog=True)}, {weights}).", rule.comment)
+        return
+    # Each alternative has a line, for its comment.
+    yield from commented(f"{name}_rule(E, ({first.text(prolog=True)}", rule.comment.own)
+    for count, (other, comment) in enumerate(zip(others, rule.comment.alternatives, strict=True), start=1):
+        closing = f"), {weights})." * (count == len(others))
+        yield from commented(f"; {other.text(prolog=True)}{closing}", comment, "  ")
+
+
+def _tree(node: Split | Weights, opening: str, closing: str, indent: str) -> Iterator[str]:
+    if not isinstance(node, Split):
+        yield f"{indent}{_weights(node)}{closing}"
+        return
+    test = f"{node.literal.text(prolog=True)}, {weight_text(node.share, prolog=True)}"
+    yield from commented(f"{opening}split({test},", node.comment, indent)
+    yield from _tree(node.then, "", ",", indent + "  ")
+    yield from _tree(node.otherwise, "", ")" + closing, indent + "  ")
+
+
+def _weights(weights: Weights) -> str:
+    return _list(weight_text(weight, prolog=True) for weight in weights)
+
+
+def _list(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def read_clauses(text: str) -> dict[str, Any]:
+    text, runtime = _without_runtime(plain_text(text))
+    clauses = list(split_clauses(text))
+    name = _name(clauses)
+    for first_line, part in runtime:
+        if hidden := re.search(rf"^{name}_(?:{'|'.join(_KINDS)})\(", part, re.MULTILINE):
+            line = first_line + part.count("\n", 0, hidden.start())
+            raise ParseError(
+                "a clause of the model is inside the runtime; move it outside the markers", line, 1
+            )
+    reader = ModelReader(
+        FORMAT_1_COMMENTS.sub("", text), list(_statements(clauses, name)), Scope(prolog=True)
+    )
+    return reader.parts() | {"name": name}
+
+
+def _without_runtime(text: str) -> tuple[str, list[tuple[int, str]]]:
+    """The text with blank lines for the runtime, and each part of the runtime with the line it starts on."""
+    parts = []
+    while begin := re.search(rf"^{RUNTIME_BEGIN}[ \t]*$", text, re.MULTILINE):
+        line = text.count("\n", 0, begin.start()) + 1
+        marker = re.compile(rf"^(?:({RUNTIME_END})|{RUNTIME_BEGIN})[ \t]*$", re.MULTILINE)
+        if not (end := marker.search(text, begin.end())) or not end[1]:
+            raise ParseError("the runtime begins here, but its end marker is missing or altered", line, 1)
+        parts.append((line, part := text[begin.start() : end.end()]))
+        text = text[: begin.start()] + "\n" * part.count("\n") + text[end.end() :]
+    return text, parts
+
+
+def _name(clauses: list[Clause]) -> str:
+    def named(pattern: str) -> re.Match[str] | None:
+        return next(filter(None, (re.match(pattern, clause.text) for clause in clauses)), None)
+
+    classes = named(r"([a-z][A-Za-z0-9_]*)_classes\s*\(")
+    if not classes:
+        raise ParseError("this is not a model: it has no fact such as model_classes([a, b])", 1, 1)
+    if not named(rf"{classes[1]}_variables\s*\("):
+        raise ParseError(f"the model has no fact such as {classes[1]}_variables([x])", 1, 1)
+    return classes[1]
+
+
+def _statements(clauses: list[Clause], name: str) -> Iterator[Term]:
+    indicator = rf"{name}_(?:{'|'.join(_KINDS)})/[0-9]"
+    declaration = re.compile(rf":-(?:dynamic|discontiguous)[(\[]*{indicator}(?:,{indicator})*[)\]]*")
+    directives = ["".join(clause.text.split()) if clause.text.startswith(":-") else "" for clause in clauses]
+    index = 0
+    while index < len(clauses):
+        if directives[index : index + len(_GUARD)] == _GUARD:
+            index += len(_GUARD)
+            continue
+        if not declaration.fullmatch(directives[index]):
+            yield _statement(clauses[index], name)
+        index += 1
+
+
+def _statement(clause: Clause, name: str) -> Term:
+    head = re.match(r"\w*", clause.text)
+    assert head is not None
+    kind = head[0].removeprefix(f"{name}_")
+    if kind == head[0] or kind not in _KINDS:
+        advice = (
+            "keep clauses of your own in another file"
+            if kind == head[0]
+            else suggestion(head[0], (f"{name}_{each}" for each in _KINDS))
+        )
+        cause = (
+            f"{clause.text.splitlines()[0][:40] if clause.text else '.'!r} is not part of the model {name}"
+        )
+        raise ParseError(f"{cause}; {advice}", clause.line, clause.column)
+    try:
+        term = parse_clause(*clause)
+    except ParseError as error:
+        if error.cause.endswith("expected the end") and ":-" in clause.text:
+            raise ParseError(
+                "a model has facts only, and this clause has a body", clause.line, clause.column
+            ) from None
+        if error.cause.endswith("expected the end"):
+            raise ParseError(
+                f"{error.cause} of the clause; is a full stop missing?", error.line, error.column
+            ) from None
+        raise
+    if term.kind != "compound":
+        raise term.error(f"expected a fact of the model, not {term}")
+    return term._replace(text=kind)

@@ -10,7 +10,7 @@ import pytest
 from samples import ROOT, SIGN
 
 from ilpboost import IlpboostError, RuleSet, parse_literal, read_dataset
-from ilpboost.cli.shared.messages import with_flags
+from ilpboost.cli.shared.terminal import with_flags
 from ilpboost.syntax.prolog_file import RUNTIME_END
 
 ILPBOOST = [sys.executable, "-m", "ilpboost"]

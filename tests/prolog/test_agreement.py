@@ -38,8 +38,7 @@ from ilpboost.logic.predicates import PREDICATES
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.alignment import blocks
 from ilpboost.swi import PrologEngine, example_text
-from ilpboost.syntax.prolog_facts import prolog_facts
-from ilpboost.syntax.prolog_file import FACTS
+from ilpboost.syntax.prolog_file import FACTS, prolog_facts
 
 pytestmark = pytest.mark.filterwarnings("ignore::ilpboost.errors.ModelWarning")
 

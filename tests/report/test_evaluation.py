@@ -20,7 +20,7 @@ from ilpboost import (
     make_cbf,
 )
 from ilpboost.data.folds import make_folds
-from ilpboost.report.text import figure_text
+from ilpboost.prose import figure_text
 
 nan = np.nan
 SIGN = RuleSet(["low", "high"], [Rule(PointLe("x", 0, 0), [1, -1])])

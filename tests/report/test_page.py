@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ilpboost import Dataset, IlpboostError, PointLe, Rule, RuleSet, read_dataset, write_report
-from ilpboost.report.page.cases import Cases
+from ilpboost.report.page.exhibits import JudgedExamples
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -76,13 +76,13 @@ def test_a_log_has_its_events_and_a_timeline(log, tmp_path):
 
 
 def test_the_worst_mistakes_are_of_different_kinds_and_not_at_the_edge_of_a_fault(log):
-    cases = Cases(RuleSet.from_table(ALARM), log, None)
+    cases = JudgedExamples(RuleSet.from_table(ALARM), log, None)
     assert cases.data.ids[cases.worst(4)].tolist() == ["2024-03-01T10:22", "2024-03-01T10:05"]
 
 
 def test_the_surest_mistake_comes_first():
     rules = RuleSet("ab", [Rule(PointLe("x", 0, limit), [1, -1]) for limit in (1, 2, 3)])
-    assert Cases(rules, np.array([[0], [2.5], [9], [2.5]]), list("aaaa")).worst(2) == [2, 1]
+    assert JudgedExamples(rules, np.array([[0], [2.5], [9], [2.5]]), list("aaaa")).worst(2) == [2, 1]
 
 
 def test_a_failed_report_keeps_the_old_file(tmp_path):

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from samples import CLAUSE_FORM, EVERY_FORM, FORMAT_2
 
 from ilpboost import IlpboostError, ParseError, RuleSet, parse_literal
-from ilpboost.syntax.prolog_facts import prolog_facts
-from ilpboost.syntax.prolog_file import RUNTIME_BEGIN, RUNTIME_END
+from ilpboost.syntax.prolog_file import RUNTIME_BEGIN, RUNTIME_END, prolog_facts
 from ilpboost.syntax.prolog_text import split_clauses
 
 HEAD = "m_classes([a, b]).\nm_variables([x]).\n"

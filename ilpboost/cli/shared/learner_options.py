@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 import ilpboost
-from ilpboost.cli.shared.by_class import LIST, numbers_by_class
+from ilpboost.cli.shared.model_options import LIST, numbers_by_class
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import IlpboostError, ParseError
 from ilpboost.files import read_text
 from ilpboost.io.cells import number
 from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
-from ilpboost.syntax.table import read_literals
+from ilpboost.syntax.table_text import read_literals
 
 LEARNERS = {
     "boost": "LiteralBoostClassifier",

@@ -1,12 +1,53 @@
-"""Results go to standard output, and messages to standard error. Users' text is never markup."""
+"""What commands print, and the flags that shape it.
 
+Results go to standard output, and messages to standard error. Users' text is never markup.
+"""
+
+import json
+import re
+import shlex
+import shutil
 import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import click
 
-from ilpboost.cli.shared.messages import with_flags
+from ilpboost.explain.explanation import STRONGEST
+from ilpboost.io.formats.table_rows import csv_lines
+from ilpboost.prose import counted
+from ilpboost.report.arguments import picture_format
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import printable
+
+_ARGUMENT = re.compile(r"`([a-z_]+)=([^`]*)`")
+_SWITCHES = {
+    "attributes=False": "--no-attributes",
+    "header=False": "--no-header",
+    "derived=False": "--no-derived",
+    "day_first=False": "--month-first",
+}
+_LISTED_WITH_COMMAS = ("columns", "variables", "predicates")
+_ITEM = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^,\s\[\]()]+)")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
+
+
+def with_flags(message: str) -> str:
+    """`id=` becomes --id, `step=60` --step 60, `header=False` --no-header and `time=False` --time none."""
+    return _ARGUMENT.sub(lambda match: _flag(match[1], match[2]), message)
+
+
+def _flag(name: str, value: str) -> str:
+    flag = "--" + name.replace("_", "-")
+    if value in ("", "True"):
+        return flag
+    if value == "False":
+        return _SWITCHES.get(f"{name}=False", f"{flag} none")
+    items = ["".join(groups) for groups in _ITEM.findall(value)]
+    if name in _LISTED_WITH_COMMAS:
+        items = [",".join(items)]
+    return " ".join(f"{flag} {shlex.quote(item)}" for item in items)
 
 
 def show_rules(rules: RuleSet) -> None:
@@ -24,5 +65,42 @@ def show_rules(rules: RuleSet) -> None:
     Console(soft_wrap=True).print(text, end="")
 
 
+def source_name(paths: Sequence[str]) -> str:
+    return paths[0] if len(paths) == 1 else f"{paths[0]} and {counted(len(paths) - 1, 'other')}"
+
+
 def say(message: str) -> None:
     click.echo(printable(with_flags(message)), err=True)
+
+
+def write_rows(rows: Iterable[Iterable[Any]]) -> None:
+    """CSV on standard output, safe for a spreadsheet and for a terminal."""
+    if sys.stdout.isatty():
+        rows = ([printable(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    sys.stdout.writelines(csv_lines(rows))
+    sys.stdout.flush()
+
+
+def top_option(meaning: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--top", type=click.IntRange(0, 1000), metavar="N", default=STRONGEST, show_default=True, help=meaning
+    )
+
+
+def text_width() -> int:
+    return min(shutil.get_terminal_size((100, 0)).columns, 120)
+
+
+def picture_option(flag: str, subject: str) -> Callable[[Any], Any]:
+    def checked(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+        if path is not None:
+            picture_format(path)
+        return path
+
+    return click.option(
+        flag, metavar="FILE", callback=checked, help=f"Draw {subject} (.png, .svg, .pdf or .jpg)."
+    )
+
+
+def json_text(result: dict[str, Any]) -> str:
+    return json.dumps(result, indent=2, allow_nan=False)

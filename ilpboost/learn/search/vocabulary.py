@@ -16,7 +16,7 @@ from ilpboost.logic.predicates import PREDICATES
 from ilpboost.logic.regions import Equals, Named, Numbered, Region, Regions
 from ilpboost.logic.signals import Signal
 from ilpboost.model.checks import check_variables
-from ilpboost.syntax.table import read_literals
+from ilpboost.syntax.table_text import read_literals
 
 EVERYTHING = (*PREDICATES, "somewhere")
 CHAPTER = ("point_le", "increases", "decreases", "stays", "always", "sometimes", "true_percentage")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.batch import lengths
-from ilpboost.data.groups import Groups, class_counts
+from ilpboost.data.folds import Groups, class_counts
 from ilpboost.learn.search.information_gain import Cases
 from ilpboost.learn.search.measure_table import as_counts
 from ilpboost.learn.training import TrainingSet

@@ -7,24 +7,25 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
+from ilpboost.arrays import Floats
 from ilpboost.errors import IlpboostError
-from ilpboost.explain.description import what_it_reads
+from ilpboost.explain.description import signs_of, what_it_reads
 from ilpboost.explain.explanation import Explanation
-from ilpboost.explain.signs import signs_of
+from ilpboost.explain.wording import timeline_of
 from ilpboost.files import FilePath, check_writable, write_text
+from ilpboost.limits import ALWAYS
+from ilpboost.model.model import Model
 from ilpboost.prose import class_name, counted, listed, plain_name
 from ilpboost.report import plots
+from ilpboost.report.arguments import rules_of
 from ilpboost.report.evaluation import evaluate
 from ilpboost.report.importance import importance
-from ilpboost.report.inputs import rules_of
 from ilpboost.report.metrics import Evaluation
-from ilpboost.report.page.cases import Cases
-from ilpboost.report.page.classes import shown_classes
-from ilpboost.report.page.expected import expectations, inputs_of
+from ilpboost.report.page.exhibits import JudgedExamples, shown_classes
+from ilpboost.report.plots.alarm_timeline import chosen_logs
 from ilpboost.report.plots.canvas import embedded
-from ilpboost.report.plots.example import Line, keyed, plot_marks, short_weight
-from ilpboost.report.plots.timeline import chosen_logs
-from ilpboost.spelling import printable
+from ilpboost.report.plots.examples import Line, keyed, plot_marks, short_weight
+from ilpboost.spelling import decimal, printable
 
 _N_RIGHT, _N_MISTAKES = 2, 4
 _N_TIMELINES, _TIMELINES_ON_A_SHEET = 18, 6
@@ -56,7 +57,7 @@ def write_report(
     """
     check_page_path(path)
     rules = rules_of(model)
-    result, cases, signs = evaluate(rules, X, y), Cases(rules, X, y), signs_of(rules)
+    result, cases, signs = evaluate(rules, X, y), JudgedExamples(rules, X, y), signs_of(rules)
     has_means = not rules.window and rules.horizon > 1
     table = str(rules)
     page = _template().render(
@@ -119,7 +120,7 @@ def _timelines(result: Evaluation) -> Iterator[plots.Picture]:
         yield plots.plot_timeline(result, names[first : first + _TIMELINES_ON_A_SHEET])
 
 
-def _right(cases: Cases) -> list[int]:
+def _right(cases: JudgedExamples) -> list[int]:
     """A typical right decision for each of the commonest classes, with alarms before the normal class."""
     right = cases.predicted == cases.actual
     classes = np.argsort(-np.bincount(cases.actual[right]), kind="stable").tolist()
@@ -128,7 +129,7 @@ def _right(cases: Cases) -> list[int]:
     return [row for row in rows if row is not None][:_N_RIGHT]
 
 
-def _decision(cases: Cases, row: int) -> Decision:
+def _decision(cases: JudgedExamples, row: int) -> Decision:
     one = cases.data[row]
     explanation = cases.rules.explain(one)
     # The heaviest rules often hold in both classes, and then say nothing of why this example differs.
@@ -145,3 +146,62 @@ def _decision(cases: Cases, row: int) -> Decision:
         footnotes=explanation.footnotes(sections),
         picture=embedded(plot_marks(explanation, lines)),
     )
+
+
+class Input(NamedTuple):
+    """A variable that the rules read. share: its part of the importance."""
+
+    name: str
+    share: float
+    values: str
+    gaps: str
+
+
+def inputs_of(model: Model, shares: Floats) -> list[Input]:
+    """The most important first. shares: one for each of the model's variables."""
+    inputs = [
+        Input(plain_name(name), share, _values(model, name), _gaps(model, name))
+        for name, share in zip(model.variables, shares.tolist(), strict=True)
+        if name in model.used_variables
+    ]
+    return sorted(inputs, key=lambda each: -each.share)
+
+
+def expectations(model: Model) -> Iterator[str]:
+    """Sentences on the shape of the data, and on how it is read."""
+    timeline = timeline_of(model)
+    spacing = f", {decimal(model.step)} apart in time" if model.step else ""
+    if timeline.seconds or timeline.unit != "point":
+        spacing = f", one every {timeline.spacing}"
+    if model.window:
+        yield (
+            f"The model follows a log. At each step it judges a window, which is the latest "
+            f"{counted(model.window, 'point')}{spacing}."
+        )
+    elif model.horizon > 1:
+        yield f"An example is a series of points{spacing}. The rules read positions 0 to {model.horizon - 1}."
+    else:
+        yield "An example has one value for each variable."
+    if model.normal is not None:
+        change = f"after {counted(model.confirm, 'window')} in a row" if model.confirm > 1 else "at once"
+        yield f"Anything but {class_name(model.normal)} is an alarm. An alarm starts or ends {change}."
+    yield "Where missing readings leave too little evidence, the model gives no class."
+    if unused := [plain_name(name) for name in model.variables if name not in model.used_variables]:
+        yield f"No rule reads {listed(unused, 'or')}."
+    if flags := [f"{name}={', '.join(texts)}" for name, texts in model.inputs.flags.items()]:
+        yield printable(f"Files are read with the options that training had: {listed(flags)}.")
+
+
+def _values(model: Model, name: str) -> str:
+    if name in model.states:
+        return listed([plain_name(word) for word in model.states[name]], "or")
+    known = model.inputs.ranges.get(name)
+    return "not recorded" if known is None else f"{known.low:.5g} to {known.high:.5g}"
+
+
+def _gaps(model: Model, name: str) -> str:
+    remarks = ["may be absent"] * (name in model.optional)
+    if hold := model.holds.get(name):
+        length = "until the next" if hold == ALWAYS else f"for up to {timeline_of(model).length(hold)}"
+        remarks.append(f"a reading stands {length}")
+    return "; ".join(remarks)

@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ilpboost.errors import DataError
-from ilpboost.prose import counted
+from ilpboost.prose import NO_CLASS_HEADING, counted, figure_text
 from ilpboost.report.metrics import Evaluation
-from ilpboost.report.plots import canvas, timeline
+from ilpboost.report.plots import alarm_timeline, canvas
 from ilpboost.report.plots.canvas import FAINT, INK, MUTED, Picture
-from ilpboost.report.text import NO_CLASS_HEADING, figure_text
 
 _MOST_NAMED_CURVES = 8
 _MOST_NAMED_CLASSES = 60  # past this, neither names nor counts can be read
@@ -29,18 +28,22 @@ def plot_evaluation(result: Evaluation | Mapping[str, Evaluation]) -> Picture:
     layout = [["matrix", "roc", "seen"]] if side < 7 else [["matrix", "roc"], ["matrix", "seen"]]
     layout = layout if first.by_share_seen else [["matrix", "roc"]]
     widths = [side, 4.4, 4.4][: len(layout[0])]
-    most = max(1, timeline.MOST_LOGS // len(named))
-    logs = {name: timeline.chosen_logs(each.events, most=most) for name, each in named.items() if each.events}
+    most = max(1, alarm_timeline.MOST_LOGS // len(named))
+    logs = {
+        name: alarm_timeline.chosen_logs(each.events, most=most)
+        for name, each in named.items()
+        if each.events
+    }
     heights = [
         height
         for name in named
-        for height in ([timeline.height(logs[name])] if name in logs else []) + [side + 0.3]
+        for height in ([alarm_timeline.height(logs[name])] if name in logs else []) + [side + 0.3]
     ]
-    picture = canvas.new_picture(max(sum(widths), timeline.WIDTH if logs else 0), sum(heights))
+    picture = canvas.new_picture(max(sum(widths), alarm_timeline.WIDTH if logs else 0), sum(heights))
     rows = iter(picture.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0])
     for name, evaluation in named.items():
         if evaluation.events:
-            timeline.draw_timelines(next(rows), evaluation.events, logs[name], name)
+            alarm_timeline.draw_timelines(next(rows), evaluation.events, logs[name], name)
         row = next(rows)
         canvas.headline(row, _title(name, evaluation))
         panels = row.subplot_mosaic(layout, width_ratios=[max(side - 1.6, 3.6), 3.6, 3.6][: len(widths)])

@@ -1,6 +1,7 @@
-"""The models and labels that reports are given, checked."""
+"""The models, labels and file names that reports are given, checked before any slow library is loaded."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from ilpboost.arrays import Ints
 from ilpboost.data.batch import as_batch
 from ilpboost.data.dataset import Dataset
-from ilpboost.errors import DataError, ModelError
+from ilpboost.errors import DataError, IlpboostError, ModelError
+from ilpboost.files import FilePath
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 
@@ -64,3 +66,12 @@ def classes_with(classes: tuple[Label, ...], labels: Sequence[Label]) -> tuple[L
 def indices_of(labels: Sequence[Label], classes: Sequence[Label]) -> Ints:
     index_of = {label: index for index, label in enumerate(classes)}
     return np.array([index_of[label] for label in labels], dtype=np.int64)
+
+
+def picture_format(path: FilePath) -> str:
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in ("png", "svg", "pdf", "jpg", "jpeg"):
+        raise IlpboostError(f"{path}: a picture's name ends in .png, .svg, .pdf or .jpg")
+    if not Path(path).parent.is_dir():
+        raise IlpboostError(f"{path}: there is no folder {Path(path).parent}")
+    return kind

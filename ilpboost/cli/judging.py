@@ -1,0 +1,138 @@
+"""The commands that judge a model on labelled data: `evaluate`, `tune` and `report`."""
+
+from pathlib import Path
+
+import click
+
+from ilpboost.cli.learning import output_option, save
+from ilpboost.cli.shared.data_options import Reading, data_options
+from ilpboost.cli.shared.model_options import (
+    ModelOutput,
+    confirm_option,
+    normal_option,
+    output_options,
+    with_state,
+)
+from ilpboost.cli.shared.terminal import json_option, json_text, picture_option, say, source_name
+from ilpboost.errors import naming
+from ilpboost.prose import counted, listed
+from ilpboost.ruleset import RuleSet
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@json_option
+@picture_option(
+    "--plot", "the confusion matrix, ROC curves, and each log's timeline or accuracy by share seen"
+)
+@picture_option("--plot-model", "the strongest literals over the class means")
+@picture_option("--plot-importance", "importance along time")
+@normal_option
+@confirm_option
+@data_options
+def evaluate(
+    model: str,
+    data: tuple[str, ...],
+    as_json: bool,
+    plot: str | None,
+    plot_model: str | None,
+    plot_importance: str | None,
+    normal: str | None,
+    confirm: str | None,
+    reading: Reading,
+) -> None:
+    """Judge MODEL on the labelled examples in DATA, which is one or more files, folders or patterns.
+
+    A model of windows judges every step of a log, and reports the faults caught and the false alarms.
+    """
+    from ilpboost.report import evaluation
+
+    paths = [Path(path).resolve() for path in (plot, plot_model, plot_importance) if path]
+    if len(set(paths)) < len(paths):
+        raise click.UsageError("each picture needs a file of its own")
+    rules = with_state(RuleSet.load(model), normal, confirm)
+    dataset = reading.read(data, model=rules, need_labels=True)
+    with naming(source_name(data)):
+        result = evaluation.evaluate(rules, dataset)
+    if result.events and reading.arguments.get("stride"):
+        say("Every step of a log is judged, whatever --stride says.")
+    click.echo(json_text(result.to_dict()) if as_json else str(result))
+    if not paths:
+        return
+    from ilpboost.report import plots
+
+    if plot:
+        plots.plot_evaluation(result).save(plot)
+    if plot_model:
+        plots.plot_model(rules, dataset).save(plot_model)
+    if plot_importance:
+        plots.plot_importance(rules, dataset).save(plot_importance)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "--false-alarms",
+    required=True,
+    metavar="BUDGET",
+    help="How many to allow: 2/day, 1/8h, or 1/5000 for one in 5,000 steps.",
+)
+@output_option
+@output_options
+@normal_option
+@json_option
+@data_options
+def tune(
+    model: str,
+    data: tuple[str, ...],
+    false_alarms: str,
+    output: str,
+    name: str | None,
+    module: bool,
+    force: bool,
+    normal: str | None,
+    as_json: bool,
+    reading: Reading,
+) -> None:
+    """Set an alarm to catch the most faults, soonest, within a budget of false alarms.
+
+    MODEL is a model of windows. DATA is one or more labelled logs that it has not seen.
+    """
+    from ilpboost.report import tuning
+
+    rules = RuleSet.load(model)
+    target = ModelOutput(output, name, module, force)
+    target.check(rules)
+    rules = with_state(rules, normal, None)
+    logs = reading.read(data, rules, need_labels=True)
+    with naming(source_name(data)):
+        result = tuning.tune(rules, logs, false_alarms)
+    save(result.rules, target)
+    click.echo(json_text(result.to_dict()) if as_json else str(result))
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@click.option("-o", "--output", required=True, metavar="FILE", help="The page to write, which ends in .html.")
+@click.option("--title", help="The model's name on the page.  [default: that of its file]")
+@data_options
+def report(model: str, data: tuple[str, ...], output: str, title: str | None, reading: Reading) -> None:
+    """Write a page that shows a reviewer what MODEL looks for, and how it does on the labelled DATA.
+
+    DATA is one or more files, folders or patterns. The page needs no other file and no network.
+    """
+    from ilpboost.report.page.document import check_page_path, write_report
+
+    check_page_path(output)
+    rules = RuleSet.load(model)
+    dataset = reading.read(data, model=rules, need_labels=True)
+    # The page is mailed to others, who need not learn the folders of this machine.
+    source = (
+        listed([Path(path).resolve().name for path in data]) if len(data) <= 3 else counted(len(data), "file")
+    )
+    with naming(source):
+        write_report(rules, dataset, output, title=title or Path(model).stem, source=source)
+    say(f"Wrote {output}.")

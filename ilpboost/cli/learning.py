@@ -1,0 +1,326 @@
+"""The commands that learn: `fit`, `refit`, `cross-validate` and `demo`."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+import ilpboost
+from ilpboost.cli.shared.data_options import Reading, data_options
+from ilpboost.cli.shared.learner_options import LEARNERS, Settings, learner_options, option, parameter
+from ilpboost.cli.shared.model_options import (
+    ModelOutput,
+    confirm_option,
+    costs_option,
+    normal_option,
+    numbers_by_class,
+    output_options,
+    state_parts,
+    with_costs,
+    with_state,
+)
+from ilpboost.cli.shared.terminal import json_option, json_text, picture_option, say, show_rules, source_name
+from ilpboost.data.dataset import Dataset
+from ilpboost.data.generators import make_cbf
+from ilpboost.data.logs import default_holds
+from ilpboost.errors import DataError, IlpboostError, PrologError, naming
+from ilpboost.io.sources import find_files
+from ilpboost.model.model import Model
+from ilpboost.progress import progress
+from ilpboost.prose import counted, some
+from ilpboost.ruleset import RuleSet
+from ilpboost.spelling import decimal, label_text
+
+output_option = click.option(
+    "-o", "--output", required=True, metavar="MODEL", help="A .pl or .rules file to write."
+)
+test_option: Callable[..., Any] = click.option(
+    "--test", multiple=True, metavar="DATA...", help="Report the accuracy on these files too."
+)
+
+
+class LearningCommand(click.Command):
+    """The files that a shell makes of `--test test/*.csv` are all for the test, and none is learned from."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            follows = spread[-2:-1] == ["--test"] or (bool(spread) and spread[-1].startswith("--test="))
+            spread += ["--test", word] if follows and not word.startswith("-") else [word]
+        try:
+            return super().parse_args(ctx, spread.copy())
+        except click.MissingParameter:
+            if len(spread) - len(args) > sum(isinstance(each, click.Argument) for each in self.params):
+                raise
+        return super().parse_args(ctx, args)  # as in `fit --test test.tsv train.tsv`
+
+
+def check_test_files(data: Sequence[str], test: Sequence[str]) -> None:
+    """Find before a long fit a test file that is absent, or that a folder or a pattern of DATA takes in."""
+    if not test:
+        return
+    taken_in = {path.resolve() for path in find_files(data).values()} - {
+        Path(each).resolve() for each in data
+    }
+    for path in find_files(test).values():
+        if path.resolve() in taken_in and test != data:
+            raise DataError(f"{path}: this test file is among the files to learn from; name those without it")
+
+
+def read_for_learning(reading: Reading, paths: Sequence[str], model: Model | None = None) -> Dataset:
+    """Labelled examples. Unless a stride is given, the windows of logs overlap."""
+    examples = reading.read(paths, model, need_labels=True)
+    return examples.overlapping() if examples.logs and not reading.arguments.get("stride") else examples
+
+
+def say_what_was_read(examples: Dataset) -> None:
+    """So that a misreading shows."""
+    assert examples.y is not None
+    layout, classes = examples.layout, counted(len(set(examples.y.tolist())), "class")
+    amount = f"{counted(len(examples), 'window' if examples.logs else 'example')} of {classes}"
+    variables = f"{counted(len(examples.variables), 'variable')} ({some(examples.variables)})"
+    points = counted(examples.n_points, "point")
+    clock = not layout.time_unit
+    step = "" if layout.step is None else f" at a step of {decimal(layout.step)}{' s' * clock}"
+    if examples.logs:
+        say(f"Read {counted(len(examples.logs), 'log')} with {variables}.")
+        say(f"Cut {amount}, each of {points}{step}.")
+    elif examples.n_points == 1 and layout.variables:
+        attributes = f"{counted(len(examples.variables), 'attribute')} ({some(examples.variables)})"
+        say(f"Read {amount}, with {attributes}.")
+    else:
+        say(f"Read {amount}, with {variables} and up to {points}{step}.")
+    for column, why in layout.left_out.items():
+        say(f"Left out the column {column}, which {why}.")
+
+
+def save(rules: RuleSet, output: ModelOutput) -> None:
+    output.save(rules)
+    kept_name = rules.name and not output.name and output.is_prolog
+    goal = f", still as {rules.name}_classify/2; --name changes that" if kept_name else ""
+    say(f"Wrote {counted(len(rules), 'rule')} to {output.path}{goal}")
+
+
+def save_and_report(
+    rules: RuleSet, output: ModelOutput, train: Dataset, test: Sequence[str], reading: Reading
+) -> None:
+    save(rules, output)
+    if len(rules) == 0:
+        say("No literal told the classes apart, so this model gives no example a class.")
+    if rules.optional:
+        say(f"Examples often lacked {some(rules.optional)}, so the model gives a class without them.")
+        say("If their loss must mean no class, delete the model's `optional` declaration.")
+    if rules.normal is not None:
+        change = counted(rules.confirm, "window")
+        say(f"The normal class is {label_text(rules.normal)}, and the state changes after {change} in a row.")
+        say("If another class is the healthy one, name it with --normal.")
+    click.echo(f"Training accuracy: {accuracy_text(rules, train)}")
+    if test:
+        _report_test(rules, test, reading)
+
+
+def _report_test(rules: RuleSet, test: Sequence[str], reading: Reading) -> None:
+    examples = reading.read(test, rules, need_labels=True)
+    if examples.logs and not reading.arguments.get("stride"):
+        examples = examples.with_stride(1)  # every step, as `evaluate` judges them
+    with naming(source_name(test)):
+        click.echo(f"Test accuracy: {accuracy_text(rules, examples)}")
+        if rules.stopping:
+            labels, used = rules.predict_early(examples)
+            accuracy = np.mean(labels == examples.y)
+            click.echo(f"Stopping early: {accuracy:.3f}, after {used.mean():.1f} points on average")
+
+
+def accuracy_text(rules: RuleSet, examples: Dataset) -> str:
+    labels = rules.classify(examples)
+    right, blank = int((labels == examples.y).sum()), labels.tolist().count(None)
+    note = f"; {blank} got no class" if blank else ""
+    return f"{right / len(labels):.3f} ({right} of {len(labels)}{note})"
+
+
+@click.command(cls=LearningCommand)
+@click.argument("data", nargs=-1, required=True)
+@output_option
+@click.option("--learner", type=click.Choice(list(LEARNERS)), help="[default: boost]")
+@click.option("--early", is_flag=True, help="Learn to decide before a series ends; --learner early.")
+@test_option
+@output_options
+@costs_option
+@normal_option
+@confirm_option
+@learner_options
+@data_options
+def fit(
+    data: tuple[str, ...],
+    output: str,
+    learner: str | None,
+    early: bool,
+    test: tuple[str, ...],
+    name: str | None,
+    module: bool,
+    force: bool,
+    costs: str | None,
+    normal: str | None,
+    confirm: str | None,
+    settings: Settings,
+    reading: Reading,
+) -> None:
+    """Learn a model from labelled series. DATA is one or more files, folders or patterns."""
+    if early and learner not in (None, "boost", "early"):
+        raise IlpboostError(f"--early is a learner of its own, and does not go with --learner {learner}")
+    learner = "early" if early else learner or "boost"
+    target = ModelOutput(output, name, module, force)
+    target.check()
+    check_test_files(data, test)
+    settings.check([learner])
+    train = read_for_learning(reading, data)
+    assert train.y is not None
+    classes = sorted(set(train.y.tolist()))
+    with naming(source_name(data)):
+        if len(classes) < 2:
+            raise DataError(f"every example has the class {label_text(classes[0])}; learning needs two")
+        if costs is not None:
+            numbers_by_class(costs, classes, "--costs")
+        state = state_parts(normal, confirm, classes, train.step, train.layout.window)
+        estimator = settings.build(learner, train).set_params(verbose=True)
+        say_what_was_read(train)
+        rules = with_costs(estimator.fit(train).rules_.replace(**state), costs)
+    if size_note := getattr(estimator, "size_note_", None):
+        say(size_note)
+    save_and_report(rules, target, train, test, reading)
+
+
+@click.command(cls=LearningCommand)
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@output_option
+@test_option
+@output_options
+@costs_option
+@normal_option
+@confirm_option
+@option("class_weight")
+@data_options
+def refit(
+    model: str,
+    data: tuple[str, ...],
+    output: str,
+    test: tuple[str, ...],
+    name: str | None,
+    module: bool,
+    force: bool,
+    costs: str | None,
+    normal: str | None,
+    confirm: str | None,
+    class_weight: str | None,
+    reading: Reading,
+) -> None:
+    """Learn new weights for a hand-written or edited model."""
+    rules, target = RuleSet.load(model, sketch=True), ModelOutput(output, name, module, force)
+    target.check(rules)
+    check_test_files(data, test)
+    train = read_for_learning(reading, data, rules)
+    say_what_was_read(train)
+    if reading.arguments["hold"] is None and train.logs and not (rules.holds or rules.inputs.ranges):
+        # A model that has never seen a log takes this one's holds, as a new model would.
+        holds = default_holds(train.logs, train.variables, train.n_points)
+        rules = rules.replace(holds={each: holds.get(each, 0) for each in rules.used_variables})
+        train = read_for_learning(reading, data, rules)
+    if reading.arguments["hold"] is not None:
+        rules = rules.replace(holds={each: train.layout.holds.get(each, 0) for each in rules.used_variables})
+    with naming(source_name(data)):
+        rules = ilpboost.refit(rules, train, class_weight=parameter("class_weight", class_weight, train))
+    save_and_report(with_costs(with_state(rules, normal, confirm), costs), target, train, test, reading)
+
+
+@click.command("cross-validate")
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "--learner",
+    "learners",
+    type=click.Choice(list(LEARNERS)),
+    multiple=True,
+    default=["boost"],
+    show_default=True,
+    help="Repeat it to compare learners on the same folds.",
+)
+@click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    metavar="N",
+    default=10,
+    show_default=True,
+    help="Fewer where a class is small or the groups are few.",
+)
+@json_option
+@picture_option(
+    "--plot", "each learner's confusion matrix, ROC curves, and timelines or accuracy by share seen"
+)
+@normal_option
+@confirm_option
+@learner_options
+@data_options
+def cross_validate(
+    data: tuple[str, ...],
+    learners: tuple[str, ...],
+    folds: int,
+    as_json: bool,
+    plot: str | None,
+    normal: str | None,
+    confirm: str | None,
+    settings: Settings,
+    reading: Reading,
+) -> None:
+    """Judge learners on DATA. Each example is predicted by a model learned without it.
+
+    DATA is one or more files, folders or patterns. No group or log lies on both sides of a fold, unless a
+    class has no other.
+    """
+    from ilpboost.report import evaluation
+
+    settings.check(list(learners))
+    dataset = read_for_learning(reading, data)
+    assert dataset.y is not None
+    state: dict[str, Any] = state_parts(
+        normal, confirm, sorted(set(dataset.y.tolist())), dataset.step, dataset.layout.window
+    )
+    say_what_was_read(dataset)
+    estimators = {name: settings.build(name, dataset) for name in learners}
+    with naming(source_name(data)), progress("Cross-validating") as report:
+        result = evaluation.cross_validate(
+            estimators,
+            dataset,
+            folds=folds,
+            random_state=settings.seed,
+            n_jobs=settings.jobs,
+            report=report,
+            **state,
+        )
+    click.echo(json_text(result.to_dict()) if as_json else str(result))
+    if plot:
+        from ilpboost.report.plots import plot_evaluation
+
+        plot_evaluation(result).save(plot)
+
+
+@click.command()
+def demo() -> None:
+    """Learn ten literals for generated data, and check them in Prolog."""
+    from ilpboost.swi import PrologEngine
+
+    train, test = (Dataset(*make_cbf(300, random_state=seed)) for seed in (0, 1))
+    click.echo(f"Cylinder-Bell-Funnel: {len(train)} generated series of {train.n_points} noisy points.\n")
+    learner = ilpboost.LiteralBoostClassifier(n_literals=10, random_state=0, verbose=True)
+    rules = learner.fit(train).rules_
+    show_rules(rules)
+    click.echo("\nA true literal adds its weights and a false one subtracts them. The highest score wins.")
+    click.echo(f"Test accuracy: {accuracy_text(rules, test)}")
+    try:
+        engine = PrologEngine(rules)
+    except PrologError as error:
+        click.echo(f"Prolog was not tried. {error}")
+        return
+    same = (engine.scores(test) == rules.scores(test)).all(axis=1)
+    click.echo(f"Prolog agrees with numpy on the exact scores of {same.sum()} of {len(test)} test series.")
