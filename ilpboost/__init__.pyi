@@ -59,7 +59,7 @@ from .model.rules import Split as Split
 from .report.evaluation import cross_validate as cross_validate
 from .report.evaluation import evaluate as evaluate
 from .report.events import Events as Events
-from .report.page.document import write_report as write_report
+from .report.page import write_report as write_report
 from .report.tuning import Tuning as Tuning
 from .report.tuning import tune as tune
 from .ruleset import RuleSet as RuleSet

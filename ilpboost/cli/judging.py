@@ -124,7 +124,7 @@ def report(model: str, data: tuple[str, ...], output: str, title: str | None, re
 
     DATA is one or more files, folders or patterns. The page needs no other file and no network.
     """
-    from ilpboost.report.page.document import check_page_path, write_report
+    from ilpboost.report.page import check_page_path, write_report
 
     check_page_path(output)
     rules = RuleSet.load(model)

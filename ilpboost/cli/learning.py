@@ -9,14 +9,18 @@ import numpy as np
 
 import ilpboost
 from ilpboost.cli.shared.data_options import Reading, data_options
-from ilpboost.cli.shared.learner_options import LEARNERS, Settings, learner_options, option, parameter
 from ilpboost.cli.shared.model_options import (
+    LEARNERS,
     ModelOutput,
+    Settings,
     confirm_option,
     costs_option,
+    learner_options,
     normal_option,
     numbers_by_class,
+    option,
     output_options,
+    parameter,
     state_parts,
     with_costs,
     with_state,

@@ -9,7 +9,7 @@ import numpy as np
 from ilpboost.arrays import Floats, Ints
 from ilpboost.data.batch import as_example
 from ilpboost.data.dataset import Dataset
-from ilpboost.explain.wording import Entry, Section, example_of, glossary, laid_out
+from ilpboost.explain.description import Entry, Section, example_of, glossary, laid_out
 from ilpboost.limits import MILLION, whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.findings import Example, Finding

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ilpboost import Dataset, IlpboostError, PointLe, Rule, RuleSet, read_dataset, write_report
-from ilpboost.report.page.exhibits import JudgedExamples
+from ilpboost.report.page import JudgedExamples
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -13,7 +13,7 @@ from strategies import models, questions
 
 from ilpboost import Split
 from ilpboost.data.layout import Layout
-from ilpboost.explain.wording import example_of
+from ilpboost.explain.description import example_of
 from ilpboost.logic.quantifiers import Quantifier
 from ilpboost.prose import plain_name
 from ilpboost.report import plots

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
 from ilpboost.errors import IlpboostError
+from ilpboost.explain.description import Section
 from ilpboost.explain.explanation import STRONGEST, Explanation
-from ilpboost.explain.wording import Section
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.logic.signals import Signal, Variable

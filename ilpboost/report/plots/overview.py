@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ilpboost.arrays import Floats
 from ilpboost.data.layout import default_names
 from ilpboost.errors import DataError
-from ilpboost.explain.wording import timeline_of
+from ilpboost.explain.description import timeline_of
 from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.derivation import derive
