@@ -1,6 +1,5 @@
 """Models, facts and a user's own clauses all end in .pl, so a file is replaced only if we wrote all of it."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,17 +8,9 @@ from ilpboost.files import FilePath, check_writable, read_text, write_text
 from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.model import Model
 from ilpboost.syntax.comments import comment_lines
-from ilpboost.syntax.prolog_file import (
-    FORMAT_1_COMMENTS,
-    RUNTIME_BEGIN,
-    RUNTIME_END,
-    prolog_text,
-    read_clauses,
-)
+from ilpboost.syntax.prolog_file import FORMAT_1_COMMENTS, is_unedited, read_clauses, without_runtime
 from ilpboost.syntax.prolog_text import split_clauses
 from ilpboost.syntax.table_text import read_table
-
-_RUNTIME = re.compile(rf"^{RUNTIME_BEGIN}$.*?^{RUNTIME_END}$", re.MULTILINE | re.DOTALL)
 
 
 def write_model(path: FilePath, text: str, force: bool = False) -> None:
@@ -32,10 +23,10 @@ def check_model_target(path: FilePath, text: str, force: bool) -> None:
     is_prolog = Path(path).suffix.lower() == ".pl"
 
     def foreign(old: str) -> str | None:
-        found = _beside_a_model(old) if is_prolog else _beside_a_table(old)
-        own = FORMAT_1_COMMENTS.sub("", _RUNTIME.sub("", old))
-        lost = (each for each in comment_lines(own) if each not in text)
-        return found or next((f"the comment {comment[:40]!r}" for comment in lost), None)
+        if found := _beside_a_model(old) if is_prolog else _beside_a_table(old):
+            return found
+        own = FORMAT_1_COMMENTS.sub("", without_runtime(old)[0]) if is_prolog else old
+        return next((f"the comment {each[:40]!r}" for each in comment_lines(own) if each not in text), None)
 
     check_target(path, "a model", foreign, MAX_MODEL_BYTES, force)
 
@@ -67,20 +58,13 @@ def _beside_a_table(old: str) -> str | None:
 
 
 def _beside_a_model(old: str) -> str | None:
-    runtimes = list(_RUNTIME.finditer(old))
     try:
-        model = Model(**read_clauses(old))
+        name = str(Model(**read_clauses(old)).name)
     except ModelError:
         return "clauses that are not those of a model"
-    if not runtimes:
+    facts, runtime = without_runtime(old)
+    if not runtime:
         return "a model that was written by hand"
-    if any(split_clauses(old[runtimes[-1].end() :])):
+    if any(clause.line > runtime[-1][0] for clause in split_clauses(facts)):
         return "a clause that was added at the end of a model"
-    name = str(model.name)
-    if re.search(rf"^{name}_format\(1\)", old, re.MULTILINE):  # whose runtime we no longer carry
-        clauses = (clause.text for runtime in runtimes for clause in split_clauses(runtime[0]))
-        is_ours = all(clause.startswith((f"{name}_", ":-")) for clause in clauses)
-    else:
-        ours = prolog_text(model, name) + prolog_text(model, name, module=True)
-        is_ours = all(runtime[0] in ours for runtime in runtimes)
-    return None if is_ours else "a model whose runtime was changed, or is of another version"
+    return None if all(is_unedited(part, name) for _, part in runtime) else "a model whose runtime was edited"

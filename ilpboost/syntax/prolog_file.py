@@ -3,6 +3,7 @@
 Such a file is read, never run.
 """
 
+import hashlib
 import re
 import textwrap
 import unicodedata
@@ -26,6 +27,13 @@ from ilpboost.syntax.terms import Term
 
 RUNTIME_BEGIN = "% ---- ilpboost runtime: begin ----"
 RUNTIME_END = "% ---- ilpboost runtime: end ----"
+_CHECKSUM = "% The checksum by which ilpboost tells that nobody has edited the lines above: "
+# The checksums of the parts that were written before there was such a line.
+_RELEASED = (
+    *("d5faa031327266d1", "d25f5a70f67ed98e"),  # the two runtimes of format 1
+    *("05ad120869803e10", "3adaa129ed06a349"),  # format 2: its opening and its runtime
+    *("95a3cd514c1e9e3b", "625b576c93ef7e99"),  # the same, as a module
+)
 
 GOALS = (
     *("classify/2", "scores/2", "proba/2", "explain/2", "early/2", "final/2"),
@@ -64,7 +72,7 @@ def prolog_text(model: Model, name: str, module: bool = False) -> str:
     """One self-contained file: declarations, the model's facts, and then the runtime."""
     about = f"% A classifier of time series, written by ilpboost. Ask {name}_classify(Example, Class).\n"
     header = f":- module({name}, {_indicators(name, GOALS)}).\n" if module else ""
-    opening = _marked(about + header + ENCODING + _DECLARATIONS.format(facts=_indicators(name, FACTS)))
+    opening = _marked(about + header + ENCODING + _DECLARATIONS.format(facts=_indicators(name, FACTS)), name)
     return f"{opening}\n{prolog_facts(model, name)}\n{_runtime(name, module, *_CLASSIFIER)}"
 
 
@@ -85,7 +93,7 @@ def _runtime(name: str, module: bool, *more: str) -> str:
         f"predicates/{file.name.removesuffix('.pl')}" for file in (_FOLDER / "predicates").iterdir()
     )
     home = "module" if module else "plain"
-    return _marked(source(name, "opening", home, *more, *_LITERALS, *families, "support", "closing"))
+    return _marked(source(name, "opening", home, *more, *_LITERALS, *families, "support", "closing"), name)
 
 
 def _indicators(name: str, predicates: tuple[str, ...]) -> str:
@@ -101,8 +109,25 @@ def name_from_stem(stem: str) -> str:
     return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
 
 
-def _marked(runtime: str) -> str:
-    return f"{RUNTIME_BEGIN}\n{runtime}{RUNTIME_END}\n"
+def _marked(runtime: str, name: str) -> str:
+    return f"{RUNTIME_BEGIN}\n{runtime}{_CHECKSUM}{_checksum(runtime, name)}\n{RUNTIME_END}\n"
+
+
+def is_unedited(part: str, name: str) -> bool:
+    """Whether a part of the runtime, with its markers, is as this or any other release wrote it."""
+    between = part.strip().removeprefix(RUNTIME_BEGIN).removesuffix(RUNTIME_END)
+    runtime, _, written = between.partition(_CHECKSUM)
+    return _checksum(runtime, name) in ([written.strip()] if written else _RELEASED)
+
+
+def _checksum(runtime: str, name: str) -> str:
+    """The same under any name and any layout, since the length of a name moves the line breaks."""
+    public = "|".join(each.partition("/")[0] for each in (*GOALS, *FACTS))
+    # The errors rising_cuts and weights_for_classes look like facts of a model with such a name.
+    prefix = rf"\b(?:{name}|rising|weights_for)(?=__|_(?:{public})\b)"
+    alone = rf"(?<=:- module\(){name}\b|(?<=\(){name}(?=_,)"
+    words = re.sub(f"{prefix}|{alone}", "ilpboost", runtime).split()  # a prefix that the runtime also has
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:16]
 
 
 def prolog_facts(model: Model, name: str) -> str:
@@ -152,7 +177,7 @@ def _list(items: Iterable[str]) -> str:
 
 
 def read_clauses(text: str) -> dict[str, Any]:
-    text, runtime = _without_runtime(plain_text(text))
+    text, runtime = without_runtime(plain_text(text))
     clauses = list(split_clauses(text))
     name = _name(clauses)
     for first_line, part in runtime:
@@ -167,7 +192,7 @@ def read_clauses(text: str) -> dict[str, Any]:
     return reader.parts() | {"name": name}
 
 
-def _without_runtime(text: str) -> tuple[str, list[tuple[int, str]]]:
+def without_runtime(text: str) -> tuple[str, list[tuple[int, str]]]:
     """The text with blank lines for the runtime, and each part of the runtime with the line it starts on."""
     parts = []
     while begin := re.search(rf"^{RUNTIME_BEGIN}[ \t]*$", text, re.MULTILINE):
