@@ -160,12 +160,14 @@ class _Terms(Transformer[Token, Any]):
 
 
 class _WithinBrackets(PostLex):
-    """A line does not end inside brackets."""
+    """A line does not end inside brackets. They are counted here, since those that group make no term."""
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         depth = 0
         for token in stream:
             depth += (token.type in ("LPAR", "LSQB")) - (token.type in ("RPAR", "RSQB"))
+            if depth > MAX_NESTING:
+                raise _atomic(token).error(f"brackets are nested more than {MAX_NESTING} deep")
             if token.type != "_NEWLINE" or depth <= 0:
                 yield token
 

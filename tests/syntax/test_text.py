@@ -114,6 +114,9 @@ def test_a_quoted_name_is_never_a_derived_variable():
         ("hold y: 3", 1, "unknown variable y"),
         ("format 3", 1, "needs a newer ilpboost"),
         ("not " * 5000 + "stays(E, x, 1, 2, 1)", 19521, "nested more than"),
+        ("(" * 5000 + "stays(E, x, 1, 2, 1)" + ")" * 5000, 121, "nested more than 120"),
+        ("stays(E, " + "(" * 5000 + "x" + ")" * 5000 + ", 1, 2, 1) 1 1", 129, "nested more than 120"),
+        ("let y = " + "[" * 5000, 129, "nested more than 120"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -156,6 +159,18 @@ def test_a_clause_that_prolog_would_read_otherwise_is_refused_by_line(clause, ca
         RuleSet.from_prolog(f"{HEAD}{clause}\n")
     assert caught.value.line == 3
     assert cause in caught.value.cause
+
+
+def test_brackets_have_one_limit_in_a_literal_and_in_prolog():
+    def nested(depth):
+        return f"{'(' * depth}stays(E, x, 0, 1, 1){')' * depth}"
+
+    assert parse_literal(nested(119)) == parse_literal(nested(0))
+    with pytest.raises(ParseError, match="line 1, column 126: brackets are nested more than 120"):
+        parse_literal(nested(120))
+    # The text after the limit is never looked at.
+    with pytest.raises(ParseError, match="line 3, column 130: brackets are nested more than 120"):
+        RuleSet.from_prolog(f"m_classes([a]).\nm_variables([x]).\nm_rule(E, {nested(5000)} ( (, [1]).\n")
 
 
 def test_a_rule_hidden_in_the_runtime_is_refused():
