@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
@@ -84,13 +84,13 @@ class PrologEngine:
 
     def judge(self, values: Floats) -> Judgement:
         """What `Scorer.judge` says of a block of examples that is aligned with the model."""
-        return self._judgement(self._answers("judgement", values))
+        return self._judgement([values])
 
     def _judged(self, X: Any) -> Judgement:
-        answers = (self._answers("judgement", values) for _, values in blocks(self.rules, X))
-        return self._judgement(list(itertools.chain.from_iterable(answers)))
+        return self._judgement(values for _, values in blocks(self.rules, X))
 
-    def _judgement(self, answers: list[Any]) -> Judgement:
+    def _judgement(self, parts: Iterable[Floats]) -> Judgement:
+        answers = [answer for values in parts for answer in self._answers("judgement", values)]
         n_decided, classified, scores, lacking = ([answer[part] for answer in answers] for part in range(4))
         return Judgement(
             np.array(scores, dtype=np.int64).reshape(-1, len(self.rules.classes)),
@@ -167,10 +167,15 @@ def _solve(goal: str) -> Any:
     if not goal.isascii():
         goal = "".join(char if char.isascii() else f"\\x{ord(char):X}\\" for char in goal)
     prolog = _prolog()
+    from pyswip import core
     from pyswip.prolog import PrologError as QueryError
 
+    has_engine = core.PL_thread_self() != -1
     try:
         (solution,) = prolog.query(goal, catcherrors=True)
     except QueryError as error:
         raise PrologError(f"SWI-Prolog raised {str(error).rpartition('Returned: ')[2][:300]}") from None
+    finally:
+        if not has_engine:  # pyswip has given this thread one, which would outlive it
+            core._lib.PL_thread_destroy_engine()
     return solution

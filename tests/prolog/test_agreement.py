@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from functools import cache
 
 import numpy as np
@@ -22,6 +23,7 @@ from ilpboost import (
     Everywhere,
     Increases,
     Lasts,
+    PrologError,
     Resembles,
     Rule,
     RuleSet,
@@ -37,7 +39,7 @@ from ilpboost import (
 from ilpboost.logic.predicates import PREDICATES
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.alignment import blocks
-from ilpboost.swi import PrologEngine, example_text
+from ilpboost.swi import PrologEngine, _solve, example_text
 from ilpboost.syntax.prolog_file import FACTS, prolog_facts
 
 pytestmark = pytest.mark.filterwarnings("ignore::ilpboost.errors.ModelWarning")
@@ -231,6 +233,23 @@ def test_engines_keep_apart_and_survive_pickling(swipl):
     assert (first.predict([[0]]), pickle.loads(pickle.dumps(second)).predict([[0]])) == ("a", "d")
     assert first.classify([[np.nan], [5e-324], [1e150]]).tolist() == [None, "b", "b"]
     assert sys.exit.__module__ == "sys"
+
+
+def test_a_thread_leaves_no_engine_behind(swipl):
+    engine, answers = PrologEngine(RuleSet.from_table("Literal a b\npoint_le(E, x, 0, 0) 1 0")), []
+
+    def ask(point):
+        answers.extend(engine.predict([[point]]))
+        with pytest.raises(PrologError):
+            _solve("throw(oops)")
+
+    # Prolog starts a thread of its own, gc, when it sees fit.
+    count = "aggregate_all(count, (thread_property(_T, status(_)), _T \\== gc), N)"
+    before = _solve(count)["N"]
+    for point in (0, 1, 0):
+        (thread := threading.Thread(target=ask, args=[point])).start()
+        thread.join()
+    assert answers == ["a", "b", "a"] and _solve(count)["N"] == before
 
 
 def test_the_engine_does_not_run_the_users_init_file(swipl, tmp_path):
