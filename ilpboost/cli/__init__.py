@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from ilpboost.cli import convert, explain, judging, learning, predict, show, watch
-from ilpboost.cli.shared.terminal import say
+from ilpboost.cli.shared.terminal import name_flags_of, say
 from ilpboost.errors import IlpboostError
 
 
@@ -35,6 +35,9 @@ from ilpboost.errors import IlpboostError
 @click.version_option(package_name="ilpboost")
 def commands() -> None:
     """Classify time series with a short list of logical literals. Try `ilpboost demo` first."""
+
+
+name_flags_of(commands)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

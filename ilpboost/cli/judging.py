@@ -1,19 +1,20 @@
 """The commands that judge a model on labelled data: `evaluate`, `tune` and `report`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from ilpboost.cli.learning import output_option, save
 from ilpboost.cli.shared.data_options import Reading, data_options
 from ilpboost.cli.shared.model_options import (
     ModelOutput,
     confirm_option,
     normal_option,
     output_options,
+    path_option,
     with_state,
 )
-from ilpboost.cli.shared.terminal import json_option, json_text, picture_option, say, source_name
+from ilpboost.cli.shared.terminal import json_option, picture_option, say, show_result, source_name
 from ilpboost.errors import naming
 from ilpboost.prose import counted, listed
 from ilpboost.ruleset import RuleSet
@@ -57,7 +58,7 @@ def evaluate(
         result = evaluation.evaluate(rules, dataset)
     if result.events and reading.arguments.get("stride"):
         say("Every step of a log is judged, whatever --stride says.")
-    click.echo(json_text(result.to_dict()) if as_json else str(result))
+    show_result(result, as_json)
     if not paths:
         return
     from ilpboost.report import plots
@@ -79,7 +80,7 @@ def evaluate(
     metavar="BUDGET",
     help="How many to allow: 2/day, 1/8h, or 1/5000 for one in 5,000 steps.",
 )
-@output_option
+@path_option
 @output_options
 @normal_option
 @json_option
@@ -88,13 +89,10 @@ def tune(
     model: str,
     data: tuple[str, ...],
     false_alarms: str,
-    output: str,
-    name: str | None,
-    module: bool,
-    force: bool,
     normal: str | None,
     as_json: bool,
     reading: Reading,
+    **output: Any,
 ) -> None:
     """Set an alarm to catch the most faults, soonest, within a budget of false alarms.
 
@@ -103,14 +101,14 @@ def tune(
     from ilpboost.report import tuning
 
     rules = RuleSet.load(model)
-    target = ModelOutput(output, name, module, force)
+    target = ModelOutput(**output)
     target.check(rules)
     rules = with_state(rules, normal, None)
     logs = reading.read(data, rules, need_labels=True)
     with naming(source_name(data)):
         result = tuning.tune(rules, logs, false_alarms)
-    save(result.rules, target)
-    click.echo(json_text(result.to_dict()) if as_json else str(result))
+    target.save_and_say(result.rules)
+    show_result(result, as_json)
 
 
 @click.command()

@@ -12,20 +12,30 @@ from ilpboost.cli.shared.data_options import Reading, data_options
 from ilpboost.cli.shared.model_options import (
     LEARNERS,
     ModelOutput,
-    Settings,
+    classes_of,
+    configured,
     confirm_option,
     costs_option,
+    learner_option,
     learner_options,
+    new_estimators,
     normal_option,
     numbers_by_class,
-    option,
     output_options,
     parameter,
+    path_option,
     state_parts,
     with_costs,
     with_state,
 )
-from ilpboost.cli.shared.terminal import json_option, json_text, picture_option, say, show_rules, source_name
+from ilpboost.cli.shared.terminal import (
+    json_option,
+    picture_option,
+    say,
+    show_result,
+    show_rules,
+    source_name,
+)
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.generators import make_cbf
 from ilpboost.data.logs import default_holds
@@ -37,9 +47,6 @@ from ilpboost.prose import counted, some
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import decimal, label_text
 
-output_option = click.option(
-    "-o", "--output", required=True, metavar="MODEL", help="A .pl or .rules file to write."
-)
 test_option: Callable[..., Any] = click.option(
     "--test", multiple=True, metavar="DATA...", help="Report the accuracy on these files too."
 )
@@ -81,36 +88,27 @@ def read_for_learning(reading: Reading, paths: Sequence[str], model: Model | Non
 
 def say_what_was_read(examples: Dataset) -> None:
     """So that a misreading shows."""
-    assert examples.y is not None
-    layout, classes = examples.layout, counted(len(set(examples.y.tolist())), "class")
+    layout, classes = examples.layout, counted(len(classes_of(examples)), "class")
     amount = f"{counted(len(examples), 'window' if examples.logs else 'example')} of {classes}"
-    variables = f"{counted(len(examples.variables), 'variable')} ({some(examples.variables)})"
+    are_attributes = examples.n_points == 1 and layout.variables and not examples.logs
+    variables = counted(len(examples.variables), "attribute" if are_attributes else "variable")
+    variables += f" ({some(examples.variables)})"
     points = counted(examples.n_points, "point")
     clock = not layout.time_unit
     step = "" if layout.step is None else f" at a step of {decimal(layout.step)}{' s' * clock}"
     if examples.logs:
         say(f"Read {counted(len(examples.logs), 'log')} with {variables}.")
         say(f"Cut {amount}, each of {points}{step}.")
-    elif examples.n_points == 1 and layout.variables:
-        attributes = f"{counted(len(examples.variables), 'attribute')} ({some(examples.variables)})"
-        say(f"Read {amount}, with {attributes}.")
     else:
-        say(f"Read {amount}, with {variables} and up to {points}{step}.")
+        say(f"Read {amount}, with {variables}{'' if are_attributes else f' and up to {points}{step}'}.")
     for column, why in layout.left_out.items():
         say(f"Left out the column {column}, which {why}.")
-
-
-def save(rules: RuleSet, output: ModelOutput) -> None:
-    output.save(rules)
-    kept_name = rules.name and not output.name and output.is_prolog
-    goal = f", still as {rules.name}_classify/2; --name changes that" if kept_name else ""
-    say(f"Wrote {counted(len(rules), 'rule')} to {output.path}{goal}")
 
 
 def save_and_report(
     rules: RuleSet, output: ModelOutput, train: Dataset, test: Sequence[str], reading: Reading
 ) -> None:
-    save(rules, output)
+    output.save_and_say(rules)
     if len(rules) == 0:
         say("No literal told the classes apart, so this model gives no example a class.")
     if rules.optional:
@@ -121,11 +119,8 @@ def save_and_report(
         say(f"The normal class is {label_text(rules.normal)}, and the state changes after {change} in a row.")
         say("If another class is the healthy one, name it with --normal.")
     click.echo(f"Training accuracy: {accuracy_text(rules, train)}")
-    if test:
-        _report_test(rules, test, reading)
-
-
-def _report_test(rules: RuleSet, test: Sequence[str], reading: Reading) -> None:
+    if not test:
+        return
     examples = reading.read(test, rules, need_labels=True)
     if examples.logs and not reading.arguments.get("stride"):
         examples = examples.with_stride(1)  # every step, as `evaluate` judges them
@@ -146,7 +141,7 @@ def accuracy_text(rules: RuleSet, examples: Dataset) -> str:
 
 @click.command(cls=LearningCommand)
 @click.argument("data", nargs=-1, required=True)
-@output_option
+@path_option
 @click.option("--learner", type=click.Choice(list(LEARNERS)), help="[default: boost]")
 @click.option("--early", is_flag=True, help="Learn to decide before a series ends; --learner early.")
 @test_option
@@ -158,37 +153,33 @@ def accuracy_text(rules: RuleSet, examples: Dataset) -> str:
 @data_options
 def fit(
     data: tuple[str, ...],
-    output: str,
     learner: str | None,
     early: bool,
     test: tuple[str, ...],
-    name: str | None,
-    module: bool,
-    force: bool,
     costs: str | None,
     normal: str | None,
     confirm: str | None,
-    settings: Settings,
+    settings: dict[str, Any],
     reading: Reading,
+    **output: Any,
 ) -> None:
     """Learn a model from labelled series. DATA is one or more files, folders or patterns."""
     if early and learner not in (None, "boost", "early"):
         raise IlpboostError(f"--early is a learner of its own, and does not go with --learner {learner}")
     learner = "early" if early else learner or "boost"
-    target = ModelOutput(output, name, module, force)
+    target = ModelOutput(**output)
     target.check()
     check_test_files(data, test)
-    settings.check([learner])
+    estimator = new_estimators([learner], settings)[learner]
     train = read_for_learning(reading, data)
-    assert train.y is not None
-    classes = sorted(set(train.y.tolist()))
+    classes = classes_of(train)
     with naming(source_name(data)):
         if len(classes) < 2:
             raise DataError(f"every example has the class {label_text(classes[0])}; learning needs two")
         if costs is not None:
             numbers_by_class(costs, classes, "--costs")
         state = state_parts(normal, confirm, classes, train.step, train.layout.window)
-        estimator = settings.build(learner, train).set_params(verbose=True)
+        configured(estimator, settings, train).set_params(verbose=True)
         say_what_was_read(train)
         rules = with_costs(estimator.fit(train).rules_.replace(**state), costs)
     if size_note := getattr(estimator, "size_note_", None):
@@ -199,30 +190,27 @@ def fit(
 @click.command(cls=LearningCommand)
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
-@output_option
+@path_option
 @test_option
 @output_options
 @costs_option
 @normal_option
 @confirm_option
-@option("class_weight")
+@learner_option("class_weight")
 @data_options
 def refit(
     model: str,
     data: tuple[str, ...],
-    output: str,
     test: tuple[str, ...],
-    name: str | None,
-    module: bool,
-    force: bool,
     costs: str | None,
     normal: str | None,
     confirm: str | None,
     class_weight: str | None,
     reading: Reading,
+    **output: Any,
 ) -> None:
     """Learn new weights for a hand-written or edited model."""
-    rules, target = RuleSet.load(model, sketch=True), ModelOutput(output, name, module, force)
+    rules, target = RuleSet.load(model, sketch=True), ModelOutput(**output)
     target.check(rules)
     check_test_files(data, test)
     train = read_for_learning(reading, data, rules)
@@ -274,7 +262,7 @@ def cross_validate(
     plot: str | None,
     normal: str | None,
     confirm: str | None,
-    settings: Settings,
+    settings: dict[str, Any],
     reading: Reading,
 ) -> None:
     """Judge learners on DATA. Each example is predicted by a model learned without it.
@@ -284,25 +272,15 @@ def cross_validate(
     """
     from ilpboost.report import evaluation
 
-    settings.check(list(learners))
+    estimators = new_estimators(learners, settings)
     dataset = read_for_learning(reading, data)
-    assert dataset.y is not None
-    state: dict[str, Any] = state_parts(
-        normal, confirm, sorted(set(dataset.y.tolist())), dataset.step, dataset.layout.window
-    )
+    state = state_parts(normal, confirm, classes_of(dataset), dataset.step, dataset.layout.window)
     say_what_was_read(dataset)
-    estimators = {name: settings.build(name, dataset) for name in learners}
+    estimators = {name: configured(each, settings, dataset) for name, each in estimators.items()}
     with naming(source_name(data)), progress("Cross-validating") as report:
-        result = evaluation.cross_validate(
-            estimators,
-            dataset,
-            folds=folds,
-            random_state=settings.seed,
-            n_jobs=settings.jobs,
-            report=report,
-            **state,
-        )
-    click.echo(json_text(result.to_dict()) if as_json else str(result))
+        shared = {name: settings.get(name) for name in ("random_state", "n_jobs")}
+        result = evaluation.cross_validate(estimators, dataset, folds=folds, report=report, **shared, **state)
+    show_result(result, as_json)
     if plot:
         from ilpboost.report.plots import plot_evaluation
 

@@ -13,15 +13,15 @@ from ilpboost.syntax.prolog_file import runtime_text
 @click.option(
     "--words", is_flag=True, help="Describe it in sentences, with the strongest signs of each class."
 )
-@click.option("--class", "name", metavar="NAME", help="Describe only this class.")
+@click.option("--class", "only", metavar="NAME", help="Describe only this class.")
 @top_option("Signs to give for each class.")
 @click.option("--clauses", is_flag=True, help="Put a single tree as clauses, with one for each leaf.")
-def show(model: str, words: bool, name: str | None, top: int, clauses: bool) -> None:
+def show(model: str, words: bool, only: str | None, top: int, clauses: bool) -> None:
     """Print a model as table text, or in words."""
     rules = RuleSet.load(model)
     rules = rules.as_clauses() if clauses else rules
-    if words or name is not None:
-        label = None if name is None else class_named(name, rules.classes, "--class")
+    if words or only is not None:
+        label = None if only is None else class_named(only, rules.classes, "--class")
         click.echo(rules.describe(label, top, text_width()))
     else:
         show_rules(rules)

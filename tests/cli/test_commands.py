@@ -1,5 +1,5 @@
 import csv
-import shutil
+import re
 import signal
 import subprocess
 import sys
@@ -10,6 +10,7 @@ import pytest
 from samples import ROOT, SIGN
 
 from ilpboost import IlpboostError, RuleSet, parse_literal, read_dataset
+from ilpboost.cli import commands
 from ilpboost.cli.shared.terminal import with_flags
 from ilpboost.syntax.prolog_file import RUNTIME_END
 
@@ -74,10 +75,36 @@ def test_the_test_file_may_come_first(run):
         ("`id=`, `step=60` or `time=False`", "--id, --step 60 or --time none"),
         ("`header=False`, `day_first=True`, `day_first=False`", "--no-header, --day-first, --month-first"),
         ("`ignore=['a b', 'c']` and `variables=['a', 'b']`", "--ignore 'a b' --ignore c and --variables a,b"),
+        ("`n_literals=`, `n_estimators=9`, `random_state=1`", "--literals, --trees 9, --seed 1"),
+        ("`derived=False`, `force=True`, `decimal=','`", "--no-derived, --force, --decimal ,"),
+        ("`pruning='none'`, `derived=True`", "`pruning='none'`, `derived=True`"),
     ],
 )
 def test_messages_name_flags(message, flags):
     assert with_flags(message) == flags
+
+
+def test_every_argument_in_the_source_becomes_a_real_flag_or_stays(run):
+    helps = "".join(run(name, "--help") for name in commands.commands)
+    flags = set(re.findall(r"(?m)(?:^  |^  -\w, | / )(--[a-z-]+)", helps))
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "ilpboost").rglob("*.py"))
+    named = set(re.findall(r"`([a-z_]+)=(True|False|)[^`]*`", source))
+    assert {("n_literals", ""), ("force", "True")} <= named
+    for name, value in named:
+        if (said := with_flags(f"`{name}={value}`")) == f"`{name}={value}`":
+            assert f"--{name.replace('_', '-')}" not in flags
+        else:
+            assert said.split()[0] in flags
+
+
+def test_an_argument_has_one_flag_in_all_commands():
+    options = {(each.name, each.opts[-1]) for own in commands.commands.values() for each in own.params}
+    names = [name for name, flag in options if flag.startswith("-")]
+    assert len(names) == len(set(names))
+
+
+def test_too_many_literals_are_refused_by_the_flag_that_asked_for_them(run):
+    assert "--literals, unless" in run("fit", "train.tsv", "-o", "m.pl", "--literals", "5001", status=2)
 
 
 def test_the_flags_of_fit_reach_the_learner(run):
@@ -164,7 +191,6 @@ def test_nothing_of_the_users_is_overwritten(run):
 
 
 def test_what_we_wrote_is_replaced(run):
-    shutil.copy(ROOT / "tests/saved/format1.pl", "m.pl")
     for flags in (["--module"], [], ["--name", "other"]):
         run("convert", "sign.rules", "m.pl", *flags)
     Path("noted.rules").write_text(f"% Approved in March\n{SIGN}")

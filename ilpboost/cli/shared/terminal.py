@@ -21,33 +21,37 @@ from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import printable
 
 _ARGUMENT = re.compile(r"`([a-z_]+)=([^`]*)`")
-_SWITCHES = {
-    "attributes=False": "--no-attributes",
-    "header=False": "--no-header",
-    "derived=False": "--no-derived",
-    "day_first=False": "--month-first",
-}
-_LISTED_WITH_COMMAS = ("columns", "variables", "predicates")
 _ITEM = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^,\s\[\]()]+)")
+_OPTIONS: dict[str | None, click.Option] = {}  # by the argument that each stands for
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 
 
+def name_flags_of(commands: click.Group) -> None:
+    """From now on, messages name these commands' flags in place of Python's arguments."""
+    for command in commands.commands.values():
+        _OPTIONS.update({each.name: each for each in command.params if isinstance(each, click.Option)})
+
+
 def with_flags(message: str) -> str:
-    """`id=` becomes --id, `step=60` --step 60, `header=False` --no-header and `time=False` --time none."""
-    return _ARGUMENT.sub(lambda match: _flag(match[1], match[2]), message)
+    """`id=` becomes --id, `step=60` --step 60, `header=False` --no-header and `time=False` --time none.
+
+    An argument that has no flag stays as it is.
+    """
+    return _ARGUMENT.sub(lambda match: _flag(match[1], match[2]) or match[0], message)
 
 
-def _flag(name: str, value: str) -> str:
-    flag = "--" + name.replace("_", "-")
-    if value in ("", "True"):
-        return flag
-    if value == "False":
-        return _SWITCHES.get(f"{name}=False", f"{flag} none")
-    items = ["".join(groups) for groups in _ITEM.findall(value)]
-    if name in _LISTED_WITH_COMMAS:
+def _flag(name: str, value: str) -> str | None:
+    if (option := _OPTIONS.get(name)) is None:
+        return None
+    flag = option.opts[-1]
+    if option.is_flag:
+        passed = "False" if option.flag_value is False else "True"
+        return flag if value in ("", passed) else next(iter(option.secondary_opts), None)
+    items = ["none"] if value == "False" else ["".join(groups) for groups in _ITEM.findall(value)]
+    if items and not option.multiple:
         items = [",".join(items)]
-    return " ".join(f"{flag} {shlex.quote(item)}" for item in items)
+    return " ".join(f"{flag} {shlex.quote(item)}" for item in items) or flag
 
 
 def show_rules(rules: RuleSet) -> None:
@@ -104,3 +108,7 @@ def picture_option(flag: str, subject: str) -> Callable[[Any], Any]:
 
 def json_text(result: dict[str, Any]) -> str:
     return json.dumps(result, indent=2, allow_nan=False)
+
+
+def show_result(result: Any, as_json: bool) -> None:
+    click.echo(json_text(result.to_dict()) if as_json else str(result))
