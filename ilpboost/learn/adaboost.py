@@ -13,7 +13,7 @@ import numpy as np
 from ilpboost.arrays import Floats
 from ilpboost.learn.estimator import LiteralClassifier
 from ilpboost.learn.search.candidates import measures_of
-from ilpboost.learn.search.families.points import Point
+from ilpboost.learn.search.levels import PointValue
 from ilpboost.learn.search.measures import Measure, MeasureReader
 from ilpboost.learn.search.vocabulary import CHAPTER, Vocabulary, vocabulary
 from ilpboost.learn.training import TrainingSet
@@ -102,7 +102,7 @@ def _candidates(data: TrainingSet, words: Vocabulary, rng: np.random.Generator) 
         kind = np.searchsorted(firsts, index, side="right") - 1
         (variable, distance), begin = kinds[kind], int(index - firsts[kind])
         if distance == 0 and not words.is_state(variable):
-            measures.append(Point(variable, begin, begin))
+            measures.append(PointValue(variable, begin, begin))
         else:
             measures += measures_of(variable, begin, begin + distance, words)
         if len(measures) >= most:

@@ -10,18 +10,17 @@ from scipy.special import softmax
 from ilpboost.arrays import Floats, Ints
 from ilpboost.errors import ModelError
 from ilpboost.learn.estimator import LiteralClassifier
-from ilpboost.learn.readable import affirmed
-from ilpboost.learn.search.information_gain import Cases, best_cuts, best_of
-from ilpboost.learn.search.measure_table import (
+from ilpboost.learn.search.cuts import (
     Cut,
     MeasureTable,
-    as_counts,
+    NodeCases,
+    best_cuts,
+    best_of,
     draw_measures,
     tabulate_measures,
-    usual_weights,
 )
-from ilpboost.learn.search.vocabulary import vocabulary
-from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.search.vocabulary import affirmed, vocabulary
+from ilpboost.learn.training import TrainingSet, as_counts, usual_weights
 from ilpboost.limits import finite, whole
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.rules import Rule, rounded
@@ -146,7 +145,7 @@ def _candidates(measured: MeasureTable, data: TrainingSet) -> tuple[list[Cut], F
     best = best_cuts(
         measured,
         np.arange(len(measured)),
-        Cases.whole(np.arange(len(data)), data.targets, as_counts(data.weights)),
+        NodeCases.whole(np.arange(len(data)), data.targets, as_counts(data.weights)),
     )
     usable = np.flatnonzero(best.n_cuts)
     cuts = [best.cut(index) for index in usable]

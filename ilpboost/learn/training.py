@@ -1,7 +1,10 @@
-"""A training set in one canonical form, so that the order and repetition of rows change no model."""
+"""A training set, and the folds on which a learner checks itself.
+
+The set has one canonical form, so that the order and repetition of rows change no model.
+"""
 
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +14,9 @@ from sklearn.utils.validation import column_or_1d
 
 from ilpboost.arrays import Array, Floats, Ints
 from ilpboost.data.batch import Batch, lengths
-from ilpboost.data.folds import group_numbers, with_groups
+from ilpboost.data.folds import Fold, folds_of, group_numbers, with_groups
 from ilpboost.data.layout import Layout
 from ilpboost.errors import DataError
-from ilpboost.learn.pieces import pieces
 from ilpboost.logic.regions import Regions
 from ilpboost.model.model import conditions_of
 from ilpboost.model.recording import recorded
@@ -233,3 +235,47 @@ def _distinct(values: Floats, targets: Ints, groups: Ints | None) -> tuple[Ints,
     places = np.empty(len(order), dtype=np.int64)
     places[order] = np.cumsum(is_first) - 1
     return order[is_first], places
+
+
+def inner_folds(data: TrainingSet, n_folds: int = 5, seed: int = 0) -> list[Fold]:
+    """Folds that keep groups whole and learn from every class; none if the set cannot spare an example."""
+    # A training set is sorted by value, which says nothing of time.
+    ranks = np.random.default_rng(seed).permutation(len(data))
+    try:
+        folds = folds_of(data.layout, data.targets, n_folds, seed, ranks)
+    except DataError:
+        return []
+    alone = np.flatnonzero(np.bincount(data.targets)[data.targets] == 1)
+    return [(np.union1d(train, alone), np.setdiff1d(test, alone)) for train, test in folds]
+
+
+def independent_share(data: TrainingSet) -> float:
+    """How much an example is worth beside one that shares nothing with the others.
+
+    Windows that overlap share their points. Examples of a group may share a label for no other reason.
+    """
+    layout, count = data.layout, float(len(data))
+    if layout.places is not None and layout.window:
+        logs, firsts = layout.places[np.lexsort(layout.places.T[::-1])].T
+        count = 1 + np.where(np.diff(logs), 1, np.minimum(np.diff(firsts) / layout.window, 1)).sum()
+    if layout.groups is not None:
+        names, groups = np.unique(layout.groups, return_inverse=True)
+        if len(data.classes) < len(names) == len(np.unique(groups * len(data.classes) + data.targets)):
+            count = min(count, len(names))
+    return count / len(data)
+
+
+def as_counts(weights: Floats) -> Floats:
+    """Weights as numbers of examples. Small ones, such as those that sum to 1, are scaled to a mean of 1."""
+    return weights / min(1.0, float(weights.mean()))
+
+
+def usual_weights(data: TrainingSet) -> Floats:
+    """For each class, the median weight of its examples: its class weight, whatever a few repeats add."""
+    return np.array([np.median(data.weights[data.targets == index]) for index in range(len(data.classes))])
+
+
+def pieces(count: int, size: int) -> Iterator[slice]:
+    """Slices of `size` items, and of one at the least, that cover `count`."""
+    size = max(1, size)
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))

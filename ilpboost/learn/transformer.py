@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ilpboost.arrays import Array, Floats
 from ilpboost.errors import ModelError
+from ilpboost.learn.background import Given, joined_states, read_sketch
 from ilpboost.learn.bayes import LiteralNaiveBayes
-from ilpboost.learn.sketch import Given, joined_states, read_sketch
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.alignment import aligned, training_batch

@@ -18,8 +18,7 @@ from ilpboost import (
     refit,
 )
 from ilpboost.data.batch import as_batch
-from ilpboost.learn.inner_folds import inner_folds
-from ilpboost.learn.training import training_set
+from ilpboost.learn.training import inner_folds, training_set
 from ilpboost.learn.trees.bagging import Bootstrap
 
 WINDOW = 10

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 from ilpboost import Above, AtMost, Dataset, Variable
 from ilpboost.data.batch import as_batch
 from ilpboost.learn.search.candidates import candidate_measures
-from ilpboost.learn.search.families.responses import Response
 from ilpboost.learn.search.measures import MeasureReader
-from ilpboost.learn.search.thresholds import short_decimal
-from ilpboost.learn.search.vocabulary import vocabulary
+from ilpboost.learn.search.responses import Response
+from ilpboost.learn.search.vocabulary import short_decimal, vocabulary
 from ilpboost.learn.training import training_set
 from ilpboost.logic.truth import truth_table
 
@@ -46,7 +45,7 @@ def rounded_noise(rng, gaps, **layout):
 @pytest.mark.parametrize(
     ("predicates", "kinds"),
     [
-        (None, {"Point", "Rise", "Range", "Outside", "LongestRun", "EpisodeCount", "Unlikeness"}),
+        (None, {"PointValue", "Rise", "ValueRange", "Outside", "LongestRun", "EpisodeCount", "Unlikeness"}),
         (["sometimes", "increases"], {"Outside", "Rise"}),
         (["always", "decreases"], {"Outside", "Rise"}),
         (["true_percentage", "lasts", "episodes"], {"Outside", "LongestRun", "EpisodeCount"}),

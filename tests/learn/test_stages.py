@@ -9,16 +9,11 @@ from sklearn import linear_model, svm
 
 from ilpboost import Dataset, make_cbf
 from ilpboost.data.batch import as_batch
-from ilpboost.learn.distil.augmentation import blended, blends, warped
-from ilpboost.learn.distil.calibration import best_scale, check
-from ilpboost.learn.distil.imitation import imitating_weights
+from ilpboost.learn.distil.early import stopping_table
 from ilpboost.learn.distil.pool import draw_pool
-from ilpboost.learn.distil.relevance import relevance, thin
-from ilpboost.learn.distil.ridge import Ridge
-from ilpboost.learn.distil.selection import Selection
-from ilpboost.learn.distil.sizing import filled, regret_of, worthwhile
-from ilpboost.learn.distil.stopping_table import stopping_table
-from ilpboost.learn.distil.teacher import teach
+from ilpboost.learn.distil.selection import Selection, filled, regret_of, worthwhile
+from ilpboost.learn.distil.student import blended, blends, imitating_weights, warped
+from ilpboost.learn.distil.teacher import Ridge, best_scale, check, relevance, teach, thin
 from ilpboost.learn.search.vocabulary import vocabulary
 from ilpboost.learn.training import training_set
 from ilpboost.logic.truth import truth_table

@@ -6,12 +6,10 @@ from sklearn.datasets import load_iris
 from ilpboost import DataError, Dataset, LiteralTreeClassifier, ModelError, PointLe, Split, make_cbf
 from ilpboost.data.batch import as_batch
 from ilpboost.learn.estimator import generator
-from ilpboost.learn.search.information_gain import Cases, best_cuts, best_random_cut
-from ilpboost.learn.search.measure_table import MeasureTable
-from ilpboost.learn.search.measures import Readings
+from ilpboost.learn.search.cuts import MeasureTable, NodeCases, best_cuts, best_random_cut
+from ilpboost.learn.search.measures import Bounds
 from ilpboost.learn.training import training_set
-from ilpboost.learn.trees.pruning import estimated_errors
-from ilpboost.learn.trees.tree import by_gain_ratio, held_back
+from ilpboost.learn.trees.tree import by_gain_ratio, estimated_errors, held_back
 
 NAN = np.nan
 NAMES = list("abcdefghijklmnopqrst")
@@ -25,7 +23,7 @@ def table(columns, targets):
         (np.where(gaps, -np.inf, columns), np.where(gaps, np.inf, columns)) if gaps.any() else [columns] * 2
     )
     rows = np.arange(len(targets))
-    return MeasureTable(Readings(*bounds), np.zeros(len(columns)), np.ones(len(columns))), Cases.whole(
+    return MeasureTable(Bounds(*bounds), np.zeros(len(columns)), np.ones(len(columns))), NodeCases.whole(
         rows, np.array(targets), rows * 0 + 1.0
     )
 
@@ -81,8 +79,8 @@ def test_both_searches_find_the_gain_of_a_plain_search(seed):
     if seed % 2:
         upper = lower + rng.choice([0, 0, 0, 2, np.inf], lower.shape)
         lower = lower - rng.choice([0, 0, 0, 1, np.inf], lower.shape)
-    measured = MeasureTable(Readings(lower, upper), np.zeros(3), np.ones(3))
-    cases = Cases.whole(np.arange(25), rng.choice([0, 1, 3, 4], 25), rng.uniform(0.5, 3, 25))
+    measured = MeasureTable(Bounds(lower, upper), np.zeros(3), np.ones(3))
+    cases = NodeCases.whole(np.arange(25), rng.choice([0, 1, 3, 4], 25), rng.uniform(0.5, 3, 25))
     expected = [
         max(plain_gain(*pair, cases, at) for at in range(-2, 10)) for pair in zip(lower, upper, strict=True)
     ]

@@ -5,9 +5,8 @@ import pytest
 from sklearn.base import clone
 
 from ilpboost import LiteralForestClassifier, LiteralNaiveBayes, LiteralTreeClassifier, RuleSet
-from ilpboost.learn.search.information_gain import Cases, best_random_cut
-from ilpboost.learn.search.measure_table import MeasureTable
-from ilpboost.learn.search.measures import Readings
+from ilpboost.learn.search.cuts import MeasureTable, NodeCases, best_random_cut
+from ilpboost.learn.search.measures import Bounds
 from ilpboost.learn.trees.tree import by_gain_ratio
 
 NAMES = ["a", "b"]
@@ -70,7 +69,7 @@ def test_importance_credits_both_variables_of_a_relation():
 def test_a_measure_that_is_hard_to_read_wins_only_clearly(n_wrong, winner):
     targets = np.arange(100) % 2
     readings = np.array([targets, targets ^ (np.arange(100) < n_wrong), np.arange(100) < 50], dtype=float)
-    measured = MeasureTable(Readings(readings, readings), np.zeros(3), np.array([0.85, 1, 1]))
-    cases = Cases.whole(np.arange(100), targets, np.ones(100))
+    measured = MeasureTable(Bounds(readings, readings), np.zeros(3), np.array([0.85, 1, 1]))
+    cases = NodeCases.whole(np.arange(100), targets, np.ones(100))
     assert best_random_cut(measured, cases, 50, np.random.default_rng(0)).measure == winner
     assert by_gain_ratio(measured, cases).measure == winner

@@ -13,14 +13,19 @@ from typing import Any
 import numpy as np
 
 from ilpboost.arrays import Floats
-from ilpboost.learn.distil.augmentation import blends
-from ilpboost.learn.distil.pool import POOL_SIZE, Pool, draw_pool
-from ilpboost.learn.distil.request import MAX_EXAMPLES, StudentClassifier
-from ilpboost.learn.distil.single_rule import single_rule
-from ilpboost.learn.distil.student import REAL_WEIGHT, Lessons, from_labels, imitate, size_note
+from ilpboost.learn.distil.pool import POOL_SIZE, Pool, draw_pool, single_rule
+from ilpboost.learn.distil.student import (
+    MAX_EXAMPLES,
+    REAL_WEIGHT,
+    Lessons,
+    StudentClassifier,
+    blends,
+    from_labels,
+    imitate,
+    size_note,
+)
 from ilpboost.learn.distil.teacher import Teacher, sharpened, teach
-from ilpboost.learn.search.screen import independent_share
-from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.training import TrainingSet, independent_share
 from ilpboost.progress import OnProgress, part
 from ilpboost.ruleset import RuleSet
 

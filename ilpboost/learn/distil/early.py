@@ -6,23 +6,29 @@ at once, on series cut at the checkpoints, so its later literals learn to correc
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from ilpboost.arrays import Array, Floats, Ints
 from ilpboost.data.batch import lengths
 from ilpboost.errors import ModelError
-from ilpboost.learn.distil.augmentation import blends
 from ilpboost.learn.distil.pool import Pool, draw_pool
-from ilpboost.learn.distil.request import MAX_EXAMPLES, StudentClassifier
-from ilpboost.learn.distil.stopping_table import stopping_table
-from ilpboost.learn.distil.student import REAL_WEIGHT, Lessons, from_labels, imitate
+from ilpboost.learn.distil.student import (
+    MAX_EXAMPLES,
+    REAL_WEIGHT,
+    Lessons,
+    StudentClassifier,
+    blends,
+    from_labels,
+    imitate,
+)
 from ilpboost.learn.distil.teacher import Teacher, teach
-from ilpboost.learn.search.screen import independent_share
-from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.training import TrainingSet, independent_share
 from ilpboost.limits import finite
+from ilpboost.model.checks import Stopping
 from ilpboost.progress import OnProgress, part
 from ilpboost.ruleset import RuleSet
 
@@ -33,6 +39,10 @@ _POOL_SCALE = 2
 _TEACHER_LITERALS = 1200
 _BLENDS = 5000
 _REAL_PREFIXES = 3000
+# Two numbers set the whole table. A free lead for each row would fit the chances of a small set.
+_FIRST_LEADS = np.geomspace(16, 0.1, 40)
+_DECLINES = (0.0, 0.5, 0.9)
+_EXPECTED_SHARE = 0.3
 
 
 class EarlyLiteralClassifier(StudentClassifier):
@@ -132,3 +142,28 @@ def _lessons(
         np.concatenate(is_made_up),
         [teacher.check for teacher in teachers],
     )
+
+
+def stopping_table(checkpoints: Ints, logits: Floats, data: TrainingSet, waiting_cost: float) -> Stopping:
+    """The table of the least expected cost. The last checkpoint always stops.
+
+    logits: held-out and calibrated, of shape (n_checkpoints, n_examples, n_classes).
+    """
+    top = np.sort(logits, axis=2)
+    leads, waited = top[:, :, -1] - top[:, :, -2], checkpoints / checkpoints[-1]
+    # Mistakes that were made are noisy, and those that the probabilities expect are biased: take both.
+    made, expected = logits.argmax(axis=2) != data.targets, 1 - softmax(logits, axis=2).max(axis=2)
+    risks = made + _EXPECTED_SHARE * (expected - made)
+    costs = risks + waiting_cost * waited[:, None]
+
+    def expected_cost(needed: Floats) -> float:
+        stops = (leads >= needed[:, None]).argmax(axis=0)
+        return float(data.weights @ costs[stops, np.arange(len(data))])
+
+    tables = [
+        np.append(first * (1 - decline * waited[:-1]), 0)
+        for first, decline in product(_FIRST_LEADS, _DECLINES)
+    ]
+    best = min(tables, key=expected_cost)
+    reachable = np.flatnonzero(leads.max(axis=1) >= best)
+    return tuple((int(checkpoints[row]), round(float(best[row]), 2)) for row in reachable)

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ilpboost.arrays import Array, Floats, Ints, Truths
-from ilpboost.learn.pieces import pieces
-from ilpboost.learn.search.candidates import Group, candidate_groups
-from ilpboost.learn.search.measures import Measure, MeasureReader, Plan, Readings
-from ilpboost.learn.search.vocabulary import Vocabulary
-from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.search.candidates import Candidates, candidate_groups
+from ilpboost.learn.search.measures import Bounds, Measure, MeasureReader, Plan
+from ilpboost.learn.search.vocabulary import Vocabulary, affirmed
+from ilpboost.learn.training import TrainingSet, independent_share, pieces
 from ilpboost.logic.conditions import Condition
+from ilpboost.logic.truth import truth_table
 
 POOL_SIZE = 20_000
 _VOTING_EXAMPLES, _THRESHOLD_EXAMPLES = 2000, 800
@@ -22,6 +22,8 @@ _MAX_SCALE = 3
 _LENGTH_POWER = 0.6
 _SINGLE_RANGE = 20  # the most that values may be from 0, in units of their range
 _PIECE = 256  # literals whose readings stay in the processor's cache
+_LEAST_EXAMPLES = 40  # of each class; with fewer, one of so many literals could part them by luck
+_LEAST_GAP = 0.1  # between the two classes' readings, as a share of the range of them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Pool:
     data: TrainingSet
     reader: MeasureReader
     measures: Sequence[Measure]
-    readings: Readings
+    readings: Bounds
     index: Ints
     thresholds: Floats
     votes: Truths
@@ -131,7 +133,7 @@ def draw_pool(
     return pool.extended(np.concatenate([[], *map(_odds, groups)]), min(size, len(measures) * len(data)), rng)
 
 
-def _odds(group: Group) -> Floats:
+def _odds(group: Candidates) -> Floats:
     """A measure over many independent points is steadier, and gets more literals."""
     points = np.array([each.n_points / getattr(each.signal, "width", 1) for each in group.measures])
     odds = np.maximum(points, 1) ** _LENGTH_POWER
@@ -144,7 +146,7 @@ def _spread(odds: Floats, size: int, rng: np.random.Generator) -> Ints:
     return np.asarray(np.searchsorted(np.cumsum(odds), marks, side="right"))
 
 
-def _thresholds(readings: Readings, index: Ints, floors: Floats, rng: np.random.Generator) -> Floats:
+def _thresholds(readings: Bounds, index: Ints, floors: Floats, rng: np.random.Generator) -> Floats:
     """A random threshold for each of the measures in `index`, or NaN where it would part no examples."""
     ends = readings.ends()
     ends = np.sort(np.where(np.isfinite(ends), ends, np.inf), axis=1)
@@ -159,8 +161,35 @@ def _thresholds(readings: Readings, index: Ints, floors: Floats, rng: np.random.
     return np.where(thresholds < ends[index, counts - 1], thresholds, np.nan)
 
 
-def _votes(readings: Readings, index: Ints, thresholds: Floats) -> Truths:
+def _votes(readings: Bounds, index: Ints, thresholds: Floats) -> Truths:
     votes = np.empty((len(index), readings.lower.shape[1]), dtype=np.int8)
     for rows in pieces(len(index), _PIECE):
         votes[rows] = readings.take(index[rows]).truths(thresholds[rows])
     return votes
+
+
+def single_rule(pool: Pool, data: TrainingSet) -> Condition | None:
+    """The plainest condition that tells two classes apart in every example of `data`, with room to spare."""
+    if len(data.classes) != 2 or np.bincount(data.targets).min() * independent_share(data) < _LEAST_EXAMPLES:
+        return None
+    (lower, upper), second = pool.readings, pool.reader.data.targets == 1
+    found = []
+    for below in (second, ~second):
+        lows, highs = (
+            upper.max(axis=1, where=below, initial=-np.inf),
+            lower.min(axis=1, where=~below, initial=np.inf),
+        )
+        for row in np.flatnonzero(lows < highs):
+            measure, gap = pool.measures[row], highs[row] - lows[row]
+            ends = pool.readings.take(slice(row, row + 1)).ends()
+            share = gap / np.ptp(ends[np.isfinite(ends)])
+            if share >= _LEAST_GAP and gap > pool.reader.floors([measure])[0]:
+                inset = 0 if measure.stepped else gap / 3
+                found.append(((measure.plainness, share), measure, lows[row] + inset, highs[row] - inset))
+    if not found:
+        return None
+    _, measure, low, high = max(found, key=lambda each: each[0])
+    condition = pool.reader.literal(measure, low, high)
+    # The readings are those of a sample.
+    [truth] = truth_table([condition], data.values, data.columns, pool.reader.vocabulary.regions)
+    return affirmed(condition) if abs(truth @ (2 * data.targets - 1)) == len(data) else None

@@ -1,31 +1,96 @@
-"""The student: a short rule set that imitates a teacher. The default and the early learner share it."""
+"""The student: a short rule set that imitates a teacher. The default and the early learner share it.
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+It learns what the teacher knows from made-up series near the training set.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
 
 from ilpboost.arrays import Bools, Floats, Truths
-from ilpboost.learn.distil.calibration import Check
-from ilpboost.learn.distil.imitation import imitating_weights
+from ilpboost.data.batch import lengths
+from ilpboost.errors import ModelError
+from ilpboost.learn.background import Background, read_background
 from ilpboost.learn.distil.pool import Pool
-from ilpboost.learn.distil.request import Request
-from ilpboost.learn.distil.selection import Selection
-from ilpboost.learn.distil.sizing import SIZES, doubt_of, filled, literal_price, regret_of, worthwhile
-from ilpboost.learn.logistic import logistic_weights
-from ilpboost.learn.readable import affirmed, strongest_first
-from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.distil.selection import (
+    PENALTY,
+    SIZES,
+    Selection,
+    doubt_of,
+    filled,
+    literal_price,
+    regret_of,
+    worthwhile,
+)
+from ilpboost.learn.distil.teacher import Check
+from ilpboost.learn.estimator import LiteralClassifier
+from ilpboost.learn.search.vocabulary import Vocabulary, affirmed, vocabulary
+from ilpboost.learn.training import TrainingSet, pieces
+from ilpboost.learn.weights import decimals_for, logistic_weights
+from ilpboost.limits import MAX_MAGNITUDE, whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.truth import truth_table
+from ilpboost.model.rules import Rule, Weights, rounded
 from ilpboost.progress import OnProgress
 from ilpboost.prose import counted
 from ilpboost.ruleset import RuleSet
 
+MAX_LITERALS = 5000
+MAX_EXAMPLES = 20_000  # a larger set is sampled, which bounds the memory
 REAL_WEIGHT = 2  # of a real example beside a made-up one
 _USUAL_SIZE = 30  # stands in for a size that is yet to be chosen
 _WINDOW_PRICE = 0.24  # few windows of a log hold a fault, so a small gain in accuracy matters more
 _FAR_BEHIND = 2.5  # in logits
+_WEIGHT_PENALTY = 0.0015  # on the squared weights, beside a mean log loss
+_ITERATIONS = 20
+_SHIFT, _STRETCH = 0.035, 0.06  # standard deviations, as shares of the length
+_BLEND, _MOST_GAIN = 0.5, 2
+_BLOCK_VALUES = 2**21
+
+
+@dataclass(frozen=True)
+class Request:
+    """room: the most literals that the learner may add to `background`.
+    auto: whether it should add only as many as are worth reading.
+    """
+
+    words: Vocabulary
+    background: Background
+    room: int
+    auto: bool
+
+    def horizon(self, pool: Pool) -> int:
+        """How many points of a series the model could come to read."""
+        given = (last for each in self.background.conditions for _, _, last in each.points_read())
+        return 1 + max([*given, *(measure.end for measure in pool.measures)])
+
+
+class StudentClassifier(LiteralClassifier):
+    """The parameters that both learners have."""
+
+    n_literals: int | str
+    predicates: Iterable[str] | None
+    regions: Any
+    derived: bool
+    background: Any
+
+    def _request(self, data: TrainingSet) -> Request:
+        words = vocabulary(data, self.predicates, self.regions, self.derived)
+        background = read_background(self.background, data, words.regions)
+        words = replace(words, taken=words.taken | {let.name for let in background.lets})
+        if isinstance(self.n_literals, str) and self.n_literals == "auto":
+            return Request(words, background, SIZES[-1], auto=True)
+        given = sum(len(condition.literals) for condition in background.conditions)
+        room = whole(self.n_literals, "`n_literals=`, unless it is 'auto',", 1, MAX_LITERALS) - given
+        if room < 0:
+            raise ModelError(
+                f"the background has {given} literals, and `n_literals=` allows {self.n_literals}"
+            )
+        return Request(words, background, room, auto=False)
 
 
 class Lessons(NamedTuple):
@@ -135,3 +200,92 @@ def size_note(rules: RuleSet, remark: str) -> str:
 def _half_loses(rules: RuleSet, loss: float) -> str:
     points = f"about {100 * loss:.1f}" if loss >= 0.0005 else "under 0.1"
     return f"Half as many would lose {points} percentage points of accuracy." if len(rules) > 1 else ""
+
+
+def strongest_first(
+    conditions: Sequence[Condition], weights: Floats, bias: Floats, n_kept: int
+) -> tuple[list[Rule], Weights]:
+    """Rules in the order of their largest weight, and the bias. The first `n_kept` stay even if idle."""
+    decimals = decimals_for(weights)
+    rules = [
+        Rule(each, rounded(row - row.mean(), decimals)) for each, row in zip(conditions, weights, strict=True)
+    ]
+    rules = rules[:n_kept] + [rule for rule in rules[n_kept:] if any(rule.weights)]
+    return sorted(rules, key=lambda rule: -max(map(abs, rule.weights))), rounded(bias - bias.mean(), decimals)
+
+
+def imitating_weights(votes: Truths, logits: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weights (n_literals, n_classes) and bias whose softmax is nearest to that of `logits`.
+
+    Where few literals cannot follow the logits, the log loss makes them less sure, as they should be.
+    """
+    shares = weights / weights.sum()
+    means = votes @ shares
+    centred = votes - means[:, None]
+    # On whitened features the search needs few steps, and least squares is one product.
+    whiten = np.linalg.inv(np.linalg.cholesky((centred * shares) @ centred.T + PENALTY * np.eye(len(votes))))
+    features = np.vstack([whiten @ centred, np.ones(len(shares))]).astype(np.float32)
+    wanted = np.ascontiguousarray(softmax(logits, axis=1).T * shares, dtype=np.float32)
+    start = (logits.T * shares) @ features.T
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        whitened = flat.reshape(start.shape)
+        coefficients = whitened[:, :-1] @ whiten
+        logs = log_softmax(whitened.astype(np.float32) @ features, axis=0)
+        slope = ((np.exp(logs) * shares.astype(np.float32) - wanted) @ features.T).astype(np.float64)
+        slope[:, :-1] += 2 * _WEIGHT_PENALTY * coefficients @ whiten.T
+        return _WEIGHT_PENALTY * (coefficients**2).sum() - (wanted * logs).sum(
+            dtype=np.float64
+        ), slope.ravel()
+
+    found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS})
+    whitened = found.x.reshape(start.shape)
+    coefficients = (whitened[:, :-1] @ whiten).T
+    return coefficients, whitened[:, -1] - means @ coefficients
+
+
+def blends(data: TrainingSet, n_points: int, count: int, rng: np.random.Generator) -> Iterator[Floats]:
+    """In blocks: training series up to `n_points`, half of them warped, each blended with another."""
+    totals, values = np.cumsum(data.weights), data.values[:, :, :n_points]
+    parents = np.searchsorted(totals, (rng.permutation(count) + 0.5) / count * totals[-1])
+    partners = rng.permutation(parents)
+    shifts, stretches = rng.standard_normal((2, count)) * (rng.random(count) < 0.5) * [[_SHIFT], [_STRETCH]]
+    amounts = rng.uniform(0, _BLEND, count)
+    states = np.array([name in data.layout.states for name in data.variables])
+    for rows in pieces(count, _BLOCK_VALUES // values[0].size):
+        series = warped(values[parents[rows]], shifts[rows], stretches[rows])
+        if not states.all():  # there is no part way between two words
+            series[:, ~states] = blended(
+                series[:, ~states], values[partners[rows]][:, ~states], amounts[rows]
+            )
+        yield series
+
+
+def warped(series: Floats, shifts: Floats, stretches: Floats) -> Floats:
+    """Each series read from further on, by a share of its length, and at a faster pace about its middle."""
+    times, ends = np.arange(series.shape[2]), lengths(series)[:, None]
+    moved = times + shifts[:, None] * ends + stretches[:, None] * (times - ends / 2)
+    # To the nearest point, since interpolation would smooth the noise that some literals measure.
+    sources = np.where(times < ends, np.clip(np.rint(moved), 0, ends - 1), times).astype(np.int64)
+    return np.take_along_axis(series, sources[:, None, :], axis=2)
+
+
+def blended(series: Floats, partners: Floats, amounts: Floats) -> Floats:
+    """Each series moved part of the way to its partner, and its spread part of the way to the partner's."""
+    change = (partners - series) * amounts[:, None, None]
+    mixed = series + np.where(np.isnan(change), 0, change)
+    # An average is flatter than either series. One factor for all variables keeps their linear relations.
+    (_, own), (_, other), (levels, spreads) = map(_moments, (series, partners, mixed))
+    wanted = own + (other - own) * amounts[:, None]
+    ratios = np.divide(wanted, spreads, out=np.ones_like(wanted), where=spreads > 0).clip(1, _MOST_GAIN)
+    mixed += (mixed - levels[:, :, None]) * (ratios.mean(axis=1) - 1)[:, None, None]
+    return np.asarray(mixed.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE))
+
+
+def _moments(series: Floats) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of each variable's present points, or 0."""
+    present = ~np.isnan(series)
+    counts = np.maximum(1, present.sum(axis=2))
+    means = np.where(present, series, 0).sum(axis=2) / counts
+    deviations = np.where(present, series - means[:, :, None], 0)
+    return means, np.sqrt(np.einsum("evp,evp->ev", deviations, deviations) / counts)

@@ -1,18 +1,79 @@
-"""The teacher: ridge regression over thousands of literals. It is accurate, and too long to read."""
+"""The teacher: ridge regression over thousands of literals. It is accurate, and too long to read.
 
+It checks itself on examples that it has not seen, which sets its penalty and its scale.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 
-from ilpboost.arrays import Floats, Ints, Truths
-from ilpboost.learn.distil.calibration import Check, check
+from ilpboost.arrays import Array, Floats, Ints, Truths
 from ilpboost.learn.distil.pool import Pool
-from ilpboost.learn.distil.relevance import relevance, thin
-from ilpboost.learn.distil.ridge import Ridge
-from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.training import TrainingSet, independent_share, inner_folds, pieces
 
+_PENALTIES = (0.03, 0.1, 0.3, 1.0)
+_ENOUGH_TO_TELL, _LEAST_EVIDENCE = 40, 2  # examples, and nats
+_SCALES = (0.1, 100.0)
 _CHECKED_LITERALS = 3000
 _SHARPER = 0.1  # literals added, beside those that were drawn
+_BEYOND_DOUBT = 30  # a chi-squared for each class
+_VOTES_A_PIECE = 2**17  # votes that stay in the processor's cache
+_ROUNDING = 2e-6  # of a product in single precision, as a share of its trace
+_HINGE_ROUNDS = 10
+
+
+class Check(NamedTuple):
+    """penalty: for `ridge`. scale: from its estimates of each class's indicator to calibrated logits.
+
+    held_out: such logits for the examples in `tested`, each from a teacher that never saw it.
+    at_chance: whether there are enough of those to show that it knows no more than the classes' shares.
+    """
+
+    penalty: float
+    scale: float
+    tested: Ints
+    held_out: Floats
+    at_chance: bool
+
+
+def check(votes: Truths, data: TrainingSet) -> Check:
+    """Cross-validate a teacher over some literals. No group or overlap of windows spans two folds."""
+    one_hot, weights, every = data.one_hot, data.weights_within_classes()[0], np.arange(len(data))
+    # A set that is too small to spare an example has only the doubt in `best_scale` to keep it modest.
+    folds = inner_folds(data) or [(every, every)]
+    scores = np.zeros((len(_PENALTIES), *one_hot.shape))
+    for train, test in folds:
+        seen, unseen = votes.take(train, axis=1), votes.take(test, axis=1).astype(np.float32)
+        ridge = Ridge(seen, relevance(seen, data.take(train)), weights[train])
+        for own, penalty in zip(scores, _PENALTIES, strict=True):
+            coefficients, bias = ridge.fit_classes(one_hot[train], penalty)
+            own[test] = unseen.T @ coefficients.astype(np.float32) + bias
+    tested = np.unique(np.concatenate([test for _, test in folds]))
+    scores, one_hot, weights = scores[:, tested], one_hot[tested], weights[tested]
+    best = int((((scores - hinged(scores, one_hot)) ** 2).sum(axis=2) @ weights).argmin())
+    scale = best_scale(scores[best], one_hot, weights, independent_share(data) * len(tested))
+    logits, shares = scale * scores[best], np.average(one_hot, axis=0, weights=weights)
+    gains = (log_softmax(logits, axis=1) - np.log(np.maximum(shares, 1e-12))) * one_hot
+    at_chance = len(tested) >= _ENOUGH_TO_TELL and weights @ gains.sum(axis=1) < _LEAST_EVIDENCE
+    return Check(_PENALTIES[best], scale, tested, logits, bool(at_chance))
+
+
+def best_scale(held_out: Floats, one_hot: Floats, weights: Floats, n_independent: float) -> float:
+    """The factor that gives held-out scores the least log loss."""
+    # A set with no mistakes would ask for an infinite factor, so one more example counts as a toss-up.
+    doubt = 1 / (n_independent + 1)
+    targets = (one_hot * (1 - doubt) + doubt / one_hot.shape[1]) * weights[:, None]
+
+    def loss(logarithm: float) -> float:
+        return float(-(targets * log_softmax(np.exp(logarithm) * held_out, axis=1)).sum())
+
+    found = minimize_scalar(loss, bounds=np.log(_SCALES), method="bounded", options={"xatol": 0.01})
+    return float(np.exp(found.x))
 
 
 @dataclass(frozen=True)
@@ -54,3 +115,101 @@ def sharpened(pool: Pool, rng: np.random.Generator) -> Pool:
     odds = np.zeros(len(pool.measures))
     np.maximum.at(odds, pool.index, relevance(pool.votes, pool.data))
     return pool.extended(odds**2, int(_SHARPER * len(pool)), rng)
+
+
+def relevance(votes: Truths, data: TrainingSet) -> Floats:
+    """From 0 to 1, by each literal's squared correlations with the classes.
+
+    It levels off once they are beyond chance, so the more examples there are, the more the ridge decides.
+    """
+    weights, one_hot = data.weights_within_classes()[0], data.one_hot
+    shares = weights / weights.sum()
+    priors = shares @ one_hot
+    contrasts = (one_hot - priors) * shares[:, None] / np.sqrt(np.maximum(priors * (1 - priors), 1e-12))
+    factors = np.column_stack([shares, contrasts]).astype(np.float32)
+    explained = np.empty(len(votes))
+    for rows in pieces(len(votes), _VOTES_A_PIECE // len(data)):
+        piece = votes[rows].astype(np.float32)
+        moments = piece @ factors
+        variances = np.abs(piece, out=piece) @ factors[:, 0] - moments[:, 0] ** 2
+        explained[rows] = (moments[:, 1:] ** 2).sum(axis=1) / np.maximum(variances, 1e-4)
+    surprise = explained * len(data) * independent_share(data) / len(data.classes)
+    return np.asarray((surprise / (surprise + _BEYOND_DOUBT)) ** 2 + 1e-12)
+
+
+def thin(prior: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """About `size` rows and their new priors: the strong ones, and a sample that stands in for the weak."""
+    if len(prior) <= size:
+        return np.arange(len(prior)), prior
+    level = prior.sum() / size
+    for _ in range(20):
+        level *= np.minimum(prior / level, 1).sum() / size
+    rows = np.flatnonzero(rng.random(len(prior)) * level < prior)
+    return rows, np.maximum(prior[rows], level)
+
+
+class Ridge:
+    """The products of some literals' votes, ready for any penalty and any targets.
+
+    Args:
+        votes: shape (n_literals, n_examples).
+        prior: for each literal, the variance that its coefficient is expected to have, up to a factor.
+        weights: of the examples.
+
+    A penalty is a share of the variance that all the literals together are expected to explain.
+    A fit is the coefficients (n_literals, n_targets) and the bias.
+    """
+
+    def __init__(self, votes: Truths, prior: Floats, weights: Floats) -> None:
+        self._shares, self._roots = weights / weights.sum(), np.sqrt(weights / weights.mean())[:, None]
+        self._spread = np.sqrt(prior / prior.max(initial=1e-12))[:, None]
+        self._features = features = votes.astype(np.float32)
+        self._means = features @ self._shares.astype(np.float32)
+        features -= self._means[:, None]
+        features *= self._spread.astype(np.float32)
+        features *= self._roots.T.astype(np.float32)
+        # The system is over the examples or over the literals, whichever are fewer. Both have one solution.
+        self._by_example = len(weights) <= len(votes)
+        self._gram = features.T @ features if self._by_example else features @ features.T
+
+    def fit(self, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
+        """Least squares."""
+        return self._coefficients(self._solver(penalty)(targets)[0], targets)
+
+    def fit_classes(self, one_hot: Floats, penalty: float) -> tuple[Floats, Floats]:
+        """The same for the classes' indicators, except that a score over 1 or under 0 may be no error.
+
+        That is the squared hinge loss. It is reached by moving the targets out to such scores, with momentum.
+        """
+        solve, targets, before = self._solver(penalty), one_hot, one_hot
+        for done in range(_HINGE_ROUNDS):
+            scores = solve(targets)[1]
+            targets, before = hinged(scores + (scores - before) * done / (done + 3), one_hot), scores
+        return self._coefficients(solve(targets)[0], targets)
+
+    def _solver(self, penalty: float) -> Callable[[Floats], tuple[Array, Floats]]:
+        """From targets to the solution of the system, and the scores that it gives the examples."""
+        added = (float(self._gram.trace()) or 1.0) * max(penalty / len(self._shares), _ROUNDING)
+        system = self._gram.copy()
+        np.fill_diagonal(system, system.diagonal() + added)
+        factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+
+        def solve(targets: Floats) -> tuple[Array, Floats]:
+            mean = self._shares @ targets
+            centred = ((targets - mean) * self._roots).astype(np.float32)
+            solution = cho_solve(
+                factor, centred if self._by_example else self._features @ centred, check_finite=False
+            )
+            fitted = centred - added * solution if self._by_example else (solution.T @ self._features).T
+            return solution, mean + fitted / self._roots
+
+        return solve
+
+    def _coefficients(self, solution: Array, targets: Floats) -> tuple[Floats, Floats]:
+        coefficients = (self._features @ solution if self._by_example else solution) * self._spread
+        return coefficients, self._shares @ targets - self._means @ coefficients
+
+
+def hinged(scores: Floats, one_hot: Floats) -> Floats:
+    """The nearest scores that are at least 1 for each example's class, and at most 0 for the others."""
+    return np.where(one_hot > 0, np.maximum(scores, 1), np.minimum(scores, 0))

@@ -6,17 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ilpboost.data.batch import lengths
-from ilpboost.learn.search.families.percentiles import SOMETIMES, Outside, Percentile, distinct_percents
-from ilpboost.learn.search.families.points import Point, Range, Rise
-from ilpboost.learn.search.intervals import Spans, usual_lengths, widths
+from ilpboost.learn.search.episodes import random_runs
+from ilpboost.learn.search.levels import (
+    SOMETIMES,
+    Outside,
+    Percentile,
+    PointValue,
+    Rise,
+    ValueRange,
+    distinct_percents,
+)
 from ilpboost.learn.search.measures import Measure
-from ilpboost.learn.search.motifs import telling_shapes
-from ilpboost.learn.search.random_runs import random_runs
-from ilpboost.learn.search.random_shapes import random_shapes
+from ilpboost.learn.search.responses import telling_responses
 from ilpboost.learn.search.screen import Screen
+from ilpboost.learn.search.shapes import random_shapes, telling_shapes
 from ilpboost.learn.search.sums import telling_sums
-from ilpboost.learn.search.triggers import telling_responses
-from ilpboost.learn.search.vocabulary import Vocabulary
+from ilpboost.learn.search.vocabulary import Spans, Vocabulary, usual_lengths, widths
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.moving import Bend, Mean, Slope
 from ilpboost.logic.signals import Signal, Variable
@@ -43,7 +48,7 @@ _SHARES = {
 Site = tuple[Signal, int, int]  # with the first and last positions of an interval
 
 
-class Group(NamedTuple):
+class Candidates(NamedTuple):
     """Measures of one sort, and the share of a learner's attention that they deserve."""
 
     measures: Sequence[Measure]
@@ -59,7 +64,7 @@ def candidate_measures(
 
 def candidate_groups(
     data: TrainingSet, words: Vocabulary, most: int, rng: np.random.Generator, checkpoints: Sequence[int] = ()
-) -> list[Group]:
+) -> list[Candidates]:
     """The same by sort. Intervals divide the usual lengths of the series, or each of the `checkpoints`."""
     spans = {}
     for name, column in data.columns.items():
@@ -94,7 +99,7 @@ def candidate_groups(
     found["shapes of slopes"] = random_shapes(data, slopes, words, int(_SLOPE_SHAPES * most), rng)
     found["runs"] = random_runs(data, [measured | sums, derived], words, int(_RUNS * most), rng)
     found["responses"] = telling_responses(screen, words)
-    return [Group(measures, _SHARES[name]) for name, measures in found.items() if measures]
+    return [Candidates(measures, _SHARES[name]) for name, measures in found.items() if measures]
 
 
 def measures_of(signal: Signal, begin: int, end: int, words: Vocabulary) -> Iterator[Measure]:
@@ -104,13 +109,13 @@ def measures_of(signal: Signal, begin: int, end: int, words: Vocabulary) -> Iter
     if words.is_state(signal):
         return
     if begin == end and words.allows("point_le"):
-        yield Point(signal, begin, end)
+        yield PointValue(signal, begin, end)
     elif not words.fixed:
         percents = _DERIVED_PERCENTS if signal.first > 0 else _MEASURED_PERCENTS
         for percent in distinct_percents(percents, end - begin + 1, words.predicates):
             yield Percentile(signal, begin, end, percent)
     if begin < end and words.allows("stays"):
-        yield Range(signal, begin, end)
+        yield ValueRange(signal, begin, end)
     if begin < end and words.allows("increases", "decreases"):
         yield Rise(signal, begin, end)
 

@@ -13,10 +13,8 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from ilpboost.arrays import Array, Floats, Ints, Truths, truths
-from ilpboost.learn.pieces import pieces
-from ilpboost.learn.search.thresholds import noise_floor
-from ilpboost.learn.search.vocabulary import Vocabulary
-from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.search.vocabulary import Vocabulary, noise_floor
+from ilpboost.learn.training import TrainingSet, pieces
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.derivation import Derivation
 from ilpboost.logic.moving import Bend, Mean, Slope
@@ -28,14 +26,14 @@ _PLAINNESS: dict[type, float] = {Mean: 0.99, Slope: 0.98, Let: 0.98, Bend: 0.85}
 _BLOCK_POINTS, _BLOCK_EXAMPLES, _MOST_POINTS = 2**17, (64, 512), 2**21
 
 
-class Readings(NamedTuple):
+class Bounds(NamedTuple):
     """Bounds of shape (n_measures, n_examples), infinite where nothing is known. One array if all is."""
 
     lower: Floats
     upper: Floats
 
     @classmethod
-    def of(cls, values: Floats) -> "Readings":
+    def of(cls, values: Floats) -> "Bounds":
         """From values that are either known or NaN."""
         if not np.isnan(values).any():
             return cls(values, values)
@@ -45,13 +43,13 @@ class Readings(NamedTuple):
     def exact(self) -> bool:
         return self.lower is self.upper
 
-    def take(self, measures: Array | slice) -> "Readings":
+    def take(self, measures: Array | slice) -> "Bounds":
         lower = self.lower[measures]
-        return Readings(lower, lower if self.exact else self.upper[measures])
+        return Bounds(lower, lower if self.exact else self.upper[measures])
 
-    def put(self, place: Ints | tuple[slice, slice], part: "Readings") -> "Readings":
+    def put(self, place: Ints | tuple[slice, slice], part: "Bounds") -> "Bounds":
         """These readings with a part written into them. The bounds share one array until they differ."""
-        whole = Readings(self.lower, self.lower.copy()) if self.exact and not part.exact else self
+        whole = Bounds(self.lower, self.lower.copy()) if self.exact and not part.exact else self
         whole.lower[place] = part.lower
         if not whole.exact:
             whole.upper[place] = part.upper
@@ -127,7 +125,7 @@ class Measure:
         return 0 if self.stepped else noise
 
     @classmethod
-    def read(cls, batch: Sequence[Self], *sources: Source) -> Readings:
+    def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
         raise NotImplementedError
 
     def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
@@ -157,14 +155,14 @@ class Plan:
         self._count, self._words, self._columns = len(measures), words, columns
         self._horizon = max((measure.end + 1 for measure in measures), default=1)
 
-    def blocks(self, values: Floats, rough: bool = False) -> Iterator[tuple[slice, Readings]]:
+    def blocks(self, values: Floats, rough: bool = False) -> Iterator[tuple[slice, Bounds]]:
         """The readings of examples (n_examples, n_variables, n_points), a few examples at a time."""
         size = int(np.clip(1 << (_BLOCK_POINTS // self._horizon).bit_length(), *_BLOCK_EXAMPLES))
         size = min(size, _MOST_POINTS // self._horizon)
         for rows in pieces(len(values), size):
             yield rows, self._read(values[rows, :, : self._horizon], rough)
 
-    def _read(self, values: Floats, rough: bool) -> Readings:
+    def _read(self, values: Floats, rough: bool) -> Bounds:
         readings = _empty(self._count, len(values))
         sources: dict[Signal, Source] = {}
         for signal, track in self._derivation.tracks(values, self._columns, by_example=True):
@@ -178,9 +176,9 @@ class Plan:
         return readings
 
 
-def _empty(n_measures: int, n_examples: int) -> Readings:
+def _empty(n_measures: int, n_examples: int) -> Bounds:
     values = np.empty((n_measures, n_examples))
-    return Readings(values, values)
+    return Bounds(values, values)
 
 
 class MeasureReader:
@@ -199,7 +197,7 @@ class MeasureReader:
     def plan(self, measures: Sequence[Measure]) -> Plan:
         return Plan(measures, self.vocabulary, self.data.columns)
 
-    def read(self, measures: Sequence[Measure], values: Floats | None = None) -> Readings:
+    def read(self, measures: Sequence[Measure], values: Floats | None = None) -> Bounds:
         """The measures of the training set, or of other examples (n_examples, n_variables, n_points)."""
         values = self.data.values if values is None else values
         readings = _empty(len(measures), len(values))

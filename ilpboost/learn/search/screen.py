@@ -10,10 +10,9 @@ import numpy as np
 from scipy.special import xlogy
 
 from ilpboost.arrays import Array, Floats
-from ilpboost.learn.search.intervals import Spans
 from ilpboost.learn.search.measures import Measure, Plan
-from ilpboost.learn.search.vocabulary import Vocabulary
-from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.search.vocabulary import Spans, Vocabulary
+from ilpboost.learn.training import TrainingSet, independent_share
 from ilpboost.logic.signals import Signal
 
 _EXAMPLES, _VALUES = (200, 1500), 2**20
@@ -79,19 +78,3 @@ def _likelihood(inside: Array, size: Array) -> Floats:
     counts = np.arange(size.max(initial=0) + 1)
     table = xlogy(counts, counts)
     return np.asarray(table[inside] + table[size - inside] - table[size])
-
-
-def independent_share(data: TrainingSet) -> float:
-    """How much an example is worth beside one that shares nothing with the others.
-
-    Windows that overlap share their points. Examples of a group may share a label for no other reason.
-    """
-    layout, count = data.layout, float(len(data))
-    if layout.places is not None and layout.window:
-        logs, firsts = layout.places[np.lexsort(layout.places.T[::-1])].T
-        count = 1 + np.where(np.diff(logs), 1, np.minimum(np.diff(firsts) / layout.window, 1)).sum()
-    if layout.groups is not None:
-        names, groups = np.unique(layout.groups, return_inverse=True)
-        if len(data.classes) < len(names) == len(np.unique(groups * len(data.classes) + data.targets)):
-            count = min(count, len(names))
-    return count / len(data)

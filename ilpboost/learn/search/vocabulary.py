@@ -1,17 +1,18 @@
-"""What a learner may say: its predicates, its variables and its regions."""
+"""What a learner may say: its predicates, its regions, its thresholds and its intervals."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Floats
+from ilpboost.arrays import Floats, Ints
 from ilpboost.errors import ModelError, suggestion
-from ilpboost.learn.search.thresholds import noise_floor, short_decimal
 from ilpboost.learn.training import TrainingSet
 from ilpboost.limits import whole
+from ilpboost.logic.conditions import Condition
 from ilpboost.logic.predicates import PREDICATES
 from ilpboost.logic.regions import Equals, Named, Numbered, Region, Regions
 from ilpboost.logic.signals import Signal
@@ -21,6 +22,7 @@ from ilpboost.syntax.table_text import read_literals
 EVERYTHING = (*PREDICATES, "somewhere")
 CHAPTER = ("point_le", "increases", "decreases", "stays", "always", "sometimes", "true_percentage")
 _MAX_REGIONS = 100
+_MAX_WIDTHS = 16  # so that the cost stays linear in the length
 
 
 @dataclass(frozen=True)
@@ -114,3 +116,83 @@ def equal_cuts(values: Floats, count: int) -> list[float]:
         below = int(np.searchsorted(points, cuts[-1], side="right"))
         gaps = gaps[gaps > below]
     return cuts
+
+
+def short_decimal(low: float, high: float) -> float:
+    """The number of the fewest digits with low <= it < high, clear of both ends where floats allow."""
+    low, high = float(low), float(high)
+    middle, reach = (low + high) / 2, (high - low) * 0.4
+    if abs(middle) <= reach:
+        return 0.0
+    coarsest = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
+    for decimals in range(coarsest, coarsest + 18):
+        candidate = round(middle, decimals)
+        if abs(candidate - middle) <= reach and low < candidate < high:
+            return candidate
+    return low
+
+
+def noise_floor(points: Floats) -> float:
+    """Measurements of these points that differ by less than this differ by rounding alone."""
+    sample = np.abs(points.ravel()[:: max(1, points.size // 10_000) | 1])
+    sample = sample[sample > 0]
+    # Not the largest value, or a single wild one would hide the differences between all the others.
+    return 16 * float(np.spacing(np.quantile(sample, 0.9))) if len(sample) else 0.0
+
+
+def affirmed(condition: Condition) -> Condition:
+    """A rule needs no `not`, since it has weights for both truths."""
+    return ~condition if condition.negated else condition
+
+
+class Spans(NamedTuple):
+    """lengths: of the series to be judged. windows: whether they are, so that their last point is now."""
+
+    lengths: Sequence[int]
+    windows: bool
+
+    @property
+    def longest(self) -> int:
+        return max(self.lengths)
+
+    def intervals(self, first: int, levels: int) -> list[tuple[int, int]]:
+        """Each span from `first` on, its halves, its quarters and so on, with half-overlapping ones between.
+
+        A window also has intervals of many lengths that end at its last point.
+        """
+        found = []
+        for length in self.lengths:
+            for level in range(levels):
+                halves = 2 ** (level + 1)
+                edges = [first + (length - first) * half // halves for half in range(halves + 1)]
+                found += [
+                    (begin, end - 1) for begin, end in zip(edges, edges[2:], strict=False) if end > begin
+                ]
+        if self.windows:
+            found += [(self.longest - width, self.longest - 1) for width in widths(self.longest - first)]
+        return list(dict.fromkeys(found))
+
+    def points(self, first: int, apart: int, most: int) -> list[int]:
+        """Evenly spread positions from `first` on, and the last of each span."""
+        count = min(most, max(0, self.longest - 1 - first) // apart + 1)
+        spread = np.linspace(self.longest - 1, first, count).round().astype(int).tolist()
+        return sorted(
+            {at for at in [*spread, *(each - 1 for each in self.lengths)] if first <= at < self.longest}
+        )
+
+
+def usual_lengths(ends: Ints) -> list[int]:
+    """One length for series of about equal lengths, and else up to six, longest first."""
+    spans: list[int] = []
+    for length in np.quantile(ends, [0.99, 0.8, 0.6, 0.4, 0.2, 0.01], method="higher"):
+        if not spans or length < 0.85 * spans[-1]:
+            spans.append(int(length))
+    return spans
+
+
+def widths(most: int) -> list[int]:
+    """1, 2, 3, 4, 6, 8, 12 and so on. The means of such widths share their sums."""
+    found = sorted(width for power in range(24) for width in (2**power, 3 * 2**power) if width <= most)
+    if len(found) <= _MAX_WIDTHS:
+        return found
+    return [found[round(index)] for index in np.linspace(0, len(found) - 1, _MAX_WIDTHS)]

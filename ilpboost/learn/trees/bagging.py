@@ -1,16 +1,24 @@
-"""Bootstrap samples, and a record of which trees have seen which examples."""
+"""What each tree of a forest gets to see: a bootstrap sample of the examples, and a stock of measures.
 
-from dataclasses import dataclass
+Relations between variables are found with the labels, so a tree that uses one has seen the examples that
+found it. Each half of the data therefore stocks half of the trees, which leaves the other half out of bag.
+"""
+
+from dataclasses import dataclass, replace
 from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.batch import lengths
 from ilpboost.data.folds import Groups, class_counts
-from ilpboost.learn.search.information_gain import Cases
-from ilpboost.learn.search.measure_table import as_counts
-from ilpboost.learn.training import TrainingSet
+from ilpboost.learn.search.cuts import NodeCases, draw_measures
+from ilpboost.learn.search.measures import Measure
+from ilpboost.learn.search.vocabulary import Vocabulary
+from ilpboost.learn.training import TrainingSet, as_counts, inner_folds
+from ilpboost.learn.trees.tree import GrownNode, cuts_of
+from ilpboost.logic.signals import Let
 
 _MOST_OF_A_CLASS = 5000  # in one tree; this bounds the size of the model
 _WINDOWS_A_STRETCH = 4  # lengths of a window, so that the overlap at its ends is a small part of it
@@ -62,7 +70,7 @@ class Bootstrap:
         sizes = np.bincount(strata)
         self._ranges = np.repeat([np.cumsum(sizes) - sizes, np.cumsum(sizes)], sizes, axis=1)
 
-    def draw(self, rng: np.random.Generator) -> Cases:
+    def draw(self, rng: np.random.Generator) -> NodeCases:
         times = np.bincount(rng.integers(*self._ranges), minlength=self._ranges.shape[1])
         for absent in np.flatnonzero(np.bincount(self._targets, times[self._units]) == 0):
             times[rng.choice(self._units[self._targets == absent])] = 1
@@ -71,7 +79,7 @@ class Bootstrap:
             drawn = rng.permutation(np.flatnonzero((weights > 0) & (self._targets == target)))
             weights[drawn[:_MOST_OF_A_CLASS]] *= len(drawn) / _MOST_OF_A_CLASS
             weights[drawn[_MOST_OF_A_CLASS:]] = 0
-        return Cases.whole(np.flatnonzero(weights), self._targets, weights)
+        return NodeCases.whole(np.flatnonzero(weights), self._targets, weights)
 
     def bags(self, samples: list[Ints]) -> Bags:
         """A tree has seen its sample, the rest of its groups, and every window that overlaps it."""
@@ -96,3 +104,30 @@ def _units(groups: Groups, series: Ints) -> Ints:
         parts = places // [1, np.clip(covered // _FEWEST_STRETCHES, 1, _WINDOWS_A_STRETCH * window)]
     keys = np.column_stack([groups.numbers, parts * is_cut[:, None]])
     return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+
+
+class Stock(NamedTuple):
+    """finders: the rows whose labels found the relations among the measures."""
+
+    measures: list[Measure]
+    finders: Ints
+
+    def seen_by(self, tree: GrownNode, sample: Ints) -> Ints:
+        """The rows that have had a say in a tree that grew on this sample."""
+        relates = any(_is_relation(self.measures[cut.measure]) for cut in cuts_of(tree))
+        return np.union1d(sample, self.finders) if relates else sample
+
+
+def draw_stocks(data: TrainingSet, words: Vocabulary, rng: np.random.Generator) -> list[Stock]:
+    """One stock where the data shows no relation, and else two."""
+    whole, halves = Stock(draw_measures(data, words, rng), np.arange(len(data))), []
+    for rows, _ in inner_folds(data, 2) if any(map(_is_relation, whole.measures)) else ():
+        measures = draw_measures(data, words, rng, rows)
+        halves.append(Stock(measures, rows))
+        nodes = (node for signal in {each.signal for each in measures} for node in signal.walk(set()))
+        words = replace(words, taken=words.taken | {node.name for node in nodes if isinstance(node, Let)})
+    return halves or [whole]
+
+
+def _is_relation(measure: Measure) -> bool:
+    return len(measure.signals) > 1 or len(measure.signal.variables) > 1

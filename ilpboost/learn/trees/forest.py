@@ -14,22 +14,21 @@ from ilpboost.data.batch import as_batch
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError, ModelError
 from ilpboost.learn.estimator import LiteralClassifier, generator, one_thread
-from ilpboost.learn.pieces import pieces
-from ilpboost.learn.search.information_gain import Cases, best_cuts, best_of, best_random_cut
-from ilpboost.learn.search.measure_table import (
+from ilpboost.learn.search.cuts import (
     Cut,
     MeasureTable,
+    NodeCases,
+    best_cuts,
+    best_of,
+    best_random_cut,
     tabulate_measures,
     unseen_truth,
-    usual_weights,
 )
 from ilpboost.learn.search.vocabulary import vocabulary
-from ilpboost.learn.training import TrainingSet
-from ilpboost.learn.trees.bagging import Bootstrap
-from ilpboost.learn.trees.diagnostics import Forest, Importance
-from ilpboost.learn.trees.growing import Node, Tree, as_tree, grow, outcome
-from ilpboost.learn.trees.imputation import fill_missing
-from ilpboost.learn.trees.stocks import draw_stocks
+from ilpboost.learn.training import TrainingSet, pieces, usual_weights
+from ilpboost.learn.trees.bagging import Bootstrap, draw_stocks
+from ilpboost.learn.trees.diagnostics import Forest, Importance, fill_missing
+from ilpboost.learn.trees.tree import GrownNode, Tree, as_tree, grow, outcome
 from ilpboost.limits import whole
 from ilpboost.model.alignment import aligned
 from ilpboost.model.rules import Split, Weights, rounded
@@ -117,15 +116,15 @@ class LiteralForestClassifier(LiteralClassifier):
         return rules
 
     def _grown(
-        self, measured: MeasureTable, plans: list[tuple[Cases, int]], n_classes: int, report: OnProgress
-    ) -> list[Node]:
+        self, measured: MeasureTable, plans: list[tuple[NodeCases, int]], n_classes: int, report: OnProgress
+    ) -> list[GrownNode]:
         count, jobs = _count(self.max_features, len(measured)), effective_n_jobs(self.n_jobs)
         # A task may carry a copy of the table, so with several workers there are few tasks.
         size = 1 if jobs == 1 else math.ceil(len(plans) / (_TASKS_A_JOB * jobs))
         tasks = (
             delayed(_grow)(measured, plans[piece], n_classes, count) for piece in pieces(len(plans), size)
         )
-        roots: list[Node] = []
+        roots: list[GrownNode] = []
         for grown in Parallel(self.n_jobs, return_as="generator" if self.verbose else "list")(tasks):
             roots += grown
             report(len(roots) / len(plans))
@@ -207,7 +206,9 @@ def _count(max_features: Any, n_measures: int) -> int:
     )
 
 
-def _grow(measured: MeasureTable, plans: list[tuple[Cases, int]], n_classes: int, count: int) -> list[Node]:
+def _grow(
+    measured: MeasureTable, plans: list[tuple[NodeCases, int]], n_classes: int, count: int
+) -> list[GrownNode]:
     """Each tree has a seed of its own, so it is the same on any worker."""
     with one_thread():
         return [
@@ -216,7 +217,7 @@ def _grow(measured: MeasureTable, plans: list[tuple[Cases, int]], n_classes: int
         ]
 
 
-def _choose(measured: MeasureTable, cases: Cases, count: int, rng: np.random.Generator) -> Cut | None:
+def _choose(measured: MeasureTable, cases: NodeCases, count: int, rng: np.random.Generator) -> Cut | None:
     if cut := best_random_cut(measured, cases, count, rng):
         return cut
     cuts = best_cuts(

@@ -1,37 +1,136 @@
-"""Quinlan's C4.5 over interval literals. docs/trees-and-bayes.md lists where this departs from it."""
+"""Quinlan's C4.5 over interval literals. docs/trees-and-bayes.md lists where this departs from it.
 
-from collections.abc import Iterable, Sequence
+A tree grows from the top down, and an example that cannot decide a literal goes down both branches. It is
+pruned from the leaves up. The root always stays, because a rule set without a literal gives no class.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import betaincinv
 
-from ilpboost.arrays import Ints
+from ilpboost.arrays import Floats, Ints, Truths
 from ilpboost.data.folds import Fold
 from ilpboost.errors import DataError, ModelError, suggestion
 from ilpboost.learn.estimator import LiteralClassifier
-from ilpboost.learn.inner_folds import inner_folds
-from ilpboost.learn.search.information_gain import Cases, best_cuts, best_of
-from ilpboost.learn.search.measure_table import (
+from ilpboost.learn.search.cuts import (
+    WHOLE,
     Cut,
     MeasureTable,
-    as_counts,
+    NodeCases,
+    best_cuts,
+    best_of,
     draw_measures,
     tabulate_measures,
     unseen_truth,
 )
 from ilpboost.learn.search.vocabulary import vocabulary
-from ilpboost.learn.training import TrainingSet
-from ilpboost.learn.trees.growing import Fork, as_tree, grow
-from ilpboost.learn.trees.pruning import ReducedError, class_shares, prune_by_estimate
-from ilpboost.model.rules import Split
-from ilpboost.progress import OnProgress
+from ilpboost.learn.training import TrainingSet, as_counts, inner_folds
+from ilpboost.limits import MAX_DEPTH
+from ilpboost.logic.conditions import Condition
+from ilpboost.model.rules import Split, Weights, going_then, rounded
+from ilpboost.progress import OnProgress, silent
 from ilpboost.ruleset import RuleSet
 
+Tree = Split | Weights
+Chooser = Callable[[MeasureTable, NodeCases], Cut | None]
+
+DECIMALS = 3  # of shares, which are there to be read
+_LEAST_FRACTION = 0.01  # less of an example than this is not worth the time
 PRUNINGS = ("auto", "reduced_error", "pessimistic", "none")
 _PARTS = 4  # one of them is held back
 _ENOUGH_TO_SPARE, _ENOUGH_OF_A_CLASS = 400, 40
 _SCREENING_CASES, _SHORTEST_LIST = 100, 100
+_CONFIDENCE = 0.25  # C4.5's
+
+
+@dataclass(frozen=True, eq=False)
+class GrownNode:
+    """totals: the training weight of each class that arrives here."""
+
+    totals: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Fork(GrownNode):
+    """share: of the weight that decides the cut, the part for which it is true."""
+
+    cut: Cut
+    share: float
+    then: GrownNode
+    otherwise: GrownNode
+
+
+def grow(
+    measured: MeasureTable, cases: NodeCases, n_classes: int, choose: Chooser, report: OnProgress = silent
+) -> GrownNode:
+    """Split until less than one example is out of place, or `choose` finds nothing.
+
+    Each branch takes at least one whole example, so there are never more leaves than examples.
+    """
+    n_examples, placed = cases.fractions.sum(), 0.0
+
+    def node(cases: NodeCases, depth: int) -> GrownNode:
+        nonlocal placed
+        totals = np.asarray(np.bincount(cases.targets, cases.weights, n_classes), dtype=np.float64)
+        cut = choose(measured, cases) if len(measured) and depth < MAX_DEPTH and _is_mixed(cases) else None
+        if cut is None or np.ptp(cases.targets[(truth := measured.truth(cut, cases.rows)) != 0]) == 0:
+            placed += cases.fractions.sum()
+            report(placed / n_examples)
+            return GrownNode(totals)
+        share = round(float(cases.weights[truth > 0].sum() / cases.weights[truth != 0].sum()), DECIMALS)
+        going = going_then(truth, share)
+        then, otherwise = (node(_part(cases, parts), depth + 1) for parts in (going, 1 - going))
+        return Fork(totals, cut, share, then, otherwise)
+
+    return node(cases, 0)
+
+
+def _is_mixed(cases: NodeCases) -> bool:
+    counts = np.bincount(cases.targets, cases.fractions)
+    return bool(counts.sum() - counts.max() >= WHOLE)
+
+
+def _part(cases: NodeCases, parts: Floats) -> NodeCases:
+    fractions = cases.fractions * parts
+    kept = fractions >= _LEAST_FRACTION
+    return NodeCases(cases.rows[kept], cases.targets[kept], (cases.weights * parts)[kept], fractions[kept])
+
+
+def cuts_of(node: GrownNode) -> Iterator[Cut]:
+    if isinstance(node, Fork):
+        yield node.cut
+        yield from cuts_of(node.then)
+        yield from cuts_of(node.otherwise)
+
+
+def outcome(
+    node: GrownNode, rows: Ints, truth_of: Callable[[Cut, Ints], Truths], leaf_of: Callable[[Floats], Weights]
+) -> Floats:
+    """What a grown tree gives each of some examples. A cut is tested only on those that reach it."""
+    if not isinstance(node, Fork):
+        return np.tile(leaf_of(node.totals), (len(rows), 1))
+    going, result = going_then(truth_of(node.cut, rows), node.share), np.zeros((len(rows), len(node.totals)))
+    for branch, parts in ((node.then, going), (node.otherwise, 1 - going)):
+        if (taken := parts > 0).any():
+            result[taken] += parts[taken, None] * outcome(branch, rows[taken], truth_of, leaf_of)
+    return result
+
+
+def as_tree(
+    node: GrownNode, literal_of: Callable[[Cut], Condition], leaf_of: Callable[[Floats], Weights]
+) -> Tree:
+    """The rule for a grown tree. `leaf_of` makes a leaf's weights from its totals."""
+    if not isinstance(node, Fork):
+        return leaf_of(node.totals)
+    then, otherwise = (as_tree(branch, literal_of, leaf_of) for branch in (node.then, node.otherwise))
+    literal = literal_of(node.cut)
+    if literal.negated:  # "if not A then B else C" is harder to read than "if A then C else B"
+        return Split(~literal, round(1 - node.share, DECIMALS), otherwise, then)
+    return Split(literal, node.share, then, otherwise)
 
 
 class LiteralTreeClassifier(LiteralClassifier):
@@ -77,7 +176,9 @@ class LiteralTreeClassifier(LiteralClassifier):
         fold = held_back(data, self.pruning, rng)
         measures = draw_measures(data, words, rng, fold[0] if fold else None)
         measured, literal_of = tabulate_measures(data, words, measures)
-        cases = Cases.whole(fold[0] if fold else np.arange(len(data)), data.targets, as_counts(data.weights))
+        cases = NodeCases.whole(
+            fold[0] if fold else np.arange(len(data)), data.targets, as_counts(data.weights)
+        )
         root = grow(measured, cases, len(data.classes), partial(by_gain_ratio, root=cases), report)
 
         if isinstance(root, Fork) and fold:
@@ -104,7 +205,7 @@ def held_back(data: TrainingSet, pruning: str, rng: np.random.Generator) -> Fold
     return next(iter(fair if pruning == "auto" else fair + folds), None)
 
 
-def by_gain_ratio(measured: MeasureTable, cases: Cases, root: Cases | None = None) -> Cut | None:
+def by_gain_ratio(measured: MeasureTable, cases: NodeCases, root: NodeCases | None = None) -> Cut | None:
     """Of each measure's best cut, that of the highest gain ratio among those with at least average gain.
 
     A cut must also gain the bits that it takes to name its threshold, unless that leaves the root unsplit.
@@ -120,7 +221,7 @@ def by_gain_ratio(measured: MeasureTable, cases: Cases, root: Cases | None = Non
     return cuts.cut(best_of(ratios, cuts.clearance, measured.plainness[cuts.measure]))
 
 
-def _shortlist(measured: MeasureTable, cases: Cases) -> Ints:
+def _shortlist(measured: MeasureTable, cases: NodeCases) -> Ints:
     """The measures worth a full search: at a large node, those that gain most on a sample of its cases.
 
     So a large node costs little more than a small one. And since the average gain is then that of good
@@ -132,3 +233,76 @@ def _shortlist(measured: MeasureTable, cases: Cases) -> Ints:
         return everything
     gains = best_cuts(measured, everything, cases.thinned(_SCREENING_CASES)).gain
     return np.sort(np.argsort(-np.round(gains, 9), kind="stable")[:count])
+
+
+def class_shares(totals: Floats) -> Weights:
+    """The weights of a leaf."""
+    return rounded(totals / totals.sum(), DECIMALS)
+
+
+class ReducedError:
+    """Makes a leaf of each subtree for which that does not raise the error on held-back examples.
+
+    An example with gaps is classified by several leaves at once, so a subtree cannot be judged alone.
+    The scores of the whole tree are kept up to date instead.
+
+    truth_of: gives a cut's truth on some rows. targets, weights: of all rows.
+    """
+
+    def __init__(self, truth_of: Callable[[Cut, Ints], Truths], targets: Ints, weights: Floats) -> None:
+        self._truth_of, self._targets, self._weights = truth_of, targets, weights
+
+    def prune(self, root: Fork, held_back: Ints) -> Fork:
+        scores = np.zeros((len(self._targets), len(root.totals)))
+        scores[held_back] = self._outcome(root, held_back)
+        return self._below(root, held_back, np.ones(len(held_back)), scores)
+
+    def _below(self, fork: Fork, rows: Ints, reach: Floats, scores: Floats) -> Fork:
+        going = going_then(self._truth_of(fork.cut, rows), fork.share)
+        then, otherwise = (
+            self._pruned(branch, rows[parts > 0], (reach * parts)[parts > 0], scores)
+            for branch, parts in ((fork.then, going), (fork.otherwise, 1 - going))
+        )
+        return replace(fork, then=then, otherwise=otherwise)
+
+    def _pruned(self, node: GrownNode, rows: Ints, reach: Floats, scores: Floats) -> GrownNode:
+        if not isinstance(node, Fork):
+            return node
+        node, leaf = self._below(node, rows, reach, scores), GrownNode(node.totals)
+        as_leaf = scores[rows] + reach[:, None] * (self._outcome(leaf, rows) - self._outcome(node, rows))
+        if self._error(as_leaf, rows) > self._error(scores[rows], rows):
+            return node
+        scores[rows] = as_leaf
+        return leaf
+
+    def _outcome(self, node: GrownNode, rows: Ints) -> Floats:
+        return outcome(node, rows, self._truth_of, class_shares)
+
+    def _error(self, scores: Floats, rows: Ints) -> float:
+        wrong = np.round(scores, 9).argmax(axis=1) != self._targets[rows]
+        return float(self._weights[rows][wrong].sum())
+
+
+def prune_by_estimate(root: Fork) -> Fork:
+    """C4.5's pruning without held-back examples, by a pessimistic estimate from the training errors."""
+    return _below_by_estimate(root)[0]
+
+
+def _below_by_estimate(fork: Fork) -> tuple[Fork, float]:
+    (then, first), (otherwise, second) = _by_estimate(fork.then), _by_estimate(fork.otherwise)
+    return replace(fork, then=then, otherwise=otherwise), first + second
+
+
+def _by_estimate(node: GrownNode) -> tuple[GrownNode, float]:
+    as_leaf = estimated_errors(node.totals)
+    if isinstance(node, Fork):
+        fork, errors = _below_by_estimate(node)
+        if errors < as_leaf:
+            return fork, errors
+    return GrownNode(node.totals), as_leaf
+
+
+def estimated_errors(totals: Floats) -> float:
+    """A leaf's weight, times the upper confidence limit of its error rate."""
+    weight, right = totals.sum(), totals.max()
+    return float(weight * betaincinv(weight - right + 1, right, 1 - _CONFIDENCE))

@@ -1,4 +1,4 @@
-"""Measures for `always`, `sometimes` and `true_percentage`, which count the points inside a region."""
+"""Measures of a signal's level: a point, a rise, a range, and how many points are inside a region."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,69 @@ from typing import Self
 
 import numpy as np
 
-from ilpboost.arrays import Array, Bools, Ints
-from ilpboost.learn.search.measures import Measure, Readings, Source
-from ilpboost.learn.search.thresholds import short_decimal
-from ilpboost.learn.search.vocabulary import Vocabulary
+from ilpboost.arrays import Array, Bools, Floats, Ints
+from ilpboost.learn.search.measures import Bounds, Measure, Source
+from ilpboost.learn.search.vocabulary import Vocabulary, short_decimal
 from ilpboost.logic.conditions import Condition
+from ilpboost.logic.predicates.change import Decreases, Increases
 from ilpboost.logic.predicates.count import Always, Sometimes, TruePercentage, points_needed
+from ilpboost.logic.predicates.point import PointLe
+from ilpboost.logic.predicates.spread import Stays
 from ilpboost.logic.regions import Above, AtMost, Region
 
 SOMETIMES = 0  # the percentage that stands for "at least one point"
 _POINTS_PER_WIDTH, _LEAST_POINTS = 2, 8
+
+
+class PointValue(Measure):
+    """The value at `end`, which is also `begin`."""
+
+    @classmethod
+    def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
+        return Bounds.of(_at(sources[0], [each.end for each in batch]))
+
+    def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
+        return PointLe(self.signal, self.end, short_decimal(low, high))
+
+
+class Rise(Measure):
+    """The last point less the first."""
+
+    @classmethod
+    def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
+        [source] = sources
+        firsts, lasts = _at(source, [each.begin for each in batch]), _at(source, [each.end for each in batch])
+        return Bounds.of(lasts - firsts)
+
+    def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
+        threshold = short_decimal(low, high)
+        if words.allows("increases") and (threshold > 0 or not words.allows("decreases")):
+            return ~Increases(self.signal, self.begin, self.end, threshold if threshold > low else high)
+        return Decreases(self.signal, self.begin, self.end, -threshold)
+
+
+class ValueRange(Measure):
+    """The largest point less the smallest."""
+
+    @classmethod
+    def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
+        [source] = sources
+        intervals = [source.points(each.begin, each.end) for each in batch]
+        ranges = Bounds.of(np.array([points.max(axis=0) - points.min(axis=0) for points in intervals]))
+        if ranges.exact:
+            return ranges
+        present = np.array([np.fmax.reduce(points) - np.fmin.reduce(points) for points in intervals])
+        return Bounds(np.fmax(present, -np.inf), ranges.upper)
+
+    def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
+        return Stays(self.signal, self.begin, self.end, short_decimal(low, high))
+
+
+def _at(source: Source, positions: list[int]) -> Floats:
+    values, rows = source.track.values, np.array(positions) - source.track.first
+    found, within = np.full((len(rows), values.shape[1]), np.nan), rows < len(values)
+    found[within] = values[rows[within]]
+    return found
 
 
 @dataclass(frozen=True)
@@ -34,7 +87,7 @@ class Percentile(Measure):
         return super().plainness * (0.98 if SOMETIMES < self.percent < 100 else 1)
 
     @classmethod
-    def read(cls, batch: Sequence[Self], *sources: Source) -> Readings:
+    def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
         [source], first = sources, batch[0]
         # A wide signal is smooth, so every few of its points tell almost all.
         stride = getattr(first.signal, "width", 1) // _POINTS_PER_WIDTH if source.rough else 1
@@ -44,7 +97,7 @@ class Percentile(Measure):
         ranks = np.array([max(each.percent * size - 1, 0) // 100 for each in batch])
         if source.whole(first.end):
             found = np.sort(window, axis=1).T[ranks]
-            return Readings(found, found)
+            return Bounds(found, found)
 
         # Missing points may be the largest of all or the smallest. The sort is faster without NaN.
         points = np.full((len(window), min(size, window.shape[1] + 1)), np.inf)
@@ -52,7 +105,7 @@ class Percentile(Measure):
         points.sort(axis=1)
         lowered = ranks[:, None] - size + np.count_nonzero(points < np.inf, axis=1)
         lower = points.take(np.arange(len(points)) * points.shape[1] + np.maximum(lowered, 0))
-        return Readings(np.where(lowered < 0, -np.inf, lower), points.take(ranks, axis=1, mode="clip").T)
+        return Bounds(np.where(lowered < 0, -np.inf, lower), points.take(ranks, axis=1, mode="clip").T)
 
     def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
         threshold, count = short_decimal(low, high), points_needed(self.percent, self.n_points)
@@ -75,7 +128,7 @@ class Outside(Measure):
         return self.region
 
     @classmethod
-    def read(cls, batch: Sequence[Self], *sources: Source) -> Readings:
+    def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
         [source], signal = sources, batch[0].signal
         begins, ends = np.array([(each.begin, each.end + 1) for each in batch]).T - signal.first
         percents, sizes = _percents(source.words.predicates), ends - begins
@@ -94,7 +147,7 @@ class Outside(Measure):
         )
         inside = (points > low) & (points <= high)
         upper = outside(inside)
-        return Readings(upper if source.whole(last) else outside(inside | np.isnan(points)), upper)
+        return Bounds(upper if source.whole(last) else outside(inside | np.isnan(points)), upper)
 
     def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
         percents = _percents(words.predicates)

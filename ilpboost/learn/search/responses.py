@@ -1,23 +1,27 @@
-"""Candidates for `somewhere`: one variable's peaks or dips that come soon after another's, in some class.
+"""Measures for `somewhere`: one variable's peaks or dips that come soon after another's, in some class.
 
 A first look follows only each example's highest and lowest point of each signal. The few pairs that show
 something get their threshold and their delays from an exact search.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement, pairwise
+from typing import Self
 
 import numpy as np
 
-from ilpboost.arrays import Array, Floats, Ints
-from ilpboost.learn.search.families.responses import Response
+from ilpboost.arrays import Array, Bools, Floats, Ints
+from ilpboost.learn.search.measures import Bounds, Measure, Source
 from ilpboost.learn.search.screen import CLEARLY, Screen
-from ilpboost.learn.search.thresholds import short_decimal
-from ilpboost.learn.search.vocabulary import Vocabulary
+from ilpboost.learn.search.vocabulary import Vocabulary, short_decimal
+from ilpboost.logic.conditions import Condition
 from ilpboost.logic.moving import Slope
-from ilpboost.logic.regions import Above, AtMost, Region
+from ilpboost.logic.positions import T
+from ilpboost.logic.predicates.count import Sometimes
+from ilpboost.logic.quantifiers import Somewhere
+from ilpboost.logic.regions import Above, AtLeast, AtMost, Region
 from ilpboost.logic.signals import Signal
 
 _DELAYS = (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 20, 24, 32)
@@ -25,6 +29,65 @@ _ROUGH_DELAYS = ((0, 1), (1, 3), (2, 5), (2, 8), (5, 10), (8, 16), (12, 24), (16
 _MOST_TRIGGERS, _MOST_PAIRS = 32, 4  # so that the cost is linear in the number of variables
 _THRESHOLDS = 12
 _POINTS = 5000  # that show a signal's usual level
+
+
+@dataclass(frozen=True)
+class Response(Measure):
+    """The least of `sign` times the signal, `soonest` to `latest` points after the trigger was in `region`.
+
+    sign: 1 for a dip, and -1 for a peak.
+    ceiling: the most that it reads, which is also what it reads if the trigger is never in the region.
+    """
+
+    trigger: Signal
+    region: Region
+    soonest: int
+    latest: int
+    sign: int
+    ceiling: float
+
+    n_literals = 2
+
+    @property
+    def signals(self) -> tuple[Signal, ...]:
+        return self.signal, self.trigger
+
+    @property
+    def batch(self) -> Hashable:
+        return self.trigger
+
+    @classmethod
+    def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
+        lower, upper = map(np.array, zip(*(each._bounds(*sources) for each in batch), strict=True))
+        return Bounds(upper if np.array_equal(lower, upper) else lower, upper)
+
+    def _bounds(self, response: Source, trigger: Source) -> tuple[Floats, Floats]:
+        causes = trigger.points(self.begin, self.end - self.latest)
+        effects = response.points(self.begin + self.soonest, self.end)
+        low, high = trigger.words.regions.bounds(self.trigger, self.region)
+        fired = (causes > low) & (causes <= high)
+        upper = self._least(fired, effects, np.inf)
+        if trigger.whole(self.end) and response.whole(self.end):
+            return upper, upper
+        return self._least(fired | np.isnan(causes), effects, -np.inf), upper
+
+    def _least(self, fired: Bools, effects: Floats, if_missing: float) -> Floats:
+        times, examples = np.divmod(np.flatnonzero(fired), fired.shape[1])
+        found = np.full(len(times), np.inf)
+        for delay in range(self.latest - self.soonest + 1):
+            values = self.sign * effects[times + delay, examples]
+            np.minimum(found, np.where(np.isnan(values), if_missing, values), out=found)
+        least = np.full(fired.shape[1], self.ceiling)
+        np.minimum.at(least, examples, found)
+        return least
+
+    def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
+        threshold = short_decimal(low, high)
+        region = AtMost(threshold) if self.sign > 0 else AtLeast(-threshold)
+        effect = Sometimes(self.signal, region, T + self.soonest, T + self.latest)
+        return Somewhere(
+            self.begin, self.end - self.latest, Sometimes(self.trigger, self.region, T, T) & effect
+        )
 
 
 def telling_responses(screen: Screen, words: Vocabulary) -> list[Response]:

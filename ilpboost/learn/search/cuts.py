@@ -1,17 +1,25 @@
 """How well "the measure is at most T" separates the classes, by Quinlan's information gain.
 
+The measures of a training set are read once, into a table that serves all the nodes of all its trees.
 With gaps, the gain is that among the examples that decide the literal, times their share of all.
 """
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Array, Bools, Floats, Ints
-from ilpboost.learn.pieces import pieces
-from ilpboost.learn.search.measure_table import Cut, MeasureTable
-from ilpboost.learn.search.measures import Readings
+from ilpboost.arrays import Array, Bools, Floats, Ints, Truths, truths
+from ilpboost.learn.search.candidates import candidate_measures
+from ilpboost.learn.search.measures import Bounds, Measure, MeasureReader
+from ilpboost.learn.search.vocabulary import Vocabulary
+from ilpboost.learn.training import TrainingSet, pieces
+from ilpboost.logic.conditions import Condition
+from ilpboost.logic.truth import truth_table
 
+_MOST_MEASURES = 10_000
+_MOST_READINGS = 2**25  # bounds the memory: with more examples, there are fewer measures
 _READINGS_A_PIECE = 2**15  # the working arrays stay in the processor's cache
 _LEAST_WHOLE_WEIGHT = 0.05
 _TINY = 1e-300
@@ -19,7 +27,73 @@ _FEW_OF_A_CLASS = 8
 WHOLE = 1 - 1e-6  # one example, less the rounding of sums of fractions
 
 
-class Cases(NamedTuple):
+class Cut(NamedTuple):
+    """A literal that is true where a measure of the table is at most `low`, and false from `high` on."""
+
+    measure: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class MeasureTable:
+    """readings: of every training example. floors: the narrowest gap that may hold a threshold.
+
+    plainness: a factor on each measure's merit, so that one that is hard to read must win clearly.
+    """
+
+    readings: Bounds
+    floors: Floats
+    plainness: Floats
+
+    def __len__(self) -> int:
+        return len(self.floors)
+
+    def part(self, measures: Ints, rows: Ints) -> Bounds:
+        cells = measures[:, None] * self.readings.lower.shape[1] + rows
+        lower = self.readings.lower.take(cells)
+        upper = lower if self.readings.exact else self.readings.upper.take(cells)
+        return Bounds(lower, upper)
+
+    def truth(self, cut: Cut, rows: Ints) -> Truths:
+        lower, upper = (bound[cut.measure, rows] for bound in self.readings)
+        return truths(upper <= cut.low, lower > cut.low)
+
+
+def draw_measures(
+    data: TrainingSet, words: Vocabulary, rng: np.random.Generator, rows: Ints | None = None
+) -> list[Measure]:
+    """As many as a table of this data has room for. Labels choose some: only those of `rows`, if given."""
+    most = min(_MOST_MEASURES, _MOST_READINGS // len(data))
+    return candidate_measures(data if rows is None else data.take(rows), words, most, rng)
+
+
+def tabulate_measures(
+    data: TrainingSet, words: Vocabulary, measures: Sequence[Measure]
+) -> tuple[MeasureTable, Callable[[Cut], Condition]]:
+    """The table, and what turns its cuts into conditions. Only the first is sent to workers."""
+    reader, plainness = MeasureReader(data, words), np.array([each.plainness for each in measures])
+    measured = MeasureTable(reader.read(measures), reader.floors(measures), plainness)
+    return measured, lambda cut: reader.literal(measures[cut.measure], cut.low, cut.high)
+
+
+def unseen_truth(
+    data: TrainingSet, words: Vocabulary, measured: MeasureTable, literal_of: Callable[[Cut], Condition]
+) -> Callable[[Cut, Ints], Truths]:
+    """Like `measured.truth`, for rows that had no say in a cut, whose readings may lie within its gap."""
+
+    def truth_of(cut: Cut, rows: Ints) -> Truths:
+        truth = measured.truth(cut, rows)
+        ends = np.array([bound[cut.measure, rows] for bound in measured.readings])
+        if (within := ((ends > cut.low) & (ends < cut.high)).any(axis=0)).any():
+            values = data.values[rows[within]]
+            truth[within] = truth_table([literal_of(cut)], values, data.columns, words.regions)[0]
+        return truth
+
+    return truth_of
+
+
+class NodeCases(NamedTuple):
     """The examples at a node. One that could not decide a literal above it is here in part.
 
     rows: their places in the table. fractions: how much of each is here. weights: of those parts.
@@ -31,11 +105,11 @@ class Cases(NamedTuple):
     fractions: Floats
 
     @classmethod
-    def whole(cls, rows: Ints, targets: Ints, weights: Floats) -> "Cases":
+    def whole(cls, rows: Ints, targets: Ints, weights: Floats) -> "NodeCases":
         """Some examples of a training set. One of next to no weight is too little to earn a leaf."""
         return cls(rows, targets[rows], weights[rows], np.minimum(weights[rows] / _LEAST_WHOLE_WEIGHT, 1))
 
-    def thinned(self, size: int) -> "Cases":
+    def thinned(self, size: int) -> "NodeCases":
         """About `size` cases, evenly spaced, and a few at the least of each class, which keeps its weight."""
         counts, picked = np.bincount(self.targets), []
         for target in np.flatnonzero(counts):
@@ -43,7 +117,7 @@ class Cases(NamedTuple):
             picked.append(np.flatnonzero(self.targets == target)[np.arange(quota) * counts[target] // quota])
         rows, targets, weights, fractions = (each[np.concatenate(picked)] for each in self)
         scale = np.bincount(self.targets, self.weights)[targets] / np.bincount(targets, weights)[targets]
-        return Cases(rows, targets, weights * scale, np.minimum(fractions * scale, 1))
+        return NodeCases(rows, targets, weights * scale, np.minimum(fractions * scale, 1))
 
 
 class Cuts(NamedTuple):
@@ -67,7 +141,7 @@ class Cuts(NamedTuple):
         return Cut(int(self.measure[index]), float(self.low[index]), float(self.high[index]))
 
 
-def best_cuts(measured: MeasureTable, measures: Ints, cases: Cases) -> Cuts:
+def best_cuts(measured: MeasureTable, measures: Ints, cases: NodeCases) -> Cuts:
     """Tries every threshold that leaves at least one whole example on each side."""
     parts = [
         _best_cuts(measured, measures[piece], cases)
@@ -76,7 +150,9 @@ def best_cuts(measured: MeasureTable, measures: Ints, cases: Cases) -> Cuts:
     return Cuts(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def best_random_cut(measured: MeasureTable, cases: Cases, count: int, rng: np.random.Generator) -> Cut | None:
+def best_random_cut(
+    measured: MeasureTable, cases: NodeCases, count: int, rng: np.random.Generator
+) -> Cut | None:
     """Of `count` random literals, that of the highest gain.
 
     Each is a random measure, with a threshold somewhere between its readings of two random examples.
@@ -99,7 +175,7 @@ def best_random_cut(measured: MeasureTable, cases: Cases, count: int, rng: np.ra
     return Cut(int(measures[widest]), float(low[widest]), float(high[widest]))
 
 
-def _random_cuts(readings: Readings, cases: Cases, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _random_cuts(readings: Bounds, cases: NodeCases, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """A threshold for each measure, and its gain."""
     ends = readings.ends()
     each, size = np.arange(len(ends)), ends.shape[1]
@@ -132,7 +208,7 @@ def _leaders(merit: Floats, plainness: Floats) -> Bools:
     return np.isclose(merit, merit[(merit * plainness).argmax()], rtol=0, atol=1e-9)
 
 
-def _best_cuts(measured: MeasureTable, measures: Ints, cases: Cases) -> Cuts:
+def _best_cuts(measured: MeasureTable, measures: Ints, cases: NodeCases) -> Cuts:
     readings = measured.part(measures, cases.rows)
     ends = readings.ends()
     order = np.argsort(ends, axis=1)

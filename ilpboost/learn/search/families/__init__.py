@@ -1,1 +1,0 @@
-"""The kinds of measure, with a module for each family of literals."""
