@@ -17,10 +17,10 @@ from .learn.adaboost import LiteralAdaBoostClassifier as LiteralAdaBoostClassifi
 from .learn.bayes import LiteralNaiveBayes as LiteralNaiveBayes
 from .learn.distil.boost import LiteralBoostClassifier as LiteralBoostClassifier
 from .learn.distil.early import EarlyLiteralClassifier as EarlyLiteralClassifier
+from .learn.given import refit as refit
 from .learn.transformer import LiteralTransformer as LiteralTransformer
 from .learn.trees.forest import LiteralForestClassifier as LiteralForestClassifier
 from .learn.trees.tree import LiteralTreeClassifier as LiteralTreeClassifier
-from .learn.weights import refit as refit
 from .logic.conditions import Conjunction as Conjunction
 from .logic.conditions import Disjunction as Disjunction
 from .logic.definitions import Defined as Defined

@@ -4,7 +4,8 @@ Alonso González and Rodríguez Diez, "Boosting interval-based literals: variabl
 classification". docs/learners.md lists where this departs from the chapter.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from itertools import product
 from typing import Any
 
@@ -12,15 +13,13 @@ import numpy as np
 
 from ilpboost.arrays import Floats
 from ilpboost.learn.estimator import LiteralClassifier
-from ilpboost.learn.search.candidates import measures_of
-from ilpboost.learn.search.levels import PointValue
+from ilpboost.learn.search.interval_measures import PointValue, measures_of
 from ilpboost.learn.search.measures import Measure, MeasureReader
 from ilpboost.learn.search.vocabulary import CHAPTER, Vocabulary, vocabulary
 from ilpboost.learn.training import TrainingSet
 from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.signals import Variable
-from ilpboost.logic.truth import truth_table
 from ilpboost.model.rules import Rule, rounded
 from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
@@ -29,6 +28,7 @@ _MEASURES_A_ROUND = 1000
 _READINGS_A_ROUND = 2**23  # bounds the memory: with more examples, a round tries fewer candidates
 
 
+@dataclass(eq=False, repr=False)
 class LiteralAdaBoostClassifier(LiteralClassifier):
     """AdaBoost.MH over literals on the measured variables. `rules_[:k]` is the model after k rounds.
 
@@ -40,27 +40,13 @@ class LiteralAdaBoostClassifier(LiteralClassifier):
         regions: A number of equally frequent regions for each variable, or an expert's `Regions`.
     """
 
-    def __init__(
-        self,
-        n_literals: int = 100,
-        *,
-        predicates: Iterable[str] | None = None,
-        regions: Any = 5,
-        variables: Sequence[str] | None = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_literals = n_literals
-        self.predicates = predicates
-        self.regions = regions
-        self.variables = variables
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.verbose = verbose
+    n_literals: int = 100
+    _: KW_ONLY
+    predicates: Iterable[str] | None = None
+    regions: Any = 5
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
-        rounds = whole(self.n_literals, "n_literals", least=1)
+        rounds = whole(self.n_literals, "`n_literals=`", least=1)
         data = data.trimmed()
         words = vocabulary(data, self.predicates, 5 if self.regions is None else self.regions, False, CHAPTER)
         reader, n_classes = MeasureReader(data, words), len(data.classes)
@@ -71,12 +57,11 @@ class LiteralAdaBoostClassifier(LiteralClassifier):
         rules = []
         for done in range(rounds if n_classes > 1 else 0):
             chosen = rng.integers(n_classes)
-            literal = _best_literal(
-                reader, _candidates(data, words, rng), weights[:, chosen] * signs[:, chosen]
-            )
+            signed_weights = weights[:, chosen] * signs[:, chosen]
+            literal = _best_literal(reader, _candidates(data, words, rng), signed_weights)
             if literal is None:
                 continue
-            truth = truth_table([literal], data.values, data.columns, words.regions)[0]
+            truth = data.truths([literal], words.regions)[0]
             agreement = truth[:, None] * signs  # +1 right, -1 wrong, 0 unknown
             right, wrong = (weights * (agreement > 0)).sum(axis=0), (weights * (agreement < 0)).sum(axis=0)
             alphas = rounded(0.5 * np.log((right + smoothing) / (wrong + smoothing)))
@@ -128,5 +113,5 @@ def _best_literal(reader: MeasureReader, measures: list[Measure], signed_weights
     # Rounding makes true ties of sums that differ only by their order, and the first candidate takes them.
     merit = np.where(usable, np.round(np.abs(edges) / np.abs(signed_weights).sum(), 10), -1)
     best = np.unravel_index(merit.argmax(), merit.shape)
-    literal = reader.literal(measures[best[0]], low[best], high[best])
+    literal = measures[best[0]].literal(low[best], high[best], reader.words)
     return literal if edges[best] >= 0 else ~literal

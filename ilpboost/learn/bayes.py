@@ -1,28 +1,19 @@
 """Naive Bayes over a chosen set of interval literals."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
 
 from ilpboost.arrays import Floats, Ints
 from ilpboost.errors import ModelError
-from ilpboost.learn.estimator import LiteralClassifier
-from ilpboost.learn.search.cuts import (
-    Cut,
-    MeasureTable,
-    NodeCases,
-    best_cuts,
-    best_of,
-    draw_measures,
-    tabulate_measures,
-)
-from ilpboost.learn.search.vocabulary import affirmed, vocabulary
-from ilpboost.learn.training import TrainingSet, as_counts, usual_weights
+from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
+from ilpboost.learn.search.candidates import draw_measures
+from ilpboost.learn.search.cuts import Cut, Cutter, MeasureTable, NodeCases, best_cuts, best_of
+from ilpboost.learn.search.vocabulary import affirmed
+from ilpboost.learn.training import TrainingSet
 from ilpboost.limits import finite, whole
-from ilpboost.logic.truth import truth_table
 from ilpboost.model.rules import Rule, rounded
 from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
@@ -33,7 +24,8 @@ _REPETITION = 0.95  # the correlation from which two literals count as one
 _INDEPENDENT_LITERALS = 12
 
 
-class LiteralNaiveBayes(LiteralClassifier):
+@dataclass(eq=False, repr=False)
+class LiteralNaiveBayes(LiteralClassifier, SearchingLearner):
     """The bias is the log of each class's prior, and a rule adds the log likelihood of its literal's truth.
 
     The parameters that are not listed here are those of `LiteralTreeClassifier`. `class_weight` changes only
@@ -44,48 +36,29 @@ class LiteralNaiveBayes(LiteralClassifier):
         alpha: The count that smoothing adds to both truth values in each class.
     """
 
-    def __init__(
-        self,
-        n_literals: int = 100,
-        *,
-        alpha: float = 1.0,
-        predicates: Iterable[str] | None = None,
-        regions: Any = None,
-        derived: bool = True,
-        variables: Sequence[str] | None = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_literals = n_literals
-        self.alpha = alpha
-        self.predicates = predicates
-        self.regions = regions
-        self.derived = derived
-        self.variables = variables
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.verbose = verbose
+    n_literals: int = 100
+    _: KW_ONLY
+    alpha: float = 1.0
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
-        most, alpha = whole(self.n_literals, "n_literals", least=1), finite(self.alpha, "alpha")
+        most, alpha = whole(self.n_literals, "`n_literals=`", least=1), finite(self.alpha, "`alpha=`")
         if alpha <= 0:
-            raise ModelError(f"alpha must be above 0, not {self.alpha!r}")
-        words = vocabulary(data, self.predicates, self.regions, self.derived)
+            raise ModelError(f"`alpha=` must be above 0, not {self.alpha!r}")
+        words = self._vocabulary(data)
         priors = data.log_priors
         if self.class_weight is not None:
             # It belongs in the priors; in the counts it would undo the smoothing.
-            data = replace(data, weights=data.weights / usual_weights(data)[data.targets])
+            data = replace(data, weights=data.weights / data.usual_weights[data.targets])
         sample = data.sample(_EXAMPLES_TO_CHOOSE_BY, rng)
         measures = draw_measures(sample, words, rng)
-        measured, literal_of = tabulate_measures(sample, words, measures)
+        cutter = Cutter(sample, words, measures)
         sizes, literals = np.array([each.n_literals for each in measures]), []
-        for cut in _choices(measured, sample, alpha, sizes, most):
-            literals.append(affirmed(literal_of(cut)))
+        for cut in _choices(cutter.table, sample, alpha, sizes, most):
+            literals.append(affirmed(cutter.literal(cut)))
             report(len(literals) / most)
 
-        table = truth_table(literals, data.values, data.columns, words.regions)
-        counts = data.one_hot * as_counts(data.weights)[:, None]
+        table = data.truths(literals, words.regions)
+        counts = data.one_hot * data.counts[:, None]
         rules = [
             Rule(literal, *map(rounded, _log_likelihoods((truth > 0) @ counts, (truth < 0) @ counts, alpha)))
             for literal, truth in zip(literals, table, strict=True)
@@ -111,7 +84,7 @@ def _choices(
         return
     truths = np.array([measured.truth(cut, np.arange(len(data))) for cut in cuts], dtype=np.float64)
     known = np.abs(truths) if not truths.all() else np.ones((1, len(data)))
-    weights, measures = as_counts(data.weights)[:, None], [cut.measure for cut in cuts]
+    weights, measures = data.counts[:, None], [cut.measure for cut in cuts]
     sizes, plainness = sizes[measures], measured.plainness[measures]
 
     def by_truth(amounts: Floats) -> tuple[Floats, Floats]:
@@ -142,11 +115,8 @@ def _candidates(measured: MeasureTable, data: TrainingSet) -> tuple[list[Cut], F
     """Each measure's cut of the highest gain, and their clearances. Few measures give more cuts each."""
     if len(measured) == 0 or len(data.classes) == 1:
         return [], np.empty(0)
-    best = best_cuts(
-        measured,
-        np.arange(len(measured)),
-        NodeCases.whole(np.arange(len(data)), data.targets, as_counts(data.weights)),
-    )
+    cases = NodeCases.whole(np.arange(len(data)), data.targets, data.counts)
+    best = best_cuts(measured, np.arange(len(measured)), cases)
     usable = np.flatnonzero(best.n_cuts)
     cuts = [best.cut(index) for index in usable]
     n_extra = min(_ENOUGH_CANDIDATES // len(measured), _MOST_EXTRA_CUTS)

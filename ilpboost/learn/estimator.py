@@ -1,8 +1,9 @@
 """What every learner shares: the scikit-learn contract, around a rule set."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
@@ -17,13 +18,42 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.frames import as_pandas, is_frame
 from ilpboost.data.layout import SeriesArray
 from ilpboost.errors import DataError
+from ilpboost.learn.search.vocabulary import Vocabulary, vocabulary
 from ilpboost.learn.training import TrainingSet, training_set
 from ilpboost.model.alignment import training_batch
 from ilpboost.progress import OnProgress, progress
 from ilpboost.ruleset import RuleSet
 
 
-class LiteralClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False, kw_only=True)
+class Learner(BaseEstimator):  # type: ignore[misc]
+    """The parameters of every estimator. A dataclass sets them as scikit-learn asks, and does no more."""
+
+    variables: Sequence[str] | None = None
+    class_weight: Any = None
+    random_state: Any = None
+    verbose: bool = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SearchingLearner(Learner):
+    """An estimator that looks for its literals in the whole language, or in the part that the user allows."""
+
+    predicates: Iterable[str] | None = None
+    regions: Any = None
+    derived: bool = True
+
+    def _vocabulary(self, data: TrainingSet) -> Vocabulary:
+        return vocabulary(data, self.predicates, self.regions, self.derived)
+
+
+class LiteralClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
     """What every learner shares. Each supplies `_learn`, and its predictions are those of `rules_`, always.
 
     Args:
@@ -36,11 +66,6 @@ class LiteralClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rules_: The `RuleSet` that `fit` learned.
         classes_: The sorted labels, without those whose examples all have the weight zero.
     """
-
-    variables: Sequence[str] | None
-    class_weight: Any
-    random_state: Any
-    verbose: bool
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
         raise NotImplementedError
@@ -109,12 +134,6 @@ class LiteralClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "input. For series of another length pass a list, as in predict(list(X)), or use rules_"
             )
         return batch
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = True
-        return tags
 
 
 def _checked(X: Any) -> tuple[Batch, int | None]:

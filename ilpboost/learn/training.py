@@ -4,20 +4,23 @@ The set has one canonical form, so that the order and repetition of rows change 
 """
 
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ilpboost.arrays import Array, Floats, Ints
+from ilpboost.arrays import Array, Floats, Ints, Truths
 from ilpboost.data.batch import Batch, lengths
 from ilpboost.data.folds import Fold, folds_of, group_numbers, with_groups
 from ilpboost.data.layout import Layout
 from ilpboost.errors import DataError
+from ilpboost.logic.conditions import Condition
 from ilpboost.logic.regions import Regions
+from ilpboost.logic.truth import truth_table
 from ilpboost.model.model import conditions_of
 from ilpboost.model.recording import recorded
 from ilpboost.model.rules import Rule, Split, Weights, rounded
@@ -69,6 +72,32 @@ class TrainingSet:
         """The bias of a model that knows only how frequent each class is."""
         return rounded(np.log(self.class_totals / self.weights.sum()))
 
+    @property
+    def counts(self) -> Floats:
+        """Weights as numbers of examples. Small ones, such as those that sum to 1, get a mean of 1."""
+        return self.weights / min(1.0, float(self.weights.mean()))
+
+    @property
+    def usual_weights(self) -> Floats:
+        """For each class, the median weight of its examples: its class weight, whatever a few repeats add."""
+        return np.array([np.median(self.weights[self.targets == each]) for each in range(len(self.classes))])
+
+    @cached_property
+    def independent_share(self) -> float:
+        """How much an example is worth beside one that shares nothing with the others.
+
+        Windows that overlap share their points. Examples of a group may share a label for no other reason.
+        """
+        layout, count = self.layout, float(len(self))
+        if layout.places is not None and layout.window:
+            logs, firsts = layout.places[np.lexsort(layout.places.T[::-1])].T
+            count = 1 + np.where(np.diff(logs), 1, np.minimum(np.diff(firsts) / layout.window, 1)).sum()
+        if layout.groups is not None:
+            names, groups = np.unique(layout.groups, return_inverse=True)
+            if len(self.classes) < len(names) == len(np.unique(groups * len(self.classes) + self.targets)):
+                count = min(count, len(names))
+        return count / len(self)
+
     def weights_within_classes(self) -> tuple[Floats, Floats]:
         """Weights that average 1 in each class, and the logarithm of each class's mean weight.
 
@@ -76,6 +105,10 @@ class TrainingSet:
         """
         means = self.class_totals / np.bincount(self.targets)
         return self.weights / means[self.targets], np.log(means)
+
+    def truths(self, conditions: Sequence[Condition], regions: Regions) -> Truths:
+        """Shape (n_conditions, n_examples)."""
+        return truth_table(conditions, self.values, self.columns, regions)
 
     def take(self, rows: Ints) -> "TrainingSet":
         parts: dict[str, Any] = {name: getattr(self, name)[rows] for name in ("values", "targets", "weights")}
@@ -190,9 +223,7 @@ def _weights(sample_weight: Any, batch: Batch) -> Floats:
     weights = np.asarray(sample_weight, dtype=np.float64)
     weights = batch.per_example(np.full(len(batch), weights) if weights.ndim == 0 else weights, "weights")
     for row in np.flatnonzero(~np.isfinite(weights) | (weights < 0)):
-        raise DataError(
-            f"sample_weight must be finite and not negative, and example {row} has {weights[row]}"
-        )
+        raise DataError(f"`sample_weight=` must be finite and not negative; example {row} has {weights[row]}")
     return weights
 
 
@@ -202,17 +233,16 @@ def _class_weights(class_weight: Any, labels: Array, weights: Floats) -> Floats 
     classes, targets = np.unique(labels, return_inverse=True)
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(targets, weights)
-        return np.asarray(
-            totals.sum() / max(1, np.count_nonzero(totals)) / np.where(totals, totals, 1)[targets]
-        )
+        even = totals.sum() / max(1, np.count_nonzero(totals))
+        return np.asarray(even / np.where(totals, totals, 1)[targets])
     if not isinstance(class_weight, Mapping):
-        raise DataError(f"class_weight is 'balanced' or a weight for each label, not {class_weight!r}")
+        raise DataError(f"`class_weight=` is 'balanced' or a weight for each label, not {class_weight!r}")
     known = classes.tolist()
     for label, weight in class_weight.items():
         # A fold of a cross-validation may lack a class, but then every class that it has is named.
         if label not in known and not set(known) <= set(class_weight):
             names = ", ".join(map(label_text, known))
-            raise DataError(f"class_weight names {label!r}, but the classes are {names}")
+            raise DataError(f"`class_weight=` names {label!r}, but the classes are {names}")
         if not 0 <= weight < np.inf:
             raise DataError(f"the class weight of {label!r} must be finite and not negative, not {weight}")
     return np.array([class_weight.get(label, 1.0) for label in known], dtype=np.float64)[targets]
@@ -247,32 +277,6 @@ def inner_folds(data: TrainingSet, n_folds: int = 5, seed: int = 0) -> list[Fold
         return []
     alone = np.flatnonzero(np.bincount(data.targets)[data.targets] == 1)
     return [(np.union1d(train, alone), np.setdiff1d(test, alone)) for train, test in folds]
-
-
-def independent_share(data: TrainingSet) -> float:
-    """How much an example is worth beside one that shares nothing with the others.
-
-    Windows that overlap share their points. Examples of a group may share a label for no other reason.
-    """
-    layout, count = data.layout, float(len(data))
-    if layout.places is not None and layout.window:
-        logs, firsts = layout.places[np.lexsort(layout.places.T[::-1])].T
-        count = 1 + np.where(np.diff(logs), 1, np.minimum(np.diff(firsts) / layout.window, 1)).sum()
-    if layout.groups is not None:
-        names, groups = np.unique(layout.groups, return_inverse=True)
-        if len(data.classes) < len(names) == len(np.unique(groups * len(data.classes) + data.targets)):
-            count = min(count, len(names))
-    return count / len(data)
-
-
-def as_counts(weights: Floats) -> Floats:
-    """Weights as numbers of examples. Small ones, such as those that sum to 1, are scaled to a mean of 1."""
-    return weights / min(1.0, float(weights.mean()))
-
-
-def usual_weights(data: TrainingSet) -> Floats:
-    """For each class, the median weight of its examples: its class weight, whatever a few repeats add."""
-    return np.array([np.median(data.weights[data.targets == index]) for index in range(len(data.classes))])
 
 
 def pieces(count: int, size: int) -> Iterator[slice]:

@@ -1,16 +1,17 @@
 """Series as columns of truth values, for any scikit-learn model."""
 
-from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ilpboost.arrays import Array, Floats
 from ilpboost.errors import ModelError
-from ilpboost.learn.background import Given, joined_states, read_sketch
 from ilpboost.learn.bayes import LiteralNaiveBayes
+from ilpboost.learn.estimator import SearchingLearner
+from ilpboost.learn.given import Given, joined_states, read_sketch
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.alignment import aligned, training_batch
@@ -19,7 +20,8 @@ from ilpboost.model.model import conditions_of
 from ilpboost.ruleset import RuleSet
 
 
-class LiteralTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False)
+class LiteralTransformer(TransformerMixin, SearchingLearner):  # type: ignore[misc]
     """One column for each literal, named by its text: 1 for true, -1 for false and 0 for unknown.
 
     The parameters that are not listed here are those of `LiteralNaiveBayes`.
@@ -34,28 +36,9 @@ class LiteralTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         literals_: The condition of each column.
     """
 
-    def __init__(
-        self,
-        n_literals: int = 100,
-        *,
-        literals: Given | None = None,
-        predicates: Iterable[str] | None = None,
-        regions: Any = None,
-        derived: bool = True,
-        variables: Sequence[str] | None = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_literals = n_literals
-        self.literals = literals
-        self.predicates = predicates
-        self.regions = regions
-        self.derived = derived
-        self.variables = variables
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.verbose = verbose
+    n_literals: int = 100
+    _: KW_ONLY
+    literals: Given | None = None
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the literals. A `Dataset` brings its own labels."""
@@ -69,21 +52,20 @@ class LiteralTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 {name: each for name, each in vars(self._learner).items() if name.endswith("_in_")}
             )
         else:
-            self._rules = self.literals if isinstance(self.literals, RuleSet) else self._own_rules(X)
+            self._rules = self._own_rules(self.literals, X)
         self.literals_ = list(dict.fromkeys(conditions_of(self._rules)))
         return self
 
-    def _own_rules(self, X: Any) -> RuleSet:
+    def _own_rules(self, literals: Given, X: Any) -> RuleSet:
         """Rules of no weight, which match data to the literals as any model does."""
-        assert self.literals is not None
+        if isinstance(literals, RuleSet):
+            return literals
         if not isinstance(self.regions, Regions | None):
-            raise ModelError(
-                "with literals of your own, regions must be a Regions, or declared in their text"
-            )
+            raise ModelError("with your own literals, `regions=` must be a Regions, or declared in the text")
         batch = training_batch(X, self.variables)
-        rules, layout = read_sketch(self.literals, batch.layout, self.regions), batch.layout
+        rules, layout = read_sketch(literals, batch.layout, self.regions), batch.layout
         if len(rules) == 0:
-            raise ModelError("literals holds no literal; leave it None to have them chosen")
+            raise ModelError("`literals=` holds no literal; leave it None to have them chosen")
         return rules.replace(
             variables=rules.variables if batch.variables == ("x",) else batch.variables,
             states=joined_states(layout.states, rules.states),
@@ -107,7 +89,5 @@ class LiteralTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = True
         tags.target_tags.required = self.literals is None
         return tags

@@ -8,7 +8,7 @@ import pytest
 import ilpboost
 from ilpboost import Dataset, LiteralBoostClassifier, ModelWarning, RuleSet
 from ilpboost.data.batch import as_batch
-from ilpboost.learn.search.candidates import candidate_measures
+from ilpboost.learn.search.candidates import candidate_groups
 from ilpboost.learn.search.measures import MeasureReader
 from ilpboost.learn.search.vocabulary import vocabulary
 from ilpboost.learn.training import training_set
@@ -61,7 +61,8 @@ def shape(X, y, rng):
 def candidates(data, predicates=None, derived=True):
     data = training_set(as_batch(data), data.y)
     words = vocabulary(data, predicates, None, derived)
-    return candidate_measures(data, words, 2000, np.random.default_rng(0)), MeasureReader(data, words)
+    groups = candidate_groups(data, words, 2000, np.random.default_rng(0))
+    return [each for group in groups for each in group.measures], MeasureReader(data, words)
 
 
 def relations(measures):
@@ -119,7 +120,9 @@ def test_a_whole_window_decides_every_candidate_and_some_end_now():
     readings = reader.read(measures)
     lows, highs = readings.lower.min(axis=1), readings.lower.max(axis=1)
     literals = [
-        reader.literal(*each) for each in zip(measures, lows, highs, strict=True) if each[1] < each[2]
+        measure.literal(low, high, reader.words)
+        for measure, low, high in zip(measures, lows, highs, strict=True)
+        if low < high
     ]
     assert truth_table(literals, reader.data.values, reader.data.columns).all()
     with warnings.catch_warnings(action="error", category=ModelWarning):

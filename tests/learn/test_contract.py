@@ -173,7 +173,7 @@ def test_degenerate_data_gives_a_sound_model(learner, X, y, expected):
         (RAMPS, [0, 1, 0, 1, 0, "1"], {}, "all numbers, all booleans or all text"),
         (RAMPS, pd.Series(["a", "b", None, "a", "b", "a"]), {}, "example 2 has no usable label"),
         (RAMPS, np.arange(6) / 7, {}, "continuous"),
-        (RAMPS, [0, 1] * 3, {"class_weight": {2: 5}}, "class_weight names 2"),
+        (RAMPS, [0, 1] * 3, {"class_weight": {2: 5}}, "`class_weight=` names 2"),
         (RAMPS, [0, 1] * 3, {"predicates": ["allways"]}, "did you mean always"),
         (RAMPS, [0, 1] * 3, {"regions": {"y": [1, 2]}}, "unknown variable y"),
     ],

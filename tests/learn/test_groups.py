@@ -19,7 +19,7 @@ from ilpboost import (
 )
 from ilpboost.data.batch import as_batch
 from ilpboost.learn.training import inner_folds, training_set
-from ilpboost.learn.trees.bagging import Bootstrap
+from ilpboost.learn.trees.forest import Bootstrap
 
 WINDOW = 10
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from ilpboost import Above, AtMost, Dataset, Variable
 from ilpboost.data.batch import as_batch
-from ilpboost.learn.search.candidates import candidate_measures
+from ilpboost.learn.search.candidates import candidate_groups
 from ilpboost.learn.search.measures import MeasureReader
-from ilpboost.learn.search.responses import Response
+from ilpboost.learn.search.relations import Response
 from ilpboost.learn.search.vocabulary import short_decimal, vocabulary
 from ilpboost.learn.training import training_set
 from ilpboost.logic.truth import truth_table
@@ -21,7 +21,7 @@ def check_truths(data, words, measures, rng):
         ends = np.unique(ends[np.isfinite(ends)])
         if len(gaps := np.flatnonzero(np.diff(ends) > floors[row])):
             low, high = ends[(at := rng.choice(gaps)) : at + 2]
-            literal = reader.literal(measure, low, high)
+            literal = measure.literal(low, high, words)
             [truth] = truth_table([literal], data.values, data.columns, words.regions)
             assert truth.tolist() == readings.take([row]).truths(np.array([low]))[0].tolist(), measure
             assert len(literal.literals) == measure.n_literals
@@ -55,7 +55,8 @@ def test_a_literal_has_the_truths_that_its_readings_promised(gaps, regions, pred
     rng = np.random.default_rng(0)
     data = rounded_noise(rng, gaps, window=40 if gaps else None)
     words = vocabulary(data, predicates, regions, derived=True)
-    checked = check_truths(data, words, candidate_measures(data, words, 600, rng), rng)
+    measures = [each for group in candidate_groups(data, words, 600, rng) for each in group.measures]
+    checked = check_truths(data, words, measures, rng)
     assert checked == kinds | (set() if regions else {"Percentile"})
 
 

@@ -9,11 +9,21 @@ from sklearn import linear_model, svm
 
 from ilpboost import Dataset, make_cbf
 from ilpboost.data.batch import as_batch
+from ilpboost.learn.distil.boost import imitating_weights
 from ilpboost.learn.distil.early import stopping_table
 from ilpboost.learn.distil.pool import draw_pool
-from ilpboost.learn.distil.selection import Selection, filled, regret_of, worthwhile
-from ilpboost.learn.distil.student import blended, blends, imitating_weights, warped
-from ilpboost.learn.distil.teacher import Ridge, best_scale, check, relevance, teach, thin
+from ilpboost.learn.distil.selection import Selection, regret_of
+from ilpboost.learn.distil.teacher import (
+    Ridge,
+    best_scale,
+    blended,
+    blends,
+    check,
+    relevance,
+    teach,
+    thin,
+    warped,
+)
 from ilpboost.learn.search.vocabulary import vocabulary
 from ilpboost.learn.training import training_set
 from ilpboost.logic.truth import truth_table
@@ -58,7 +68,7 @@ def test_the_ridge_is_scikit_learns(rng, n_literals, n_examples):
     features = votes.T * np.sqrt(prior)
     variance = np.trace(np.cov(features.T, aweights=weights, bias=True))
     for penalty in (0.1, 3):
-        coefficients, bias = Ridge(votes, prior, weights).fit(targets, penalty)
+        coefficients, bias = Ridge(votes, prior, weights).fit(targets, penalty, rounds=0)
         peer = linear_model.Ridge(penalty * variance).fit(features, targets, weights / weights.mean())
         assert coefficients == pytest.approx(peer.coef_.T * np.sqrt(prior)[:, None], abs=1e-4)
         assert bias == pytest.approx(peer.intercept_, abs=1e-4)
@@ -73,8 +83,8 @@ def test_the_fit_of_classes_is_scikit_learns_linear_support_vector_machine(rng):
         .fit(votes.T, y)
         .coef_[0]
     )
-    assert 2 * ridge.fit_classes(one_hot, 1)[0][:, 1] == pytest.approx(peer, abs=0.01)
-    assert 2 * ridge.fit(one_hot, 1)[0][:, 1] != pytest.approx(peer, abs=0.05)
+    assert 2 * ridge.fit(one_hot, 1)[0][:, 1] == pytest.approx(peer, abs=0.01)
+    assert 2 * ridge.fit(one_hot, 1, rounds=0)[0][:, 1] != pytest.approx(peer, abs=0.05)
 
 
 def test_relevance_follows_the_squared_correlation_with_the_class(rng):
@@ -160,14 +170,14 @@ def test_selection_finds_planted_literals_and_takes_the_plainer_of_twins(rng):
     votes[200] = votes[7]
     targets = votes[[7, 90, 151]].T @ rng.uniform(1, 2, size=(3, 2))
     selection = selection_of(votes, targets, np.where(np.arange(300) == 7, 0.98, 1), n_kept=1)
-    assert sorted(filled(selection, 3, silent).rows) == [0, 90, 151, 200]
+    assert sorted(selection.filled(3, silent)) == [0, 90, 151, 200]
 
 
 def test_selection_keeps_one_of_two_near_repeats_and_counts_every_literal(rng):
     votes = signs(rng, 50, 1000)
     votes[1] = votes[0] * np.where(np.arange(1000) < 20, -1, 1)
     targets = votes[:5].T @ np.array([[5.0], [5], [3], [0.2], [0.1]])
-    rows = filled(selection_of(votes, targets, costs=np.where(np.arange(50) == 2, 2, 1)), 4, silent).rows
+    rows = selection_of(votes, targets, costs=np.where(np.arange(50) == 2, 2, 1)).filled(4, silent)
     assert sorted(rows) in ([0, 2, 3], [1, 2, 3])
 
 
@@ -181,8 +191,8 @@ def test_held_out_estimates_do_not_reward_fitting_noise(rng):
 def test_the_size_is_what_the_teacher_needs(rng, needed, sizes):
     votes = signs(rng, 400, 2000)
     logits = votes[:needed].T @ rng.normal(size=(needed, 3))
-    sized = worthwhile(selection_of(votes, logits), regret_of(logits, np.ones(2000)), 1e-4, silent)
-    assert sizes[0] <= len(sized.rows) <= sizes[1] and sized.loss > 0.02
+    rows, loss = selection_of(votes, logits).worthwhile(regret_of(logits, np.ones(2000)), 1e-4, silent)
+    assert sizes[0] <= len(rows) <= sizes[1] and loss > 0.02
 
 
 def test_the_students_weights_give_the_teachers_probabilities(rng):
@@ -203,4 +213,4 @@ def test_the_stopping_table_waits_until_the_scores_are_worth_acting_on(rng):
 def test_half_of_a_few_literals_loses_nothing_if_one_of_them_decides(rng):
     votes = signs(rng, 50, 1000)
     logits = votes[:5].T @ np.array([[5, -5], *[[0.3, -0.3]] * 4])
-    assert worthwhile(selection_of(votes, logits), regret_of(logits, np.ones(1000)), 1e-4, silent).loss == 0
+    assert selection_of(votes, logits).worthwhile(regret_of(logits, np.ones(1000)), 1e-4, silent)[1] == 0

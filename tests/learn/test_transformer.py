@@ -82,7 +82,7 @@ def test_own_literals_read_a_plain_table_and_unnamed_variables():
     ("parameters", "message"),
     [
         ({"literals": []}, "holds no literal"),
-        ({"literals": "point_le(E, x, 0, 1)", "regions": 5}, "regions must be"),
+        ({"literals": "point_le(E, x, 0, 1)", "regions": 5}, "`regions=` must be"),
         ({"literals": "point_le(E, y, 0, 1)", "variables": ["z"]}, "unknown variable y"),
     ],
 )

@@ -4,8 +4,8 @@ Each of seven checkpoints has a teacher, over the literals that end before it. T
 at once, on series cut at the checkpoints, so its later literals learn to correct its earlier ones.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, product
 from typing import Any
 
@@ -15,18 +15,10 @@ from scipy.special import softmax
 from ilpboost.arrays import Array, Floats, Ints
 from ilpboost.data.batch import lengths
 from ilpboost.errors import ModelError
+from ilpboost.learn.distil.boost import MAX_EXAMPLES, REAL_WEIGHT, Lessons, LiteralBoostClassifier, imitate
 from ilpboost.learn.distil.pool import Pool, draw_pool
-from ilpboost.learn.distil.student import (
-    MAX_EXAMPLES,
-    REAL_WEIGHT,
-    Lessons,
-    StudentClassifier,
-    blends,
-    from_labels,
-    imitate,
-)
-from ilpboost.learn.distil.teacher import Teacher, teach
-from ilpboost.learn.training import TrainingSet, independent_share
+from ilpboost.learn.distil.teacher import Teacher, blends, teach
+from ilpboost.learn.training import TrainingSet
 from ilpboost.limits import finite
 from ilpboost.model.checks import Stopping
 from ilpboost.progress import OnProgress, part
@@ -45,7 +37,8 @@ _DECLINES = (0.0, 0.5, 0.9)
 _EXPECTED_SHARE = 0.3
 
 
-class EarlyLiteralClassifier(StudentClassifier):
+@dataclass(eq=False, repr=False, kw_only=True)
+class EarlyLiteralClassifier(LiteralBoostClassifier):
     """Classifies prefixes, and learns when to stop waiting for more.
 
     The parameters that are not listed here are those of `LiteralBoostClassifier`.
@@ -54,30 +47,7 @@ class EarlyLiteralClassifier(StudentClassifier):
         waiting_cost: The cost of waiting for a whole series, where one mistake costs 1. More decides sooner.
     """
 
-    def __init__(
-        self,
-        n_literals: int | str = "auto",
-        *,
-        waiting_cost: float = 0.15,
-        background: Any = None,
-        predicates: Iterable[str] | None = None,
-        regions: Any = None,
-        derived: bool = True,
-        variables: Sequence[str] | None = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_literals = n_literals
-        self.waiting_cost = waiting_cost
-        self.background = background
-        self.predicates = predicates
-        self.regions = regions
-        self.derived = derived
-        self.variables = variables
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.verbose = verbose
+    waiting_cost: float = 0.15
 
     def predict_early(self, X: Any) -> tuple[Array, Ints]:
         """The classes, and how many points of each series it took to decide them."""
@@ -85,8 +55,8 @@ class EarlyLiteralClassifier(StudentClassifier):
         return self.rules_.predict_early(X)
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
-        if finite(self.waiting_cost, "waiting_cost") < 0:
-            raise ModelError(f"waiting_cost cannot be negative, and {self.waiting_cost} is")
+        if finite(self.waiting_cost, "`waiting_cost=`") < 0:
+            raise ModelError(f"`waiting_cost=` cannot be negative, and {self.waiting_cost} is")
         request, self.size_note_ = self._request(data), None
         data = data.sample(MAX_EXAMPLES, rng)
         ends = lengths(data.values)
@@ -94,13 +64,12 @@ class EarlyLiteralClassifier(StudentClassifier):
         checkpoints = np.unique(np.maximum(1, np.floor(usual * np.array(_CHECKPOINTS)))).astype(np.int64)
         pool = draw_pool(data, request.words, rng, checkpoints.tolist(), _POOL_SCALE)
         if len(pool) == 0 or len(data.classes) == 1:
-            return from_labels(request, data)
+            return request.background.from_labels(data)
 
         teachers, lasts = [], pool.each(lambda measure: measure.end)
         for points in checkpoints:
-            teachers.append(
-                teach(pool, len(pool), np.flatnonzero(lasts < points), data, _TEACHER_LITERALS, rng)
-            )
+            allowed = np.flatnonzero(lasts < points)
+            teachers.append(teach(pool, len(pool), allowed, data, _TEACHER_LITERALS, rng))
             report(0.4 * len(teachers) / len(checkpoints))
         used = np.unique(np.concatenate([teacher.rows for teacher in teachers]))
         teachers = [replace(each, rows=np.searchsorted(used, each.rows)) for each in teachers]
@@ -127,7 +96,7 @@ def _lessons(
         first = np.concatenate([data.values[reals[stage], :, :n_points], next(made_up)])
         return (block[:, :, : checkpoints[stage]] for block in chain([first], made_up))
 
-    real_weights = REAL_WEIGHT * independent_share(data) * data.weights_within_classes()[0]
+    real_weights = REAL_WEIGHT * data.independent_share * data.weights_within_classes()[0]
     votes, logits, weights, is_made_up = [], [], [], []
     for stage, (teacher, rows, count) in enumerate(zip(teachers, reals, counts, strict=True)):
         votes.append(np.hstack([pool.vote(block) for block in prefixes(stage)]))

@@ -10,9 +10,8 @@ from ilpboost.arrays import Array, Floats, Ints, Truths
 from ilpboost.learn.search.candidates import Candidates, candidate_groups
 from ilpboost.learn.search.measures import Bounds, Measure, MeasureReader, Plan
 from ilpboost.learn.search.vocabulary import Vocabulary, affirmed
-from ilpboost.learn.training import TrainingSet, independent_share, pieces
+from ilpboost.learn.training import TrainingSet, pieces
 from ilpboost.logic.conditions import Condition
-from ilpboost.logic.truth import truth_table
 
 POOL_SIZE = 20_000
 _VOTING_EXAMPLES, _THRESHOLD_EXAMPLES = 2000, 800
@@ -63,7 +62,7 @@ class Pool:
         size = np.fmax(highest, -lowest)
         too_fine = (highest > lowest) & ((size > _SINGLE_RANGE * (highest - lowest)) | (size < 1e-12))
         # The bounds of a declared region, such as a state's, may differ only in double precision.
-        double = bool(self.reader.vocabulary.regions) or (too_fine | (size > 1e12)).any()
+        double = bool(self.reader.words.regions) or (too_fine | (size > 1e12)).any()
         return self._read_votes(values if double else values.astype(np.float32))
 
     def _read_votes(self, values: Floats) -> Truths:
@@ -78,7 +77,7 @@ class Pool:
     @cached_property
     def _plan(self) -> tuple[Plan, Ints]:
         used, index = np.unique(self.index, return_inverse=True)
-        return self.reader.plan([self.measures[each] for each in used]), index
+        return Plan([self.measures[each] for each in used], self.reader.words, self.data.columns), index
 
     def extended(self, odds: Floats, size: int, rng: np.random.Generator) -> "Pool":
         """With up to `size` more literals in random order, shared between the measures by their `odds`.
@@ -101,7 +100,7 @@ class Pool:
 
     def literal(self, row: int) -> Condition:
         """One of the pool, with its threshold moved a little to a short decimal."""
-        measure, threshold = self.measures[self.index[row]], self.thresholds[row]
+        measure, threshold = self.measures[int(self.index[row])], self.thresholds[row]
         ends = self.readings.take(self.index[[row]]).ends()[0]
         ends = np.sort(ends[np.isfinite(ends)])
         # It may pass one example in 200, or else large sets would need long decimals.
@@ -110,7 +109,7 @@ class Pool:
         if not measure.stepped:
             reach = (ends[-1] - ends[0]) / 20
             low, high = max(low, threshold - reach), min(high, threshold + reach)
-        return self.reader.literal(measure, low, high)
+        return measure.literal(low, high, self.reader.words)
 
 
 def draw_pool(
@@ -123,10 +122,8 @@ def draw_pool(
     """About `scale` times POOL_SIZE literals. More variables get more, though fewer than in proportion."""
     data, scale = data.sample(_VOTING_EXAMPLES, rng), min(_MAX_SCALE, scale * len(data.variables) ** 0.5)
     groups = candidate_groups(data, words, int(_MEASURES * scale), rng, checkpoints)
-    reader, measures = (
-        MeasureReader(data.sample(_THRESHOLD_EXAMPLES, rng), words),
-        [each for group in groups for each in group.measures],
-    )
+    reader = MeasureReader(data.sample(_THRESHOLD_EXAMPLES, rng), words)
+    measures = [each for group in groups for each in group.measures]
     none = np.empty(0, dtype=np.int64), np.empty(0), np.empty((0, len(data)), dtype=np.int8)
     pool = Pool(data, reader, measures, reader.read(measures), *none)
     size = min(_MAX_SCALE * POOL_SIZE, max(int(POOL_SIZE * scale), _LITERALS_PER_MEASURE * len(measures)))
@@ -169,16 +166,17 @@ def _votes(readings: Bounds, index: Ints, thresholds: Floats) -> Truths:
 
 
 def single_rule(pool: Pool, data: TrainingSet) -> Condition | None:
-    """The plainest condition that tells two classes apart in every example of `data`, with room to spare."""
-    if len(data.classes) != 2 or np.bincount(data.targets).min() * independent_share(data) < _LEAST_EXAMPLES:
+    """The plainest condition that tells two classes apart in every example of `data`, with room to spare.
+
+    A problem so easy needs no teacher.
+    """
+    if len(data.classes) != 2 or np.bincount(data.targets).min() * data.independent_share < _LEAST_EXAMPLES:
         return None
     (lower, upper), second = pool.readings, pool.reader.data.targets == 1
     found = []
     for below in (second, ~second):
-        lows, highs = (
-            upper.max(axis=1, where=below, initial=-np.inf),
-            lower.min(axis=1, where=~below, initial=np.inf),
-        )
+        lows = upper.max(axis=1, where=below, initial=-np.inf)
+        highs = lower.min(axis=1, where=~below, initial=np.inf)
         for row in np.flatnonzero(lows < highs):
             measure, gap = pool.measures[row], highs[row] - lows[row]
             ends = pool.readings.take(slice(row, row + 1)).ends()
@@ -189,7 +187,7 @@ def single_rule(pool: Pool, data: TrainingSet) -> Condition | None:
     if not found:
         return None
     _, measure, low, high = max(found, key=lambda each: each[0])
-    condition = pool.reader.literal(measure, low, high)
+    condition = measure.literal(low, high, pool.reader.words)
     # The readings are those of a sample.
-    [truth] = truth_table([condition], data.values, data.columns, pool.reader.vocabulary.regions)
+    [truth] = data.truths([condition], pool.reader.words.regions)
     return affirmed(condition) if abs(truth @ (2 * data.targets - 1)) == len(data) else None

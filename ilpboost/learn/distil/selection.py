@@ -7,7 +7,6 @@ The student gets as many literals as the user allows, or as many as are worth re
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +57,39 @@ class Selection:
         self._merits, self.costs, self.kept = plainness / costs, costs, np.arange(n_kept)
         self._products: dict[int, Singles] = {}  # of a chosen literal with every other
 
-    def improved(self, chosen: Ints, size: int) -> Ints:
+    def filled(self, room: int, report: OnProgress) -> Ints:
+        """The best choice with up to `room` literals more than those that are kept."""
+        chosen, given = self.kept, int(self.costs[self.kept].sum())
+        for stage, share in enumerate(_STAGES):
+            chosen = self._improved(chosen, given + math.ceil(room * share))
+            report((stage + 1) / len(_STAGES))
+        return chosen
+
+    def worthwhile(
+        self, regret: Callable[[Floats], float], price: float, report: OnProgress
+    ) -> tuple[Ints, float]:
+        """The choice with the least regret plus its literals' price, and what half of it would lose."""
+        given, chosen = int(self.costs[self.kept].sum()), self.kept
+        regrets, choices, best = {0: regret(self.held_out(chosen))}, dict[int, Ints](), SIZES[0]
+        for size in SIZES:
+            # The regret is noisy, so the search goes well past the best size before it gives up.
+            if choices and (price * (size - best) >= regrets[best] or size > _PATIENCE * best):
+                break
+            chosen = choices[size] = self._improved(chosen, given + size)
+            regrets[size] = regret(self.held_out(chosen))
+            best = min(choices, key=lambda each: regrets[each] + price * each)
+            report(size / SIZES[-1])
+        chosen = choices[best]
+        for _ in range(_POLISHES):
+            chosen = self._improved(chosen, given + best)
+        half = int(self.costs[chosen].sum() - given) // 2
+        if 0 < half < SIZES[0]:  # the regret falls too steeply there to be read off a line
+            regrets[half] = regret(self.held_out(self._improved(chosen, given + half)))
+        sizes = sorted(regrets)
+        loss = float(np.interp(half, sizes, [regrets[size] for size in sizes])) - regrets[best]
+        return chosen, max(0.0, loss)
+
+    def _improved(self, chosen: Ints, size: int) -> Ints:
         """A better choice, whose costs add up to at most `size`."""
         # One pass finds the promising literals, and the exact search is among those alone.
         cross = self._cross(chosen)
@@ -122,9 +153,8 @@ def _inverse_root(covariances: Singles) -> Floats:
 def _gains(residuals: Floats, left: Floats, merits: Floats) -> Floats:
     # Of a literal that the chosen ones add up to, the penalty leaves at most twice its own size.
     is_new = left > 2.05 * PENALTY
-    return np.asarray(
-        np.einsum("ij,ij->i", residuals, residuals) * (merits * is_new) / np.maximum(left, PENALTY)
-    )
+    squares = np.einsum("ij,ij->i", residuals, residuals)
+    return np.asarray(squares * (merits * is_new) / np.maximum(left, PENALTY))
 
 
 def _add(
@@ -150,59 +180,15 @@ def _add(
     return np.array(picked, dtype=np.int64)
 
 
-class Sized(NamedTuple):
-    """rows: the choice. loss: the accuracy that half as many literals would lose, if that was looked into."""
-
-    rows: Ints
-    loss: float | None = None
-
-
-def filled(selection: Selection, room: int, report: OnProgress) -> Sized:
-    """The best choice with up to `room` literals more than those that are kept."""
-    chosen, given = selection.kept, int(selection.costs[selection.kept].sum())
-    for stage, share in enumerate(_STAGES):
-        chosen = selection.improved(chosen, given + math.ceil(room * share))
-        report((stage + 1) / len(_STAGES))
-    return Sized(chosen)
-
-
-def worthwhile(
-    selection: Selection, regret: Callable[[Floats], float], price: float, report: OnProgress
-) -> Sized:
-    """The choice with the least regret plus the price of its literals."""
-    given, chosen = int(selection.costs[selection.kept].sum()), selection.kept
-    regrets, choices, best = {0: regret(selection.held_out(chosen))}, dict[int, Ints](), SIZES[0]
-    for size in SIZES:
-        # The regret is noisy, so the search goes well past the best size before it gives up.
-        if choices and (price * (size - best) >= regrets[best] or size > _PATIENCE * best):
-            break
-        chosen = choices[size] = selection.improved(chosen, given + size)
-        regrets[size] = regret(selection.held_out(chosen))
-        best = min(choices, key=lambda each: regrets[each] + price * each)
-        report(size / SIZES[-1])
-    chosen = choices[best]
-    for _ in range(_POLISHES):
-        chosen = selection.improved(chosen, given + best)
-    half = int(selection.costs[chosen].sum() - given) // 2
-    if 0 < half < SIZES[0]:  # the regret falls too steeply there to be read off a line
-        regrets[half] = regret(selection.held_out(selection.improved(chosen, given + half)))
-    sizes = sorted(regrets)
-    loss = float(np.interp(half, sizes, [regrets[size] for size in sizes])) - regrets[best]
-    return Sized(chosen, max(0.0, loss))
-
-
-def literal_price(doubt: float) -> float:
-    """The regret that a literal must remove, which is less the more `doubt` the teacher has on new examples.
+def literal_price(held_out: Floats) -> float:
+    """The regret that a literal must remove, which is less the more doubt a teacher's held-out logits show.
 
     Made-up series blend the classes, so they show regret even where real ones are easy to tell apart.
     """
+    doubts, winners = 1 - softmax(held_out, axis=1).max(axis=1), held_out.argmax(axis=1)
+    # The share of mistakes that they expect, with each predicted class counting equally.
+    doubt = float(np.mean([doubts[winners == each].mean() for each in np.unique(winners)]))
     return _PRICE / (doubt + _LEAST_DOUBT)
-
-
-def doubt_of(logits: Floats) -> float:
-    """The share of mistakes that calibrated logits expect, with each predicted class counting equally."""
-    doubts, winners = 1 - softmax(logits, axis=1).max(axis=1), logits.argmax(axis=1)
-    return float(np.mean([doubts[winners == each].mean() for each in np.unique(winners)]))
 
 
 def regret_of(logits: Floats, weights: Floats) -> Callable[[Floats], float]:

@@ -1,9 +1,10 @@
 """The teacher: ridge regression over thousands of literals. It is accurate, and too long to read.
 
-It checks itself on examples that it has not seen, which sets its penalty and its scale.
+It checks itself on examples that it has not seen, which sets its penalty and its scale. It hands on what
+it knows by scoring made-up series near the training set.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,8 +14,10 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from ilpboost.arrays import Array, Floats, Ints, Truths
+from ilpboost.data.batch import lengths
 from ilpboost.learn.distil.pool import Pool
-from ilpboost.learn.training import TrainingSet, independent_share, inner_folds, pieces
+from ilpboost.learn.training import TrainingSet, inner_folds, pieces
+from ilpboost.limits import MAX_MAGNITUDE
 
 _PENALTIES = (0.03, 0.1, 0.3, 1.0)
 _ENOUGH_TO_TELL, _LEAST_EVIDENCE = 40, 2  # examples, and nats
@@ -25,10 +28,13 @@ _BEYOND_DOUBT = 30  # a chi-squared for each class
 _VOTES_A_PIECE = 2**17  # votes that stay in the processor's cache
 _ROUNDING = 2e-6  # of a product in single precision, as a share of its trace
 _HINGE_ROUNDS = 10
+_SHIFT, _STRETCH = 0.035, 0.06  # standard deviations, as shares of the length
+_BLEND, _MOST_GAIN = 0.5, 2
+_BLOCK_VALUES = 2**21
 
 
 class Check(NamedTuple):
-    """penalty: for `ridge`. scale: from its estimates of each class's indicator to calibrated logits.
+    """penalty: for `Ridge`. scale: from its estimates of each class's indicator to calibrated logits.
 
     held_out: such logits for the examples in `tested`, each from a teacher that never saw it.
     at_chance: whether there are enough of those to show that it knows no more than the classes' shares.
@@ -51,12 +57,12 @@ def check(votes: Truths, data: TrainingSet) -> Check:
         seen, unseen = votes.take(train, axis=1), votes.take(test, axis=1).astype(np.float32)
         ridge = Ridge(seen, relevance(seen, data.take(train)), weights[train])
         for own, penalty in zip(scores, _PENALTIES, strict=True):
-            coefficients, bias = ridge.fit_classes(one_hot[train], penalty)
+            coefficients, bias = ridge.fit(one_hot[train], penalty)
             own[test] = unseen.T @ coefficients.astype(np.float32) + bias
     tested = np.unique(np.concatenate([test for _, test in folds]))
     scores, one_hot, weights = scores[:, tested], one_hot[tested], weights[tested]
     best = int((((scores - hinged(scores, one_hot)) ** 2).sum(axis=2) @ weights).argmin())
-    scale = best_scale(scores[best], one_hot, weights, independent_share(data) * len(tested))
+    scale = best_scale(scores[best], one_hot, weights, data.independent_share * len(tested))
     logits, shares = scale * scores[best], np.average(one_hot, axis=0, weights=weights)
     gains = (log_softmax(logits, axis=1) - np.log(np.maximum(shares, 1e-12))) * one_hot
     at_chance = len(tested) >= _ENOUGH_TO_TELL and weights @ gains.sum(axis=1) < _LEAST_EVIDENCE
@@ -106,7 +112,7 @@ def teach(
     checked = check(pool.votes[allowed[allowed < n_random][:_CHECKED_LITERALS]], pool.data)
     kept, prior = thin(relevance(pool.votes[allowed], pool.data), size, rng)
     votes = pool.take(allowed[kept]).vote(data.values)
-    fitted = Ridge(votes, prior, data.weights_within_classes()[0]).fit_classes(data.one_hot, checked.penalty)
+    fitted = Ridge(votes, prior, data.weights_within_classes()[0]).fit(data.one_hot, checked.penalty)
     return Teacher(allowed[kept], votes, *fitted, checked)
 
 
@@ -133,7 +139,7 @@ def relevance(votes: Truths, data: TrainingSet) -> Floats:
         moments = piece @ factors
         variances = np.abs(piece, out=piece) @ factors[:, 0] - moments[:, 0] ** 2
         explained[rows] = (moments[:, 1:] ** 2).sum(axis=1) / np.maximum(variances, 1e-4)
-    surprise = explained * len(data) * independent_share(data) / len(data.classes)
+    surprise = explained * len(data) * data.independent_share / len(data.classes)
     return np.asarray((surprise / (surprise + _BEYOND_DOUBT)) ** 2 + 1e-12)
 
 
@@ -149,7 +155,7 @@ def thin(prior: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floa
 
 
 class Ridge:
-    """The products of some literals' votes, ready for any penalty and any targets.
+    """Ridge regression on votes, ready for any penalty, at a cost that is linear in the number of examples.
 
     Args:
         votes: shape (n_literals, n_examples).
@@ -172,20 +178,18 @@ class Ridge:
         self._by_example = len(weights) <= len(votes)
         self._gram = features.T @ features if self._by_example else features @ features.T
 
-    def fit(self, targets: Floats, penalty: float) -> tuple[Floats, Floats]:
-        """Least squares."""
-        return self._coefficients(self._solver(penalty)(targets)[0], targets)
+    def fit(self, one_hot: Floats, penalty: float, rounds: int = _HINGE_ROUNDS) -> tuple[Floats, Floats]:
+        """Least squares on the classes' indicators, except that a score over 1 or under 0 may be no error.
 
-    def fit_classes(self, one_hot: Floats, penalty: float) -> tuple[Floats, Floats]:
-        """The same for the classes' indicators, except that a score over 1 or under 0 may be no error.
-
-        That is the squared hinge loss. It is reached by moving the targets out to such scores, with momentum.
+        That is the squared hinge loss. Each round moves the targets out to such scores, with momentum.
         """
         solve, targets, before = self._solver(penalty), one_hot, one_hot
-        for done in range(_HINGE_ROUNDS):
+        for done in range(rounds):
             scores = solve(targets)[1]
             targets, before = hinged(scores + (scores - before) * done / (done + 3), one_hot), scores
-        return self._coefficients(solve(targets)[0], targets)
+        solution = solve(targets)[0]
+        coefficients = (self._features @ solution if self._by_example else solution) * self._spread
+        return coefficients, self._shares @ targets - self._means @ coefficients
 
     def _solver(self, penalty: float) -> Callable[[Floats], tuple[Array, Floats]]:
         """From targets to the solution of the system, and the scores that it gives the examples."""
@@ -197,19 +201,60 @@ class Ridge:
         def solve(targets: Floats) -> tuple[Array, Floats]:
             mean = self._shares @ targets
             centred = ((targets - mean) * self._roots).astype(np.float32)
-            solution = cho_solve(
-                factor, centred if self._by_example else self._features @ centred, check_finite=False
-            )
+            moments = centred if self._by_example else self._features @ centred
+            solution = cho_solve(factor, moments, check_finite=False)
             fitted = centred - added * solution if self._by_example else (solution.T @ self._features).T
             return solution, mean + fitted / self._roots
 
         return solve
 
-    def _coefficients(self, solution: Array, targets: Floats) -> tuple[Floats, Floats]:
-        coefficients = (self._features @ solution if self._by_example else solution) * self._spread
-        return coefficients, self._shares @ targets - self._means @ coefficients
-
 
 def hinged(scores: Floats, one_hot: Floats) -> Floats:
     """The nearest scores that are at least 1 for each example's class, and at most 0 for the others."""
     return np.where(one_hot > 0, np.maximum(scores, 1), np.minimum(scores, 0))
+
+
+def blends(data: TrainingSet, n_points: int, count: int, rng: np.random.Generator) -> Iterator[Floats]:
+    """In blocks: training series up to `n_points`, half of them warped, each blended with another."""
+    totals, values = np.cumsum(data.weights), data.values[:, :, :n_points]
+    parents = np.searchsorted(totals, (rng.permutation(count) + 0.5) / count * totals[-1])
+    partners = rng.permutation(parents)
+    shifts, stretches = rng.standard_normal((2, count)) * (rng.random(count) < 0.5) * [[_SHIFT], [_STRETCH]]
+    amounts = rng.uniform(0, _BLEND, count)
+    states = np.array([name in data.layout.states for name in data.variables])
+    for rows in pieces(count, _BLOCK_VALUES // values[0].size):
+        series = warped(values[parents[rows]], shifts[rows], stretches[rows])
+        if not states.all():  # there is no part way between two words
+            others = values[partners[rows]][:, ~states]
+            series[:, ~states] = blended(series[:, ~states], others, amounts[rows])
+        yield series
+
+
+def warped(series: Floats, shifts: Floats, stretches: Floats) -> Floats:
+    """Each series read from further on, by a share of its length, and at a faster pace about its middle."""
+    times, ends = np.arange(series.shape[2]), lengths(series)[:, None]
+    moved = times + shifts[:, None] * ends + stretches[:, None] * (times - ends / 2)
+    # To the nearest point, since interpolation would smooth the noise that some literals measure.
+    sources = np.where(times < ends, np.clip(np.rint(moved), 0, ends - 1), times).astype(np.int64)
+    return np.take_along_axis(series, sources[:, None, :], axis=2)
+
+
+def blended(series: Floats, partners: Floats, amounts: Floats) -> Floats:
+    """Each series moved part of the way to its partner, and its spread part of the way to the partner's."""
+    change = (partners - series) * amounts[:, None, None]
+    mixed = series + np.where(np.isnan(change), 0, change)
+    # An average is flatter than either series. One factor for all variables keeps their linear relations.
+    (_, own), (_, other), (levels, spreads) = map(_moments, (series, partners, mixed))
+    wanted = own + (other - own) * amounts[:, None]
+    ratios = np.divide(wanted, spreads, out=np.ones_like(wanted), where=spreads > 0).clip(1, _MOST_GAIN)
+    mixed += (mixed - levels[:, :, None]) * (ratios.mean(axis=1) - 1)[:, None, None]
+    return np.asarray(mixed.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE))
+
+
+def _moments(series: Floats) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of each variable's present points, or 0."""
+    present = ~np.isnan(series)
+    counts = np.maximum(1, present.sum(axis=2))
+    means = np.where(present, series, 0).sum(axis=2) / counts
+    deviations = np.where(present, series - means[:, :, None], 0)
+    return means, np.sqrt(np.einsum("evp,evp->ev", deviations, deviations) / counts)

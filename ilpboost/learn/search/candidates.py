@@ -1,34 +1,32 @@
 """Which measures the learners choose their literals from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ilpboost.arrays import Ints
 from ilpboost.data.batch import lengths
-from ilpboost.learn.search.episodes import random_runs
-from ilpboost.learn.search.levels import (
-    SOMETIMES,
-    Outside,
-    Percentile,
-    PointValue,
-    Rise,
-    ValueRange,
-    distinct_percents,
+from ilpboost.learn.search.interval_measures import (
+    measures_of,
+    random_runs,
 )
-from ilpboost.learn.search.measures import Measure
-from ilpboost.learn.search.responses import telling_responses
-from ilpboost.learn.search.screen import Screen
+from ilpboost.learn.search.measures import Measure, Screen
+from ilpboost.learn.search.relations import telling_responses, telling_sums
 from ilpboost.learn.search.shapes import random_shapes, telling_shapes
-from ilpboost.learn.search.sums import telling_sums
-from ilpboost.learn.search.vocabulary import Spans, Vocabulary, usual_lengths, widths
+from ilpboost.learn.search.vocabulary import (
+    Spans,
+    Vocabulary,
+    usual_lengths,
+    widths,
+)
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.moving import Bend, Mean, Slope
 from ilpboost.logic.signals import Signal, Variable
 
+_MOST_MEASURES = 10_000
+_MOST_READINGS = 2**25  # bounds the memory: with more examples, there are fewer measures
 _MEASURED_LEVELS, _DERIVED_LEVELS = 6, 2
-_MEASURED_PERCENTS = (SOMETIMES, 5, 10, 20, 25, 30, 40, 50, 60, 70, 75, 80, 90, 95, 100)
-_DERIVED_PERCENTS = (SOMETIMES, 10, 25, 40, 50, 60, 75, 90, 100)
 _SINGLE_POINTS, _POINTS_OF_A_MEAN = 128, 16
 _SHAPES, _SLOPE_SHAPES, _RUNS = 0.015, 0.008, 0.05  # how many are drawn, beside the most measures
 _SHAPED_SLOPES = (1, 4, 12)
@@ -55,17 +53,19 @@ class Candidates(NamedTuple):
     share: float
 
 
-def candidate_measures(
-    data: TrainingSet, vocabulary: Vocabulary, most: int, rng: np.random.Generator
+def draw_measures(
+    data: TrainingSet, words: Vocabulary, rng: np.random.Generator, rows: Ints | None = None
 ) -> list[Measure]:
-    """About `most` measures or fewer."""
-    return [measure for group in candidate_groups(data, vocabulary, most, rng) for measure in group.measures]
+    """As many as a table of this data has room for. Labels choose some: only those of `rows`, if given."""
+    most = min(_MOST_MEASURES, _MOST_READINGS // len(data))
+    groups = candidate_groups(data if rows is None else data.take(rows), words, most, rng)
+    return [measure for group in groups for measure in group.measures]
 
 
 def candidate_groups(
     data: TrainingSet, words: Vocabulary, most: int, rng: np.random.Generator, checkpoints: Sequence[int] = ()
 ) -> list[Candidates]:
-    """The same by sort. Intervals divide the usual lengths of the series, or each of the `checkpoints`."""
+    """About `most` measures, by sort. Intervals divide the series' usual lengths, or the `checkpoints`."""
     spans = {}
     for name, column in data.columns.items():
         ends = lengths(data.values[:, column : column + 1])
@@ -78,8 +78,8 @@ def candidate_groups(
         for signal in words.regions.signals
         if signal not in measured and signal.variables[0] in spans
     }
-    screen = Screen(data, numeric, rng)
-    sums = {each: spans[each.variables[0]] for each in telling_sums(screen, words)}
+    screen = Screen(data, words, numeric, rng)
+    sums = {each: spans[each.variables[0]] for each in telling_sums(screen)}
 
     sites = {
         "measured": _sites(measured, words),
@@ -90,7 +90,7 @@ def candidate_groups(
     sum_sites = _sites(sums | _derived(sums, words), words) + _mean_sites(sums, words)
     found |= _sampled({"sums": sum_sites}, words, most // 4, rng)
     found["shapes"] = shapes = random_shapes(data, numeric, words, int(_SHAPES * most), rng)
-    found["motifs"] = telling_shapes(screen, words, shapes)
+    found["motifs"] = telling_shapes(screen, shapes)
     slopes: dict[Signal, Spans] = {
         each: own
         for each, own in derived.items()
@@ -98,26 +98,8 @@ def candidate_groups(
     }
     found["shapes of slopes"] = random_shapes(data, slopes, words, int(_SLOPE_SHAPES * most), rng)
     found["runs"] = random_runs(data, [measured | sums, derived], words, int(_RUNS * most), rng)
-    found["responses"] = telling_responses(screen, words)
+    found["responses"] = telling_responses(screen)
     return [Candidates(measures, _SHARES[name]) for name, measures in found.items() if measures]
-
-
-def measures_of(signal: Signal, begin: int, end: int, words: Vocabulary) -> Iterator[Measure]:
-    """The measures of one interval that the chapter's seven predicates can say."""
-    if words.allows("always", "sometimes", "true_percentage"):
-        yield from (Outside(signal, begin, end, region) for region in words.regions_of(signal))
-    if words.is_state(signal):
-        return
-    if begin == end and words.allows("point_le"):
-        yield PointValue(signal, begin, end)
-    elif not words.fixed:
-        percents = _DERIVED_PERCENTS if signal.first > 0 else _MEASURED_PERCENTS
-        for percent in distinct_percents(percents, end - begin + 1, words.predicates):
-            yield Percentile(signal, begin, end, percent)
-    if begin < end and words.allows("stays"):
-        yield ValueRange(signal, begin, end)
-    if begin < end and words.allows("increases", "decreases"):
-        yield Rise(signal, begin, end)
 
 
 def _derived(signals: dict[Signal, Spans], words: Vocabulary) -> dict[Signal, Spans]:

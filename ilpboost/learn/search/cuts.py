@@ -4,22 +4,19 @@ The measures of a training set are read once, into a table that serves all the n
 With gaps, the gain is that among the examples that decide the literal, times their share of all.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints, Truths, truths
-from ilpboost.learn.search.candidates import candidate_measures
 from ilpboost.learn.search.measures import Bounds, Measure, MeasureReader
 from ilpboost.learn.search.vocabulary import Vocabulary
 from ilpboost.learn.training import TrainingSet, pieces
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.truth import truth_table
 
-_MOST_MEASURES = 10_000
-_MOST_READINGS = 2**25  # bounds the memory: with more examples, there are fewer measures
 _READINGS_A_PIECE = 2**15  # the working arrays stay in the processor's cache
 _LEAST_WHOLE_WEIGHT = 0.05
 _TINY = 1e-300
@@ -60,37 +57,25 @@ class MeasureTable:
         return truths(upper <= cut.low, lower > cut.low)
 
 
-def draw_measures(
-    data: TrainingSet, words: Vocabulary, rng: np.random.Generator, rows: Ints | None = None
-) -> list[Measure]:
-    """As many as a table of this data has room for. Labels choose some: only those of `rows`, if given."""
-    most = min(_MOST_MEASURES, _MOST_READINGS // len(data))
-    return candidate_measures(data if rows is None else data.take(rows), words, most, rng)
+class Cutter:
+    """Reads some measures into a `table`, and knows what its cuts mean. Only the table is sent to workers."""
 
+    def __init__(self, data: TrainingSet, words: Vocabulary, measures: Sequence[Measure]) -> None:
+        self._data, self._words, self._measures = data, words, measures
+        reader, plainness = MeasureReader(data, words), np.array([each.plainness for each in measures])
+        self.table = MeasureTable(reader.read(measures), reader.floors(measures), plainness)
 
-def tabulate_measures(
-    data: TrainingSet, words: Vocabulary, measures: Sequence[Measure]
-) -> tuple[MeasureTable, Callable[[Cut], Condition]]:
-    """The table, and what turns its cuts into conditions. Only the first is sent to workers."""
-    reader, plainness = MeasureReader(data, words), np.array([each.plainness for each in measures])
-    measured = MeasureTable(reader.read(measures), reader.floors(measures), plainness)
-    return measured, lambda cut: reader.literal(measures[cut.measure], cut.low, cut.high)
+    def literal(self, cut: Cut) -> Condition:
+        return self._measures[cut.measure].literal(cut.low, cut.high, self._words)
 
-
-def unseen_truth(
-    data: TrainingSet, words: Vocabulary, measured: MeasureTable, literal_of: Callable[[Cut], Condition]
-) -> Callable[[Cut, Ints], Truths]:
-    """Like `measured.truth`, for rows that had no say in a cut, whose readings may lie within its gap."""
-
-    def truth_of(cut: Cut, rows: Ints) -> Truths:
-        truth = measured.truth(cut, rows)
-        ends = np.array([bound[cut.measure, rows] for bound in measured.readings])
+    def unseen_truth(self, cut: Cut, rows: Ints) -> Truths:
+        """Like `table.truth`, for rows that had no say in a cut, whose readings may lie within its gap."""
+        truth = self.table.truth(cut, rows)
+        ends = np.array([bound[cut.measure, rows] for bound in self.table.readings])
         if (within := ((ends > cut.low) & (ends < cut.high)).any(axis=0)).any():
-            values = data.values[rows[within]]
-            truth[within] = truth_table([literal_of(cut)], values, data.columns, words.regions)[0]
+            values, columns = self._data.values[rows[within]], self._data.columns
+            truth[within] = truth_table([self.literal(cut)], values, columns, self._words.regions)[0]
         return truth
-
-    return truth_of
 
 
 class NodeCases(NamedTuple):
@@ -139,6 +124,9 @@ class Cuts(NamedTuple):
 
     def cut(self, index: int) -> Cut:
         return Cut(int(self.measure[index]), float(self.low[index]), float(self.high[index]))
+
+    def best(self, merit: Floats, measured: MeasureTable) -> Cut:
+        return self.cut(best_of(merit, self.clearance, measured.plainness[self.measure]))
 
 
 def best_cuts(measured: MeasureTable, measures: Ints, cases: NodeCases) -> Cuts:
@@ -236,11 +224,8 @@ def _best_cuts(measured: MeasureTable, measures: Ints, cases: NodeCases) -> Cuts
 def _spans(ends: Floats) -> Floats:
     """For each row, the range of its finite values."""
     finite = np.isfinite(ends)
-    top, bottom = (
-        ends.max(axis=1, where=finite, initial=-np.inf),
-        ends.min(axis=1, where=finite, initial=np.inf),
-    )
-    return np.asarray(np.maximum(top - bottom, 0))
+    top = ends.max(axis=1, where=finite, initial=-np.inf)
+    return np.asarray(np.maximum(top - ends.min(axis=1, where=finite, initial=np.inf), 0))
 
 
 def _sides(amounts: Floats, order: Array, exact: bool) -> tuple[Floats, Floats]:

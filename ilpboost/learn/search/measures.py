@@ -2,6 +2,9 @@
 
 One reading serves every threshold. With missing points a reading is a pair of bounds, which give all three
 truth values: true if upper <= T, false if lower > T, and else unknown.
+
+A search that looks at the labels tries many measures, and some would pass by chance. So a `Screen` asks for
+evidence, in nats, that grows with the logarithm of the number of tries.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -11,9 +14,10 @@ from math import prod
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy.special import xlogy
 
 from ilpboost.arrays import Array, Floats, Ints, Truths, truths
-from ilpboost.learn.search.vocabulary import Vocabulary, noise_floor
+from ilpboost.learn.search.vocabulary import Spans, Vocabulary, noise_floor
 from ilpboost.learn.training import TrainingSet, pieces
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.derivation import Derivation
@@ -24,6 +28,10 @@ from ilpboost.logic.track import Track
 _PLAINNESS: dict[type, float] = {Mean: 0.99, Slope: 0.98, Let: 0.98, Bend: 0.85}
 # A track should stay in the processor's cache, yet numpy is slow along an axis of only a few examples.
 _BLOCK_POINTS, _BLOCK_EXAMPLES, _MOST_POINTS = 2**17, (64, 512), 2**21
+_EXAMPLES, _VALUES = (200, 1500), 2**20
+_CUTS = 64
+_LEAST_SHARE = 0.15  # of what a rival leaves unexplained
+CLEARLY = 4  # nats beyond those that the number of tries explains
 
 
 class Bounds(NamedTuple):
@@ -182,10 +190,10 @@ def _empty(n_measures: int, n_examples: int) -> Bounds:
 
 
 class MeasureReader:
-    """Reads measures from series, and turns a measure and a threshold into a literal."""
+    """Reads the measures of a training set, and knows how fine a threshold on each may be."""
 
-    def __init__(self, data: TrainingSet, vocabulary: Vocabulary) -> None:
-        self.data, self.vocabulary = data, vocabulary
+    def __init__(self, data: TrainingSet, words: Vocabulary) -> None:
+        self.data, self.words = data, words
         self._noise = {name: noise_floor(data.values[:, column]) for name, column in data.columns.items()}
 
     def floors(self, measures: Sequence[Measure]) -> Floats:
@@ -194,16 +202,67 @@ class MeasureReader:
         noise = {signal: max(self._noise[name] for name in signal.variables) for signal in signals}
         return np.array([measure.floor(noise[measure.signal]) for measure in measures], dtype=np.float64)
 
-    def plan(self, measures: Sequence[Measure]) -> Plan:
-        return Plan(measures, self.vocabulary, self.data.columns)
-
-    def read(self, measures: Sequence[Measure], values: Floats | None = None) -> Bounds:
-        """The measures of the training set, or of other examples (n_examples, n_variables, n_points)."""
-        values = self.data.values if values is None else values
-        readings = _empty(len(measures), len(values))
-        for rows, block in self.plan(measures).blocks(values):
+    def read(self, measures: Sequence[Measure]) -> Bounds:
+        readings = _empty(len(measures), len(self.data))
+        for rows, block in Plan(measures, self.words, self.data.columns).blocks(self.data.values):
             readings = readings.put((slice(None), rows), block)
         return readings
 
-    def literal(self, measure: Measure, low: float, high: float) -> Condition:
-        return measure.literal(low, high, self.vocabulary)
+
+class Screen:
+    """A sample of the training set, for a quick test of whether a reading tells a class apart.
+
+    variables: those whose values are numbers. values: theirs, (n_examples, n_variables, n_points).
+    worth: their `independent_share`. entropies: for each class, the evidence of a reading that tells all.
+    """
+
+    def __init__(
+        self, data: TrainingSet, words: Vocabulary, signals: dict[Signal, Spans], rng: np.random.Generator
+    ) -> None:
+        self.words, self.variables, self.spans = words, list(signals), signals
+        horizon = max((spans.longest for spans in signals.values()), default=1)
+        self.data = data.sample(int(np.clip(_VALUES // max(1, horizon * len(signals)), *_EXAMPLES)), rng)
+        columns = [data.columns[signal.variables[0]] for signal in signals]
+        self.values = self.data.values[:, columns, :horizon]
+        self.worth = self.data.independent_share
+        counts = np.bincount(self.data.targets)
+        self.entropies = -self.worth * _likelihood(counts, counts.sum())
+
+    def read(self, measures: Sequence[Measure]) -> Floats:
+        """The readings (n_measures, n_examples) from the points that are present."""
+        blocks = Plan(measures, self.words, self.data.columns).blocks(self.data.values)
+        return np.hstack([readings.upper for _, readings in blocks])
+
+    def needed(self, rival: Floats, price: float) -> Floats:
+        """For each class, the evidence that clearly beats a plainer rival's, after a search of that price."""
+        return rival + CLEARLY + price + _LEAST_SHARE * (self.entropies - rival)
+
+    def evidence(self, readings: Floats) -> Floats:
+        """Shape (n_readings, n_classes): the log likelihood that the best threshold gains for each class.
+
+        readings: shape (n_readings, n_examples), with NaN where one is unknown.
+        """
+        count, targets = len(self.data), self.data.targets
+        order = np.argsort(readings, axis=1)
+        ordered, classes = np.take_along_axis(readings, order, axis=1), targets[order]
+        known = np.count_nonzero(~np.isnan(readings), axis=1)[:, None]
+        # Each cut moves on to the end of a run of equal readings, since no threshold can part those.
+        gaps = np.where(ordered[:, 1:] > ordered[:, :-1], np.arange(1, count), known)
+        gaps = np.minimum.accumulate(gaps[:, ::-1], axis=1)[:, ::-1]
+        below = gaps[:, :: -(-count // _CUTS)]
+        gains = np.zeros((len(readings), len(self.data.classes)))
+        running = np.zeros((len(readings), count + 1), dtype=np.int32)
+        for target in range(gains.shape[1]):
+            np.cumsum(classes == target, axis=1, out=running[:, 1:])
+            left = np.take_along_axis(running, below, axis=1)
+            total = np.take_along_axis(running, known, axis=1)
+            split = _likelihood(left, below) + _likelihood(total - left, known - below)
+            gains[:, target] = (split - _likelihood(total, known)).max(axis=1, initial=0)
+        return self.worth * gains
+
+
+def _likelihood(inside: Array, size: Array) -> Floats:
+    """The logarithm of that of `size` examples, of which some are `inside` a class."""
+    counts = np.arange(size.max(initial=0) + 1)
+    table = xlogy(counts, counts)
+    return np.asarray(table[inside] + table[size - inside] - table[size])

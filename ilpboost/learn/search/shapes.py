@@ -13,8 +13,7 @@ from typing import Self
 import numpy as np
 
 from ilpboost.arrays import Array, Floats
-from ilpboost.learn.search.measures import Bounds, Measure, Source
-from ilpboost.learn.search.screen import CLEARLY, Screen
+from ilpboost.learn.search.measures import CLEARLY, Bounds, Measure, Screen, Source
 from ilpboost.learn.search.vocabulary import Spans, Vocabulary, short_decimal, widths
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
@@ -172,12 +171,12 @@ def _measures(signal: Signal, shape: Shape, spans: Spans) -> list[Unlikeness]:
     return [Unlikeness(signal, begin, end, shape) for begin, end in intervals]
 
 
-def telling_shapes(screen: Screen, words: Vocabulary, drawn: Sequence[Unlikeness]) -> list[Unlikeness]:
+def telling_shapes(screen: Screen, drawn: Sequence[Unlikeness]) -> list[Unlikeness]:
     """Shapes that tell a class clearly better than any of those that were `drawn`."""
     seeds = [each for each in drawn if each.n_points > screen.spans[each.signal].longest - each.shape.width]
     if not seeds or np.bincount(screen.data.targets).max() < _LEAST_EXAMPLES:
         return []
-    evidence, found = _evidence(screen, words, seeds), []
+    evidence, found = _evidence(screen, seeds), []
     for target in np.argsort(-evidence.max(axis=0), kind="stable")[:_MOST_CLASSES]:
         best, own = seeds[evidence[:, target].argmax()], evidence[:, target].max()
         needed = screen.needed(own, math.log(len(seeds)))[target]
@@ -185,7 +184,7 @@ def telling_shapes(screen: Screen, words: Vocabulary, drawn: Sequence[Unlikeness
             continue
         for _ in range(_ROUNDS):
             tried = [best, *_recut(screen, best, target)]
-            merits = _evidence(screen, words, tried)[:, target]
+            merits = _evidence(screen, tried)[:, target]
             best, own, gain = tried[merits.argmax()], merits.max(), merits.max() - own
             if gain < CLEARLY:
                 break
@@ -193,9 +192,9 @@ def telling_shapes(screen: Screen, words: Vocabulary, drawn: Sequence[Unlikeness
     return found
 
 
-def _evidence(screen: Screen, words: Vocabulary, measures: Sequence[Unlikeness]) -> Floats:
+def _evidence(screen: Screen, measures: Sequence[Unlikeness]) -> Floats:
     """For each class, that of the shapes which it has more than the other classes do."""
-    readings, one_hot = screen.read(measures, words), screen.data.one_hot
+    readings, one_hot = screen.read(measures), screen.data.one_hot
     alike = readings @ (one_hot - one_hot.mean(axis=0)) < 0
     return np.asarray(screen.evidence(readings) * alike * (one_hot.sum(axis=0) >= _LEAST_EXAMPLES))
 

@@ -94,7 +94,7 @@ def _regions(given: Any, data: TrainingSet) -> Regions:
     numeric = {name: column for name, column in data.columns.items() if name not in data.layout.states}
     if isinstance(given, Iterable) and not isinstance(given, Integral):
         return Regions(dict.fromkeys(numeric, tuple(given)))
-    count = whole(given, "the number of regions", 2, _MAX_REGIONS)
+    count = whole(given, "`regions=`, if it is a number,", 2, _MAX_REGIONS)
     cuts = {name: equal_cuts(data.values[:, column], count) for name, column in numeric.items()}
     return Regions({name: points for name, points in cuts.items() if points})
 

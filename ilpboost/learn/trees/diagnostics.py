@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from hashlib import blake2b
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -10,15 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ilpboost.arrays import Bools, Floats, Ints, Truths
-from ilpboost.data.batch import Batch, as_batch
+from ilpboost.arrays import Array, Bools, Floats, Ints, Truths
+from ilpboost.data.batch import Batch, as_batch, lengths
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.frames import as_pandas, is_frame
 from ilpboost.data.layout import SeriesArray
 from ilpboost.data.matching import Wanted
 from ilpboost.errors import DataError
 from ilpboost.learn.training import pieces
-from ilpboost.learn.trees.bagging import Bags
 from ilpboost.learn.trees.tree import Tree
 from ilpboost.limits import MILLION
 from ilpboost.logic.truth import truth_table
@@ -27,6 +27,32 @@ from ilpboost.ruleset import RuleSet
 
 _VALUES_A_BLOCK, _TRUTHS_A_BLOCK, _CELLS_A_PIECE = 2**21, 2**26, 2**22
 _LEAST_REACH = 1e-4  # keeps the leaves of an example with many gaps sparse
+
+
+def fingerprints(values: Floats) -> Array:
+    """A number for each example (n, n_variables, n_points), the same however far it is padded."""
+    digests = (
+        blake2b(np.nan_to_num(example[:, :length] + 0.0, nan=np.inf).tobytes(), digest_size=8).digest()
+        for example, length in zip(values, lengths(values), strict=True)
+    )
+    return np.frombuffer(b"".join(digests), dtype="<u8")
+
+
+@dataclass(frozen=True, eq=False)
+class Bags:
+    """What each tree has seen, without the examples themselves.
+
+    known: the sorted fingerprints of the training examples. seen: shape (n_trees, len(known)).
+    """
+
+    known: Array
+    seen: Bools
+
+    def out_of(self, values: Floats) -> Bools:
+        """Shape (n_trees, n_examples): where a tree has not seen an example. No tree has seen a new one."""
+        wanted = fingerprints(values)
+        places = np.searchsorted(self.known, wanted) % len(self.known)
+        return np.asarray(~(self.seen[:, places] & (self.known[places] == wanted)))
 
 
 class Importance(NamedTuple):
@@ -114,10 +140,8 @@ class Forest:
     @cached_property
     def _rows_of_trees(self) -> list[list[int]]:
         row_of = self.rules.scorer.row_of
-        return [
-            [row_of[each] for each in tree.conditions] if isinstance(tree, Split) else []
-            for tree in self.trees
-        ]
+        tested = (tree.conditions if isinstance(tree, Split) else () for tree in self.trees)
+        return [[row_of[each] for each in conditions] for conditions in tested]
 
     def leaves(self, values: Floats) -> Any:
         """A sparse matrix (n_examples, n_leaves): how much of each example ends in each leaf of each tree."""
@@ -178,9 +202,8 @@ def fill_missing(X: Any, donors: Any, n_rounds: int, leaves_of: Callable[[Any], 
 def _like(batch: Batch, donors: Any) -> Floats:
     """The donors' points, in the shape and order of the batch's."""
     layout = batch.layout
-    wanted = Wanted(
-        batch.variables, states=layout.states, columns=layout.columns, one_point=batch.n_points == 1
-    )
+    one_point = batch.n_points == 1
+    wanted = Wanted(batch.variables, states=layout.states, columns=layout.columns, one_point=one_point)
     points = as_batch(donors).matched(wanted).dense()
     padding = (0, 0), (0, 0), (0, max(0, batch.n_points - points.shape[2]))
     return np.pad(points[:, :, : batch.n_points], padding, constant_values=np.nan)
@@ -235,7 +258,6 @@ def _means(leaves: Any, donor_leaves: Any, donated: Floats) -> Floats:
 
 def _commonest(means: Callable[[Floats], Floats], donated: Floats, n_words: int) -> Floats:
     """States have no mean, so the word of the greatest share stands in."""
-    shares = np.array(
-        [means(np.where(np.isnan(donated), np.nan, donated == word)) for word in range(n_words)]
-    )
+    missing = np.isnan(donated)
+    shares = np.array([means(np.where(missing, np.nan, donated == word)) for word in range(n_words)])
     return np.where(np.isnan(shares[0]), np.nan, shares.argmax(axis=0))

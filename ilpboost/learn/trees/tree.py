@@ -4,39 +4,28 @@ A tree grows from the top down, and an example that cannot decide a literal goes
 pruned from the leaves up. The root always stays, because a rule set without a literal gives no class.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
 
-from ilpboost.arrays import Floats, Ints, Truths
+from ilpboost.arrays import Floats, Ints
 from ilpboost.data.folds import Fold
 from ilpboost.errors import DataError, ModelError, suggestion
-from ilpboost.learn.estimator import LiteralClassifier
-from ilpboost.learn.search.cuts import (
-    WHOLE,
-    Cut,
-    MeasureTable,
-    NodeCases,
-    best_cuts,
-    best_of,
-    draw_measures,
-    tabulate_measures,
-    unseen_truth,
-)
-from ilpboost.learn.search.vocabulary import vocabulary
-from ilpboost.learn.training import TrainingSet, as_counts, inner_folds
+from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
+from ilpboost.learn.search.candidates import draw_measures
+from ilpboost.learn.search.cuts import WHOLE, Cut, Cutter, MeasureTable, NodeCases, best_cuts
+from ilpboost.learn.training import TrainingSet, inner_folds
 from ilpboost.limits import MAX_DEPTH
-from ilpboost.logic.conditions import Condition
 from ilpboost.model.rules import Split, Weights, going_then, rounded
 from ilpboost.progress import OnProgress, silent
 from ilpboost.ruleset import RuleSet
 
 Tree = Split | Weights
 Chooser = Callable[[MeasureTable, NodeCases], Cut | None]
+LeafOf = Callable[[Floats], Weights]  # makes a leaf's weights from its totals
 
 DECIMALS = 3  # of shares, which are there to be read
 _LEAST_FRACTION = 0.01  # less of an example than this is not worth the time
@@ -107,33 +96,33 @@ def cuts_of(node: GrownNode) -> Iterator[Cut]:
         yield from cuts_of(node.otherwise)
 
 
-def outcome(
-    node: GrownNode, rows: Ints, truth_of: Callable[[Cut, Ints], Truths], leaf_of: Callable[[Floats], Weights]
-) -> Floats:
+def outcome(node: GrownNode, rows: Ints, cutter: Cutter, leaf_of: LeafOf) -> Floats:
     """What a grown tree gives each of some examples. A cut is tested only on those that reach it."""
     if not isinstance(node, Fork):
         return np.tile(leaf_of(node.totals), (len(rows), 1))
-    going, result = going_then(truth_of(node.cut, rows), node.share), np.zeros((len(rows), len(node.totals)))
+    going, result = (
+        going_then(cutter.unseen_truth(node.cut, rows), node.share),
+        np.zeros((len(rows), len(node.totals))),
+    )
     for branch, parts in ((node.then, going), (node.otherwise, 1 - going)):
         if (taken := parts > 0).any():
-            result[taken] += parts[taken, None] * outcome(branch, rows[taken], truth_of, leaf_of)
+            result[taken] += parts[taken, None] * outcome(branch, rows[taken], cutter, leaf_of)
     return result
 
 
-def as_tree(
-    node: GrownNode, literal_of: Callable[[Cut], Condition], leaf_of: Callable[[Floats], Weights]
-) -> Tree:
-    """The rule for a grown tree. `leaf_of` makes a leaf's weights from its totals."""
+def as_tree(node: GrownNode, cutter: Cutter, leaf_of: LeafOf) -> Tree:
+    """The rule for a grown tree."""
     if not isinstance(node, Fork):
         return leaf_of(node.totals)
-    then, otherwise = (as_tree(branch, literal_of, leaf_of) for branch in (node.then, node.otherwise))
-    literal = literal_of(node.cut)
+    then, otherwise = (as_tree(branch, cutter, leaf_of) for branch in (node.then, node.otherwise))
+    literal = cutter.literal(node.cut)
     if literal.negated:  # "if not A then B else C" is harder to read than "if A then C else B"
         return Split(~literal, round(1 - node.share, DECIMALS), otherwise, then)
     return Split(literal, node.share, then, otherwise)
 
 
-class LiteralTreeClassifier(LiteralClassifier):
+@dataclass(eq=False, repr=False, kw_only=True)
+class LiteralTreeClassifier(LiteralClassifier, SearchingLearner):
     """One decision tree, whose leaves hold the shares of the classes.
 
     The parameters that are not listed here are those of `LiteralClassifier`.
@@ -148,45 +137,23 @@ class LiteralTreeClassifier(LiteralClassifier):
         derived: Whether literals may speak of computed signals, such as slopes, means and sums.
     """
 
-    def __init__(
-        self,
-        *,
-        pruning: str = "auto",
-        predicates: Iterable[str] | None = None,
-        regions: Any = None,
-        derived: bool = True,
-        variables: Sequence[str] | None = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.pruning = pruning
-        self.predicates = predicates
-        self.regions = regions
-        self.derived = derived
-        self.variables = variables
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.verbose = verbose
+    pruning: str = "auto"
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
         if self.pruning not in PRUNINGS:
-            raise ModelError(f"unknown pruning {self.pruning!r}; {suggestion(str(self.pruning), PRUNINGS)}")
-        words = vocabulary(data, self.predicates, self.regions, self.derived)
+            advice = suggestion(str(self.pruning), PRUNINGS)
+            raise ModelError(f"`pruning=` cannot be {self.pruning!r}; {advice}")
+        words = self._vocabulary(data)
         fold = held_back(data, self.pruning, rng)
-        measures = draw_measures(data, words, rng, fold[0] if fold else None)
-        measured, literal_of = tabulate_measures(data, words, measures)
-        cases = NodeCases.whole(
-            fold[0] if fold else np.arange(len(data)), data.targets, as_counts(data.weights)
-        )
-        root = grow(measured, cases, len(data.classes), partial(by_gain_ratio, root=cases), report)
+        cutter = Cutter(data, words, draw_measures(data, words, rng, fold[0] if fold else None))
+        cases = NodeCases.whole(fold[0] if fold else np.arange(len(data)), data.targets, data.counts)
+        root = grow(cutter.table, cases, len(data.classes), partial(by_gain_ratio, root=cases), report)
 
-        if isinstance(root, Fork) and fold:
-            truth_of = unseen_truth(data, words, measured, literal_of)
-            root = ReducedError(truth_of, data.targets, data.weights).prune(root, fold[1])
-        elif isinstance(root, Fork) and self.pruning != "none":
-            root = prune_by_estimate(root)
-        tree = as_tree(root, literal_of, class_shares)
+        if fold:
+            root = _pruned_by_errors(root, data, fold[1], cutter)
+        elif self.pruning != "none":
+            root = _pruned_by_estimate(root)[0]
+        tree = as_tree(root, cutter, class_shares)
         rules, bias = ([tree], None) if isinstance(tree, Split) else ([], tree)
         return data.rule_set(rules, words.regions, bias=bias, probabilities="shares")
 
@@ -218,7 +185,7 @@ def by_gain_ratio(measured: MeasureTable, cases: NodeCases, root: NodeCases | No
         return None
     eligible = usable & (cuts.gain >= cuts.gain[usable].mean() - 1e-9)
     ratios = np.where(eligible, cuts.gain / np.maximum(cuts.split, 1e-9), -np.inf)
-    return cuts.cut(best_of(ratios, cuts.clearance, measured.plainness[cuts.measure]))
+    return cuts.best(ratios, measured)
 
 
 def _shortlist(measured: MeasureTable, cases: NodeCases) -> Ints:
@@ -240,65 +207,45 @@ def class_shares(totals: Floats) -> Weights:
     return rounded(totals / totals.sum(), DECIMALS)
 
 
-class ReducedError:
+def _pruned_by_errors(root: GrownNode, data: TrainingSet, held_out: Ints, cutter: Cutter) -> GrownNode:
     """Makes a leaf of each subtree for which that does not raise the error on held-back examples.
 
     An example with gaps is classified by several leaves at once, so a subtree cannot be judged alone.
     The scores of the whole tree are kept up to date instead.
-
-    truth_of: gives a cut's truth on some rows. targets, weights: of all rows.
     """
+    scores_of = partial(outcome, cutter=cutter, leaf_of=class_shares)
+    scores = np.zeros((len(data), len(root.totals)))
+    scores[held_out] = scores_of(root, held_out)
 
-    def __init__(self, truth_of: Callable[[Cut, Ints], Truths], targets: Ints, weights: Floats) -> None:
-        self._truth_of, self._targets, self._weights = truth_of, targets, weights
+    def error(own: Floats, rows: Ints) -> float:
+        return float(data.weights[rows][np.round(own, 9).argmax(axis=1) != data.targets[rows]].sum())
 
-    def prune(self, root: Fork, held_back: Ints) -> Fork:
-        scores = np.zeros((len(self._targets), len(root.totals)))
-        scores[held_back] = self._outcome(root, held_back)
-        return self._below(root, held_back, np.ones(len(held_back)), scores)
-
-    def _below(self, fork: Fork, rows: Ints, reach: Floats, scores: Floats) -> Fork:
-        going = going_then(self._truth_of(fork.cut, rows), fork.share)
-        then, otherwise = (
-            self._pruned(branch, rows[parts > 0], (reach * parts)[parts > 0], scores)
-            for branch, parts in ((fork.then, going), (fork.otherwise, 1 - going))
-        )
-        return replace(fork, then=then, otherwise=otherwise)
-
-    def _pruned(self, node: GrownNode, rows: Ints, reach: Floats, scores: Floats) -> GrownNode:
+    def pruned(node: GrownNode, rows: Ints, reach: Floats) -> GrownNode:
         if not isinstance(node, Fork):
             return node
-        node, leaf = self._below(node, rows, reach, scores), GrownNode(node.totals)
-        as_leaf = scores[rows] + reach[:, None] * (self._outcome(leaf, rows) - self._outcome(node, rows))
-        if self._error(as_leaf, rows) > self._error(scores[rows], rows):
-            return node
+        going = going_then(cutter.unseen_truth(node.cut, rows), node.share)
+        then, otherwise = (
+            pruned(branch, rows[parts > 0], (reach * parts)[parts > 0])
+            for branch, parts in ((node.then, going), (node.otherwise, 1 - going))
+        )
+        fork, leaf = replace(node, then=then, otherwise=otherwise), GrownNode(node.totals)
+        as_leaf = scores[rows] + reach[:, None] * (scores_of(leaf, rows) - scores_of(fork, rows))
+        if node is root or error(as_leaf, rows) > error(scores[rows], rows):
+            return fork
         scores[rows] = as_leaf
         return leaf
 
-    def _outcome(self, node: GrownNode, rows: Ints) -> Floats:
-        return outcome(node, rows, self._truth_of, class_shares)
-
-    def _error(self, scores: Floats, rows: Ints) -> float:
-        wrong = np.round(scores, 9).argmax(axis=1) != self._targets[rows]
-        return float(self._weights[rows][wrong].sum())
+    return pruned(root, held_out, np.ones(len(held_out)))
 
 
-def prune_by_estimate(root: Fork) -> Fork:
-    """C4.5's pruning without held-back examples, by a pessimistic estimate from the training errors."""
-    return _below_by_estimate(root)[0]
-
-
-def _below_by_estimate(fork: Fork) -> tuple[Fork, float]:
-    (then, first), (otherwise, second) = _by_estimate(fork.then), _by_estimate(fork.otherwise)
-    return replace(fork, then=then, otherwise=otherwise), first + second
-
-
-def _by_estimate(node: GrownNode) -> tuple[GrownNode, float]:
+def _pruned_by_estimate(node: GrownNode, is_root: bool = True) -> tuple[GrownNode, float]:
+    """C4.5's pruning by a pessimistic estimate from the training errors, and the estimate for the result."""
     as_leaf = estimated_errors(node.totals)
     if isinstance(node, Fork):
-        fork, errors = _below_by_estimate(node)
-        if errors < as_leaf:
-            return fork, errors
+        then, first = _pruned_by_estimate(node.then, False)
+        otherwise, second = _pruned_by_estimate(node.otherwise, False)
+        if is_root or first + second < as_leaf:
+            return replace(node, then=then, otherwise=otherwise), first + second
     return GrownNode(node.totals), as_leaf
 
 
