@@ -7,19 +7,11 @@ import numpy as np
 
 from ilpboost.arrays import Ints
 from ilpboost.data.batch import lengths
-from ilpboost.learn.search.interval_measures import (
-    measures_of,
-    random_runs,
-)
+from ilpboost.learn.search.interval_measures import measures_of, random_runs
 from ilpboost.learn.search.measures import Measure, Screen
 from ilpboost.learn.search.relations import telling_responses, telling_sums
 from ilpboost.learn.search.shapes import random_shapes, telling_shapes
-from ilpboost.learn.search.vocabulary import (
-    Spans,
-    Vocabulary,
-    usual_lengths,
-    widths,
-)
+from ilpboost.learn.search.vocabulary import Spans, Vocabulary, usual_lengths, widths
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.moving import Bend, Mean, Slope
 from ilpboost.logic.signals import Signal, Variable

@@ -12,12 +12,7 @@ import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.learn.search.measures import Bounds, Measure, Source
-from ilpboost.learn.search.vocabulary import (
-    Spans,
-    Vocabulary,
-    noise_floor,
-    short_decimal,
-)
+from ilpboost.learn.search.vocabulary import Spans, Vocabulary, noise_floor, short_decimal
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.derivation import derive

@@ -21,14 +21,7 @@ from ilpboost.data.folds import Groups, class_counts
 from ilpboost.errors import DataError, ModelError
 from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner, generator, one_thread
 from ilpboost.learn.search.candidates import draw_measures
-from ilpboost.learn.search.cuts import (
-    Cut,
-    Cutter,
-    MeasureTable,
-    NodeCases,
-    best_cuts,
-    best_random_cut,
-)
+from ilpboost.learn.search.cuts import Cut, Cutter, MeasureTable, NodeCases, best_cuts, best_random_cut
 from ilpboost.learn.search.measures import Measure
 from ilpboost.learn.search.vocabulary import Vocabulary
 from ilpboost.learn.training import TrainingSet, inner_folds, pieces
