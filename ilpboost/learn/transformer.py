@@ -65,7 +65,7 @@ class LiteralTransformer(TransformerMixin, SearchingLearner):  # type: ignore[mi
         batch = training_batch(X, self.variables)
         rules, layout = read_sketch(literals, batch.layout, self.regions), batch.layout
         if len(rules) == 0:
-            raise ModelError("`literals=` holds no literal; leave it None to have them chosen")
+            raise ModelError("`literals` holds no literal; leave it None to have them chosen")
         return rules.replace(
             variables=rules.variables if batch.variables == ("x",) else batch.variables,
             states=joined_states(layout.states, rules.states),

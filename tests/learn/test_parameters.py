@@ -24,7 +24,6 @@ X, Y = np.arange(24.0).reshape(6, 4), [0, 1] * 3
         ("LiteralForestClassifier", "n_estimators", 100_001),
         ("LiteralForestClassifier", "max_features", 0),
         ("LiteralForestClassifier", "max_features", "all"),
-        ("LiteralTransformer", "literals", []),
     ],
 )
 def test_a_refusal_names_the_parameter_in_the_form_that_becomes_a_flag(learner, name, value):

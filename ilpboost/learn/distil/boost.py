@@ -31,13 +31,14 @@ from ilpboost.progress import OnProgress, part
 from ilpboost.prose import counted
 from ilpboost.ruleset import RuleSet
 
+_MOST_LITERALS = 5000
+MAX_EXAMPLES = 20_000  # a larger set is sampled, which bounds the memory
 # How many there are, and how many more for each literal that the student is likely to have.
 _BLENDS, _BLENDS_EACH = 600, 3
 _TEACHER_LITERALS, _TEACHER_LITERALS_EACH = 4000, 6
 _RICH = 50_000  # examples times classes, from which a larger pool and teacher pay
 _LITERALS_PER_CLASS = 40  # what "auto" is likely to choose at most
-_MOST_LITERALS = 5000
-MAX_EXAMPLES = 20_000  # a larger set is sampled, which bounds the memory
+
 REAL_WEIGHT = 2  # of a real example beside a made-up one
 _USUAL_SIZE = 30  # stands in for a size that is yet to be chosen
 _WINDOW_PRICE = 0.24  # few windows of a log hold a fault, so a small gain in accuracy matters more

@@ -52,6 +52,11 @@ class Fork(GrownNode):
     then: GrownNode
     otherwise: GrownNode
 
+    def branches(self, rows: Ints, cutter: Cutter) -> list[tuple[GrownNode, Floats]]:
+        """Each branch, and how much of each of some examples takes it."""
+        going = going_then(cutter.unseen_truth(self.cut, rows), self.share)
+        return [(self.then, going), (self.otherwise, 1 - going)]
+
 
 def grow(
     measured: MeasureTable, cases: NodeCases, n_classes: int, choose: Chooser, report: OnProgress = silent
@@ -100,11 +105,8 @@ def outcome(node: GrownNode, rows: Ints, cutter: Cutter, leaf_of: LeafOf) -> Flo
     """What a grown tree gives each of some examples. A cut is tested only on those that reach it."""
     if not isinstance(node, Fork):
         return np.tile(leaf_of(node.totals), (len(rows), 1))
-    going, result = (
-        going_then(cutter.unseen_truth(node.cut, rows), node.share),
-        np.zeros((len(rows), len(node.totals))),
-    )
-    for branch, parts in ((node.then, going), (node.otherwise, 1 - going)):
+    result = np.zeros((len(rows), len(node.totals)))
+    for branch, parts in node.branches(rows, cutter):
         if (taken := parts > 0).any():
             result[taken] += parts[taken, None] * outcome(branch, rows[taken], cutter, leaf_of)
     return result
@@ -223,10 +225,9 @@ def _pruned_by_errors(root: GrownNode, data: TrainingSet, held_out: Ints, cutter
     def pruned(node: GrownNode, rows: Ints, reach: Floats) -> GrownNode:
         if not isinstance(node, Fork):
             return node
-        going = going_then(cutter.unseen_truth(node.cut, rows), node.share)
         then, otherwise = (
             pruned(branch, rows[parts > 0], (reach * parts)[parts > 0])
-            for branch, parts in ((node.then, going), (node.otherwise, 1 - going))
+            for branch, parts in node.branches(rows, cutter)
         )
         fork, leaf = replace(node, then=then, otherwise=otherwise), GrownNode(node.totals)
         as_leaf = scores[rows] + reach[:, None] * (scores_of(leaf, rows) - scores_of(fork, rows))
