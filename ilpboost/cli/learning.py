@@ -72,9 +72,8 @@ def check_test_files(data: Sequence[str], test: Sequence[str]) -> None:
     """Find before a long fit a test file that is absent, or that a folder or a pattern of DATA takes in."""
     if not test:
         return
-    taken_in = {path.resolve() for path in find_files(data).values()} - {
-        Path(each).resolve() for each in data
-    }
+    named = {Path(each).resolve() for each in data}
+    taken_in = {path.resolve() for path in find_files(data).values()} - named
     for path in find_files(test).values():
         if path.resolve() in taken_in and test != data:
             raise DataError(f"{path}: this test file is among the files to learn from; name those without it")

@@ -96,14 +96,8 @@ class Batch:
     def matched(self, want: Wanted) -> "Batch":
         """The same examples with the wanted variables, positions and words."""
         found = match(self.layout, self.n_variables, self.n_points, want)
-        return Batch(
-            self.examples,
-            len(want.variables),
-            found.n_points,
-            found.layout,
-            (*self.matches, found),
-            ids=self.ids,
-        )
+        matches = (*self.matches, found)
+        return Batch(self.examples, len(want.variables), found.n_points, found.layout, matches, ids=self.ids)
 
 
 def lengths(values: Floats) -> Ints:
@@ -168,20 +162,17 @@ def _any_batch(X: Any) -> Batch:
     if not isinstance(X, list | tuple):
         X = np.asanyarray(X)
         if X.ndim not in (2, 3) and (X.dtype, X.ndim) != (object, 1):
-            raise shape_error(X.shape)
+            raise _shape_error(X.shape)
         if X.dtype.kind not in "OU" or isinstance(X, np.ma.MaskedArray):
             array = real_numbers(X, "the series")
             array = array if array.ndim == 3 else array[:, None, :]
             return Batch(array, array.shape[1], array.shape[2], Layout())
-    examples, layout = listed_series(list(X))
-    n_points = max((example.shape[1] for example in examples), default=0)
-    return Batch(examples, len(examples[0]) if examples else 1, n_points, layout)
+    return _listed_batch(list(X))
 
 
-def listed_series(items: Sequence[Any]) -> tuple[list[Array], Layout]:
-    """Each example as (n_variables, n_points), and what is known of them."""
+def _listed_batch(items: Sequence[Any]) -> Batch:
     if any(np.isscalar(item) or item is None for item in items):
-        raise shape_error((len(items),))
+        raise _shape_error((len(items),))
     try:
         examples, layout = [_example(item, index) for index, item in enumerate(items)], _shared_layout(items)
     except DataError:
@@ -194,7 +185,8 @@ def listed_series(items: Sequence[Any]) -> tuple[list[Array], Layout]:
                 f"example {index} has {len(example)} variables and example 0 has {len(examples[0])}: "
                 "each example has the shape (n_variables, n_points)"
             )
-    return examples, layout
+    n_points = max((example.shape[1] for example in examples), default=0)
+    return Batch(examples, len(examples[0]) if examples else 1, n_points, layout)
 
 
 def _with_coded_words(items: Sequence[Any]) -> tuple[list[list[Any]], Layout] | None:
@@ -275,7 +267,7 @@ def real_numbers(values: Any, place: str) -> Array:
     return array
 
 
-def shape_error(shape: tuple[int, ...]) -> DataError:
+def _shape_error(shape: tuple[int, ...]) -> DataError:
     return DataError(
         f"expected (n_examples, n_points), (n_examples, n_variables, n_points) or a list of series, "
         f"not the shape {shape}. Reshape your data: a single series is passed as [series]"

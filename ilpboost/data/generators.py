@@ -35,15 +35,9 @@ def make_control_charts(
 def _cbf(label: str, t: Floats, rng: np.random.Generator) -> Floats:
     a = rng.integers(16, 32, endpoint=True)
     b = a + rng.integers(32, 96, endpoint=True)
-    shapes: dict[str, Floats | float] = {
-        "Cylinder": 1.0,
-        "Bell": (t - a) / (b - a),
-        "Funnel": (b - t) / (b - a),
-    }
-    shape = shapes[label]
-    return np.asarray(
-        (6 + rng.standard_normal()) * shape * ((a <= t) & (t <= b)) + rng.standard_normal(len(t))
-    )
+    shape = {"Cylinder": np.ones(len(t)), "Bell": (t - a) / (b - a), "Funnel": (b - t) / (b - a)}[label]
+    height = (6 + rng.standard_normal()) * shape
+    return np.asarray(height * ((a <= t) & (t <= b)) + rng.standard_normal(len(t)))
 
 
 def _control_chart(label: str, t: Floats, rng: np.random.Generator) -> Floats:

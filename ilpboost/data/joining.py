@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ilpboost.arrays import Array
-from ilpboost.data.batch import Batch, as_batch
+from ilpboost.data.batch import Batch, as_batch, padded
 from ilpboost.data.columns import are_positions, column_positions, placed
 from ilpboost.data.layout import Layout
 from ilpboost.data.matching import Wanted, match
@@ -24,13 +24,8 @@ def joined_batch(batches: Sequence[Batch]) -> Batch:
     if len(windows) == len(batches):
         return _joined_windows(windows, layout, want)
     parts = [batch.matched(want) for batch in batches]
-    values = np.full(
-        (sum(map(len, parts)), len(want.variables), max(part.n_points for part in parts)), np.nan
-    )
-    start = 0
-    for part in parts:
-        values[start : start + len(part), :, : part.n_points] = part.dense()
-        start += len(part)
+    shape = len(want.variables), max(part.n_points for part in parts)
+    values = padded([example for part in parts for example in part.dense()], shape)
     return replace(as_batch(values), layout=layout)
 
 

@@ -1,8 +1,9 @@
 """Matching data with what is wanted of it, by name: variables, the columns of a wide table, and words."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from ilpboost.data.layout import Layout, States, default_names
 from ilpboost.errors import DataError
 from ilpboost.prose import some
 from ilpboost.spelling import atom, decimal
+
+Words = tuple[str, ...] | None
 
 _ABSENT = -1
 
@@ -51,14 +54,16 @@ class Match:
     turned: bool  # whether variables and positions change places
     variables: Ints
     points: Ints | None
-    recodings: Mapping[int, "_Recoding"]
+    recodings: Mapping[int, Callable[[float], float]]  # by the variable's row
 
     def __call__(self, values: Floats) -> Floats:
         values = _picked(values.transpose(0, 2, 1) if self.turned else values, self.variables, axis=1)
         values = values if self.points is None else _picked(values, self.points, axis=2)
         values = values.copy() if self.recodings else values
-        for row, recoding in self.recodings.items():
-            values[:, row] = recoding(values[:, row])
+        for row, recode in self.recodings.items():
+            present = ~np.isnan(points := values[:, row])
+            found, places = np.unique(points[present], return_inverse=True)
+            points[present] = np.array([recode(value) for value in found.tolist()])[places]
         return values
 
 
@@ -88,8 +93,9 @@ def match(have: Layout, n_variables: int, n_points: int, want: Wanted) -> Match:
         if row != _ABSENT
     }
     states = {name: words for name, words in own.items() if words} if want.states is None else want.states
+    named = have.variables is not None
     recodings = {
-        row: _Recoding(name, own[name], states.get(name), have.variables is not None, name in want.unused)
+        row: partial(_wanted_value, name, own[name], states.get(name), named, name in want.unused)
         for row, name in enumerate(want.variables)
         if name in own and (own[name] != states.get(name))
     }
@@ -162,39 +168,21 @@ def _column_rows(have: tuple[str, ...], want: tuple[str, ...]) -> Ints | None:
     return rows
 
 
-@dataclass(frozen=True)
-class _Recoding:
-    """From the data's words or numbers for one variable to the wanted ones."""
-
-    name: str
-    have: tuple[str, ...] | None
-    want: tuple[str, ...] | None
-    named: bool
-    unused: bool
-
-    def __call__(self, values: Floats) -> Floats:
-        present = ~np.isnan(values)
-        found, places = np.unique(values[present], return_inverse=True)
-        recoded = values.copy()
-        recoded[present] = np.array([self._value(value) for value in found.tolist()])[places]
-        return recoded
-
-    def _value(self, value: float) -> float:
-        word = decimal(value) if self.have is None else word_at(value, self.have, self.name)
-        if self.want is None and (number := number_in(word)) is not None:
-            return number
-        if self.want is not None:
-            # Numbers are indices of words, unless they have names and the words are numbers too.
-            if self.have is None and not (
-                self.named and all(number_in(each) is not None for each in self.want)
-            ):
-                return float(self.want.index(word_at(value, self.want, self.name)))
-            if word in self.want:
-                return float(self.want.index(word))
-        if self.unused:
-            return 0.0
-        expected = "numbers" if self.want is None else f"the states {_listed(self.want)}"
-        raise DataError(f"{atom(self.name)} has the value {atom(word)}, and the model knows it as {expected}")
+def _wanted_value(name: str, have: Words, want: Words, named: bool, unused: bool, value: float) -> float:
+    """From one of the data's words or numbers for a variable to the wanted one. None stands for numbers."""
+    word = decimal(value) if have is None else word_at(value, have, name)
+    if want is None and (number := number_in(word)) is not None:
+        return number
+    if want is not None:
+        # Numbers are indices of words, unless they have names and the words are numbers too.
+        if have is None and not (named and all(number_in(each) is not None for each in want)):
+            return float(want.index(word_at(value, want, name)))
+        if word in want:
+            return float(want.index(word))
+    if unused:
+        return 0.0
+    expected = "numbers" if want is None else f"the states {_listed(want)}"
+    raise DataError(f"{atom(name)} has the value {atom(word)}, and the model knows it as {expected}")
 
 
 def word_at(index: float, words: tuple[str, ...], variable: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
 from ilpboost.model.ranking import clauses_of
-from ilpboost.model.rules import Rule, Split, Weights
+from ilpboost.model.rules import Rule, Split
 from ilpboost.prose import class_name, counted, listed, plain_name
 from ilpboost.spelling import Label, label_text
 
@@ -54,10 +54,14 @@ def timeline_of(model: Model, layout: Layout | None = None, n_points: int | None
     return replace(timeline, seconds=step) if is_duration else timeline
 
 
+def columns_of(model: Model) -> dict[str, int]:
+    """The row of each variable in an aligned example."""
+    return {name: column for column, name in enumerate(model.variables)}
+
+
 def example_of(model: Model, values: Floats, layout: Layout) -> Example:
     """values: one aligned example, (n_variables, n_points)."""
-    columns = {name: column for column, name in enumerate(model.variables)}
-    return Example(values, columns, model.regions, timeline_of(model, layout, values.shape[1]))
+    return Example(values, columns_of(model), model.regions, timeline_of(model, layout, values.shape[1]))
 
 
 class Entry(NamedTuple):
@@ -143,10 +147,10 @@ def signs_of(model: Model) -> Signs:
             by_class[label] = [Sign(condition, 1, "-", comment.text) for condition, comment in clauses]
         return Signs(by_class, "The first class with a sign that holds wins.", otherwise=found[1])
     if len(model.rules) == 1 and isinstance(tree := model.rules[0], Split):
-        for path, reach, weights in _leaves(tree, (), 1.0):
-            comment = "; ".join(split.comment.text for split, _ in path if split.comment.text)
-            sign = Sign(Conjunction.of([test for _, test in path]), reach, f"{reach:.0%}", comment)
-            by_class[model.classes[np.argmax(np.add(weights, model.bias))]].append(sign)
+        for path in tree.paths():
+            comment = joined_comments(split for split, _ in path.turns)
+            sign = Sign(Conjunction.of(path.tests), path.share, f"{path.share:.0%}", comment)
+            by_class[model.classes[np.argmax(np.add(path.weights, model.bias))]].append(sign)
         reading = "One sign is enough for its class. Each has its share of the training examples."
         return Signs(_sorted(by_class), reading)
     for condition, (swing, comment) in _swings(model).items():
@@ -167,40 +171,17 @@ def _sorted(by_class: dict[Label, list[Sign]]) -> dict[Label, list[Sign]]:
     return {label: sorted(signs, key=lambda sign: -sign.strength) for label, signs in by_class.items()}
 
 
-_Path = tuple[tuple[Split, Condition], ...]
-
-
-def _leaves(node: Split | Weights, path: _Path, reach: float) -> Iterator[tuple[_Path, float, Weights]]:
-    """The way to each leaf of a tree, the share of examples that take it, and its weights."""
-    if isinstance(node, Split):
-        yield from _leaves(node.then, (*path, (node, node.literal)), reach * node.share)
-        yield from _leaves(node.otherwise, (*path, (node, ~node.literal)), reach * (1 - node.share))
-    else:
-        yield path, reach, node
+def joined_comments(nodes: Iterable[Rule | Split]) -> str:
+    return "; ".join(node.comment.text for node in nodes if node.comment.text)
 
 
 def _swings(model: Model) -> dict[Condition, tuple[Floats, str]]:
     """For each condition, the scores where it is true less those where it is false, and its comment."""
     swings: dict[Condition, tuple[Floats, str]] = {}
-
-    def add(condition: Condition, swing: Floats, comment: str) -> None:
-        condition, swing = (~condition, -swing) if condition.negated else (condition, swing)
-        earlier, first_comment = swings.get(condition, (0, ""))
-        swings[condition] = earlier + swing, first_comment or comment
-
-    def blended(node: Split | Weights, reach: float) -> Floats:
-        if not isinstance(node, Split):
-            return np.array(node)
-        then = blended(node.then, reach * node.share)
-        otherwise = blended(node.otherwise, reach * (1 - node.share))
-        add(node.literal, reach * (then - otherwise), node.comment.text)
-        return node.share * then + (1 - node.share) * otherwise
-
-    for rule in model.rules:
-        if isinstance(rule, Rule):
-            add(rule.condition, np.subtract(rule.weights, rule.when_false), rule.comment.text)
-        else:
-            blended(rule, 1.0)
+    for node, reach in (each for rule in model.rules for each in rule.reaches(lambda split: split.share)):
+        condition, sign = (~node.condition, -1) if node.condition.negated else (node.condition, 1)
+        earlier, comment = swings.get(condition, (0, ""))
+        swings[condition] = earlier + sign * reach * node.swing, comment or node.comment.text
     return swings
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ilpboost.arrays import Floats, Ints
 from ilpboost.data.batch import as_example
 from ilpboost.data.dataset import Dataset
-from ilpboost.explain.description import Entry, Section, example_of, glossary, laid_out
+from ilpboost.explain.description import Entry, Section, example_of, glossary, joined_comments, laid_out
 from ilpboost.limits import MILLION, whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.findings import Example, Finding
@@ -18,7 +18,7 @@ from ilpboost.model.comments import Comment
 from ilpboost.model.model import Model
 from ilpboost.model.notes import judged_blocks
 from ilpboost.model.ranking import Clause, clauses_of
-from ilpboost.model.rules import Rule, Split, Weights, millionths
+from ilpboost.model.rules import Rule, Split, millionths
 from ilpboost.model.scoring import Scorer
 from ilpboost.prose import class_name, counted
 from ilpboost.spelling import Label, printable, weight_text
@@ -72,7 +72,7 @@ class Reason:
         return f"<Reason: rule {self.number}, {self.weight:+}: {self.sentence}>"
 
 
-def reasons_of(scorer: Scorer, example: Example, contrast: Ints, margin: int) -> tuple[Reason, ...]:
+def _reasons(scorer: Scorer, example: Example, contrast: Ints, margin: int) -> tuple[Reason, ...]:
     """Each rule that moves the margin, largest first. contrast: 1 at the winner, and -1 at the runner-up."""
     table, reasons = scorer.table(example.values[None]), []
     for number, rule in enumerate(scorer.model.rules, start=1):
@@ -82,21 +82,16 @@ def reasons_of(scorer: Scorer, example: Example, contrast: Ints, margin: int) ->
             truth = table[scorer.row_of[rule.condition], 0]
             added = millionths(rule.weights if truth > 0 else rule.when_false) * abs(truth)
         if part := int(added @ contrast):
-            nodes = list(visited(rule, example))
-            evidence = tuple(item for node in nodes for item in node.conditions[0].findings(example))
-            comment = "; ".join(node.comment.text for node in nodes if node.comment.text)
-            reasons.append(Reason(number, rule, part, part / margin if margin else None, evidence, comment))
+            nodes = _visited(rule, example)
+            evidence = tuple(item for node in nodes for item in node.condition.findings(example))
+            share = part / margin if margin else None
+            reasons.append(Reason(number, rule, part, share, evidence, joined_comments(nodes)))
     return tuple(sorted(reasons, key=lambda reason: (-abs(reason.millionths), -reason.millionths)))
 
 
-def visited(node: Rule | Split | Weights, example: Example) -> Iterator[Rule | Split]:
+def _visited(rule: Rule | Split, example: Example) -> list[Rule | Split]:
     """A plain rule, or the splits on an example's way through a tree, which forks where a test is unknown."""
-    if not isinstance(node, tuple):
-        yield node
-    if isinstance(node, Split):
-        truth = example.truth(node.literal)
-        yield from visited(node.then, example) if truth >= 0 else ()
-        yield from visited(node.otherwise, example) if truth <= 0 else ()
+    return [node for node, _ in rule.reaches(lambda split: (example.truth(split.literal) + 1) / 2)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -234,9 +229,8 @@ class Explanation:
     def _gaps(self) -> Iterator[Entry]:
         """The unknown literals on the variables that are lacking, each fact once."""
         gaps: dict[str, Finding] = {}
-        for condition in (
-            node.conditions[0] for rule in self.rules.rules for node in visited(rule, self.example)
-        ):
+        nodes = (node for rule in self.rules.rules for node in _visited(rule, self.example))
+        for condition in (node.condition for node in nodes):
             for each in condition.findings(self.example) if not self.example.truth(condition) else ():
                 read = {name for mark in each.marks for name in mark.signal.variables}
                 if each.decisive and (read & set(self.lacking) or not self.lacking):
@@ -291,7 +285,7 @@ def explain(scorer: Scorer, series: Any) -> Explanation:
         runner_up=runner_up,
         scores=dict(zip(model.classes, (scores / MILLION).tolist(), strict=True)),
         probabilities=dict(zip(model.classes, probabilities.tolist(), strict=True)),
-        reasons=reasons_of(scorer, example, contrast, margin),
+        reasons=_reasons(scorer, example, contrast, margin),
         margin_millionths=margin,
         bias_millionths=int(millionths(model.bias) @ contrast),
         n_undecided=len(model.rules) - int(judgement.n_decided[0]),

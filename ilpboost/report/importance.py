@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ilpboost.arrays import Bools, Floats, Truths
+from ilpboost.arrays import Bools, Floats, Ints, Truths
 from ilpboost.errors import DataError
+from ilpboost.explain.description import columns_of
 from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.truth import TruthPlan
 from ilpboost.model.alignment import aligned, blocks
-from ilpboost.model.rules import Rule, Split, Weights
+from ilpboost.model.rules import Rule, Split, going_then
 from ilpboost.report.arguments import rules_of
 from ilpboost.ruleset import RuleSet
 
@@ -59,61 +60,44 @@ def leaf_credits(rules: RuleSet, X: Any) -> dict[Condition, float]:
     nodes = list(
         dict.fromkeys([*scorer.conditions, *(n for each in scorer.conditions for n in _nodes(each))])
     )
-    plan, columns = TruthPlan(nodes, rules.regions), {name: row for row, name in enumerate(rules.variables)}
-    shares = _true_shares(rules, X)
+    plan = TruthPlan(nodes, rules.regions)
+    shares = dict(zip(scorer.conditions, _true_shares(rules, X), strict=True))
     credits = {leaf: 0.0 for condition in scorer.conditions for leaf in condition.leaves}
     for _, values in blocks(rules, X):
-        table = plan.table(values, columns)
-        block = _Block(dict(zip(nodes, table, strict=True)), scorer.scores(table)[0], credits)
-        for rule in rules:
-            if isinstance(rule, Rule):
-                difference = np.subtract(rule.weights, rule.when_false)
-                block.credit(rule.condition, shares[scorer.row_of[rule.condition]], difference)
-            else:
-                block.credit_tree(rule, np.ones(len(values)))
-    return {leaf: credit / n_examples for leaf, credit in credits.items()}
+        table = plan.table(values, columns_of(rules))
+        truths = dict(zip(nodes, table, strict=True))
+        for leaf, credit in _credits(rules, truths, scorer.scores(table)[0], shares):
+            credits[leaf] += credit / n_examples
+    return credits
 
 
-class _Block:
-    """Some examples, which add to the credits of the leaves."""
+def _credits(
+    rules: RuleSet, truths: dict[Condition, Truths], scores: Ints, shares: dict[Condition, float]
+) -> Iterator[tuple[Condition, float]]:
+    """What some examples add to the credits of the leaves. shares: how often each condition is true."""
+    contrast = np.zeros(scores.shape)  # 1 at each example's winner, and -1 at its runner-up
+    if scores.shape[1] > 1:
+        np.put_along_axis(contrast, np.argsort(-scores, kind="stable")[:, :2], [1, -1], axis=1)
+    for rule in rules:
+        for node, reach in rule.reaches(lambda split: going_then(truths[split.literal], split.share)):
+            truth = truths[node.condition]
+            share = node.share if isinstance(node, Split) else shares[node.condition]
+            moves = reach * np.abs(truth * ((truth > 0) - share) * (contrast @ node.swing))
+            deciding = list(_deciding(node.condition, truths, np.ones(len(truth), dtype=bool)))
+            moves /= np.sum([where for _, where in deciding], axis=0)
+            yield from ((leaf, float(moves @ where)) for leaf, where in deciding)
 
-    def __init__(self, truths: dict[Condition, Truths], scores: Any, credits: dict[Condition, float]) -> None:
-        self._truths, self._credits = truths, credits
-        self._contrast = np.zeros(scores.shape)  # 1 at each example's winner, and -1 at its runner-up
-        if scores.shape[1] > 1:
-            np.put_along_axis(self._contrast, np.argsort(-scores, kind="stable")[:, :2], [1, -1], axis=1)
 
-    def credit(self, condition: Condition, share: float, difference: Floats, reach: Floats | int = 1) -> None:
-        """share: how often it is true. difference: the scores if it is, less those if it is false."""
-        truth = self._truths[condition]
-        moves = reach * np.abs(truth * ((truth > 0) - share) * (self._contrast @ difference))
-        deciding = list(self._deciding(condition, np.ones(len(truth), dtype=bool)))
-        moves /= np.sum([where for _, where in deciding], axis=0)
-        for leaf, where in deciding:
-            self._credits[leaf] += float(moves @ where)
-
-    def credit_tree(self, node: Split | Weights, reach: Floats) -> Floats:
-        """Credit the tests from a node down, and give its outcome with all of them unknown.
-
-        reach: how much of each example arrives at the node.
-        """
-        if not isinstance(node, Split):
-            return np.array(node)
-        truth = self._truths[node.literal]
-        passing = np.where(truth == 0, node.share, truth > 0)
-        then = self.credit_tree(node.then, reach * passing)
-        otherwise = self.credit_tree(node.otherwise, reach * (1 - passing))
-        self.credit(node.literal, node.share, then - otherwise, reach)
-        return node.share * then + (1 - node.share) * otherwise
-
-    def _deciding(self, condition: Condition, where: Bools) -> Iterator[tuple[Condition, Bools]]:
-        """Each leaf, with the examples in which the condition's truth rests on it."""
-        if _is_leaf(condition):
-            yield condition, where
-            return
-        affirmed = -self._truths[condition] if condition.negated else self._truths[condition]
-        for part in condition.parts:
-            yield from self._deciding(part, where & (self._truths[part] == affirmed))
+def _deciding(
+    condition: Condition, truths: dict[Condition, Truths], where: Bools
+) -> Iterator[tuple[Condition, Bools]]:
+    """Each leaf, with the examples in which the condition's truth rests on it."""
+    if _is_leaf(condition):
+        yield condition, where
+        return
+    affirmed = -truths[condition] if condition.negated else truths[condition]
+    for part in condition.parts:
+        yield from _deciding(part, truths, where & (truths[part] == affirmed))
 
 
 def _is_leaf(condition: Condition) -> bool:

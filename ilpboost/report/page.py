@@ -12,16 +12,8 @@ import numpy as np
 from ilpboost.arrays import Bools, Floats, Ints, Truths
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import IlpboostError
-from ilpboost.explain.description import (
-    Sign,
-    Signs,
-    class_title,
-    example_of,
-    glossary,
-    signs_of,
-    timeline_of,
-    what_it_reads,
-)
+from ilpboost.explain import description
+from ilpboost.explain.description import Sign, Signs, columns_of, example_of, glossary, timeline_of
 from ilpboost.explain.explanation import Explanation
 from ilpboost.files import FilePath, check_writable, write_text
 from ilpboost.limits import ALWAYS
@@ -74,13 +66,9 @@ class JudgedExamples:
         for rows, values in blocks(rules, self.data):
             scores, _, classified, _ = rules.scorer.judge(values)
             self.predicted[rows] = np.where(classified, scores.argmax(axis=1), NO_CLASS)
-            own, lowest = (
-                self.actual[rows, None] == np.arange(scores.shape[1]),
-                scores.min(axis=1, keepdims=True),
-            )
-            self.leads[rows] = np.where(own, scores, lowest).max(axis=1) - np.where(own, lowest, scores).max(
-                axis=1
-            )
+            own = self.actual[rows, None] == np.arange(scores.shape[1])
+            raised = scores - scores.min(axis=1, keepdims=True)
+            self.leads[rows] = (raised * own).max(axis=1) - (raised * ~own).max(axis=1)
 
     @property
     def noun(self) -> str:
@@ -93,8 +81,8 @@ class JudgedExamples:
         return np.arange(len(self.data)) if places is None else places[:, 0]
 
     def truths(self, conditions: Sequence[Condition]) -> Truths:
-        columns = {name: column for column, name in enumerate(self.rules.variables)}
-        return truth_table(conditions, aligned(self.rules, self.data), columns, self.rules.regions)
+        rules = self.rules
+        return truth_table(conditions, aligned(rules, self.data), columns_of(rules), rules.regions)
 
     def example(self, row: int) -> Example:
         """Without its time stamps, so that examples from different days can share an axis."""
@@ -127,9 +115,8 @@ class JudgedExamples:
         kinds = np.column_stack([self.actual[wrong], self.predicted[wrong]])
         sources = np.column_stack([kinds, self.logs[wrong]])
         kinds[silent], sources[silent] = NO_CLASS, NO_CLASS  # one of those with no class stands for all
-        return list(dict.fromkeys([*wrong[_firsts(kinds)].tolist(), *wrong[_firsts(sources)].tolist()]))[
-            :most
-        ]
+        firsts = np.concatenate([_firsts(kinds), _firsts(sources)])
+        return list(dict.fromkeys(wrong[firsts].tolist()))[:most]
 
 
 def _firsts(rows: Ints) -> Ints:
@@ -161,14 +148,14 @@ def write_report(
     """
     check_page_path(path)
     rules = rules_of(model)
-    result, cases, signs = evaluate(rules, X, y), JudgedExamples(rules, X, y), signs_of(rules)
+    result, cases, signs = evaluate(rules, X, y), JudgedExamples(rules, X, y), description.signs_of(rules)
     has_means = not rules.window and rules.horizon > 1
     table = str(rules)
     page = _template().render(
         title=printable(title or rules.name or "A model"),
         source=source and printable(source),
         rules=rules,
-        reads=what_it_reads(rules),
+        reads=description.what_it_reads(rules),
         noun=cases.noun,
         inputs=inputs_of(rules, importance(rules, cases.data).sum(axis=1)),
         expectations=list(expectations(rules)),
@@ -347,7 +334,7 @@ def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
             )
             shown.append(each)
         n_more = len(signs.by_class[label]) - len(shown)
-        name, title = class_name(label), class_title(rules, label)
+        name, title = class_name(label), description.class_title(rules, label)
         yield ShownClass(name, title, shown, n_more, label == signs.otherwise)
 
 

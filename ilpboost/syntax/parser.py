@@ -190,7 +190,7 @@ def parse(text: str, start: str) -> Any:
     try:
         return _parser(start).parse(text)
     except UnexpectedInput as error:
-        raise explained(error, text, _parser(start)) from None
+        raise _explained(error, text, _parser(start)) from None
 
 
 def parse_clause(text: str, line: int = 1, column: int = 1) -> Term:
@@ -209,13 +209,12 @@ def _moved(term: Term, lines: int, columns: int) -> Term:
     return Term(term.kind, term.text, arguments, term.line + lines, column, term.depth, term.not_prolog)
 
 
-def explained(error: Any, text: str, parser: Lark) -> ParseError:
+def _explained(error: Any, text: str, parser: Lark) -> ParseError:
     if isinstance(error, UnexpectedCharacters) or error.token.type != "$END":
         at = error.pos_in_stream
         if getattr(error, "token", None) and error.token.type in ("_OR", "_AND", "_THEN", "_ELSE"):
-            at += len(error.token) - len(
-                re.split(r"\s", error.token)[-1]
-            )  # past the layout that they take in
+            # Past the layout that they take in.
+            at += len(error.token) - len(re.split(r"\s", error.token)[-1])
         word = re.match(r"[^\S\n]*([-+−]?[\w.]{1,40}|[\s\S]|$)", text[at:])
         assert word is not None
         found = "unexpected end of the line" if word[1] == "\n" else f"unexpected {word[1]!r}"

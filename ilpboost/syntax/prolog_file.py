@@ -236,27 +236,19 @@ def _statement(clause: Clause, name: str) -> Term:
     assert head is not None
     kind = head[0].removeprefix(f"{name}_")
     if kind == head[0] or kind not in _KINDS:
-        advice = (
-            "keep clauses of your own in another file"
-            if kind == head[0]
-            else suggestion(head[0], (f"{name}_{each}" for each in _KINDS))
-        )
-        cause = (
-            f"{clause.text.splitlines()[0][:40] if clause.text else '.'!r} is not part of the model {name}"
-        )
-        raise ParseError(f"{cause}; {advice}", clause.line, clause.column)
+        start = clause.text.splitlines()[0][:40] if clause.text else "."
+        facts = (f"{name}_{each}" for each in _KINDS)
+        advice = "keep clauses of your own in another file" if kind == head[0] else suggestion(head[0], facts)
+        raise ParseError(f"{start!r} is not part of the model {name}; {advice}", clause.line, clause.column)
     try:
         term = parse_clause(*clause)
     except ParseError as error:
-        if error.cause.endswith("expected the end") and ":-" in clause.text:
-            raise ParseError(
-                "a model has facts only, and this clause has a body", clause.line, clause.column
-            ) from None
-        if error.cause.endswith("expected the end"):
-            raise ParseError(
-                f"{error.cause} of the clause; is a full stop missing?", error.line, error.column
-            ) from None
-        raise
+        if not error.cause.endswith("expected the end"):
+            raise
+        cause, place = f"{error.cause} of the clause; is a full stop missing?", (error.line, error.column)
+        if ":-" in clause.text:
+            cause, place = "a model has facts only, and this clause has a body", (clause.line, clause.column)
+        raise ParseError(cause, *place) from None
     if term.kind != "compound":
         raise term.error(f"expected a fact of the model, not {term}")
     return term._replace(text=kind)

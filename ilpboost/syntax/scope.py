@@ -171,13 +171,8 @@ class Scope:
         if origin.text == time:
             return T + offset
         if origin.text != "now" or self.prolog:
-            known = (
-                f"{time}, {time}+k or {time}-k"
-                if time
-                else "a number"
-                if self.prolog
-                else "a number or now-k"
-            )
+            fixed = "a number" if self.prolog else "a number or now-k"
+            known = f"{time}, {time}+k or {time}-k" if time else fixed
             advice = "; T has a value only inside somewhere(T, Begin, End, Condition)" * (
                 origin.text == "T" != time
             )

@@ -55,8 +55,9 @@ class ModelReader:
             with located(term):
                 self._declare(term, comment)
         self._named = [self._meaning(kind, *each) for kind in ("let", "define") for each in self._each(kind)]
-        self._reader = RuleReader(scope, self._found)
-        self.rules = self._reader.read([term for term in statements if term.text not in KINDS])
+        undeclared = [term for term in statements if term.text not in KINDS]
+        self._reader = _RuleReader(undeclared, scope, self._found)
+        self.rules = self._reader.rules
 
     def _declare(self, term: Term, comment: Comment) -> None:
         for *subject, value in self._declarations(term):
@@ -194,9 +195,8 @@ class ModelReader:
         self._check_names(variables, regions)
         if (every := holds.pop(_EVERY, None)) is not None:
             holds = dict.fromkeys(variables, every) | holds
-            self._comments[comment_key("hold", variables[0])] = self._comments.pop(
-                comment_key("hold", _EVERY)
-            )
+            comment = self._comments.pop(comment_key("hold", _EVERY))
+            self._comments[comment_key("hold", variables[0])] = comment
         normal = None
         for _, label, term in self._each("normal"):
             with located(term):
@@ -223,13 +223,9 @@ class ModelReader:
     def _check_names(self, variables: Sequence[str], regions: Regions) -> None:
         for kind in ("states", "optional", "hold", "range", "cuts", "region"):
             for (subject, *_), _, term in self._each(kind):
+                names = subject.variables if kind in ("cuts", "region") else [subject]
                 with located(term):
-                    names = (
-                        subject.variables
-                        if kind in ("cuts", "region")
-                        else [subject] * (subject is not _EVERY)
-                    )
-                    checks.check_variables(names, variables)
+                    checks.check_variables([name for name in names if name is not _EVERY], variables)
         for let, term in self._named[: len(self._scope.lets)]:
             with located(term):
                 checks.check_let(let, variables, regions)
@@ -249,17 +245,12 @@ class ModelReader:
         classes = tuple(map(self._label, self._value("classes")))
         probabilities = self._value("probabilities", "softmax")
         budget = checks.WeightBudget(classes, probabilities)
-        bias = [([weights], term) for _, weights, term in self._each("bias")]
-        for vectors, term in [*bias, *((list(rule.vectors()), term) for rule, term in self.rules)]:
+        biases = [([weights], term) for _, weights, term in self._each("bias")]
+        for vectors, term in [*biases, *((list(rule.vectors()), term) for rule, term in self.rules)]:
             with located(term):
                 budget.add(vectors)
-        rules = [rule for rule, _ in self.rules]
-        return {
-            "classes": classes,
-            "rules": rules,
-            "bias": self._value("bias"),
-            "probabilities": probabilities,
-        }
+        rules, bias = [rule for rule, _ in self.rules], self._value("bias")
+        return {"classes": classes, "rules": rules, "bias": bias, "probabilities": probabilities}
 
     def _label(self, label: Label) -> Label:
         booleans = (
@@ -272,25 +263,22 @@ def _rank(term: Term) -> int:
     return list(KINDS).index(term.text)
 
 
-class RuleReader:
-    """clauses: by class, in the order of their first. otherwise: the lines that name the remaining class."""
+class _RuleReader:
+    """Reads the statements that are not declarations.
 
-    def __init__(self, scope: Scope, comments: Comments) -> None:
+    rules: each with its term. A clause gives one with no weights.
+    clauses: by class, in the order of their first. otherwise: the lines that name the remaining class.
+    """
+
+    def __init__(self, statements: Sequence[Term], scope: Scope, comments: Comments) -> None:
         self._scope, self._prolog, self._comments = scope, scope.prolog, comments
+        self._statements = statements
         self.clauses: dict[Label, list[Clause]] = {}
-        self.otherwise: list[Term] = []
-        self._statements: Sequence[Term] = ()
-
-    def read(self, statements: Sequence[Term]) -> list[tuple[Rule | Split, Term]]:
-        """Each rule with its term. A clause gives one with no weights."""
-        self._statements, rules = statements, []
-        for term in statements:
+        self.otherwise = [term for term in statements if term.text == "otherwise"]
+        self.rules: list[tuple[Rule | Split, Term]] = []
+        for term in (each for each in statements if each.text != "otherwise"):
             with located(term):
-                if term.text == "otherwise":
-                    self.otherwise.append(term)
-                else:
-                    rules.append((self._clause(term) if term.text == "clause" else self._rule(term), term))
-        return rules
+                self.rules.append((self._clause(term) if term.text == "clause" else self._rule(term), term))
 
     def ranking(self, tabular: Sequence[Term]) -> tuple[dict[Label, list[Clause]], Label, Comment]:
         """The clauses, the remaining class and its comment. tabular: declarations that need a table."""

@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
@@ -31,7 +29,6 @@ _HEAD, _PANEL, _LEGEND_ROW = 0.45, 2.7, 0.22
 _LEFT, _RIGHT, _ABOVE, _BELOW = 0.65, 0.2, 0.3, 0.4  # the margins of a panel
 _LEGEND_COLUMNS = 7
 
-_DATES: Any = dates  # which has no types
 _N_SENSORS = 3
 _N_WINDOWS = 200  # by which the sensors are ranked
 _N_COLUMNS = 1000  # of a curve; a longer log is drawn as the range within each
@@ -119,10 +116,9 @@ def _panel(
     lanes: Sequence[Axes], log: LogEvents, sensors: Sequence[int], colours: Mapping[Label, str]
 ) -> None:
     # The clock is taken to run evenly from the first step, since a change of daylight saving would fold it.
+    is_clock = log.times.dtype.kind == "M"
     start, step = (
-        (_DATES.date2num(log.times[0]), log.step / 86400)
-        if log.times.dtype.kind == "M"
-        else (log.times[0], log.step)
+        (canvas.day_number(log.times[0]), log.step / 86400) if is_clock else (log.times[0], log.step)
     )
     edges = start + step * np.arange(log.n_steps + 1)
     for axes in lanes:
@@ -211,6 +207,5 @@ def _strips(axes: Axes, edges: Floats, log: LogEvents, colours: Mapping[Label, s
     axes.set_ylim(-0.6, 1.6)
     axes.tick_params(labelsize=8)
     if log.times.dtype.kind == "M":
-        locator = _DATES.AutoDateLocator(minticks=3, maxticks=7)
-        axes.xaxis.set(major_locator=locator, major_formatter=_DATES.ConciseDateFormatter(locator))
+        canvas.date_axis(axes, 7)
         axes.xaxis.get_offset_text().set(size=7, color=MUTED)

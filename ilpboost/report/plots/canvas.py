@@ -243,12 +243,9 @@ class Panel:
             self.axes.set_xticks([])
             return
         if timeline.is_clock:
-            locator = _DATES.AutoDateLocator(tz="UTC", minticks=3, maxticks=most_ticks)
-            axis.set_major_locator(locator)
-            formatter = _DATES.ConciseDateFormatter(locator, tz="UTC", show_offset=False)
+            formatter = date_axis(self.axes, most_ticks, show_offset=False)
             if (timeline.seconds or 0) * timeline.n_points >= 10:  # as in the sentences, and not bare seconds
                 formatter.formats[-1] = formatter.zero_formats[-1] = "%H:%M:%S"
-            axis.set_major_formatter(formatter)
         else:
             axis.set_major_locator(MaxNLocator(most_ticks, integer=self._step % 1 == 0, steps=[1, 2, 5, 10]))
         if timeline.now is not None and not timeline.is_timed:
@@ -273,14 +270,26 @@ class Panel:
         self.axes.text(across, up, drawn.badge, **place, **badge_look(drawn.colour))
 
 
+def day_number(stamp: np.datetime64) -> float:
+    """Where a stamp lies on an axis of dates."""
+    return float(_DATES.date2num(stamp))
+
+
+def date_axis(axes: Axes, most_ticks: int, show_offset: bool = True) -> Any:
+    """Stamps show as the file's clock had them, whatever matplotlib's time zone. Returns the formatter."""
+    locator = _DATES.AutoDateLocator(tz="UTC", minticks=3, maxticks=most_ticks)
+    formatter = _DATES.ConciseDateFormatter(locator, tz="UTC", show_offset=show_offset)
+    axes.xaxis.set(major_locator=locator, major_formatter=formatter)
+    return formatter
+
+
 def _time_scale(timeline: Timeline) -> tuple[float, float, str]:
     """Where position 0 lies on the axis, how far apart points are, and the name of the axis."""
     if timeline.is_timed:
         start, step = timeline.layout.times(0)[0], timeline.layout.step or 1.0
         if not timeline.is_clock:
             return float(start), step, timeline.noun.strip()
-        days = (start - np.datetime64(_DATES.get_epoch())) / np.timedelta64(1, "D")
-        return float(days), step / 86400, f"time, from {timeline.stamp(0, dated=True)}"
+        return day_number(start), step / 86400, f"time, from {timeline.stamp(0, dated=True)}"
     if timeline.now is None:
         return 0.0, 1.0, "position"
     [size], unit = timeline.measured(1)

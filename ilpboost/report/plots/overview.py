@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ilpboost.arrays import Floats
 from ilpboost.data.layout import default_names
 from ilpboost.errors import DataError
-from ilpboost.explain.description import timeline_of
+from ilpboost.explain.description import columns_of, timeline_of
 from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.derivation import derive
@@ -43,13 +43,12 @@ class _ClassMeans:
         found = set(labels)
         classes = [label for label in classes_with(rules.classes, labels) if label in found]
         actual, n_points = indices_of(labels, classes), aligned(rules, X).n_points
-        columns = {name: column for column, name in enumerate(rules.variables)}
         sums, counts = ({signal: np.zeros((len(classes), n_points)) for signal in signals} for _ in range(2))
         true, scorer = np.zeros((len(leaves), len(classes))), rules.scorer
         for rows, values in blocks(rules, X):
             members = np.eye(len(classes))[actual[rows]]
             true += (scorer.table(values)[[scorer.row_of[leaf] for leaf in leaves]] > 0) @ members
-            for signal, track in derive(signals, values, columns):
+            for signal, track in derive(signals, values, columns_of(rules)):
                 points = track.curve(n_points)
                 sums[signal] += members.T @ np.nan_to_num(points)
                 counts[signal] += members.T @ ~np.isnan(points)
