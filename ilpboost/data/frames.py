@@ -1,7 +1,8 @@
 """DataFrames of pandas, Polars and pyarrow as arrays of series."""
 
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,13 +36,53 @@ def as_pandas(frame: Any) -> Any:
     columns = {}
     for name, dtype in table.schema.items():
         if dtype in (nw.Categorical, nw.Enum):
-            columns[name] = pd.Categorical(table[name].to_list(), getattr(dtype, "categories", None))
+            cells = pd.Series(table[name].to_list())
+            # A dictionary of numbers only saves space, and does not make them states.
+            is_packed = cells.dtype.kind in "fiuM"
+            columns[name] = cells if is_packed else pd.Categorical(cells, getattr(dtype, "categories", None))
         elif zone := getattr(dtype, "time_zone", None):
             universal = table[name].dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
             columns[name] = pd.DatetimeIndex(universal, tz="UTC").tz_convert(zone)
         else:
             columns[name] = table[name].to_numpy()
     return pd.DataFrame(columns)
+
+
+class Cells(NamedTuple):
+    """A column as numbers or times, or else as the index of each cell's word, with -1 for a gap."""
+
+    values: Any
+    words: list[str] | None = None
+    holds: Collection[str] = ()  # "text" if the words were strings, and "categories" if they were declared
+
+
+def frame_cells(column: Any) -> Cells:
+    """What a column of pandas holds, with no work in Python for each of its cells."""
+    import pandas as pd
+
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiubMm":
+        return Cells(column.to_numpy())
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return Cells(pd.DatetimeIndex(column))
+    if isinstance(dtype, pd.PeriodDtype):
+        return Cells(column.dt.to_timestamp().to_numpy())
+    if dtype.kind in "iu" and not column.hasnans:
+        return Cells(column.to_numpy(dtype.numpy_dtype))
+    if dtype.kind == "f" or (dtype.kind in "iu" and not (column.abs() > 2**53).any()):
+        return Cells(column.to_numpy(np.float64, na_value=np.nan))
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes, found, holds = column.cat.codes.to_numpy(), dtype.categories, ["categories"]
+    else:
+        try:
+            (codes, found), holds = pd.factorize(column.array), []
+        except (TypeError, NotImplementedError):  # cells such as lists
+            (codes, found), holds = pd.factorize(column.map(str, na_action="ignore").array), []
+    found = np.asarray(found, dtype=object)
+    if pd.api.types.infer_dtype(found) == "string":
+        return Cells(codes, found.tolist(), [*holds, "text"])
+    words = [str(word).removesuffix(".0") if isinstance(word, float) else str(word) for word in found]
+    return Cells(codes, words, holds)
 
 
 def frame_series(frame: Any) -> tuple[Floats, Layout]:
@@ -82,24 +123,21 @@ def _column(column: Any, name: str) -> tuple[Floats, tuple[str, ...]]:
     """Its numbers, or the index of each of its words together with those words."""
     import pandas as pd
 
-    if column.dtype.kind not in "fiubO":
+    if column.dtype.kind not in "fiubO" or isinstance(column.dtype, pd.PeriodDtype):
         raise DataError(f"column {name!r} does not hold real numbers; read_dataset reads a long table")
-    if not isinstance(column.dtype, pd.CategoricalDtype):
+    cells, words, holds = frame_cells(column)
+    if words is None:
+        return cells, ()
+    if "categories" not in holds:
         with suppress(TypeError, ValueError, OverflowError):
             return column.to_numpy(dtype=object, na_value=np.nan).astype(np.float64), ()
-        cells = column.dropna()
-        if pd.api.types.infer_dtype(cells) != "string" or pd.to_numeric(cells, errors="coerce").notna().any():
+        if "text" not in holds or pd.notna(pd.to_numeric(words, errors="coerce")).any():
             raise DataError(
                 f"column {name!r} must hold numbers, with NaN for a missing point, or else words alone; "
                 'astype("category") makes each of its values a state'
             )
-        column = column.astype("category")
-    codes = column.cat.codes.to_numpy()
-    words = (
-        str(word).removesuffix(".0") if isinstance(word, float) else str(word)
-        for word in column.cat.categories
-    )
-    return np.where(codes < 0, np.nan, codes), tuple(words)
+        return _column(column.astype("category"), name)
+    return np.where(cells < 0, np.nan, cells), tuple(words)
 
 
 def _is_panel(index: Any, names: tuple[str, ...]) -> bool:

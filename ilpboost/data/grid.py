@@ -61,18 +61,20 @@ def regular_step(gaps: Floats, since: Floats, noise: float, learned: float | Non
     # It takes more to overrule a model, since jittered stamps in whole seconds fit a step of 1.
     if len(single) < len(gaps) * (0.75 if learned else 0.25):
         return None
-    for step, tolerance in _likely_steps(mean, noise):
+    for step, tolerance in _likely_steps(mean, noise, float(np.ptp(single)) / len(single)):
         if np.abs(since - np.rint(since / step) * step).max() <= tolerance:
             return None if math.isclose(step, learned or 0, rel_tol=1e-3) else step
     return None
 
 
-def _likely_steps(mean: float, noise: float) -> Iterator[tuple[float, float]]:
-    """Steps near a mean gap, the plainest first, each with how far a stamp may be off."""
+def _likely_steps(mean: float, noise: float, error: float) -> Iterator[tuple[float, float]]:
+    """Steps near a mean gap, which has that `error`: the plainest first, with how far a stamp may be off."""
     yield from ((step, noise) for step in _roundings(mean, noise) if float(f"{step:.6g}") == step)
     # A rate such as 30 a second has no short decimal, so its stamps are rounded.
-    if 1e-9 < mean < 0.4 and 1000 % (rate := round(1 / mean)) and rate % 1000:
-        yield 1 / rate, 0.35 / rate
+    rates = _roundings(1 / mean, 0.5 + (error / mean**2 if mean < 1e-3 else 0)) if 1e-9 < mean < 0.4 else ()
+    for rate in dict.fromkeys(map(round, rates)):
+        if rate > 2 and (1000 if rate < 1000 else 1_000_000) % rate:
+            yield 1 / rate, 0.35 / rate
     yield from ((step, noise + mean / 1000) for step in _roundings(mean, noise + mean / 1000))
 
 

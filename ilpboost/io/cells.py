@@ -5,7 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from itertools import islice
 
 import numpy as np
 
@@ -13,8 +15,10 @@ from ilpboost.arrays import Array, Floats
 from ilpboost.errors import DataError
 from ilpboost.io.options import Options
 from ilpboost.limits import MAX_MAGNITUDE
+from ilpboost.spelling import decimal
 
 Place = Callable[[int], str]  # from an index to words such as "line 4, column 2"
+Flaws = dict[int, str]  # by the index of a cell, what is wrong with it
 Row = tuple[int, list[str]]  # the number of its line, and its cells
 
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
@@ -24,14 +28,21 @@ SWITCHES = {"true": True, "false": False}
 _SPACES = " \xa0\u202f'’"  # which may part thousands
 _NOTATIONS = {
     mark: re.compile(
-        rf"[-+−]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+|\d*)"
+        rf"(?:[-+−] ?)?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+|\d*)"
         rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
     )
     for mark, other in (".,", ",.")
 }
 _PLAIN = {".": str.maketrans("−", "-", "," + _SPACES), ",": str.maketrans(",−", ".-", "." + _SPACES)}
-_WITH_UNIT = re.compile(r"([$€£]?)([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s?((?:[^\W\d_]|[°%$€£℃℉])\S{0,11}|)")
+_WITH_UNIT = re.compile(
+    r"([$€£]?)((?:[-+−] ?)?[\d.,]*\d(?:[eE][-+]?\d+)?)\s?((?:[^\W\d_]|[°%$€£℃℉])\S{0,11}|)"
+)
+_WHICH_MARK = "may have decimals or thousands; give the decimal mark with `decimal=','` or `decimal='.'`"
 _ENOUGH = 200  # cells that show the decimal mark
+
+
+class OpenQuestion(DataError):
+    """Something that sound rows leave open, and that skipping them would not settle."""
 
 
 def shown(text: object) -> str:
@@ -64,7 +75,12 @@ def plain(text: str, mark: str | None) -> str:
 def loose_number(text: str) -> float | None:
     """A cell's value in either notation: enough to tell numbers from words before the notation is known."""
     text = unguarded(text)
-    return next((float(plain(text, mark)) for mark in ".," if _NOTATIONS[mark].fullmatch(text)), None)
+    return next((float(plain(text, mark)) for mark in _marks(text)), None)
+
+
+def _marks(text: str) -> list[str]:
+    """The decimal marks with which a text is a number."""
+    return [mark for mark, notation in _NOTATIONS.items() if notation.fullmatch(text)]
 
 
 def decimal_mark(rows: Iterable[Row], points_may_group: bool) -> str | None:
@@ -74,7 +90,7 @@ def decimal_mark(rows: Iterable[Row], points_may_group: bool) -> str | None:
     for line, cells in rows:
         for cell in (unguarded(cell.strip()) for cell in cells if "." in cell or "," in cell):
             cell = match[2] if (match := _WITH_UNIT.fullmatch(cell)) else cell
-            marks = [mark for mark, notation in _NOTATIONS.items() if notation.fullmatch(cell)]
+            marks = _marks(cell)
             if len(marks) == 1:
                 votes[marks[0]] += 1
             elif marks and ("," in cell or points_may_group):
@@ -82,70 +98,126 @@ def decimal_mark(rows: Iterable[Row], points_may_group: bool) -> str | None:
         if votes.total() > _ENOUGH:
             break
     if doubt and not votes:
-        raise DataError(
-            f"line {doubt[0]}: {shown(doubt[1])} may have decimals or thousands; "
-            "give the decimal mark with `decimal=','` or `decimal='.'`"
-        )
+        raise OpenQuestion(f"line {doubt[0]}: {shown(doubt[1])} {_WHICH_MARK}")
     return votes.most_common(1)[0][0] if votes else None
 
 
 def chosen_mark(rows: Iterable[Row], delimiter: str, options: Options) -> str | None:
-    """The decimal mark. One that a model recorded settles only what the rows leave open."""
+    """The decimal mark. A default settles only what the rows leave open."""
     try:
-        return options.given("decimal") or decimal_mark(rows, points_may_group=delimiter == ";")
+        return options.decimal or decimal_mark(rows, points_may_group=delimiter == ";")
     except DataError:
-        if options.decimal is None:
+        if "decimal" not in options.defaults:
             raise
-        return options.decimal
+        return str(options.defaults["decimal"])
 
 
-def numbers(
-    cells: Sequence[str] | Array, missing: Sequence[str], place: Place, mark: str | None = None
-) -> Floats:
-    """Cells as floats, with NaN for a gap. If the first has a unit, all must have that one."""
+@dataclass(frozen=True)
+class Notation:
+    """How numbers are written.
+
+    Args:
+        mark: The decimal mark, or None if it is not known.
+        missing: The markers of a gap.
+        doubtful: With no mark, the signs that may part either decimals or thousands.
+        unit_optional: Whether a bare number may stand in a column whose numbers carry a unit.
+    """
+
+    mark: str | None = None
+    missing: tuple[str, ...] = ()
+    doubtful: str = ""
+    unit_optional: bool = False
+
+    def unit(self, cells: Iterable[str]) -> str | None:
+        """The commonest among the first numbers, which is "" if they have none. None for no numbers."""
+        words = (unguarded(cell.strip()) for cell in cells if not is_gap(cell.strip(), self.missing))
+        found = (unit for value, unit in map(self._parsed, islice(words, 9)) if value is not None)
+        return next((unit for unit, _ in Counter(found).most_common(1)), None)
+
+    def read(self, cells: Array, unit: str | None = "") -> tuple[Floats, Flaws]:
+        """Cells as floats, with NaN for a gap or a flaw. If `unit` is None, any will do."""
+        values, flaws = self._of_texts(cells, unit) if cells.dtype == object else (cells.astype(float), {})
+        for marker in self.missing:
+            with suppress(ValueError):
+                values[values == float(plain(marker, self.mark).replace("−", "-"))] = np.nan
+        for at in (np.abs(values) > MAX_MAGNITUDE).nonzero()[0].tolist():
+            values[at], flaws[at] = np.nan, self._flaw(str(cells[at]), "is infinite or over 1e150")
+        return values, flaws
+
+    def _of_texts(self, cells: Array, unit: str | None) -> tuple[Floats, Flaws]:
+        # float() would read a code such as 1_2 as 12, and a thousand written 1.000 as 1.
+        has_points = self.mark != "," and "." not in self.doubtful
+        takes_bare = not unit or self.unit_optional
+        values, flaws, texts = [], {}, cells.tolist()
+        joined = "".join(texts)
+        if takes_bare and "_" not in joined and (has_points or "." not in joined):
+            with suppress(ValueError):
+                return np.where(cells == "", "nan", cells).astype(np.float64), {}
+        read_cell = cache(partial(self._cell, unit=unit))
+        for at, text in enumerate(texts):
+            if takes_bare and "_" not in text and (has_points or "." not in text):
+                try:
+                    values.append(float(text))
+                    continue
+                except ValueError:
+                    pass
+            value, flaw = read_cell(text)
+            values.append(value)
+            if flaw:
+                flaws[at] = flaw
+        return np.array(values, dtype=np.float64), flaws
+
+    def _cell(self, text: str, unit: str | None) -> tuple[float, str]:
+        word = unguarded(text.strip())
+        if is_gap(word, self.missing):
+            return math.nan, ""
+        value, own = self._parsed(word)
+        if value is None:
+            return math.nan, self._flaw(word, "is not a number")
+        if math.isnan(value):
+            return value, f"{shown(word)} {_WHICH_MARK}"
+        if unit not in (None, own) and (own or not self.unit_optional):
+            others = f"in {shown(unit)}" if unit else "with no unit"
+            return math.nan, f"{shown(word)} is not a number {others}; write the whole column in one unit"
+        return value, ""
+
+    def _parsed(self, word: str) -> tuple[float | None, str]:
+        """A cell's value, which is NaN if that depends on an unknown mark, and its unit."""
+        match, mark = _WITH_UNIT.fullmatch(word), self.mark
+        digits, unit = (match[2].replace(" ", ""), match[1] + match[3]) if match else (word, "")
+        if self.doubtful and (marks := _marks(digits)):
+            if len(marks) > 1 and set(digits) & set(self.doubtful):
+                return math.nan, unit
+            mark = marks[0]
+        return SWITCHES.get(word.lower(), number(plain(digits, mark))), unit
+
+    def _flaw(self, word: str, cause: str) -> str:
+        """A number in a notation that is not read must not be taken for a gap."""
+        is_number = re.search(r"\d", word) and number(word) is None and not word.startswith("#")
+        # The flag replaces the markers that were recorded, so the hint repeats them.
+        markers = " and ".join(f"`missing={shown(each)}`" for each in (word, *self.missing))
+        hint = "write it as a plain number" if is_number else f"if it marks a gap, pass {markers}"
+        return f"{shown(word)} {cause}; {hint}"
+
+
+def numbers(cells: Sequence[str] | Array, options: Options, place: Place, mark: str | None = None) -> Floats:
+    """The cells of one variable as floats, with NaN for a gap."""
     cells = cells if isinstance(cells, np.ndarray) else np.array(cells, dtype=object)
-    values = _parsed(cells, missing, place, mark) if cells.dtype == object else cells.astype(np.float64)
-    for marker in missing:
-        with suppress(ValueError):
-            values[values == float(plain(marker, mark).replace("−", "-"))] = np.nan
-    for index in np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)[:1]:
-        raise _no_number(place(index), str(cells[index]), "is infinite or over 1e150", missing)
+    notation = Notation(mark, options.missing)
+    values, flaws = notation.read(cells)
+    if flaws and cells.dtype == object and (unit := notation.unit(cells)):
+        values, flaws = notation.read(cells, unit)
+    options.skip(f"{place(at)}: {flaws[at]}" for at in sorted(flaws))
     return values
 
 
-def _parsed(cells: Array, missing: Sequence[str], place: Place, mark: str | None) -> Floats:
-    values, filled = np.full(len(cells), np.nan), cells != ""
-    joined = "".join(cells[filled])
-    # float() would read a code such as 1_2 as 12, and a thousand written 1.000 as 1.
-    if "_" not in joined and not (mark == "," and "." in joined):
-        with suppress(ValueError):
-            values[filled] = cells[filled]
-            return values
-    known: dict[str, float] = {}
-    first: tuple[str, str] | None = None  # a cell, and its unit
-    for index, cell in enumerate(cells.tolist()):
-        if cell in known:
-            continue
-        word = unguarded(cell.strip())
-        match = _WITH_UNIT.fullmatch(word)
-        unit = match[1] + match[3] if match else ""
-        value = SWITCHES.get(word.lower(), number(plain(match[2] if match else word, mark)))
-        if is_gap(word, missing):
-            value = math.nan
-        elif value is None:
-            raise _no_number(place(index), word, "is not a number", missing)
-        elif (first := first or (word, unit))[1] != unit:
-            cause = f"is not a number in the unit of {shown(first[0])}"
-            raise DataError(f"{place(index)}: {shown(word)} {cause}; write the whole column in one unit")
-        known[cell] = value
-    return np.array([known[cell] for cell in cells.tolist()], dtype=np.float64)
+def texts_of(cells: Array) -> list[str]:
+    """Cells of any type as text, with a blank for a gap."""
+    if cells.dtype == object or not len(cells):
+        return list(cells)
+    if cells.dtype.kind in "iub":
+        return list(map(str, cells.tolist()))
+    import pandas as pd  # which the command line must not wait for
 
-
-def _no_number(place: str, word: str, cause: str, missing: Sequence[str]) -> DataError:
-    """A number in a notation that is not read must not be taken for a gap."""
-    is_number = re.search(r"\d", word) and number(word) is None and not word.startswith("#")
-    markers = " and ".join(
-        f"`missing={shown(each)}`" for each in (word, *missing)
-    )  # it replaces a model's own
-    hint = "write it as a plain number" if is_number else f"if it marks a gap, pass {markers}"
-    return DataError(f"{place}: {shown(word)} {cause}; {hint}")
+    texts = map(decimal, cells) if cells.dtype.kind == "f" else pd.Series(cells).astype(str)
+    return ["" if gap else text for text, gap in zip(texts, cells != cells, strict=True)]

@@ -1,7 +1,7 @@
 """Cells of text as class labels, as ids and as states."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from unicodedata import normalize
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from ilpboost.arrays import Array, Floats
 from ilpboost.errors import DataError, suggestion
-from ilpboost.io.cells import SWITCHES, Place, number, shown
+from ilpboost.io.cells import SWITCHES, Flaws, Place, number, shown
 from ilpboost.io.options import Options
 from ilpboost.spelling import Label
 
@@ -28,7 +28,7 @@ def blank_labels(texts: Sequence[str], options: Options) -> set[str]:
     doubtful = {word for word in words if word.lower() in _NO_NUMBER}
     if all(number(word) is not None or word.lower() in SWITCHES for word in words - blank - doubtful):
         blank |= doubtful
-    return blank - set(options.model.classes if options.model else ())
+    return blank - set(options.expected.classes)
 
 
 def read_labels(texts: Sequence[str], place: Place, options: Options, as_text: bool = False) -> Array | None:
@@ -40,14 +40,15 @@ def read_labels(texts: Sequence[str], place: Place, options: Options, as_text: b
     if blank:
         index = next(index for index, text in enumerate(texts) if text in blank)
         raise DataError(f"{place(index)}: the label is missing, and other examples have one")
-    if options.model is not None:
-        labels = {word: model_label(word, options.model.classes) for word in words}
+    if options.expected:
+        labels = {word: model_label(word, options.expected.classes) for word in words}
         if strangers := [word for word in words if labels[word] is None]:
             if options.only_predicting:
                 return None
             raise DataError(
                 f"{place(texts.index(strangers[0]))}: the label {shown(strangers[0])} is not of the kind "
-                f"of the model's classes, such as {options.model.classes[0]}; `label=` names the label column"
+                f"of the model's classes, such as {options.expected.classes[0]}; "
+                "`label=` names the label column"
             )
         return np.array([labels[text] for text in texts])
     if as_text:
@@ -69,7 +70,7 @@ def model_label(word: str, classes: Sequence[Label]) -> Label | None:
 
 
 def are_classes(words: Sequence[str], options: Options) -> bool:
-    classes = options.model.classes if options.model else ()
+    classes = options.expected.classes
     return bool(classes) and all(model_label(word, classes) in classes for word in set(words))
 
 
@@ -118,20 +119,26 @@ def read_ids(texts: Sequence[str]) -> Array:
     return np.array([int(text) for text in texts] if plain else texts)
 
 
-def read_states(
-    texts: Sequence[str], place: Place, options: Options, declared: Sequence[str] | None
-) -> tuple[Floats, tuple[str, ...]]:
-    """Each cell as the index of its word, and the words: the declared ones, or else those found, sorted."""
-    spelled = {text: class_key(text) for text in dict.fromkeys(texts)}
-    blank = blank_labels(list(spelled), options) | {text for text in spelled if text.lower() in _NO_NUMBER}
-    words = tuple(declared or sorted({word for text, word in spelled.items() if text not in blank}))
+def _is_no_state(text: str, missing: Sequence[str]) -> bool:
+    return (
+        text in ("", "?", *missing) or text.lower() in _NO_NUMBER or bool(_SPREADSHEET_ERROR.fullmatch(text))
+    )
+
+
+def found_states(texts: Iterable[str], missing: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted({class_key(text) for text in texts if not _is_no_state(text, missing)}))
+
+
+def read_states(texts: Sequence[str], words: Sequence[str], missing: Sequence[str]) -> tuple[Floats, Flaws]:
+    """Each text as the index of its word, with NaN for a gap or a flaw."""
     # Spreadsheets write true as TRUE.
     switches = {word.lower(): at for at, word in enumerate(words) if word.lower() in SWITCHES}
     index_of = {class_key(word): at for at, word in enumerate(words)}
-    codes = {text: index_of.get(word, switches.get(word.lower())) for text, word in spelled.items()}
-    for text in [text for text, code in codes.items() if code is None and text not in blank][:1]:
-        raise DataError(
-            f"{place(texts.index(text))}: {shown(text)} is not one of the model's states, and "
-            f"`missing={shown(text)}` would take it for a gap; {suggestion(text, words)}"
-        )
-    return np.array([codes[text] for text in texts], dtype=np.float64), words
+    codes = [index_of.get(class_key(text), switches.get(text.lower())) for text in texts]
+    flaws = {
+        at: f"{shown(text)} is not one of the model's states, and `missing={shown(text)}` would take it for "
+        f"a gap; {suggestion(text[:100], words)}"
+        for at, text in enumerate(texts)
+        if codes[at] is None and not _is_no_state(text, missing)
+    }
+    return np.array(codes, dtype=np.float64), flaws

@@ -1,10 +1,10 @@
-"""What a user says about a data file, what a model remembers of that, and the limits on any such file."""
+"""What a user says about a data file, what a model expects of it, and the limits on any such file."""
 
 import csv
 import math
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -15,7 +15,7 @@ from ilpboost.durations import seconds_in
 from ilpboost.errors import DataError
 from ilpboost.limits import ALWAYS, MAX_POINTS
 from ilpboost.model.model import Model
-from ilpboost.spelling import decimal
+from ilpboost.spelling import Label, decimal
 
 MAX_DATA_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 1_000_000_000  # unpacked
@@ -25,8 +25,10 @@ Column = str | int | None  # a name, a number from 1, "first", "last", or "none"
 
 ROLES = ("label", "id", "time", "group", "tag", "value")  # the arguments that name one column
 LISTS = ("ignore", "states", "variables")  # and those that name several
+NOT_FOR_STREAMS = ("window", "stride", "attributes", "events", "ahead", "sheet", "variables", "states")
 _SWITCHES = ("attributes", "header", "day_first")
 _TEXTS = ("encoding", "header_line", "sheet", "decimal", "time_format", "timezone", "ahead")
+_FIT_ANY_FILE = ("missing", "encoding", "timezone", "ahead")
 _RECORDED = (*ROLES, *LISTS, "columns", "missing", *_SWITCHES, *_TEXTS, "step")
 
 
@@ -56,8 +58,31 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Expected:
+    """What the data is to give. It is false if the data is free to give what it has."""
+
+    variables: tuple[str, ...] = ()
+    needed: tuple[str, ...] = ()  # the others may be absent or unreadable
+    states: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    classes: Sequence[Label] = ()
+    normal: Label | None = None
+    step: float | None = None
+    averages: bool = False  # whether rows at any spacing go onto that step
+    window: int | None = None
+    holds: Mapping[str, int] = field(default_factory=dict)
+    one_point: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.classes)
+
+
+@dataclass(frozen=True)
 class Options:
-    """The arguments of `read_dataset`. Those in `recalled` came from the model, and may not fit the file."""
+    """The arguments of `read_dataset`.
+
+    An argument must fit the data. One of the `defaults` counts only where it fits, and the data leaves the
+    matter open. `skipped` gathers the messages of bad rows, and is None if the first of them is an error.
+    """
 
     label: Column = None
     id: Column = None
@@ -85,56 +110,90 @@ class Options:
     day_first: bool | None = None
     time_format: str | None = None
     timezone: str | None = None
-    model: Model | None = None
     need_labels: bool = False
-    recalled: frozenset[str] = frozenset()
+    expected: Expected = Expected()
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    skipped: list[str] | None = None
 
     @property
     def only_predicting(self) -> bool:
         """Labels are then of no use, so those that cannot be read are no obstacle."""
-        return self.model is not None and not self.need_labels
+        return bool(self.expected) and not self.need_labels
 
     @property
     def cuts_logs(self) -> bool:
-        return bool(self.window or (self.model and self.model.window))
+        return bool(self.window or self.expected.window)
 
     @property
     def known_variables(self) -> tuple[str, ...]:
         """The columns that are variables whatever their names suggest."""
-        return (*self.variables, *self.states, *(self.model.variables if self.model else ()))
+        return (*self.variables, *self.states, *self.expected.variables)
 
-    def given(self, name: str) -> Any:
-        """An argument, if the user gave it for this very file."""
-        return None if name in self.recalled else getattr(self, name)
+    @property
+    def named_columns(self) -> set[str]:
+        """Those that have a role or hold a variable, if the table has them."""
+        return {
+            *(str(self.or_default(role)) for role in ROLES if self.or_default(role)),
+            *self.known_variables,
+        }
+
+    @property
+    def averaging_step(self) -> Span | None:
+        step = self.expected.step
+        return self.step or (Span(step, False) if step and self.expected.averages else None)
+
+    def or_default(self, name: str) -> Any:
+        value = getattr(self, name)
+        return self.defaults.get(name, value) if value in (None, ()) else value
+
+    def skip(self, messages: Iterable[str]) -> None:
+        """Pass over bad rows or cells, if that was asked for."""
+        for message in messages:
+            if self.skipped is None:
+                raise DataError(message)
+            self.skipped.append(message)
 
     def flags(self) -> dict[str, tuple[str, ...]]:
         """The arguments that a model records, as text."""
-        said = {name: getattr(self, name) for name in _RECORDED if getattr(self, name) not in (None, ())}
+        said = {name: self.or_default(name) for name in _RECORDED} | {"step": self.averaging_step}
         return {
             name: tuple(map(str, _several(str(value).lower() if name in _SWITCHES else value)))
             for name, value in said.items()
+            if value not in (None, ())
         }
 
 
 def options_of(given: Mapping[str, Any], model: Model | None = None, need_labels: bool = False) -> Options:
-    """The checked arguments. What the model recorded stands in for those that were not given."""
+    """The checked arguments. This is the only place where reading looks at a model."""
     said = {
-        name: value
+        name: _checked(name, value)
         for name, value in given.items()
         if value is not None and not (isinstance(value, tuple | list) and not value)
     }
-    recorded = model.inputs.flags if model else {}
-    # The model's own variables and states say more than the flags that chose them.
-    recalled = {name for name in _RECORDED if recorded.get(name)} - {*said, "variables", "states"}
-    for name in recalled:
-        texts = recorded[name]
-        said[name] = texts[0] == "true" if name in _SWITCHES else texts if len(texts) > 1 else texts[0]
-    if "step" in recalled:
-        said["step"] = model and model.step
-    checked = {name: _checked(name, value) for name, value in said.items()}
-    if "ahead" in checked and "ahead" not in recalled and "events" not in checked:
+    if "ahead" in said and "events" not in said:
         raise DataError("`ahead=` needs `events=`")
-    return Options(**checked, model=model, need_labels=need_labels, recalled=frozenset(recalled))
+    skipped: list[str] | None = [] if said.pop("bad_rows", None) == "skip" else None
+    if model is None:
+        return Options(**said, need_labels=need_labels, skipped=skipped)
+    recorded, defaults = model.inputs.flags, dict[str, Any]()
+    # The model's own variables, states and step say more than the flags that chose them.
+    for name in {name for name in _RECORDED if recorded.get(name)} - {*said, "variables", "states", "step"}:
+        texts = recorded[name]
+        value = _checked(name, texts[0] == "true" if name in _SWITCHES else texts if texts[1:] else texts[0])
+        (said if name in _FIT_ANY_FILE or (name in ROLES and says_none(value)) else defaults)[name] = value
+    expected = Expected(
+        model.variables,
+        model.used_variables,
+        model.states,
+        model.classes,
+        model.normal,
+        model.step,
+        bool(recorded.get("step")),
+        model.window,
+        model.holds,
+        model.horizon <= 1,
+    )
+    return Options(**said, need_labels=need_labels, expected=expected, defaults=defaults, skipped=skipped)
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -146,6 +205,8 @@ def _checked(name: str, value: Any) -> Any:
         return tuple(str(each).strip() for each in _several(value))
     if name == "decimal" and value not in (".", ","):
         raise DataError(f"`decimal=` takes . or , and not {value!r}")
+    if name == "bad_rows" and value not in ("stop", "skip"):
+        raise DataError(f"`bad_rows=` takes stop or skip, and not {value!r}")
     if name == "header_line":
         if not re.fullmatch("[1-9][0-9]{0,8}", str(value)):
             raise DataError(f"`header_line=` takes the number of a line, from 1, and not {value!r}")
@@ -166,7 +227,7 @@ def says_none(choice: Column) -> bool:
 def refuse_table_options(options: Options, source: str) -> None:
     """A flag that would be passed over in silence is an error."""
     for name in (*ROLES, *LISTS, "columns", "window", "stride", "hold", "attributes", "header_line"):
-        if options.given(name) not in (None, (), False, "none"):
+        if getattr(options, name) not in (None, (), False, "none"):
             raise DataError(f"`{name}=` is for tables, and {source} already says what its examples are")
 
 

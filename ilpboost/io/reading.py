@@ -1,30 +1,35 @@
 """`read_dataset`: from files or a DataFrame to a Dataset."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.frames import is_frame
 from ilpboost.errors import DataError
 from ilpboost.files import FilePath, check_size, read_text
+from ilpboost.io.cells import Flaws
 from ilpboost.io.formats.arff import is_arff, read_arff
-from ilpboost.io.formats.delimited import read_delimited
+from ilpboost.io.formats.delimited import json_cells, read_delimited, read_json_lines
 from ilpboost.io.formats.ts import is_ts, read_ts
 from ilpboost.io.labels import read_labels
+from ilpboost.io.lines import LineCutter
 from ilpboost.io.options import MAX_DATA_BYTES, Column, Options, options_of, refuse_table_options
 from ilpboost.io.sources import find_files
-from ilpboost.io.tables.events import Events, read_events
-from ilpboost.io.tables.frames import read_parquet, table_of_frame
-from ilpboost.io.tables.joining import FOLDER, joined, with_folders
-from ilpboost.io.tables.table import Table
-from ilpboost.io.tables.to_dataset import read_table
+from ilpboost.io.tables.cell_table import FOLDER, Table, joined, table_of_frame, with_folders
+from ilpboost.io.tables.event_labels import EventList, read_events
+from ilpboost.io.tables.layouts import read_table
 from ilpboost.model.model import Model
+from ilpboost.prose import counted
 from ilpboost.spelling import printable
 
 SUFFIXES = (".tsv", ".txt", ".csv", ".xlsx", ".ts", ".arff", ".pl")
@@ -33,6 +38,9 @@ _NOT_DATA = {
     **dict.fromkeys([".xls", ".ods", ".json", ".npy", ".npz", ".mat"], "this format is not read"),
     **dict.fromkeys([".zip", ".gz"], "unpack this file first"),
 }
+
+_JSON_LINES = (".jsonl", ".ndjson")
+_TOLD = 3  # bad rows that a warning names
 
 Columns = str | int | Iterable[str | int]
 
@@ -66,6 +74,7 @@ def read_dataset(
     day_first: bool | None = None,
     time_format: str | None = None,
     timezone: str | None = None,
+    bad_rows: str | None = None,
     model: Model | None = None,
     need_labels: bool = False,
 ) -> Dataset:
@@ -76,7 +85,8 @@ def read_dataset(
 
     Args:
         source: A file, a folder, a pattern such as "runs/*.csv", a list of those, or a DataFrame of
-            pandas, Polars or pyarrow. A file is a table in text, .xlsx or .parquet, or .ts, .arff or .pl.
+            pandas, Polars or pyarrow. A file is a table in text, .jsonl, .xlsx or .parquet, or .ts,
+            .arff or .pl.
         label: The column of classes, or "folder" for the name of each file's folder.
         id: The column that names each example or log.
         time: The column of time stamps. False takes the rows in order.
@@ -103,6 +113,8 @@ def read_dataset(
         day_first: Whether 01/02/2024 is in February.
         time_format: How the stamps are written, as for `strptime`.
         timezone: Where stamps with no offset were taken, such as "Europe/Madrid".
+        bad_rows: "stop", the default, refuses a row or a cell that cannot be read. "skip" passes over
+            such rows and makes gaps of such cells, with one warning.
         model: The rule set that will be applied. How its training data was read is then the default.
         need_labels: Whether to refuse data that has none.
 
@@ -121,6 +133,8 @@ def read_dataset(
     else:
         raise DataError(f"read_dataset takes paths or a DataFrame, not {type(source).__name__}")
     parts = {file: _read_file(path, options) for file, path in files.items()}
+    if partitioned := _partitioned(parts, files, sources):
+        parts, files = {name: partitioned}, {name: Path(name)}
     with _naming(name):
         if not files:
             dataset = read_table(table_of_frame(source), options, labelling)
@@ -130,6 +144,13 @@ def read_dataset(
             raise DataError(
                 "there are no labels; name their column with `label=`, or give `events=` for a log"
             )
+    if skipped := list(dict.fromkeys(options.skipped or ())):
+        first = " | ".join(message.partition("; ")[0] for message in skipped[:_TOLD]) + " | ..." * (
+            len(skipped) > _TOLD
+        )
+        warnings.warn(
+            printable(f"{name}: passed over {counted(len(skipped), 'bad row')}: {first}"), stacklevel=2
+        )
     return dataset
 
 
@@ -146,16 +167,16 @@ def _combined(
     files: dict[str, Path],
     several: bool,
     options: Options,
-    events: Events | None,
+    events: EventList | None,
 ) -> Dataset:
     """The examples of all files. If `several` were asked for, those with no id are named after their file."""
     tables = {file: part for file, part in parts.items() if isinstance(part, Table)}
-    by_folder = options.label == FOLDER and not any(
+    by_folder = options.or_default("label") == FOLDER and not any(
         FOLDER in (table.names or ()) for table in tables.values()
     )
     if len(tables) == len(parts):
         table = joined(tables) if several or by_folder else next(iter(tables.values()))
-        if by_folder and not ("label" in options.recalled and options.only_predicting):
+        if by_folder and not (options.label is None and options.only_predicting):
             table, options = with_folders(table, files), replace(options, label=len(table.columns) + 1)
         if events and table.files is None:
             events = replace(events, file=next(iter(files)))
@@ -174,14 +195,15 @@ def _combined(
     return dataset.with_layout(flags={**dataset.layout.flags, **options.flags()})
 
 
-def _read_events(source: Any, options: Options) -> Events:
+def _read_events(source: Any, options: Options) -> EventList:
     # Their times are written as the log's are, but their columns are their own.
     plain = Options(encoding=options.encoding, header=True)
     part = None if is_frame(source) else _read_file(Path(source), plain)
     with _naming("the events" if part is None else source):
-        if isinstance(part, Dataset):
-            raise DataError("`events=` takes a table")
-        return read_events(table_of_frame(source) if part is None else part, options)
+        table = table_of_frame(source) if part is None else part
+        if isinstance(table, Dataset) or not len(table):
+            raise DataError("`events=` takes a table with a row for each event")
+        return read_events(table, options)
 
 
 def _read_file(path: Path, options: Options) -> Table | Dataset:
@@ -189,28 +211,41 @@ def _read_file(path: Path, options: Options) -> Table | Dataset:
     check_size(path, MAX_DATA_BYTES)
     with _naming(path):
         if suffix in _NOT_DATA:
-            raise DataError(f"{_NOT_DATA[suffix]}; data is read from {', '.join(SUFFIXES)} and .parquet")
+            raise DataError(
+                f"{_NOT_DATA[suffix]}; data is read from {', '.join(SUFFIXES)}, .jsonl and .parquet"
+            )
         if suffix in (".xlsx", ".xlsm"):
             from ilpboost.io.formats.workbook import read_workbook
 
             return read_workbook(path, options)
-        if options.given("sheet") is not None:
+        if options.sheet is not None:
             raise DataError("`sheet=` is for .xlsx workbooks")
         if suffix == ".parquet":
-            return read_parquet(path)
-        return _read_text(read_text(path, MAX_DATA_BYTES, options.encoding or "UTF-8"), suffix, options)
+            return _read_parquet(path)
+        if options.skipped is None or suffix in (".ts", ".arff", ".pl"):
+            return _read_text(read_text(path, MAX_DATA_BYTES, options.encoding or "UTF-8"), suffix, options)
+        lines, flaws = LineCutter(options.encoding, MAX_DATA_BYTES).cut(path.read_bytes(), is_last=True)
+        return _read_text("\n".join(lines), suffix, options, flaws)
 
 
-def _read_text(text: str, suffix: str, options: Options) -> Table | Dataset:
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise DataError(
-            f"line {line} holds a NUL character; if this is text, `encoding='utf-16'` may read it"
-        )
+def _read_text(text: str, suffix: str, options: Options, flaws: Flaws | None = None) -> Table | Dataset:
+    """`flaws` has the lines that are spoiled, if such lines are to be skipped."""
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        if line == 1:
+            raise DataError("line 1 holds a NUL character; if this is text, `encoding='utf-16'` may read it")
+        # A logger that loses its power leaves the rest of the file's last block as padding.
+        if text[at - 1] != "\n" or text[at:].strip("\0\n"):
+            raise DataError(
+                f"line {line} holds NUL characters, as after a power cut; `bad_rows='skip'` skips it"
+            )
+        text = text[:at]
+    if suffix in _JSON_LINES or json_cells(text[:100_000].partition("\n")[0]):
+        return read_json_lines(text, options, flaws or {})
     if suffix not in (".ts", ".arff", ".pl"):
         suffix = ".ts" if is_ts(text) else ".arff" if is_arff(text) else ""
     if not suffix:
-        return read_delimited(text, options)
+        return read_delimited(text, options, flaws)
     options = replace(options, label=None) if options.label == FOLDER else options
     if suffix == ".arff":
         return read_arff(text, options)
@@ -219,6 +254,43 @@ def _read_text(text: str, suffix: str, options: Options) -> Table | Dataset:
         return read_ts(text, options)
     from ilpboost.io.formats.facts import read_facts
 
-    if options.given("step"):
+    if options.step:
         raise DataError("`step=` needs time stamps, and facts have none")
     return read_facts(text, options)
+
+
+def _read_parquet(path: Path) -> Table:
+    try:
+        frame = pd.read_parquet(path, engine="pyarrow")
+    except ImportError:
+        raise DataError("Parquet files need pyarrow: pip install pyarrow") from None
+    except (ValueError, TypeError, NotImplementedError) as error:
+        raise DataError(f"this is not a readable Parquet file: {error}") from None
+    return table_of_frame(frame)
+
+
+def _partitioned(parts: dict[str, Table | Dataset], files: dict[str, Path], sources: Any) -> Table | None:
+    """Parquet files under folders such as pump=a are one table, in which those folders stand for columns."""
+    tables = {}
+    for (file, table), path in zip(parts.items(), files.values(), strict=True):
+        folders = takewhile(lambda folder: "=" in folder.name, path.parents)
+        keys = [folder.name.split("=", 1) for folder in folders][::-1]
+        if (
+            not keys
+            or path.suffix.lower() != ".parquet"
+            or not isinstance(table, Table)
+            or path in map(Path, sources)
+        ):
+            return None
+        cells = {
+            unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for name, value in keys
+        }
+        cells = {name: value for name, value in cells.items() if name not in (table.names or ())}
+        columns = [np.full(len(table), value, dtype=object) for value in cells.values()]
+        tables[file] = replace(
+            table, columns=[*table.columns, *columns], names=[*(table.names or ()), *cells]
+        )
+    if not tables:
+        return None
+    table = joined(tables)
+    return replace(table, files=None, rows=pd.RangeIndex(len(table)))

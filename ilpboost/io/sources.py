@@ -4,12 +4,27 @@ import glob
 import os
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from ilpboost.errors import DataError
 from ilpboost.files import FilePath
 
-_IN_FOLDERS = (".csv", ".tsv", ".tab", ".txt", ".dat", ".lvm", ".xlsx", ".xlsm", ".parquet", ".ts", ".arff")
+_IN_FOLDERS = (
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".txt",
+    ".dat",
+    ".lvm",
+    ".xlsx",
+    ".xlsm",
+    ".parquet",
+    ".jsonl",
+    ".ndjson",
+    ".ts",
+    ".arff",
+)
 _ABOUT_THE_DATA = re.compile(
     r"[.~]|(read_?me|licen[cs]e|copying|notice|citation|changelog)(\.|$)", re.IGNORECASE
 )
@@ -53,8 +68,9 @@ def _in_natural_order(path: Path) -> list[str]:
 
 def _names(paths: list[Path]) -> list[str]:
     """Without the folders and the extension, unless those tell two files apart."""
-    whole = [Path(os.path.normpath(path.absolute())) for path in paths]
-    common = os.path.commonpath([path.parent for path in whole])
-    within = [path.relative_to(common) for path in whole]
+    whole = [type(path)(os.path.normpath(path.absolute())) for path in paths]
+    levels = zip(*(path.parent.parts for path in whole), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))  # none, on two drives
+    within = [type(path)(*path.parts[shared:]) for path in whole]
     choices = ([path.stem for path in within], [path.with_suffix("").as_posix() for path in within])
     return next((names for names in choices if len(set(names)) == len(paths)), [p.as_posix() for p in within])

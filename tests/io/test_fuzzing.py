@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ilpboost import IlpboostError, PointLe, Rule
-from ilpboost.io.stream import read_stream
+from ilpboost.io.stream import Stream
 from ilpboost.model.model import Model
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*passed over")
 
 SAMPLES = [
     ("a.tsv", "1\t0.5\t1.5\t2.5\n2\t0.25\tNaN\t1\n1\t3.5\t2\t0.1\n"),
@@ -17,6 +17,8 @@ SAMPLES = [
     ("a.csv", "time,temp,label\n2024-10-27 02:00,1,ok\n2024-10-27 02:01,2,ok\n2024-10-27 02:03,3,worn\n"),
     ("a.csv", "Date,Time,temp\n14/03/2024,10:00:00+01:00,1\n14/03/2024,10:00:30+01:00,2\n"),
     ("a.csv", "time,tag,value\n0,temp,1.5 V\n0,valve,open\n60,temp,2 V\n60,label,ok\n"),
+    ("a.jsonl", '{"time": 0, "temp": 1.5, "label": "ok"}\n{"time": 60, "temp": null, "label": "ok"}\n'),
+    ("a.csv", "time,temp,other\n23:58,1,\n23:59,,2\n00:00,3,4\n00:01,5,\n23:57,6,\n"),
     ("a.csv", "id,tag,0,1,label\na,u,1.5,2,ok\na,v,3,4,ok\nTotal,u,4.5,6,\n"),
     ("a.ts", '# ilpboost: {"ids": [4, 5], "step": 2}\n@classLabel true a b\n@data\n1,?:2,3:a\n4:5:b\n'),
     (
@@ -67,6 +69,8 @@ OPTIONS = [
     {"tag": 2, "id": 1},
     {"label": "folder", "attributes": False},
     {"variables": [2], "time_format": "%Y-%m-%d %H:%M"},
+    {"bad_rows": "skip"},
+    {"bad_rows": "skip", "window": 2},
     {"model": Model([1, 2])},
     {"model": Model(["ok"], [Rule(PointLe("temp", 1, 0), (1,))], step=60, window=2)},
 ]
@@ -100,13 +104,13 @@ def test_any_text_is_read_or_refused(read, file, options):
 
 @settings(max_examples=300)
 @given(text=damaged().map(lambda file: file[1]) | NOISE, model=st.sampled_from(OPTIONS[-2:]))
-def test_any_stream_is_read_or_refused(text, model):
-    try:
-        points = list(read_stream([text], **model))
-    except IlpboostError as error:
-        assert "\n" not in str(error)
-    else:
-        assert all(
-            point.values.shape == (1,) and (not point.clock or point.clock(point.position))
-            for point in points
-        )
+def test_any_stream_is_read_or_refused_at_its_start(text, model):
+    stream, has_begun = Stream(**model), False
+    for piece in [*text.encode().splitlines(keepends=True), b""]:
+        try:
+            readings = stream.read_bytes(piece)
+        except IlpboostError as error:
+            assert str(error).isprintable() and not has_begun
+            return
+        has_begun |= readings is not None
+        assert not has_begun or readings.values.shape == (1, len(readings.lines))

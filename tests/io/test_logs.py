@@ -49,7 +49,7 @@ def test_the_folder_is_the_label(write, tmp_path, text):
 def test_files_that_disagree(write, tmp_path):
     write(log([1, 2]), "a.csv"), write("time,v,w,label\n0,1,2,ok\n60,Bad,2,ok\n", "b.csv")
     with pytest.raises(DataError, match="file 'b', line 3, column 'v'"):
-        read_dataset(tmp_path)
+        read_dataset(tmp_path, ignore="w")
     with pytest.raises(DataError, match="'a' has no column 'w'"):
         read_dataset(tmp_path, missing="Bad")
     assert read_dataset(tmp_path, missing="Bad", ignore="w").variables == ("v",)

@@ -202,7 +202,6 @@ def test_a_model_picks_its_columns_and_does_not_merge_machines(read, refusal):
         (log(minutes(4)), {"window": "90s"}, ["1.5 points"]),
         (log(minutes(4)), {"window": 9}, ["longest log has 4"]),
         (log(minutes(3), "time,id,temp,flow", lambda row: f"{row},1.5,2.5"), {}, ["id=False"]),
-        (log(["23:58", "23:59", "00:00"]), {}, ["line 4", "midnight"]),
         (log(["2024-02-28", "2024-02-30"]), {}, ["line 3"]),
         (log(["2024-02-28 10:00Z", "2024-02-28 10:01"]), {}, ["line 3"]),
         (log([*minutes(3), "Average"]), {}, ["line 5", "delete the row"]),

@@ -1,21 +1,16 @@
 """The flags that say how to read data, shared by every command that takes some."""
 
 import functools
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-import webencodings
 
 from ilpboost.data.dataset import Dataset
-from ilpboost.errors import DataError, naming
-from ilpboost.files import FilePath, text_encoding
-from ilpboost.io.options import options_of
+from ilpboost.files import FilePath
+from ilpboost.io.options import NOT_FOR_STREAMS
 from ilpboost.model.model import Model
-
-if TYPE_CHECKING:
-    from ilpboost.io.stream import Point
 
 _COLUMN = "a name, a number from 1, first, last or none"
 # Each flag's first word is an argument of read_dataset.
@@ -49,8 +44,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--day-first/--month-first": {"default": None, "help": "How to read a date such as 01/02/2024."},
     "--time-format": {"metavar": "FORMAT", "help": "How the stamps are written, such as '%d/%m/%y %H'."},
     "--timezone": {"metavar": "ZONE", "help": "Where the stamps were taken, such as Europe/Madrid."},
+    "--bad-rows": {
+        "type": click.Choice(["stop", "skip"]),
+        "help": "What a row that cannot be read does. Files stop by default, and streams skip.",
+    },
 }
-_NOT_FOR_STREAMS = ("window", "stride", "attributes", "events", "ahead", "sheet", "variables", "states")
 
 
 @dataclass(frozen=True)
@@ -65,28 +63,6 @@ class Reading:
         from ilpboost.io.reading import read_dataset  # pandas would slow --help down
 
         return read_dataset(paths, model=model, need_labels=need_labels, **self.arguments)
-
-    def stream(self, model: Model) -> Iterator["Point"]:
-        """The points on standard input, as they arrive."""
-        from ilpboost.io.stream import read_stream
-
-        encoding = options_of(self.arguments, model).encoding or "UTF-8"
-        stdin = click.open_file("-", "rb")
-        with naming("standard input"):
-            try:
-                pieces = webencodings.iter_decode(
-                    iter(stdin.readline, b""), text_encoding(encoding), "strict"
-                )[0]
-                yield from read_stream(pieces, model, **self.arguments)
-            except UnicodeDecodeError:
-                raise DataError(
-                    f"this is not {encoding} text; `encoding=` names another, such as cp1252"
-                ) from None
-
-    def holds(self, model: Model) -> Mapping[str, int]:
-        """The steps for which a reading of each variable stands: by --hold, or else the model's."""
-        hold = options_of(self.arguments, model).hold
-        return model.holds if hold is None else dict.fromkeys(model.variables, hold.steps("hold", model.step))
 
 
 def data_options(command: Callable[..., Any], without: Collection[str] = ()) -> Callable[..., Any]:
@@ -106,4 +82,4 @@ def data_options(command: Callable[..., Any], without: Collection[str] = ()) -> 
 
 def stream_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Those of the data flags that apply to a stream."""
-    return data_options(command, without=_NOT_FOR_STREAMS)
+    return data_options(command, without=NOT_FOR_STREAMS)

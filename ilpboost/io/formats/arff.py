@@ -13,21 +13,47 @@ import numpy as np
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
 from ilpboost.io.cells import Row, number, shown
-from ilpboost.io.formats.arff_dates import strptime_format
-from ilpboost.io.formats.example_lines import content_lines, example_of, listed, stacked
-from ilpboost.io.formats.layout_comment import LayoutComment, comment_line
+from ilpboost.io.formats.example_lines import (
+    LayoutComment,
+    comment_line,
+    content_lines,
+    example_of,
+    listed,
+    stacked,
+)
 from ilpboost.io.labels import read_ids, read_labels
 from ilpboost.io.options import ROLES, Options, refuse_table_options, says_none
-from ilpboost.io.tables.column_names import rank
-from ilpboost.io.tables.table import table_of_cells
-from ilpboost.io.tables.to_dataset import read_table
+from ilpboost.io.tables.cell_table import table_of_cells
+from ilpboost.io.tables.layouts import read_table
+from ilpboost.io.tables.roles import rank, settled
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|[a-z]+)\s*(.*)", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[ \t]*,[ \t]*|\t[ \t]*")
 _CELL = re.compile(rf""" *+({_QUOTED}|[^,\t'"%]*+) *+([ \t]*+%|{_SEPARATOR.pattern}|$)""")
-_WEIGHT = re.compile(r"\{\s*[-+.\de]+\s*\}", re.IGNORECASE)
+_WEIGHT = re.compile(r"(?<=[\s,'\"])\{\s*([-+.\de]+)\s*\}\s*(%[^'\"]*)?$", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_PART = re.compile(r"'((?:[^']|'')+)'|''|([A-Za-z])\2*|.")
+_DIRECTIVES = {
+    "yy": "%y",
+    "y": "%Y",
+    "M": "%m",
+    "MMM": "%b",
+    "MMMM": "%B",
+    "d": "%d",
+    "D": "%j",
+    "E": "%a",
+    "EEEE": "%A",
+    "H": "%H",
+    "h": "%I",
+    "a": "%p",
+    "m": "%M",
+    "s": "%S",
+    "S": "%f",
+    "Z": "%z",
+    "X": "%z",
+    "z": "%Z",
+}
 
 
 class _Attribute(NamedTuple):
@@ -54,7 +80,11 @@ def _examples(text: str, options: Options, variables: object) -> Dataset:
     if not rows:
         raise DataError("there are no examples after @data")
     last = attributes[-1]
-    if last.kind in ("numeric", "real") and rank(last.name, "label") == 0 and options.label is None:
+    if (
+        last.kind in ("numeric", "real")
+        and rank(last.name, "label") == 0
+        and options.or_default("label") is None
+    ):
         if not options.only_predicting:
             raise DataError(
                 f"{shown(last.name)} is a numeric attribute, so this is a regression set; "
@@ -63,9 +93,8 @@ def _examples(text: str, options: Options, variables: object) -> Dataset:
         options = replace(options, label=False)
     if any(attribute.kind == "relational" for attribute in attributes):
         return _relational(attributes, rows, options)
-    dataset = read_table(
-        table_of_cells(rows, [each.name for each in attributes]), _declared(attributes, options, variables)
-    )
+    table = table_of_cells(rows, [each.name for each in attributes])
+    dataset = read_table(table, _declared(attributes, settled(table, options), variables))
     # What this file declares is no flag for a model to apply to other files.
     return dataset.with_layout(flags={})
 
@@ -73,7 +102,7 @@ def _examples(text: str, options: Options, variables: object) -> Dataset:
 def _declared(attributes: list[_Attribute], options: Options, variables: object) -> Options:
     """The options, with what the header says of the class, the states and the dates."""
     names, last = [attribute.name for attribute in attributes], attributes[-1]
-    is_open = options.label is None or (options.given("label") is None and options.label not in names)
+    is_open = options.label is None
     if variables in (names, names[:-1]):  # as our comment has them
         options = replace(options, attributes=True)
     is_open &= variables != names and last.name not in options.known_variables
@@ -90,8 +119,8 @@ def _declared(attributes: list[_Attribute], options: Options, variables: object)
     options = replace(options, states=tuple(dict.fromkeys([*options.states, *states])))
     for date in [each for each in attributes if each.kind == "date"][:1]:
         form = re.match(rf"{_QUOTED}|[^\s%]+", date.rest)
-        if form and options.given("time_format") is None:
-            options = replace(options, time_format=strptime_format(_unquoted(form[0]), date.line))
+        if form and options.time_format is None:
+            options = replace(options, time_format=_strptime_format(_unquoted(form[0]), date.line))
         options = replace(options, time=date.name) if options.time is None else options
     return options
 
@@ -135,14 +164,14 @@ def _unquoted(text: str) -> str:
 def _cells(line: int, row: str, expected: int) -> list[str]:
     if row.startswith("{"):
         raise DataError(f"line {line}: sparse rows are not read; save the file with every value written out")
-    cells = list(_quoted_cells(line, row)) if any(char in row for char in "'\"%\t") else row.split(",")
-    if len(cells) == expected + 1 and _WEIGHT.fullmatch(weight := cells[-1].strip()):
-        if number(weight[1:-1].strip()) != 1:
+    if weight := _WEIGHT.search(row, max(0, len(row) - 200)):
+        if number(weight[1]) != 1:
             raise DataError(
-                f"line {line}: instance weights such as {weight} are not read; delete them from the file, "
-                "and in Python give them to fit as sample_weight"
+                f"line {line}: instance weights such as {{{weight[1]}}} are not read; delete them from the "
+                "file, and in Python give them to fit as sample_weight"
             )
-        cells.pop()
+        row = row[: weight.start()].rstrip(" \t").removesuffix(",")
+    cells = list(_quoted_cells(line, row)) if any(char in row for char in "'\"%\t") else row.split(",")
     if len(cells) != expected:
         raise DataError(f"line {line}: found {len(cells)} values, and there are {expected} attributes")
     return cells
@@ -210,3 +239,18 @@ def _word(text: str) -> str:
     if re.fullmatch(r"[\w.+-]+", text):
         return text
     return "'" + re.sub(r"['\\]", r"\\\g<0>", text).replace("\n", "\\n").replace("\r", "\\r") + "'"
+
+
+def _strptime_format(java: str, line: int) -> str:
+    """The formats of dates are those of Java's SimpleDateFormat."""
+
+    def translated(part: re.Match[str]) -> str:
+        if not part[2]:
+            return (part[1] or part[0]).replace("''", "'").replace("%", "%%")
+        if directive := _DIRECTIVES.get(part[0]) or _DIRECTIVES.get(part[2]):
+            return directive
+        raise DataError(
+            f"line {line}: {part[0]!r} in a date's format is not read; give one with `time_format=`"
+        )
+
+    return _PART.sub(translated, java)

@@ -1,15 +1,25 @@
-"""What the formats with an example a line have in common."""
+"""What the formats with an example a line share, and the comment that keeps what they have no place for."""
 
+import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ilpboost.arrays import Floats
+from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
 from ilpboost.io.cells import numbers
 from ilpboost.io.options import Options, check_shape
-from ilpboost.spelling import decimal
+from ilpboost.limits import whole
+from ilpboost.model.checks import checked_step
+from ilpboost.spelling import checked_name, decimal
+
+MARK = "ilpboost: "
 
 
 def content_lines(text: str, comments: str) -> Iterator[tuple[int, str]]:
@@ -24,7 +34,7 @@ def example_of(line: int, parts: Sequence[str], options: Options) -> list[Floats
 
     def series(variable: int, part: str) -> Floats:
         place = f"line {line}, variable {variable + 1}, value "
-        return numbers(part.split(","), options.missing, lambda index: f"{place}{index + 1}")
+        return numbers(part.split(","), options, lambda index: f"{place}{index + 1}")
 
     return [series(variable, part) for variable, part in enumerate(parts)]
 
@@ -47,3 +57,111 @@ def stacked(examples: Sequence[Sequence[Floats]], lines: Sequence[int]) -> Float
 
 def listed(values: Iterable[float]) -> str:
     return ",".join("?" if math.isnan(value) else decimal(value) for value in values) or "?"
+
+
+def comment_line(dataset: Dataset, sign: str, with_names: bool, labels: Mapping[str, str] = {}) -> str:
+    """The line, or nothing if there is nothing to keep.
+
+    `with_names` adds the variables and the ids. `labels` has the true label for each that was respelled.
+    """
+    layout = dataset.layout
+    starts = layout.starts
+    kept: dict[str, Any] = {
+        "step": layout.step,
+        "time_unit": layout.time_unit,
+        "window": layout.window,
+        "starts": starts.astype(str) if starts is not None and starts.dtype.kind == "M" else starts,
+        "places": layout.places,
+        "groups": layout.groups,
+        "columns": layout.columns,
+        "variables": layout.variables if with_names else None,
+        "ids": dataset.ids if with_names and not has_default_ids(dataset) else None,
+        **{name: dict(getattr(layout, name)) or None for name in ("states", "holds", "flags", "left_out")},
+        "labels": labels or None,
+    }
+    kept = {name: value for name, value in kept.items() if value is not None}
+    return f"{sign} {MARK}{json.dumps(kept, default=_plain)}\n" if kept else ""
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def has_default_ids(dataset: Dataset) -> bool:
+    return bool(dataset.ids.tolist() == list(range(len(dataset))))
+
+
+@dataclass(frozen=True)
+class LayoutComment:
+    """What the comment in a file's first lines keeps, if there is one."""
+
+    kept: dict[str, Any]
+    line: int
+
+    @classmethod
+    def of(cls, text: str) -> "LayoutComment":
+        if not (found := re.match(rf"((?:.*\n){{0,4}}?)[#%] {MARK}(\{{.*)", text)):
+            return cls({}, 0)
+        comment = cls({}, found[1].count("\n") + 1)
+        with comment._blamed():
+            comment.kept.update(json.loads(found[2]))
+        return comment
+
+    @property
+    def states(self) -> dict[str, tuple[str, ...]]:
+        return self._texts("states")
+
+    def true_labels(self, written: list[str]) -> list[str]:
+        with self._blamed():
+            labels = self.kept.get("labels", {})
+            return [checked_name(labels[word], "a label") if word in labels else word for word in written]
+
+    def applied(self, dataset: Dataset) -> Dataset:
+        """The data with what the comment adds to it."""
+        if not (kept := self.kept):
+            return dataset
+        with self._blamed():
+            starts = np.array(kept["starts"]) if "starts" in kept else None
+            named = Dataset(dataset.with_layout(columns=None), None, kept.get("variables"))
+            described = Dataset(
+                named,
+                dataset.y,
+                ids=kept.get("ids", dataset.ids),
+                step=checked_step(kept["step"]) if "step" in kept else None,
+                starts=None
+                if starts is None
+                else starts.astype("M8[us]" if starts.dtype.kind == "U" else float),
+                window=whole(kept["window"], "the window", least=1) if "window" in kept else None,
+                places=np.reshape(kept["places"], (len(dataset), 2)) if "places" in kept else None,
+                groups=kept.get("groups"),
+                states={
+                    name: words
+                    for name, words in self.states.items()
+                    if name in named.variables and name not in named.states
+                },
+            )
+            columns = tuple(checked_name(name, "a column") for name in kept.get("columns", ()))
+            return described.with_layout(
+                columns=(columns + ("",) * dataset.n_points)[: dataset.n_points] if columns else None,
+                holds={
+                    name: whole(hold, "a hold", most=2**62) for name, hold in kept.get("holds", {}).items()
+                },
+                flags=self._texts("flags"),
+                time_unit=checked_name(kept.get("time_unit", ""), "the unit of time") or None,
+                left_out={name: str(why) for name, why in kept.get("left_out", {}).items()},
+            )
+
+    def _texts(self, key: str) -> dict[str, tuple[str, ...]]:
+        with self._blamed():
+            found = self.kept.get(key, {}).items()
+            return {name: tuple(checked_name(text, name) for text in texts) for name, texts in found}
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            cause = f"line {self.line}: this comment does not fit the data"
+            raise DataError(
+                str(error) if cause in str(error) else f"{cause} ({error}); mend it or delete it"
+            ) from None

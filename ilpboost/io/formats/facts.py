@@ -1,8 +1,9 @@
-"""Series as Prolog facts: series(Example, Variable, Values) and class(Example, Class)."""
+"""Prolog facts: series(Example, Variable, Values) and class(Example, Class), and the readings of logs."""
 
 import math
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,14 @@ from ilpboost.data.batch import lengths
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError, ParseError
 from ilpboost.io.cells import is_gap, number, numbers
-from ilpboost.io.formats.example_lines import stacked
-from ilpboost.io.formats.fact_clauses import loaded_clauses
-from ilpboost.io.formats.layout_comment import MARK, LayoutComment, comment_line
+from ilpboost.io.formats.example_lines import MARK, LayoutComment, comment_line, stacked
 from ilpboost.io.labels import read_labels
 from ilpboost.io.options import Options, says_none
 from ilpboost.spelling import Label, atom, checked_labels, checked_name, decimal, label_text
 from ilpboost.syntax import values
 from ilpboost.syntax.comments import comment_lines
 from ilpboost.syntax.parser import parse_clause
-from ilpboost.syntax.prolog_text import ENCODING, Clause
+from ilpboost.syntax.prolog_text import ENCODING, Clause, split_clauses
 from ilpboost.syntax.terms import Term
 
 _HEAD = re.compile(r"(?:user:)?'?(series|class)'?\(")
@@ -31,6 +30,8 @@ _PLAIN_LIST = re.compile(rf"\[((?:{_POINT},)*+{_POINT})\](?=\s*\)\s*\Z)")
 _CONSTANT = r"\s*+(?:[a-z]\w*+|-?[0-9][0-9.eE+-]*+)\s*+"
 _SERIES = rf"\s*+series\({_CONSTANT},{_CONSTANT},\s*+\[(?:{_CONSTANT},?)*+\]\s*+\)\."
 _ONLY_FACTS = re.compile(rf"{_SERIES}(?:{_SERIES}|\s*+class\({_CONSTANT},{_CONSTANT}\)\.)*+\s*+")
+_BRANCH = re.compile(r":-\s*(if|elif|else|endif)\b\s*(.*)", re.DOTALL)
+_TRUTHS = {"true": True, "otherwise": True, "fail": False, "false": False}
 
 
 def to_facts(X: Any, y: Any = None, *, variables: Sequence[str] | None = None, ids: Any = None) -> str:
@@ -90,12 +91,12 @@ def read_facts(text: str, options: Options) -> Dataset:
     lines: dict[Label, int] = {}
     class_facts = []
     comment = LayoutComment.of(text)
-    named = [*options.states, *(options.model.states if options.model else ())]
+    named = [*options.states, *options.expected.states]
     declared = dict.fromkeys(named, ()) | comment.states
     # For each state variable, the index of each word so far.
     words = {name: {word: index for index, word in enumerate(each)} for name, each in declared.items()}
     try:
-        for clause, depends_on in loaded_clauses(text):
+        for clause, depends_on in _loaded_clauses(text):
             if (fact := _fact(clause, options, words)) is None:
                 continue
             if depends_on is not None:
@@ -160,7 +161,7 @@ def _values(
     first = next((cell.strip() for cell in cells if not is_gap(cell.strip(), options.missing)), "0")
     if number(first) is None and first not in ("true", "false") and not any(map(number, cells)):
         raise DataError(f"line {line}: {atom(variable)} holds words; for states, pass `states={variable!r}`")
-    return numbers(cells, options.missing, lambda index: f"line {line}, value {index + 1}")
+    return numbers(cells, options, lambda index: f"line {line}, value {index + 1}")
 
 
 def _arity(text: str) -> int | None:
@@ -206,9 +207,9 @@ def _dataset(
 ) -> Dataset:
     variables = list(dict.fromkeys(variable for example in series.values() for variable in example))
     everywhere = [name for name in variables if all(name in example for example in series.values())]
-    if options.model and set(options.model.used_variables) <= set(variables):
-        needed = {*options.model.used_variables, *everywhere}
-        variables = [name for name in options.model.variables if name in needed] or variables
+    if options.expected and set(options.expected.needed) <= set(variables):
+        needed = {*options.expected.needed, *everywhere}
+        variables = [name for name in options.expected.variables if name in needed] or variables
     for name, example in series.items():
         for absent in [variable for variable in variables if variable not in example][:1]:
             raise DataError(
@@ -236,3 +237,42 @@ def _labels(
     texts = [label if isinstance(label, str) else str(label).lower() for label, _ in found]
     as_text = any(isinstance(label, str) and label not in ("true", "false") for label, _ in found)
     return read_labels(texts, lambda index: f"line {found[index][1]}", options, as_text)
+
+
+@dataclass
+class _Branching:
+    """One `:- if`. None stands for what only running its condition could tell."""
+
+    line: int
+    taken: bool | None = False  # the current branch
+    settled: bool | None = False  # whether this or an earlier branch was taken
+
+    def enter(self, condition: bool | None) -> None:
+        if self.settled or condition is False:
+            self.taken = False
+        else:
+            self.taken = None if self.settled is None else condition
+            self.settled = condition
+
+
+def _loaded_clauses(text: str) -> Iterator[tuple[Clause, int | None]]:
+    """Each clause that Prolog would load, with the line of any `:- if` whose condition would have to run."""
+    branchings: list[_Branching] = []
+    for clause in split_clauses(re.sub(r"\A#!.*", "", text)):
+        if branch := _BRANCH.fullmatch(clause.text):
+            if branch[1] == "if":
+                branchings.append(_Branching(clause.line))
+            if branchings and branch[1] == "endif":
+                branchings.pop()
+            elif branchings:
+                branchings[-1].enter(branch[1] == "else" or _truth(branch[2]))
+        elif all(each.taken is not False for each in branchings):
+            if clause.text.strip() == "end_of_file":
+                return
+            yield clause, next((each.line for each in branchings if each.taken is None), None)
+
+
+def _truth(condition: str) -> bool | None:
+    bare = re.sub(r"[\s()]", "", condition)
+    truth = _TRUTHS.get(bare.replace("\\+", ""))
+    return truth if truth is None or bare.count("\\+") % 2 == 0 else not truth

@@ -12,7 +12,7 @@ from ilpboost.arrays import Floats
 from ilpboost.data.batch import lengths
 from ilpboost.data.dataset import Dataset
 from ilpboost.io.cells import FORMULA, NUMBER
-from ilpboost.io.formats.layout_comment import has_default_ids
+from ilpboost.io.formats.example_lines import has_default_ids
 
 Rows = Iterator[list[Any]]
 _FIRST_COLUMNS = (

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +10,18 @@ from ilpboost.data.batch import lengths
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
 from ilpboost.io.cells import numbers, shown
-from ilpboost.io.formats.example_lines import content_lines, example_of, listed, stacked
-from ilpboost.io.formats.layout_comment import LayoutComment, comment_line
+from ilpboost.io.formats.example_lines import (
+    LayoutComment,
+    comment_line,
+    content_lines,
+    example_of,
+    listed,
+    stacked,
+)
 from ilpboost.io.labels import read_labels
 from ilpboost.io.options import Options, check_shape, says_none
+from ilpboost.io.stamps import read_stamps
+from ilpboost.io.tables.placing import on_grid
 
 _COLON = re.compile(r"(\([^()]*+\))|:")  # or a pair in brackets, whose time stamp may hold one
 _PAIR = re.compile(r"\s*\(([^()]*),([^(),]*)\)\s*(?:,|$)")
@@ -49,7 +58,7 @@ def read_ts(text: str, options: Options) -> Dataset:
     y = read_labels(words, lambda index: f"line {rows[index]}", options) if wanted else None
     if stamped:
         return comment.applied(_stamped(examples, y, options))
-    if options.given("step"):
+    if options.step:
         raise DataError("`step=` needs time stamps, and this file has none")
     X = stacked([example_of(line, parts, options) for line, parts in examples.items()], rows)
     return comment.applied(Dataset(X, y))
@@ -91,9 +100,6 @@ def _pairs(line: int, part: str) -> Iterator[tuple[str, str]]:
 
 
 def _stamped(examples: Examples, y: object, options: Options) -> Dataset:
-    from ilpboost.io.tables.grid import on_grid
-    from ilpboost.io.tables.stamps import read_stamps
-
     # As in a long table, a row is one time stamp of one example.
     rows: dict[tuple[int, str], dict[int, str]] = {}
     for line, parts in examples.items():
@@ -112,10 +118,10 @@ def _stamped(examples: Examples, y: object, options: Options) -> Dataset:
     n_variables = len(examples[lines[0]])
     check_shape(1, n_variables, len(rows))
     cells = ([row.get(variable, "") for row in rows.values()] for variable in range(n_variables))
-    columns = [numbers(column, options.missing, place) for column in cells]
+    columns = [numbers(column, options, place) for column in cells]
     owners = np.unique(lines, return_inverse=True)[1]
     stamps = read_stamps([stamp for _, stamp in rows], owners, place, options)
-    grid = on_grid(stamps, owners, place, options)
+    grid, _ = on_grid(stamps, owners, place, replace(options, skipped=None))
     return Dataset(grid.examples(columns), y, step=grid.step, starts=grid.starts())
 
 

@@ -11,11 +11,12 @@ import numpy as np
 from ilpboost.errors import DataError
 from ilpboost.io.cells import SWITCHES, Row, is_gap, loose_number, unguarded
 from ilpboost.io.labels import are_classes
-from ilpboost.io.options import ROLES, Options
-from ilpboost.io.tables.column_names import rank
-from ilpboost.io.tables.stamps import STAMP, UNIX_TIME
-from ilpboost.io.tables.table import Table
+from ilpboost.io.options import Options
+from ilpboost.io.stamps import STAMP, UNIX_TIME
+from ilpboost.io.tables.cell_table import Table
+from ilpboost.io.tables.roles import rank
 
+BOM = "\ufeff"  # which starts each file of several that were joined
 MAX_TITLES = 50
 MAX_UNITS = 3
 _BODY_ROWS, _BODY_COLUMNS = 20, 60  # that show what the data looks like
@@ -31,7 +32,9 @@ class Heading:
     rows: list[Row]
 
     def __contains__(self, cells: list[str]) -> bool:
-        return any(row[0] == cells[0].strip() and row == _trimmed(cells) for _, row in self.rows)
+        return any(
+            row[0] == cells[0].strip(BOM + ' \t"') and row[1:] == trimmed(cells)[1:] for _, row in self.rows
+        )
 
 
 def is_value(cell: str) -> bool:
@@ -78,7 +81,7 @@ class _Body:
         return bool(self.words(row)) and unnamed and not _values(row) and not self.resembles(row)
 
     def usual_names(self, row: list[str]) -> int:
-        known = {*(getattr(self.options, role) for role in ROLES), *self.options.known_variables}
+        known = self.options.named_columns
         return sum(
             word in known or any(rank(word, role) is not None for role in ("label", "id", "time"))
             for word in {*row[:_BODY_COLUMNS], *row[-5:]}
@@ -88,21 +91,22 @@ class _Body:
 
 def find_heading(head: Sequence[Row], options: Options) -> Heading:
     """The heading in the first rows of a table that are not blank."""
-    lines, rows = [line for line, _ in head], [_trimmed(cells) for _, cells in head]
+    lines, rows = [line for line, _ in head], [trimmed(cells) for _, cells in head]
     if not rows:
         raise DataError("there are no rows of data")
     body = _Body(rows, options)
     start = next((at for at, row in enumerate(rows) if not _is_title(row, body)), 0)
     header = _header_of_words(rows, start, body)
-    if options.given("header_line") and options.header_line not in lines:
+    has_header, header_line = options.or_default("header"), options.or_default("header_line")
+    if options.header_line and options.header_line not in lines:
         raise DataError(f"`header_line=` is {options.header_line}, and that line is blank or past the end")
-    said = lines.index(options.header_line) if options.header_line in lines else None
-    if said is not None and (options.given("header_line") or options.columns or body.words(rows[said])):
+    said = lines.index(header_line) if header_line in lines else None
+    if said is not None and (options.header_line or options.or_default("columns") or body.words(rows[said])):
         header = said
-    elif options.given("header") is False or (options.header is False and not body.usual_names(rows[start])):
+    elif options.header is False or (has_header is False and not body.usual_names(rows[start])):
         header = None
-    elif header is None and options.header is not False:
-        header = start if options.header or _is_header_of_numbers(lines[start], rows[start], body) else None
+    elif header is None and has_header is not False:
+        header = start if has_header or _is_header_of_numbers(lines[start], rows[start], body) else None
     if header is None:
         _check_start(lines[start:], rows[start:])
         return Heading(_given_names(None, body, options), lines[start], [])
@@ -124,7 +128,7 @@ def headed(table: Table, heading: Heading, options: Options) -> Table:
     if names is None:
         ragged = table.widths is not None and np.ptp(table.widths) > 0
         table = replace(table, columns=columns)
-        return _with_ends_aligned(table) if options.label == "last" and ragged else table
+        return _with_ends_aligned(table) if options.or_default("label") == "last" and ragged else table
     if len(columns) > len(names):
         row = next(row for row, text in enumerate(table.texts(len(columns) - 1)) if text)
         raise DataError(
@@ -143,7 +147,7 @@ def _with_ends_aligned(table: Table) -> Table:
     return replace(table, columns=[*matrix[:-1], labels], widths=None, mark=None)
 
 
-def _trimmed(cells: list[str]) -> list[str]:
+def trimmed(cells: list[str]) -> list[str]:
     cells = list(map(str.strip, cells))
     while len(cells) > 1 and not cells[-1]:
         cells.pop()
@@ -191,7 +195,7 @@ def _is_header_of_numbers(line: int, row: list[str], body: _Body) -> bool:
         return True
     even = _is_even(values) and (counts or not any(map(_is_even, others)))
     ordered = len(values) > 7 and _is_sorted(values) and not any(map(_is_sorted, others))
-    if (even or ordered) and not body.options.columns:
+    if (even or ordered) and not body.options.or_default("columns"):
         hint = "pass `header=True` or `header=False`"
         raise DataError(f"line {line} may be a header of numbers or an example; {hint}")
     return False
@@ -233,12 +237,12 @@ def _names(row: list[str], below: list[list[str]]) -> list[str]:
 
 def _given_names(names: list[str] | None, body: _Body, options: Options) -> list[str] | None:
     """`columns=` replaces the names, unless the file has those very ones."""
-    given = list(options.columns)
+    given = list(options.or_default("columns"))
     if not given or (names and (set(names) <= set(given) or set(given) <= set(names))):
         return names
     width = max(map(len, body.rows), default=len(given))
-    if "columns" in options.recalled and width == len(given) - 1:  # new data has no labels
-        labels = [name for name in given if name == options.label or rank(name, "label") == 0]
+    if not options.columns and width == len(given) - 1:  # new data has no labels
+        labels = [name for name in given if name == options.or_default("label") or rank(name, "label") == 0]
         given = [name for name in given if name not in labels[:1]]
     if width != len(given) and (names or body.width == width):
         raise DataError(f"`columns=` has {len(given)} names, and the rows have {width} cells")

@@ -3,45 +3,93 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from ilpboost.data.dataset import Dataset
+from ilpboost.arrays import Array, Bools, Floats, Ints
+from ilpboost.data.columns import are_monthly
+from ilpboost.data.dataset import Dataset, cut_windows
+from ilpboost.data.grid import on_steps
 from ilpboost.data.layout import Layout
+from ilpboost.data.logs import Log, default_holds
+from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError
-from ilpboost.io.options import Options, says_none
-from ilpboost.io.tables.counters import leave_out_counters
-from ilpboost.io.tables.events import Events
-from ilpboost.io.tables.grid import table_grid
-from ilpboost.io.tables.logs import read_logs
+from ilpboost.io.options import Options, check_shape, says_none
+from ilpboost.io.tables.cell_table import SAMPLE, Table
+from ilpboost.io.tables.event_labels import EventList, event_labels
+from ilpboost.io.tables.placing import Grid, table_grid
 from ilpboost.io.tables.roles import Roles, owners_of
-from ilpboost.io.tables.series import series_groups, series_labels, series_names
-from ilpboost.io.tables.table import Table
-from ilpboost.io.tables.variables import Variables, read_variables
+from ilpboost.io.tables.schema import (
+    ReadRows,
+    Variable,
+    read_whole,
+    sniff,
+    variable_columns,
+    variables_layout,
+)
+from ilpboost.io.tables.series import (
+    first_rows,
+    labelled_rows,
+    labels_at,
+    leave_out_counters,
+    series_groups,
+    series_labels,
+    series_names,
+)
 
 
-def read_long(table: Table, roles: Roles, options: Options, events: Events | None = None) -> Dataset:
+def read_long(table: Table, roles: Roles, options: Options, events: EventList | None = None) -> Dataset:
     _check_named(table, roles, options)
-    owners = owners_of(table, roles.id)
+    check_shape(1, 1 if options.expected else len(roles.values), 1)
+    schema = sniff(table, roles, options)
+    rows = read_whole(table, schema, options)
+    months = None if options.cuts_logs or options.step or options.expected.step else _in_months(rows)
+    rows, by_months = months or rows, months is not None
+    table, left, grid = table_grid(table, schema, rows, options)
+    owners, ticks = owners_of(table, roles.id), None if roles.time is None else grid.stamps.ticks
     names = series_names(table, roles.id, owners)
-    grid = table_grid(table, roles, owners, options)
-    ticks = None if roles.time is None else grid.stamps.ticks
     left_out = leave_out_counters(table, roles, options, grid.rows, owners, ticks)
-    variables = read_variables(table, roles, options)
-    layout = Layout(variables.names, states=variables.states, left_out=left_out)
+    # Without a header, the names of the variables depend on which columns are left.
+    found = {
+        _source(each.name, each.column): (each, values)
+        for each, values in zip(schema.variables, rows.values, strict=True)
+    }
+    columns = variable_columns(table, roles, options)
+    variables = [replace(found[_source(name, column)][0], name=name) for name, column in columns]
+    values = [found[_source(name, column)][1][left] for name, column in columns]
+    layout = replace(variables_layout(table, roles, variables, options), left_out=left_out)
+    options.skip(rows.gaps[row] for row in sorted(rows.gaps))
     if roles.time is None:
-        _ask_about_rising_columns(table, variables, options)
-    elif table.name(roles.time) != "position":  # as `write_dataset` numbers points that have no step
+        _ask_about_rising_columns(table, variables, values, options)
+    elif table.name(roles.time) != "position" and not by_months:  # as `write_dataset` numbers points
         # With the unit of plain numbers, a model can speak of "cycles" and not of seconds.
         unit = None if grid.stamps.in_seconds else table.name(roles.time) or "step"
         layout = replace(layout, step=grid.step, starts=grid.starts(), time_unit=unit)
+    states = {at for at, each in enumerate(variables) if each.words}
     if options.cuts_logs:
-        return read_logs(table, roles, grid, variables, layout, options, events)
-    X = grid.examples(list(variables.values.values()), variables.state_rows)
-    dataset = Dataset(X, series_labels(table, roles, owners, options), ids=names)
+        layout = replace(layout, variables=tuple(each.name for each in variables), starts=None)
+        return _read_logs(table, roles, grid, values, states, layout, options, events)
+    dataset = Dataset(grid.examples(values, states), series_labels(table, roles, owners, options), ids=names)
     return dataset.with_layout(**vars(replace(layout, groups=series_groups(table, roles, owners))))
 
 
+def _in_months(rows: ReadRows) -> ReadRows | None:
+    """With stamps that count months, if they go by calendar months, which differ in length."""
+    if rows.stamps is None or rows.stamps.written.dtype.kind != "M":
+        return None
+    dates = rows.stamps.written[rows.kept]
+    gaps = np.diff(np.unique(dates[:SAMPLE]))
+    if not len(gaps) or gaps.min() < np.timedelta64(28, "D") or not are_monthly(pd.DatetimeIndex(dates)):
+        return None
+    months = rows.stamps.written.astype("M8[M]").astype(np.float64)
+    return replace(rows, stamps=Stamps(months, months, False))
+
+
+def _source(name: str, column: int | None) -> str | int:
+    return name if column is None else column
+
+
 def _check_named(table: Table, roles: Roles, options: Options) -> None:
-    for column in roles.values if table.names is None and options.model is None else ():
+    for column in roles.values if table.names is None and not options.expected else ():
         if column not in roles.states and table.is_text(column, options):
             raise DataError(
                 f"{table.title(column)} holds words, and no line names the columns; name them with "
@@ -49,12 +97,102 @@ def _check_named(table: Table, roles: Roles, options: Options) -> None:
             )
 
 
-def _ask_about_rising_columns(table: Table, variables: Variables, options: Options) -> None:
-    if says_none(options.time) or options.model or len(variables.values) < 2:
+def _ask_about_rising_columns(
+    table: Table, variables: list[Variable], values: list[Floats], options: Options
+) -> None:
+    if says_none(options.time) or options.expected or len(variables) < 2:
         return
-    for at, (name, values) in enumerate(variables.values.items()):
-        if np.all(np.diff(values) > 0):
-            column = repr(name) if table.names else at + 1
+    for at, (variable, points) in enumerate(zip(variables, values, strict=True)):
+        if np.all(np.diff(points) > 0):
+            column = repr(variable.name) if table.names else at + 1
             raise DataError(
                 f"no column has the time; pass `time={column}`, or `time=False` for rows in order"
             )
+
+
+def _read_logs(
+    table: Table,
+    roles: Roles,
+    grid: Grid,
+    values: list[Floats],
+    states: set[int],
+    layout: Layout,
+    options: Options,
+    events: EventList | None,
+) -> Dataset:
+    expected, seconds = options.expected, (grid.step or 1) if grid.stamps.in_seconds else None
+    window = options.window.steps("window", seconds) if options.window else expected.window or 0
+    stride = options.stride.steps("stride", seconds) if options.stride else window
+    lengths = np.array([grid.positions[series][-1] + 1 for series in grid.series()])
+    if lengths.max() < window and not expected:
+        raise DataError(f"`window=` takes {window:,} points, and the longest log has {lengths.max():,}")
+    check_shape(int(np.maximum(lengths, window).sum()), len(values), 1)
+    labels: Array | None
+    if events is None:
+        labels, labelled = _row_labels(table, roles, grid, values, window, stride, options)
+    else:
+        labels, labelled = event_labels(events, table, roles, grid, options), np.full(len(table), True)
+    logs = [
+        _log(name, group, part, part.examples(values, states)[0], labels, labelled)
+        for (name, group), part in zip(
+            _names_and_groups(table, roles), map(grid.part, grid.series()), strict=True
+        )
+    ]
+    variables = layout.variables or ()
+    if options.hold:
+        holds = dict.fromkeys(variables, options.hold.steps("hold", seconds))
+    else:
+        holds = dict(expected.holds if expected else default_holds(logs, variables, window))
+    return cut_windows(logs, replace(layout, window=window, holds=holds), stride, newest=bool(expected))
+
+
+def _names_and_groups(table: Table, roles: Roles) -> list[tuple[str | None, object]]:
+    owners = owners_of(table, roles.id)
+    names, groups = series_names(table, roles.id, owners), series_groups(table, roles, owners)
+    if groups is None and roles.id is not None and table.files is not None:  # one machine in several files
+        groups = np.array(table.texts(roles.id))[first_rows(owners)]
+    return [
+        (None if names is None else str(names[log]), None if groups is None else groups[log].item())
+        for log in range(owners.max() + 1)
+    ]
+
+
+def _log(
+    name: str | None, group: object, grid: Grid, values: Floats, labels: Array | None, labelled: Bools
+) -> Log:
+    if labels is None:
+        return Log(name, values, grid.times(), group=group)
+    # A step has the label of its last labelled row, as a state has its last word.
+    steps, rows = on_steps(np.where(labelled[grid.rows], grid.rows, np.nan), grid.positions, is_state=True)
+    row_at = np.full(values.shape[1], -1)
+    row_at[steps] = rows
+    return Log(name, values, grid.times(), labels[row_at], row_at >= 0, group)
+
+
+def _row_labels(
+    table: Table, roles: Roles, grid: Grid, values: list[Floats], window: int, stride: int, options: Options
+) -> tuple[Array | None, Bools]:
+    """A label for each row, and which rows have one."""
+    labelled = labelled_rows([""] * len(table) if roles.label is None else table.texts(roles.label), options)
+    if not labelled.any():
+        return None, labelled
+    counts = labelled | np.any([~np.isnan(points) for points in values], axis=0)
+    for series in grid.series():
+        for row in _unlabelled_ends(grid.part(series), counts, labelled, window, stride)[:1]:
+            if options.only_predicting:
+                return None, labelled
+            raise DataError(
+                f"{table.place(roles.label)(row)}: the label is missing, and a window takes that of its last "
+                "row; if the label is written only when it changes, fill it down the column"
+            )
+    found = labels_at(table, roles, np.flatnonzero(labelled), options)
+    return None if found is None else found[np.cumsum(labelled) - 1], labelled
+
+
+def _unlabelled_ends(grid: Grid, counts: Bools, labelled: Bools, window: int, stride: int) -> Ints:
+    """Of the rows that count, those that are the last in a window, at a step with no label."""
+    positions, rows = grid.positions[counts[grid.rows]], grid.rows[counts[grid.rows]]
+    ends = np.arange(window - 1, max(grid.positions[-1] + 1, window), stride)
+    lasts = np.searchsorted(positions, ends, "right") - 1
+    lasts = lasts[lasts >= 0]
+    return np.asarray(rows[lasts[~np.isin(positions[lasts], positions[labelled[rows]])]])

@@ -1,22 +1,138 @@
-"""Which columns of a table hold the label, the id, the time and the values."""
+"""Which columns of a table hold the label, the id, the time and the values: by flags, names and cells."""
 
 import re
-from dataclasses import dataclass, field
+import unicodedata
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from ilpboost.arrays import Ints
 from ilpboost.data.columns import are_positions
-from ilpboost.errors import DataError
-from ilpboost.io.cells import number
+from ilpboost.errors import DataError, suggestion
+from ilpboost.io.cells import number, shown
 from ilpboost.io.labels import are_classes
-from ilpboost.io.options import ROLES, Options, says_none
-from ilpboost.io.tables.choices import chosen_columns
-from ilpboost.io.tables.column_names import is_index, key, rank
-from ilpboost.io.tables.stamps import DATE, DURATION, STAMP, TIME_OF_DAY
-from ilpboost.io.tables.table import SAMPLE, Table, coded, paired
+from ilpboost.io.options import LISTS, ROLES, Column, Options, says_none
+from ilpboost.io.stamps import DATE, DURATION, STAMP, TIME_OF_DAY
+from ilpboost.io.tables.cell_table import SAMPLE, Table, coded, paired
 
+# For each role, the better names first.
+_USUAL = {
+    "label": ["labels?|class(label|name|val|id)?|labelid|target", "category|y"],
+    "id": ["id", "example|series|instances?|case|subject|name|(example|series|instance|case|sample)id"],
+    "time": [
+        "(time|timestamps?|datetime)(utc)?|date|times|timestring|timepoints?",
+        "timems",
+        "t|ts|timestep|xvalue",
+    ],
+    "group": ["examplegroup"],  # as `write_dataset` names it
+    "tag": [
+        "tag(name|index)?|field",
+        "(variable|sensor|signal|channel|parameter|metric|measurement|point|item)(name)?",
+        "kind|entityid",
+    ],
+    "value": ["value|val|reading", "state"],
+    "time or sensor": ["step|position"],
+    "quality": ["(data|opc)?quality(code|flag)?|valid(ity)?"],
+    "remark": ["remarks?|comments?|notes?|description"],
+    "counter": ["(record|rec|row|line|sample|scan|seq|sequence)(no|nr|num|number|index)?|counter|no|nr|idx"],
+}
 _FOUND_BY_NAME = ("label", "id", "time")
+
+
+@lru_cache(maxsize=4096)
+def key(name: str) -> str:
+    """A name without its case, its punctuation and a unit in brackets."""
+    name = re.sub(r"[(\[].*", "", unicodedata.normalize("NFKC", name))
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def rank(name: str, role: str) -> int | None:
+    """0 for the most usual names of a role, and None for a name that does not suggest it."""
+    word = key(name)
+    if word == "t" and name[0] == "T":  # a temperature, as often as not
+        return None
+    if re.fullmatch(r"[^\W_][\W_][^\W_]", name):  # a symbol with a subscript, such as i_d or t_s
+        return None
+    if role == "counter" and (name == "#" or is_index(name)):
+        return 0
+    for tier, pattern in enumerate(_USUAL[role]):
+        if re.fullmatch(pattern, word):
+            return tier
+    return 2 if role == "id" and re.search(r"[\W_][iI][dD]$|[a-z]I[dD]$", name) else None
+
+
+def is_sensor_name(name: str) -> bool:
+    """Whether a column that is not read may hold readings."""
+    return all(rank(name, role) is None for role in ("counter", "label", "quality"))
+
+
+def is_index(name: str) -> bool:
+    """Whether this is what pandas calls a column of a DataFrame's index."""
+    return bool(re.fullmatch(r"|index|level_\d|Unnamed: \d(\.\d)?", name))
+
+
+def column_of(table: Table, choice: Column, argument: str) -> int | None:
+    if choice is None or says_none(choice):
+        return None
+    names, word = table.names or [], str(choice).strip()
+    found = [column for column, name in enumerate(names) if name == word]
+    found = found or [column for column, name in enumerate(names) if name.lower() == word.lower()]
+    if len(found) > 1:
+        raise DataError(f"`{argument}=`: several columns are named {shown(word)}; give its number")
+    position = found[0] + 1 if found else {"first": 1, "last": len(table.columns)}.get(word) or number(word)
+    return int(position or 0) - 1 if position in range(1, len(table.columns) + 1) else None
+
+
+def chosen_columns(table: Table, argument: str, options: Options) -> list[int]:
+    said, columns = getattr(options, argument), []
+    for choice in said if argument in LISTS else [said]:
+        column = column_of(table, choice, argument)
+        if column is not None:
+            columns.append(column)
+        elif choice is not None and not says_none(choice):
+            names, count = table.names or [], f"give a number from 1 to {len(table.columns)}"
+            hint = suggestion(str(choice), names[:12] + names[12:][-3:]) if names else count
+            raise DataError(f"`{argument}=`: there is no column {shown(choice)}; {hint}")
+    return columns
+
+
+def settled(table: Table, options: Options) -> Options:
+    """With columns by name and not by number, and with the defaults that fit this table as arguments."""
+    said: dict[str, Any] = {role: _by_name(table, getattr(options, role), role) for role in ROLES}
+    said |= {name: tuple(_by_name(table, each, name) for each in getattr(options, name)) for name in LISTS}
+    choices = [*(said[role] for role in ROLES if role != "group"), *(each for n in LISTS for each in said[n])]
+    taken = {column_of(table, choice, "variables") for choice in choices}
+    defaults = dict(options.defaults)
+    for role in (*ROLES, "ignore"):
+        recorded = defaults.pop(role, ())
+        for choice in () if said[role] else recorded if isinstance(recorded, tuple) else [recorded]:
+            column = column_of(table, choice, role)
+            if column is None and role in ("label", "ignore") and table.names is not None:
+                defaults[role] = recorded  # it may be a tag
+            # A number from a file with no header says nothing of a file that has one.
+            if column is None or table.name(column).lower() not in ("", str(choice).lower()):
+                continue
+            if role == "label" and options.only_predicting and not table.name(column):
+                choice = choice if are_classes(table.texts(column), options) else "none"
+            if column not in taken or role == "group":
+                choice = _by_name(table, choice, role)
+                said[role] = (*said[role], choice) if role == "ignore" else choice
+                taken |= set() if role == "group" else {column}
+    attributes = defaults.pop("attributes", None)
+    if options.attributes is None and (
+        attributes or set(table.names or ()).isdisjoint(options.expected.variables)
+    ):
+        said["attributes"] = attributes
+    return replace(options, **said, defaults=defaults)
+
+
+def _by_name(table: Table, choice: Column, argument: str) -> Column:
+    column = column_of(table, choice, argument)
+    name = "" if column is None else table.name(column)
+    return name if table.names and name and table.names.count(name) == 1 else choice
 
 
 @dataclass
@@ -33,6 +149,11 @@ class Roles:
     group: int | None = None
     tag: int | None = None
     value: int | None = None
+
+    @property
+    def keys(self) -> list[int]:
+        """The columns without which a row cannot be placed."""
+        return [c for c in (self.id, self.time, self.date, self.tag, self.value) if c is not None]
 
     def assign(self, role: str, column: int | None) -> None:
         if column is not None:
@@ -57,11 +178,37 @@ def find_roles(table: Table, options: Options) -> Roles:
         roles.id = roles.group
     if table.names is not None:
         _set_aside(table, table.names, roles, options)
+    _check_one_clock(table, roles, options)
     if variables:
         kept = list(dict.fromkeys(variables + roles.states))
         roles.values, roles.spare = kept, roles.spare + [c for c in roles.values if c not in kept]
     roles.states += [c for c in table.categories if c in roles.values and c not in roles.states]
     return roles
+
+
+def _check_one_clock(table: Table, roles: Roles, options: Options) -> None:
+    """Some exports give each sensor its own times. On another's clock, its readings would be misplaced."""
+    texts = (c for c in roles.values if table.columns[c].dtype.kind in "OM" and c not in roles.states)
+    clocks = [c for c in texts if all(DATE.match(text) and ":" in text for text in table.texts(c, 2))]
+    for first, second in pairwise(
+        sorted(clocks if roles.time is None else [*clocks, roles.time]) if clocks else ()
+    ):
+        if (
+            first + 1 in roles.values
+            and second + 1 in roles.values
+            and not {first + 1, second + 1} & {*clocks}
+        ):
+            if len(table) > 1 and table.texts(first) == table.texts(second) and second != roles.time:
+                roles.values.remove(second)
+                continue
+            if options.expected and roles.time is None and not options.expected.step:
+                return  # the dates are attributes that nothing reads
+            raise DataError(
+                f"{table.title(first)} and {table.title(second)} are two clocks, and a table has one; if "
+                "each sensor has its own, write a row for each reading, with its time, its tag and its "
+                f"value, and only if all go by the first, pass `time={table.flag(first)}` and "
+                f"`ignore={table.flag(second)}`"
+            )
 
 
 def _is_open(role: str, roles: Roles, options: Options) -> bool:
@@ -70,12 +217,11 @@ def _is_open(role: str, roles: Roles, options: Options) -> bool:
 
 
 def _from_flags(table: Table, roles: Roles, options: Options, taken: list[int]) -> None:
-    # What is said for this file goes before what a model recalls. The group may have another role too.
-    for role in sorted((*ROLES, "ignore"), key=lambda role: (role == "group", role in options.recalled)):
+    for role in sorted((*ROLES, "ignore"), key=lambda role: role == "group"):  # which may have another too
         for column in chosen_columns(table, role, options):
             if column not in taken and (column in roles.values or role == "group"):
                 roles.values.remove(column) if role == "ignore" else roles.assign(role, column)
-            elif role not in options.recalled:
+            else:
                 raise DataError(f"`{role}=` names {table.title(column)}, which has another role too")
 
 
@@ -106,9 +252,11 @@ def _from_names(table: Table, roles: Roles, options: Options) -> None:
 
 def _time_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
     """A lone column of dates, or one with a name that suits a sensor too, if it counts the rows."""
-    if not (table.names or options.window or options.step or (options.model and options.model.step)):
+    if not (table.names or options.window or options.step or options.expected.step):
         return None
     dated = [c for c in roles.values[:5] if _all_match(DATE, table, c) or _all_match(DURATION, table, c)]
+    if table.names is None and not dated and _all_match(TIME_OF_DAY, table, 0) and 0 in roles.values:
+        return 0
     if len(dated) == 1:
         return dated[0]
     for column in [] if options.attributes else named_like("time or sensor", table, roles.values, options):
@@ -123,7 +271,7 @@ def _time_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
 
 def _label_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
     """The one column of words that holds only a model's classes. One of true and false may be a switch."""
-    if table.names is None or options.model is None or not isinstance(options.model.classes[0], str):
+    if table.names is None or not options.expected or not isinstance(options.expected.classes[0], str):
         return None
     free = [c for c in roles.values if table.name(c) not in options.known_variables]
     likely = [c for c in free if are_classes(table.texts(c, 1), options) and table.is_text(c, options)]
@@ -161,7 +309,7 @@ def _counts_time(table: Table, column: int, identity: int | None) -> bool:
 def _set_aside(table: Table, names: list[str], roles: Roles, options: Options) -> None:
     """Leave out columns that are empty, remarks, an index, or denied the role that their name suggests."""
     denied = [role for role in _FOUND_BY_NAME if says_none(getattr(options, role))]
-    is_wide, known = roles.time is None and not options.cuts_logs, options.known_variables
+    is_wide, known = roles.time is None and not options.cuts_logs, set(options.known_variables)
     for column in [column for column in roles.values if names[column] not in known]:
         name = names[column]
         is_remark = rank(name, "remark") == 0 and not any(map(number, table.texts(column, SAMPLE)))
@@ -184,7 +332,8 @@ def _all_match(pattern: re.Pattern[str], table: Table, column: int) -> bool:
 def owners_of(table: Table, identity: int | None) -> Ints:
     """The number of each row's series, which has one id and lies in one file."""
     owners = np.zeros(len(table), dtype=np.int64) if table.files is None else coded(table.files)[1]
-    return owners if identity is None else paired(owners, coded(table.texts(identity))[1])
+    owners = owners if table.runs is None else paired(owners, table.runs)
+    return owners if identity is None else paired(owners, table.coded(identity)[1])
 
 
 def is_constant_in(owners: Ints, texts: list[str]) -> bool:

@@ -8,30 +8,70 @@ import pandas as pd
 from ilpboost.arrays import Array, Ints
 from ilpboost.errors import DataError
 from ilpboost.io.cells import shown
-from ilpboost.io.options import ROLES, Options, check_shape
-from ilpboost.io.tables.choices import column_of
-from ilpboost.io.tables.column_names import key, rank
-from ilpboost.io.tables.grid import table_stamps
-from ilpboost.io.tables.roles import Roles, find_roles, is_constant_in, named_like, owners_of
+from ilpboost.io.options import ROLES, Options, check_shape, says_none
+from ilpboost.io.stamps import some_stamps
+from ilpboost.io.tables.cell_table import Table, paired
+from ilpboost.io.tables.placing import check_order
+from ilpboost.io.tables.roles import (
+    Roles,
+    column_of,
+    find_roles,
+    is_constant_in,
+    key,
+    named_like,
+    owners_of,
+    rank,
+    settled,
+)
+from ilpboost.io.tables.schema import read_whole, sniff
 from ilpboost.io.tables.series import first_rows
-from ilpboost.io.tables.table import Table, coded, paired
 
 
 def tall_roles(table: Table, options: Options) -> Roles | None:
     """The roles of a tall table's columns, or None if it is no such table."""
     tag, value = (_column(table, role, options) for role in ("tag", "value"))
-    if options.given("value") and options.tag is None and tag is None:
+    if options.value and options.tag is None and tag is None:
         raise DataError("`value=` needs `tag=`, the column with the name of each value's variable")
+    if tag is None and value is not None and options.tag is None and options.id is None:
+        tag = _tags_named_like_ids(table, value, options)
     if tag is None or value is None or options.attributes:
         return None
-    # Other flags may name tags, which are no columns yet, so they may be absent as recalled ones may.
-    soft = options.recalled | {"label", "ignore", "states"}
-    roles = find_roles(table, replace(options, tag=tag + 1, value=value + 1, variables=(), recalled=soft))
+
+    def columns(name: str) -> tuple[str, ...]:
+        return tuple(each for each in getattr(options, name) if column_of(table, each, name) is not None)
+
+    # These flags may name tags, which are no columns yet.
+    is_tag = not says_none(options.label) and column_of(table, options.label, "label") is None
+    own = replace(
+        options, label=None if is_tag else options.label, ignore=columns("ignore"), states=columns("states")
+    )
+    roles = find_roles(table, replace(own, tag=tag + 1, value=value + 1, variables=()))
     if options.tag is None and options.value is None:
         return roles if roles.time is not None and _are_tags(table, roles, tag, value, options) else None
     if roles.time is None or table.names is None:
         raise DataError("a tall table needs times, and names for its columns; pass `time=` and `columns=`")
     return roles
+
+
+def _tags_named_like_ids(table: Table, value: int, options: Options) -> int | None:
+    """Beside only a time and a value, a column such as Series may name either sensors or examples."""
+    names = [key(name) for name in table.names or ()]
+    column = next((at for at, name in enumerate(names) if name in ("series", "name")), None)
+    if column is None or len(names) != 3 or rank(names[value], "value") or not table.is_text(column, options):
+        return None
+    tags = table.coded(column)[0]
+    if options.expected:
+        return (
+            None
+            if table.name(value) in options.expected.variables or options.expected.variables == ("x",)
+            else column
+        )
+    if len(tags) > 1 and options.label is None and any(rank(name, "time") is not None for name in names):
+        flag = table.flag(column)
+        raise DataError(
+            f"{table.title(column)} may name variables or examples; pass `tag={flag}` or `id={flag}`"
+        )
+    return None
 
 
 def _column(table: Table, role: str, options: Options) -> int | None:
@@ -58,12 +98,18 @@ def _are_tags(table: Table, roles: Roles, tag: int, value: int, options: Options
 
 def pivoted(table: Table, roles: Roles, options: Options) -> tuple[Table, Options]:
     """A long table with a column for each tag and a row for each time, in order, and its options."""
-    assert roles.tag is not None and roles.value is not None and table.names is not None
-    texts = table.texts(roles.tag)
-    if "" in texts:
-        raise DataError(f"{table.place(roles.tag)(texts.index(''))}: the name is missing")
-    (names, tags), owners = coded(texts), owners_of(table, roles.id)
-    ticks = table_stamps(table, roles, paired(owners, tags), options).ticks
+    assert roles.tag is not None and roles.value is not None
+    table, header = _without_other_sensors(table, roles.tag, options), table.names or []
+    _ask_about_quality(table, roles, options)
+    # Only the times are read for now, since a tag may yet turn out to be a label or a state.
+    schema = sniff(table, roles, replace(options, expected=replace(options.expected, variables=())))
+    rows = read_whole(table, schema, options)
+    assert rows.stamps is not None
+    table, stamps = table.some_rows(rows.kept), some_stamps(rows.stamps, rows.kept)
+    (names, tags), owners = table.coded(roles.tag), owners_of(table, roles.id)
+    if options.skipped is None:
+        check_order(table, roles, stamps, np.arange(len(table)), paired(owners, tags), options)
+    ticks = stamps.ticks
     keys = pd.DataFrame({"owner": owners, "tick": ticks, "tag": tags})
     keys["repeat"] = keys.groupby(list(keys)).cumcount()  # a tag that comes again starts another row
     moments = np.asarray(keys.groupby(["owner", "tick", "repeat"]).ngroup())
@@ -72,11 +118,11 @@ def pivoted(table: Table, roles: Roles, options: Options) -> tuple[Table, Option
     kept = {
         c: wide.columns[c] for c in (roles.id, roles.date, roles.time, roles.group, *further) if c is not None
     }
-    read = [c for c in further if not options.model or table.name(c) in options.known_variables]
+    read = [c for c in further if not options.expected or table.name(c) in options.known_variables]
     kept |= {column: _shared(table, column, moments) for column in (roles.label, *read) if column is not None}
     # A tag that is silent throughout has no readings, which is for the model to judge.
-    if options.model and not set(names).isdisjoint(options.model.variables):
-        names += [name for name in options.model.variables if name not in names + table.names]
+    if not set(names).isdisjoint(options.expected.variables):
+        names += [name for name in options.expected.variables if name not in names + header]
     check_shape(1, len(names), len(wide))
     values = table.columns[roles.value]
     blank = np.array("", dtype=object) if values.dtype == object else np.array(np.nan)
@@ -84,16 +130,38 @@ def pivoted(table: Table, roles: Roles, options: Options) -> tuple[Table, Option
     matrix[tags, moments] = values
     typed = frozenset(at for at, column in enumerate(kept) if column in table.typed)
     columns, names = [*kept.values(), *matrix], [*map(table.name, kept), *names]
-    ignored = tuple(name for name in options.ignore if name not in table.names)
+    ignored = tuple(name for name in options.ignore if name not in header)
     options = replace(options, tag=None, value=None, ignore=ignored, time=table.name(roles.time or 0))
-    return Table(columns, names, wide.rows, table.unit, None, table.mark, typed, files=wide.files), options
+    wide = Table(columns, names, wide.rows, table.unit, None, table.mark, typed, files=wide.files)
+    return wide, settled(wide, options)
+
+
+def _without_other_sensors(table: Table, tag: int, options: Options) -> Table:
+    """If variables are expected and the table has any, the rows of other tags must change nothing."""
+    names, tags = table.coded(tag)
+    if set(names).isdisjoint(options.expected.variables):
+        return table
+    said = {name.lower() for name in (*options.named_columns, *options.ignore, "")}
+    is_read = [name.lower() in said or rank(name, "label") is not None for name in names]
+    return table if all(is_read) else table.some_rows(np.array(is_read)[tags])
+
+
+def _ask_about_quality(table: Table, roles: Roles, options: Options) -> None:
+    for column in [] if options.expected else named_like("quality", table, roles.values, options):
+        if len(words := [word for word in table.coded(column)[0] if word]) > 1:
+            raise DataError(
+                f"{table.title(column)} has both {shown(words[0])} and {shown(words[1])}, so it may mark "
+                "some values as bad, and those would be taken for readings; blank them, and delete this "
+                "column"
+            )
 
 
 def _is_variable(table: Table, column: int, tags: Ints, options: Options) -> bool:
-    """Whether a further column is more than a counter, or a fact about each tag such as its unit."""
+    """Whether a further column is more than a counter, a clock, or a fact about each tag, like its unit."""
     if table.name(column) in options.known_variables or options.variables:
         return table.name(column) in options.known_variables
-    return rank(table.name(column), "counter") is None and not is_constant_in(tags, table.texts(column))
+    is_clock = rank(table.name(column), "counter") is not None or rank(table.name(column), "time") in (0, 1)
+    return not is_clock and not is_constant_in(tags, table.texts(column))
 
 
 def _shared(table: Table, column: int, moments: Ints) -> Array:

@@ -2,8 +2,10 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,11 +15,10 @@ from ilpboost.errors import DataError
 from ilpboost.io.cells import shown
 from ilpboost.io.labels import read_labels
 from ilpboost.io.options import Options
-from ilpboost.io.tables.column_names import is_index, key
-from ilpboost.io.tables.grid import Grid
-from ilpboost.io.tables.roles import Roles, named_like
-from ilpboost.io.tables.stamps import read_stamps
-from ilpboost.io.tables.table import Table
+from ilpboost.io.stamps import TIME_OF_DAY, read_stamps
+from ilpboost.io.tables.cell_table import Table, coded
+from ilpboost.io.tables.placing import Grid
+from ilpboost.io.tables.roles import Roles, is_index, key, named_like
 from ilpboost.prose import counted
 from ilpboost.spelling import Label
 
@@ -25,7 +26,7 @@ _NORMAL: dict[str, str | int] = {"U": "normal", "b": False}  # by the labels' ty
 
 
 @dataclass(frozen=True)
-class Events:
+class EventList:
     """`stamps` has all the starts, and then all the ends."""
 
     stamps: Stamps
@@ -35,20 +36,21 @@ class Events:
     file: str | None = None  # the name of the log's file, if there is only one
 
 
-def read_events(table: Table, options: Options) -> Events:
+def read_events(table: Table, options: Options) -> EventList:
     def column(pattern: str, role: str = "") -> int | None:
         found = [at for at, name in enumerate(table.names or ()) if re.fullmatch(pattern, key(name))]
         found += named_like(role, table, list(range(len(table.columns))), options) if role else []
         return found[0] if found else None
 
     start, end, label = column("start(time)?"), column("end(time)?"), column("label", "label")
-    identity = column(re.escape(key(str(options.id or "id"))), "id")
+    identity = column(re.escape(key(str(options.or_default("id") or "id"))), "id")
     end = start if end is None and options.ahead else end
     if start is None or end is None or label is None:
         raise DataError("a table of events needs the columns start, end and label, and may have id")
     # They are read together, since any one date may show whether the day comes first.
     texts, rows = table.texts(start) + table.texts(end), np.tile(np.arange(len(table)), 2)
-    options = replace(options, need_labels=True, recalled=options.recalled | {"time_format"})
+    defaults = {**options.defaults, "time_format": options.or_default("time_format")}
+    options = replace(options, need_labels=True, time_format=None, defaults=defaults)
     stamps = read_stamps(texts, np.arange(len(rows)), table.place(None, rows), options)
     for row in np.flatnonzero(stamps.ticks[len(table) :] < stamps.ticks[: len(table)])[:1]:
         raise DataError(f"{table.place(end)(row)}: the event ends before it starts")
@@ -56,12 +58,14 @@ def read_events(table: Table, options: Options) -> Events:
     if labels is None:
         raise DataError(f"{table.place(label)(0)}: the label is missing")
     if identity is not None:
-        return Events(stamps, labels, table.texts(identity), {})
+        return EventList(stamps, labels, _composed(table.texts(identity)).tolist(), {})
     further = (at for at in range(len(table.columns)) if at not in (start, end, label))
-    return Events(stamps, labels, [""] * len(table), {table.name(at): set(table.texts(at)) for at in further})
+    return EventList(
+        stamps, labels, [""] * len(table), {table.name(at): set(_composed(table.texts(at))) for at in further}
+    )
 
 
-def event_labels(events: Events, table: Table, roles: Roles, grid: Grid, options: Options) -> Array:
+def event_labels(events: EventList, table: Table, roles: Roles, grid: Grid, options: Options) -> Array:
     """The label of each row of a table of logs. Rows outside every event are normal."""
     stamps = grid.stamps
     are_dates, ahead = stamps.written.dtype.kind == "M", options.ahead
@@ -69,9 +73,12 @@ def event_labels(events: Events, table: Table, roles: Roles, grid: Grid, options
         raise DataError("`events=` needs times of one kind, dates or numbers, in the events and in the log")
     if ahead and ahead.is_duration and not stamps.in_seconds:
         raise DataError("the rows have no clock times, so `ahead=` takes a bare number and not a duration")
-    names = table.files if roles.id is None else np.array(table.texts(roles.id), dtype=object)
-    if names is None and events.file in events.ids:
-        names = np.full(len(table), events.file, dtype=object)
+    if not are_dates and stamps.written.max() >= 86_400 and TIME_OF_DAY.match(table.texts(roles.time, 1)[0]):
+        raise DataError("the log passes midnight, so it and the `events=` need their dates")
+    written = table.files if roles.id is None else table.texts(roles.id)
+    names = None if written is None else _composed(written)
+    if names is None and events.file and (file := normalize("NFC", events.file)) in events.ids:
+        names = np.full(len(table), file, dtype=object)
     if names is None and any(events.ids) and (events.file or len(set(events.ids)) > 1):
         raise DataError(
             "the events have ids, and the log has none and is not named in them; name its id column with "
@@ -109,7 +116,7 @@ def event_labels(events: Events, table: Table, roles: Roles, grid: Grid, options
         chosen[rows] = event
     if chosen.max() < 0:
         mismatch = "no row lies in any of the `events=`; check their times and their ids"
-        if options.model is None:
+        if not options.expected:
             raise DataError(mismatch)
         warnings.warn(mismatch, stacklevel=2)
     elif n_unseen:
@@ -119,6 +126,12 @@ def event_labels(events: Events, table: Table, roles: Roles, grid: Grid, options
     return np.asarray(np.append(events.labels, _normal(events, options))[chosen])
 
 
-def _normal(events: Events, options: Options) -> Label:
-    model, usual = options.model, _NORMAL.get(events.labels.dtype.kind, 0)
-    return model.normal if model and model.normal is not None and usual not in model.classes else usual
+def _composed(names: Sequence[str] | Array) -> Array:
+    """macOS may write the accent in a file's name as a character of its own."""
+    words, codes = coded(names)
+    return np.array([normalize("NFC", word) for word in words], dtype=object)[codes]
+
+
+def _normal(events: EventList, options: Options) -> Label:
+    expected, usual = options.expected, _NORMAL.get(events.labels.dtype.kind, 0)
+    return expected.normal if expected.normal is not None and usual not in expected.classes else usual

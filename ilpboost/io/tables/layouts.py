@@ -4,44 +4,33 @@ from ilpboost.data.columns import are_positions
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
 from ilpboost.io.options import Options, says_none
-from ilpboost.io.tables.choices import fitted
-from ilpboost.io.tables.events import Events
+from ilpboost.io.tables.cell_table import Table
+from ilpboost.io.tables.event_labels import EventList
 from ilpboost.io.tables.long import read_long
-from ilpboost.io.tables.roles import Roles, find_roles, is_constant_in, owners_of
-from ilpboost.io.tables.table import Table
+from ilpboost.io.tables.roles import Roles, find_roles, is_constant_in, owners_of, settled
+from ilpboost.io.tables.schema import names_expected
 from ilpboost.io.tables.tall import pivoted, tall_roles
-from ilpboost.io.tables.variables import model_columns
 from ilpboost.io.tables.wide import read_wide
 
 
-def read_table(table: Table, options: Options, events: Events | None = None) -> Dataset:
-    options = fitted(table, options)
+def read_table(table: Table, options: Options, events: EventList | None = None) -> Dataset:
+    if not len(table) or not table.columns:
+        raise DataError("there are no rows of data")
+    options = settled(table, options)
     flags = options.flags()
     if tall := tall_roles(table, options):
         table, options = pivoted(table, tall, options)
     roles = find_roles(table, options)
-    _check_short_rows(table, roles)
     if not roles.values:
         raise DataError("there is no column of values")
     is_long = tall or _runs_down(table, roles, options)
     for name in ("window", "step", "stride", "hold", "events"):
-        if options.given(name) is not None and name != "step" and not options.cuts_logs:
+        if getattr(options, name) is not None and name != "step" and not options.cuts_logs:
             raise DataError(f"`{name}=` needs `window=`")
-        if options.given(name) is not None and not is_long:
+        if getattr(options, name) is not None and not is_long:
             raise DataError(f"each row is read as an example, so `{name}=` does not apply")
     dataset = read_long(table, roles, options, events) if is_long else read_wide(table, roles, options)
     return dataset.with_layout(flags={**flags, **dataset.layout.flags})
-
-
-def _check_short_rows(table: Table, roles: Roles) -> None:
-    """In a short row a label may have slid among the points."""
-    last = max((c for c in (roles.label, roles.id, roles.time, roles.group) if c is not None), default=0)
-    if table.widths is not None and table.widths.min() <= last:
-        row = int((table.widths <= last).argmax())
-        raise DataError(
-            f"{table.place(None)(row)} ends after {table.widths[row]} cells, before {table.title(last)}; "
-            "leave a blank cell for each missing point"
-        )
 
 
 def _runs_down(table: Table, roles: Roles, options: Options) -> bool:
@@ -50,9 +39,9 @@ def _runs_down(table: Table, roles: Roles, options: Options) -> bool:
         raise DataError("`tag=` needs `value=` too, the column of values, where a row has a time")
     if options.attributes is not None or roles.tag is not None:
         return False
-    model, suits_model = options.model, _suits_model(table, roles, options)
-    has_clock = bool(suits_model and model and (model.step or model.window))
-    asked = bool(has_clock or options.window or options.given("step"))
+    expected, suits_model = options.expected, _suits_model(table, roles, options)
+    has_clock = bool(suits_model and (expected.step or expected.window))
+    asked = bool(has_clock or options.window or options.step)
     ids_repeat = roles.id is not None and owners_of(table, roles.id).max() + 1 < len(table)
     if roles.time is None and roles.id is None:
         return asked or _is_a_series_a_file(table, roles, options)
@@ -62,7 +51,7 @@ def _runs_down(table: Table, roles: Roles, options: Options) -> bool:
         return True
     if roles.id is None or options.time is not None or len(table) == 1:
         # For a model of one unnamed series, a date beside many columns only dates each example.
-        return asked or suits_model or not (model and model.variables == ("x",) and not model.step)
+        return asked or suits_model or expected.variables != ("x",) or bool(expected.step)
     if asked or not (suits_model or _are_positions(table, roles)):
         raise DataError(
             f"{table.title(roles.id)} differs in every row, though {table.title(roles.time)} suggests series "
@@ -73,9 +62,7 @@ def _runs_down(table: Table, roles: Roles, options: Options) -> bool:
 
 def _suits_model(table: Table, roles: Roles, options: Options) -> bool:
     """Whether the columns are a model's variables, by their names or by their number."""
-    if options.model is None:
-        return False
-    return bool(model_columns(table, roles, options)) or len(roles.values) == len(options.model.variables)
+    return names_expected(table, roles, options) or len(roles.values) == len(options.expected.variables)
 
 
 def _are_positions(table: Table, roles: Roles) -> bool:
@@ -86,7 +73,7 @@ def _are_positions(table: Table, roles: Roles) -> bool:
 def _is_a_series_a_file(table: Table, roles: Roles, options: Options) -> bool:
     """With neither ids nor times: whether each file is one example, as in a folder of recordings."""
     suits_model = _suits_model(table, roles, options)
-    if suits_model and options.model and options.model.horizon <= 1:  # a model of attributes
+    if suits_model and options.expected.one_point:  # a model of attributes
         return False
     if roles.label is not None and not is_constant_in(owners_of(table, None), table.texts(roles.label)):
         return False
