@@ -1,5 +1,7 @@
 """How long `read_dataset` takes for a file of 50 MB, as a ratio to `pandas.read_csv` in the same run.
 
+The log is also read as a stream, beside pandas with its dates parsed.
+
 python benchmarks/reading.py
 """
 
@@ -13,9 +15,11 @@ from common import timed  # isort: skip
 import numpy as np
 import pandas as pd
 
-from ilpboost import read_dataset
+from ilpboost import RuleSet, read_dataset
+from ilpboost.io.stream import Stream
 
 SIZE = 50_000_000  # bytes
+PIECE = 4_000_000  # bytes of a stream
 LIMIT = 2  # times pandas' time, for a wide file
 
 
@@ -31,6 +35,15 @@ def log(rng):
     times = pd.date_range("2024", periods=SIZE // 98, freq="s").astype(str)
     lines = (f"{time},{row},ok\n" for time, row in zip(times, cycle(rows)))
     return "time,a,b,c,d,e,f,g,h,i,j,label\n" + "".join(lines)
+
+
+def streamed(path):
+    stream = Stream(
+        RuleSet.from_table("variables a b c d e f g h i j\nLiteral ok worn\npoint_le(E, a, 0, 0) 1 -1")
+    )
+    with path.open("rb") as file:
+        while piece := file.read(PIECE):
+            stream.read_bytes(piece)
 
 
 def main():
@@ -49,6 +62,9 @@ def main():
             ours = min(timed(partial(read_dataset, path, **flags))[1] for _ in range(3))
             print(f"{name}: {ours:.2f} s, pandas {theirs:.2f} s, ratio {ours / theirs:.2f}")
             slow += [name] if not flags and ours > LIMIT * theirs else []
+        theirs = min(timed(partial(pd.read_csv, path, parse_dates=["time"]))[1] for _ in range(3))
+        ours = min(timed(streamed, path)[1] for _ in range(3))
+        print(f"that log as a stream: {ours:.2f} s, pandas {theirs:.2f} s, ratio {ours / theirs:.2f}")
     if slow:
         raise SystemExit(f"over {LIMIT} times pandas' time: {', '.join(slow)}")
 

@@ -34,6 +34,7 @@ _FOR_MODELS = ("name", "module", "costs", "normal", "confirm")
 @normal_option
 @confirm_option
 @click.option("--model", metavar="MODEL", help="For data: read it as this model's training data was read.")
+@click.option("--readings", is_flag=True, help="For logs: write reading/4 facts, which NAME_events/2 takes.")
 @data_options
 def convert(
     sources: tuple[str, ...],
@@ -45,14 +46,15 @@ def convert(
     normal: str | None,
     confirm: str | None,
     model: str | None,
+    readings: bool,
     reading: Reading,
 ) -> None:
     """Convert a model to a model, or data to data, by extension."""
     if len(sources) > 1 or not _is_model(sources[0]):
         _refuse(_FOR_MODELS, f"is for models, and {sources[0]} is data")
-        _convert_data(sources, target, force, model, reading)
+        _convert_data(sources, target, force, model, readings, reading)
         return
-    _refuse(["model", *reading.arguments], f"is for data, and {sources[0]} is a model")
+    _refuse(["model", "readings", *reading.arguments], f"is for data, and {sources[0]} is a model")
     rules, output = RuleSet.load(sources[0]), ModelOutput(target, name, module, force)
     output.check(rules)
     if not output.is_prolog:
@@ -61,7 +63,7 @@ def convert(
 
 
 def _convert_data(
-    sources: tuple[str, ...], target: str, force: bool, model: str | None, reading: Reading
+    sources: tuple[str, ...], target: str, force: bool, model: str | None, readings: bool, reading: Reading
 ) -> None:
     from ilpboost.io.writing import check_data_target, write_dataset
 
@@ -73,8 +75,11 @@ def _convert_data(
         raise IlpboostError(
             f"{target}: the last name is the output, and it exists; pass --force to replace it"
         )
-    check_data_target(target, force)
-    write_dataset(reading.read(sources, None if model is None else RuleSet.load(model)), target, force=force)
+    check_data_target(target, force, readings)
+    rules = None if model is None else RuleSet.load(model)
+    if readings and not reading.arguments["window"] and (rules is None or not rules.window):
+        reading = Reading(reading.arguments | {"window": 1})  # which reads the rows as a log
+    write_dataset(reading.read(sources, rules), target, force=force, readings=readings)
 
 
 def _is_model(path: str) -> bool:

@@ -241,7 +241,7 @@ def _read_text(text: str, suffix: str, options: Options, flaws: Flaws | None = N
             )
         text = text[:at]
     if suffix in _JSON_LINES or json_cells(text[:100_000].partition("\n")[0]):
-        return read_json_lines(text, options, flaws or {})
+        return read_json_lines(text, flaws or {})
     if suffix not in (".ts", ".arff", ".pl"):
         suffix = ".ts" if is_ts(text) else ".arff" if is_arff(text) else ""
     if not suffix:

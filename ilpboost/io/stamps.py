@@ -40,6 +40,7 @@ _PLAIN_DATE = re.compile(r"\d{4}([-/.]\d\d?){1,2}|(?=.*[A-Za-z]{3})(?=.*\d+\D+\d
 _LONGEST = 80  # characters in a stamp
 _SAMPLE = 200  # stamps that show how all are written
 _HOUR, _DAY = 3600e6, 86_400e6  # in ticks
+_NEED_DATES = "the times pass midnight and leap about, so they need their dates; or pass `time=False`"
 _NO_TIME = np.datetime64("NaT", "us")
 
 
@@ -322,14 +323,18 @@ class Timekeeper:
             if not np.any(jumps > _DAY / 2) or ticks[rows].max() > _DAY:
                 return {}
             if tags is not None and np.sum(np.diff(series) != 0) == series.max() > 0:  # sorted by tag
-                return {rows[back[np.argmax(jumps)]]: "the times pass midnight, so they need their dates"}
+                return {rows[back[np.argmax(jumps)]]: _NEED_DATES}
             rows = rows[::-1] if is_newest_first(ticks[rows], series) else rows
         # A row goes to the day that puts it nearest to the one before, so a wrong stamp adds no day.
         for row, machine, time in zip(rows.tolist(), machines[rows], ticks[rows].tolist(), strict=True):
             before = self.latest.get(machine, time if self.whole or math.isnan(self.last) else self.last)
             time += _DAY * math.ceil((before - _DAY / 2 - time) / _DAY)
             ticks[row] = self.latest[machine] = self.last = time
-        return {}
+        if not self.whole:
+            return {}
+        # A gap of over half a day would be taken for a step back.
+        back, jumps = backward_jumps(ticks[rows], machines[rows])
+        return dict.fromkeys(rows[back[jumps > _HOUR]].tolist(), _NEED_DATES)
 
     def _leave_zone(
         self, ticks: Floats, rows: Ints, zone: ZoneInfo, machines: Array, tags: Array | None

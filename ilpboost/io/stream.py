@@ -1,26 +1,24 @@
 """A table that is still arriving. Its start settles the schema, and no later row is an error."""
 
 import math
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
-from itertools import chain, count
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ilpboost.arrays import Array
 from ilpboost.data.readings import BadRow, Readings
 from ilpboost.errors import DataError
-from ilpboost.io.cells import Flaws, OpenQuestion, Row, chosen_mark, is_gap, number
-from ilpboost.io.formats.delimited import NO_OBJECT, clipped, delimiter_of, json_cells, rows_of
+from ilpboost.io.cells import Flaws, OpenQuestion, Row, chosen_mark, is_gap
+from ilpboost.io.formats.delimited import LineReader, delimiter_of, json_cells, rows_of, sound_heading
 from ilpboost.io.lines import LineCutter
 from ilpboost.io.options import NOT_FOR_STREAMS, Options, options_of, says_none
 from ilpboost.io.stamps import Timekeeper, some_stamps
 from ilpboost.io.tables.cell_table import SAMPLE, Table, table_of_cells, table_of_frame
-from ilpboost.io.tables.header import MAX_TITLES, MAX_UNITS, find_heading, headed, is_value, trimmed
-from ilpboost.io.tables.roles import Roles, find_roles, is_index, is_sensor_name, rank, settled
+from ilpboost.io.tables.header import MAX_TITLES, MAX_UNITS, headed, is_value, trimmed
+from ilpboost.io.tables.roles import find_roles, is_index, rank, settled
 from ilpboost.io.tables.schema import Schema, read, sniff
 from ilpboost.io.tables.tall import tall_roles
 from ilpboost.model.model import Model
@@ -29,8 +27,6 @@ from ilpboost.spelling import atom, decimal, printable
 
 _MOST_SPOILED = 20  # rows at the start; so many show that the flags are wrong, and not the rows
 _MOST_ABOVE = 100_000  # lines above the first row, counting blank ones
-_OTHER_KEYS = "(other keys)"  # a column for what the first object of JSON did not have
-_DIGITS = re.compile(r"\d+")
 
 
 class Stream:
@@ -59,7 +55,7 @@ class Stream:
             self.holds = dict.fromkeys(expected.variables, options.hold.steps("hold", self.step))
         self._keeper, self._cutter = Timekeeper(self.step, whole=False), LineCutter(options.encoding)
         self._opening = _Opening(options)
-        self._text: _Text | None = None
+        self._text: tuple[LineReader, Schema] | None = None
         self._frames: tuple[list[str] | None, Schema] | None = None
         self._n_rows = 0
 
@@ -71,10 +67,11 @@ class Stream:
             self._text = self._opening.add(lines, flaws, is_last=not data)
             if self._text is None:
                 return None
-            first, flaws = self._text.first_line, self._opening.flaws
+            first, flaws = self._text[0].first_line, self._opening.flaws
             lines, self._opening.lines = self._opening.lines[first - 1 :], []
-        parts = [self._readings(*part) for part in self._text.tables(lines, first, flaws)]
-        return parts[0] if len(parts) == 1 else _joined(parts)
+        (reader, schema), notes = self._text, Flaws()
+        table = replace(reader.table(lines, first, flaws, notes), mark=schema.notation.mark)
+        return self._readings(table, schema, list(notes.items()))
 
     def read_frame(self, frame: Any) -> Readings:
         """New rows in a DataFrame of pandas, Polars or pyarrow, which is laid out as a file would be."""
@@ -109,28 +106,6 @@ class Stream:
         )
 
 
-def _joined(parts: list[Readings]) -> Readings:
-    def every(name: str, of: Iterable[Any] = parts) -> Array:
-        return np.concatenate([getattr(part, name) for part in of], axis=-1)
-
-    index = {name: at for at, name in enumerate(dict.fromkeys(name for part in parts for name in part.names))}
-    machines = [
-        np.array([index[name] for name in part.names], dtype=np.int64)[part.machines] for part in parts
-    ]
-    stamps = [part.stamps for part in parts if part.stamps]
-    return Readings(
-        every("lines"),
-        list(index),
-        np.concatenate(machines),
-        replace(stamps[0], ticks=every("ticks", stamps), written=every("written", stamps))
-        if stamps
-        else None,
-        every("values"),
-        every("foreign"),
-        [row for part in parts for row in part.bad_rows],
-    )
-
-
 def _sniffed(table: Table, options: Options) -> Schema:
     """The schema of a stream that starts with these rows. It has the expected variables, in their order."""
     options, expected = settled(table, options), options.expected
@@ -160,136 +135,6 @@ def _sniffed(table: Table, options: Options) -> Schema:
     return schema
 
 
-@dataclass
-class _Text:
-    """How the lines of a stream become tables.
-
-    Args:
-        delimiter: "" for JSON Lines.
-        names: Of the columns, or None if they have none.
-        first_line: The first one below the header and its units.
-        titles: The lines that head the table, without their digits, which may differ from file to file.
-    """
-
-    schema: Schema
-    delimiter: str
-    names: list[str] | None
-    width: int
-    first_line: int = 1
-    titles: frozenset[str] = frozenset()
-    header: list[str] | None = None  # the cells of the latest one
-    units_until: int = 0  # the last line that may be a row of units
-
-    def tables(
-        self, lines: list[str], first: int, flaws: Flaws
-    ) -> Iterator[tuple[Table, Schema, list[BadRow]]]:
-        """The rows under each header in turn, with its schema and with what there is to tell of it."""
-        rows = (
-            rows_of(lines, self.delimiter, first, flaws)
-            if self.delimiter
-            else self._objects(lines, first, flaws)
-        )
-        while True:
-            names, schema, notes = self.names, self.schema, list[BadRow]()
-            table = table_of_cells(self._data(rows, lines, first, flaws, notes), [""] * self.width, flaws)
-            yield replace(table, names=names, mark=schema.notation.mark), schema, notes
-            if self.schema is schema:
-                return
-
-    def _objects(self, lines: list[str], first: int, flaws: Flaws) -> Iterator[Row]:
-        names = self.names or []
-        for line, text in enumerate(lines, first):
-            if (cells := json_cells(text)) is not None:
-                row = [cells.pop(name, "") for name in names]
-                if cells and names[-1] == _OTHER_KEYS:
-                    row[-1] = next((cell for cell in cells.values() if number(cell) is not None), "")
-                yield line, row
-            elif text.strip():
-                flaws.setdefault(line, NO_OBJECT)
-                yield line, [""] * len(names)
-
-    def _data(
-        self, rows: Iterator[Row], lines: list[str], first: int, flaws: Flaws, notes: list[BadRow]
-    ) -> Iterator[Row]:
-        """The rows of data, up to a header that changes the schema."""
-        schema, width = self.schema, self.width
-        columns = (schema.roles.time, *(each.column for each in schema.variables), 0)
-        probe = next(column for column in columns if column is not None)
-        for row in rows:
-            line, cells = row
-            if len(cells) == width and cells[probe][:1].isdigit():  # as in most rows, which are plainly data
-                yield row
-            elif (
-                not self.delimiter
-                or line in flaws
-                or not self._heads(line, lines[line - first], cells, notes)
-            ):
-                yield line, clipped(cells, line, width, flaws)
-            elif self.schema is not schema:
-                return
-
-    def _heads(self, line: int, text: str, cells: list[str], notes: list[BadRow]) -> bool:
-        """Whether a line is blank or heads the table. With no time and no id, a blank cell is a gap."""
-        cells = trimmed(cells)
-        if not any(cells):
-            return bool(self.schema.roles.keys) or (self.delimiter not in text and self.width > 1)
-        if cells == self.header or self._followed(line, cells, notes):
-            self.units_until = line + MAX_UNITS
-            return True
-        if line <= self.units_until and len(cells) > 1 and not any(map(is_value, cells)):
-            return bool(self.schema.clock) or line == self.units_until - MAX_UNITS + 1
-        return bool(self.titles) and _DIGITS.sub("", text.strip()) in self.titles
-
-    def _followed(self, line: int, cells: list[str], notes: list[BadRow]) -> bool:
-        """If a line is another header, go by its columns. How their cells are written stays as it was."""
-        old, schema, where = self.names or [], self.schema, {name: at for at, name in enumerate(cells)}
-        if where.keys().isdisjoint(filter(None, old)) or any(
-            is_value(cell) and cell not in old for cell in cells
-        ):
-            return False
-        keys: dict[str, Any] = {}
-        for role in ("id", "time", "date", "tag", "value"):
-            if (column := getattr(schema.roles, role)) is not None:
-                usual = (
-                    at for at, name in enumerate(cells) if role != "date" and rank(name, role) is not None
-                )
-                keys[role] = where.get(old[column], next(usual, None))
-        may_be_torn = self.delimiter.join(old).startswith(self.delimiter.join(cells))
-        if (
-            None in keys.values()
-            or len(cells) == len(keys) - ("value" in keys)
-            or (may_be_torn and cells[-1] not in old)
-        ):
-            return False
-        variables = [
-            replace(
-                each,
-                column=where.get(each.name, None if each.column is None else where.get(old[each.column])),
-            )
-            for each in schema.variables
-        ]
-        if lost := [
-            atom(each.name) for each in variables if each.needed and each.column is None and "tag" not in keys
-        ]:
-            notes.append(
-                (line, f"line {line}: this header lacks {', '.join(lost)}, which is all gaps under it")
-            )
-        # If it lost its end, the rows under it still have theirs.
-        variables, self.names = (list(schema.variables), old) if may_be_torn else (variables, cells)
-        own = {*keys.values(), *(each.column for each in variables)}
-        others = [
-            at
-            for at, name in enumerate(self.names)
-            if schema.clock and at not in own and is_sensor_name(name)
-        ]
-        fewest = max((at + 1 for at, name in enumerate(cells) if rank(name, "remark") is None), default=0)
-        self.schema = Schema(
-            Roles([], **keys), schema.clock, schema.notation, tuple(variables), tuple(others), fewest
-        )
-        self.header, self.width = cells, len(self.names)
-        return True
-
-
 class _Opening:
     """The lines up to the first usable row of data, which alone settle the schema."""
 
@@ -300,7 +145,7 @@ class _Opening:
         self.header: list[str] = []  # the last line with names that a header has
         self.refusals: list[str] = []
 
-    def add(self, lines: list[str], flaws: Flaws, is_last: bool) -> _Text | None:
+    def add(self, lines: list[str], flaws: Flaws, is_last: bool) -> tuple[LineReader, Schema] | None:
         first = len(self.lines) + 1
         self.lines += lines
         self.flaws |= flaws
@@ -323,7 +168,7 @@ class _Opening:
         no_number = "no line holds a number; if a word marks a gap, pass `missing=`"
         return DataError(printable(next(chain(self.refusals[-1:], flaws), no_number)))
 
-    def _tried(self, line: int, text: str) -> _Text | None:
+    def _tried(self, line: int, text: str) -> tuple[LineReader, Schema] | None:
         """How to read the stream, if this line is a usable row under those above."""
         options, objects = self.options, json_cells(text)
         delimiter = delimiter_of(self.header or [*(each for _, each in self.above), text], options)
@@ -351,22 +196,20 @@ class _Opening:
             self.refusals.append(str(error))
             return None
 
-    def _of_object(self, line: int, cells: dict[str, str]) -> _Text:
+    def _of_object(self, line: int, cells: dict[str, str]) -> tuple[LineReader, Schema]:
         table, variables = (
             table_of_cells([(line, list(cells.values()))], list(cells)),
             self.options.expected.variables,
         )
         if variables != ("x",) and not tall_roles(table, settled(table, self.options)):
-            names = [*dict.fromkeys([*cells, *variables]), _OTHER_KEYS]  # an absent key is a gap
+            names = list(dict.fromkeys([*cells, *variables]))  # an absent key is a gap
             table = table_of_cells([(line, [cells.get(name, "") for name in names])], names)
-        return _Text(self._usable(table, is_named=True), "", table.names, len(table.columns))
+        return _paired(LineReader("", table.names, len(table.columns)), self._usable(table, is_named=True))
 
-    def _of_row(self, row: Row, delimiter: str) -> _Text:
+    def _of_row(self, row: Row, delimiter: str) -> tuple[LineReader, Schema]:
         options = self.options
         above = [next(rows_of([text], delimiter, line, {})) for line, text in self.above]
-        heading = find_heading([*above, row], options)
-        for line in [line for line, _ in heading.rows[:1] if line in self.flaws]:
-            raise OpenQuestion(f"line {line}: {self.flaws[line]}")
+        heading = sound_heading([*above, row], options, self.flaws)
         if self.header and heading.names is None:
             raise DataError(f"line {row[0]} does not fit the header")
         mark = chosen_mark([row], delimiter, options)
@@ -379,20 +222,10 @@ class _Opening:
             )
             clock = schema.clock and replace(schema.clock, notation=replace(notation, missing=()))
             schema = replace(schema, notation=notation, clock=clock)
-        # Lines that failed as rows are told of, unless they are above the header.
-        last = max((line for line, _ in heading.rows), default=0) or max(
-            (line for line, _ in self.above if line < heading.first_line), default=0
-        )
-        header = heading.rows[0][1] if heading.rows else None
-        units = {
-            line
-            for line, cells in heading.rows
-            if len(cells) > 1 or len(table.columns) == 1 or cells is header
-        }
-        first = next(line for line in count(min(units, default=last) + 1) if line not in units)
-        titles = (_DIGITS.sub("", self.lines[line - 1].strip()) for line in {*range(1, first), *units})
-        wordy = frozenset(title for title in titles if any(map(str.isalpha, title)))
-        return _Text(schema, delimiter, table.names, len(table.columns), first, wordy, header)
+        reader = LineReader.under(heading, self.lines, delimiter, len(table.columns))
+        if not heading.rows:  # a line that failed as a row is then told of, and no title
+            reader.first_line = 1 + max((line for line, _ in self.above), default=0)
+        return _paired(reader, schema)
 
     def _usable(self, table: Table, is_named: bool) -> Schema:
         """The schema, if it reads the row that showed it. With no header, a word may make that a title."""
@@ -401,3 +234,14 @@ class _Opening:
         for message in (rows.skipped if is_named else rows.gaps | rows.skipped).values():
             raise DataError(message)
         return schema
+
+
+def _paired(reader: LineReader, schema: Schema) -> tuple[LineReader, Schema]:
+    """Each with what it needs to know of the other, once a later header or object has other columns."""
+    roles = {role: getattr(schema.roles, role) for role in ("time", "id", "date", "tag", "value")}
+    keys = {column: role for role, column in roles.items() if column is not None}
+    needed = [each.column for each in schema.variables if each.needed and each.column is not None]
+    others = (*schema.others, reader.width) if schema.clock and reader.names else ()
+    return replace(reader, keys=keys, needed=needed, notes_others=bool(others)), replace(
+        schema, others=others
+    )

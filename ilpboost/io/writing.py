@@ -3,6 +3,7 @@
 import math
 import zipfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,9 @@ from ilpboost.data.batch import lengths
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.matching import Wanted
 from ilpboost.errors import DataError, IlpboostError
-from ilpboost.files import FilePath, check_writable, replacing
+from ilpboost.files import FilePath, check_writable, replacing, write_text
 from ilpboost.io.formats.arff import arff_forms
-from ilpboost.io.formats.facts import beside_facts, to_facts
+from ilpboost.io.formats.facts import beside_facts, reading_facts, to_facts
 from ilpboost.io.formats.table_rows import Rows, csv_lines, table_forms
 from ilpboost.io.formats.ts import ts_text
 from ilpboost.io.options import MAX_DATA_BYTES
@@ -25,15 +26,19 @@ from ilpboost.syntax.overwriting import check_target
 _SELF_DESCRIBING = (".ts", ".arff", ".pl")
 
 
-def write_dataset(dataset: Dataset, path: FilePath, *, force: bool = False) -> None:
+def write_dataset(dataset: Dataset, path: FilePath, *, force: bool = False, readings: bool = False) -> None:
     """Write a file in the format of its extension, or nothing if that format would lose something.
 
     Args:
         dataset: The examples.
         path: A name that ends in .csv, .tsv, .txt, .xlsx, .ts, .arff or .pl.
         force: Replace even a read-only file, or a .pl file that holds more than facts of examples.
+        readings: Write the logs that the windows were cut from, as reading/4 facts in a .pl file.
     """
-    check_data_target(path, force)
+    check_data_target(path, force, readings)
+    if readings:
+        write_text(path, reading_facts(dataset), force)
+        return
     suffix = Path(path).suffix.lower()
     if not dataset.X.size:
         raise DataError(f"{path}: there are no points to write")
@@ -53,13 +58,15 @@ def write_dataset(dataset: Dataset, path: FilePath, *, force: bool = False) -> N
         raise DataError(printable(f"{path}: a {suffix} file would not keep {loss}{advice}"))
 
 
-def check_data_target(path: FilePath, force: bool) -> None:
+def check_data_target(path: FilePath, force: bool, readings: bool = False) -> None:
     """Find before the work what would keep data from being written."""
     suffix = Path(path).suffix.lower()
+    if readings and suffix != ".pl":
+        raise DataError(f"{path}: `readings=True` writes Prolog facts, so the name must end in .pl")
     if suffix not in SUFFIXES:
         raise DataError(f"{path}: data is written as {', '.join(SUFFIXES)}")
     if suffix == ".pl":
-        check_target(path, "data", beside_facts, MAX_DATA_BYTES, force)
+        check_target(path, "data", partial(beside_facts, readings=readings), MAX_DATA_BYTES, force)
         return
     check_writable(path, force)
     if suffix == ".xlsx" and not force and zipfile.is_zipfile(path):

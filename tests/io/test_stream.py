@@ -273,7 +273,7 @@ def test_a_header_that_comes_again():
     text += f"{HEADER}time,flow\n{C},9,10\n"  # a header that was torn
     rows, bad = streamed(text)
     assert_array_equal(rows[[0, 1]], [[1, 2], [3, 4], [5, 6], [nan, 8], [9, 10]])
-    assert bad[:1] == [(12, "line 12: this header lacks flow, which is all gaps under it")]
+    assert bad[:1] == [(12, "line 12: this header lacks 'flow', which is all gaps under it")]
 
 
 def test_a_line_over_the_limit_is_not_held():

@@ -4,24 +4,24 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 import numpy as np
 import pandas as pd
 
 from ilpboost.arrays import Array
 from ilpboost.errors import DataError
-from ilpboost.io.cells import Flaws, Row, chosen_mark, is_gap, loose_number
-from ilpboost.io.formats.example_lines import content_lines
+from ilpboost.io.cells import Flaws, OpenQuestion, Row, chosen_mark, is_gap, loose_number, shown
 from ilpboost.io.options import ROLES, Options, check_shape
 from ilpboost.io.tables.cell_table import SAMPLE, Table, table_of_cells
-from ilpboost.io.tables.header import BOM, Heading, find_heading, headed
-from ilpboost.io.tables.roles import rank
+from ilpboost.io.tables.header import BOM, MAX_UNITS, Heading, find_heading, headed, is_value, trimmed
+from ilpboost.io.tables.roles import is_sensor_name, rank
+from ilpboost.prose import counted
 
-NO_OBJECT = "it is not one whole object of JSON"
+_NUMERAL = re.compile(r"\d+")
 _DELIMITERS = "\t;|,"  # a comma last, since it may be a decimal mark
 _QUOTED = re.compile(r'"[^"\n]*"')
 _COMMA, _QUOTED_COMMA = re.compile(r",\d"), re.compile(r'"[^",\n]{1,30},\d')
@@ -37,29 +37,44 @@ def read_delimited(text: str, options: Options, flaws: Flaws | None = None) -> T
     """`flaws` has the lines that are known to be spoiled, and gets the others. With None, they are errors."""
     lines = text.split("\n")
     delimiter = delimiter_of(lines, options)
-    head = list(
-        islice(filled_rows(lines, delimiter, 1, flaws), SAMPLE + (options.or_default("header_line") or 0))
-    )
-    heading = find_heading(head, options)
+    n_rows = SAMPLE + (options.or_default("header_line") or 0)
+    head = list(islice(filled_rows(lines, delimiter, 1, flaws), n_rows))
+    heading = sound_heading(head, options, flaws or {})
     first = heading.first_line
     body, sample = lines[first - 1 :], [row for row in head if row[0] >= first]
 
     def rows() -> Iterator[Row]:
-        found = (row for row in filled_rows(body, delimiter, first, flaws) if row[1] not in heading)
-        if flaws is None or heading.names is None:
-            return found
-        return ((line, clipped(cells, line, len(heading.names), flaws)) for line, cells in found)
+        return (row for row in filled_rows(body, delimiter, first, flaws) if row[1] not in heading)
 
     # Most files cannot hold a doubtful number, and need no search for one.
     may_show = (_QUOTED_COMMA if delimiter == "," else _COMMA).search(text) or (
         delimiter == ";" and "." in text
     )
     mark = chosen_mark(rows() if may_show else (), delimiter, options)
-    table = None
-    if len(text) > _BULK and delimiter != " " and flaws is None and not _ARROW.match(body[0]):
+    table, is_bulky = None, len(text) > _BULK * (1 + len(sample[0][1]) / 500)  # each column costs too
+    if flaws is not None and heading.names:
+        reader, notes = LineReader.under(heading, lines, delimiter, len(heading.names)), Flaws()
+        named = (
+            (at, role)
+            for at, name in enumerate(heading.names)
+            for role in ("time", "id")
+            if rank(name, role) == 0
+        )
+        reader = replace(reader, keys=dict(named), needed=range(reader.width), has_blank_rows=False)
+        table = reader.table(body, first, flaws, notes)
+        options.skip(notes.values())
+    elif flaws is None and is_bulky and delimiter != " " and not _ARROW.match(body[0]):
         texts = _text_columns(sample, heading, options)
         table = _read_in_bulk(lines, delimiter, mark, heading, texts, [*_GAPS, *options.missing])
     return headed(replace(table or table_of_cells(rows(), None, flaws), mark=mark), heading, options)
+
+
+def sound_heading(head: Sequence[Row], options: Options, flaws: Flaws) -> Heading:
+    """A header that is spoiled cannot be skipped, as a row can."""
+    heading = find_heading(head, options)
+    for line in [line for line, _ in heading.rows[:1] if line in flaws]:
+        raise OpenQuestion(f"line {line}: {flaws[line]}")
+    return heading
 
 
 def delimiter_of(lines: Iterable[str], options: Options) -> str:
@@ -110,13 +125,6 @@ def filled_rows(
     return (row for row in rows_of(lines, delimiter, first, flaws) if any(map(str.strip, row[1])))
 
 
-def clipped(cells: list[str], line: int, width: int, flaws: Flaws) -> list[str]:
-    """A row without the cells past the last column. It has a flaw unless they are blank."""
-    if any(map(str.strip, cells[width:])):
-        flaws.setdefault(line, f"it has {len(cells)} cells, and there are {width} columns")
-    return cells[:width]
-
-
 def json_cells(text: str) -> dict[str, str] | None:
     """The cells of a line by their keys, or None if the line is not an object of JSON."""
     try:
@@ -126,20 +134,6 @@ def json_cells(text: str) -> dict[str, str] | None:
         return None if has_escapes and b"\0" in "".join(chain(cells, cells.values())).encode() else cells
     except (ValueError, AttributeError, RecursionError):
         return None
-
-
-def read_json_lines(text: str, options: Options, flaws: Flaws) -> Table:
-    objects = {}
-    for line, row in content_lines(text, ""):
-        if line not in flaws and (cells := json_cells(row)) is not None:
-            objects[line] = cells
-        else:
-            options.skip([f"line {line}: {flaws.get(line, NO_OBJECT)}"])
-    names = list(dict.fromkeys(chain.from_iterable(objects.values())))
-    check_shape(len(objects), 1, len(names))
-    return table_of_cells(
-        ((line, [cells.get(name, "") for name in names]) for line, cells in objects.items()), names
-    )
 
 
 def _text_columns(sample: list[Row], heading: Heading, options: Options) -> set[int]:
@@ -215,3 +209,127 @@ def _read_by_arrow(
         arrow.ConvertOptions(column_types=kinds, null_values=gaps, decimal_point=decimal),
     )
     return [column.to_numpy() for column in table.columns]
+
+
+@dataclass
+class LineReader:
+    """Takes each line for one row, whatever is in it, and keeps the cells in the columns of the first header.
+
+    Args:
+        delimiter: "" for JSON Lines.
+        names: Of the columns, or None if they have none.
+        first_line: The first one below the header and its units.
+        titles: The lines that head the table, without their numbers, which may differ from file to file.
+        keys: The role of each column that a later header must have too.
+        needed: The columns of which it is told if a later header lacks them.
+        notes_others: Whether a further column gets a number from any column that the first header lacked.
+        has_blank_rows: Whether a blank row is a row of gaps, where there are no keys.
+    """
+
+    delimiter: str
+    names: list[str] | None
+    width: int
+    first_line: int = 1
+    titles: frozenset[str] = frozenset()
+    first_header: list[str] | None = None
+    keys: Mapping[int, str] = field(default_factory=dict)
+    needed: Sequence[int] = ()
+    notes_others: bool = False
+    has_blank_rows: bool = True
+    header: list[str] | None = None  # the latest one, by the first one's names, if it differs from that
+    header_line: int = -MAX_UNITS
+
+    @classmethod
+    def under(cls, heading: Heading, lines: Sequence[str], delimiter: str, width: int) -> "LineReader":
+        # A lone word under the header is more likely a logger's complaint than a unit.
+        own = {line for line, cells in heading.rows if len(cells) > 1 or line == heading.rows[0][0]}
+        first = next(line for line in count(min(own, default=0) + 1) if line not in own)
+        titles = (_NUMERAL.sub("", lines[line - 1].strip()) for line in {*range(1, first), *own})
+        wordy = frozenset(title for title in titles if any(map(str.isalpha, title)))
+        return cls(
+            delimiter, heading.names, width, first, wordy, heading.rows[0][1] if heading.rows else None
+        )
+
+    def table(self, lines: list[str], first: int, flaws: Flaws, notes: Flaws) -> Table:
+        """`flaws` gets the lines that are spoiled, and `notes` what there is to tell of a header."""
+        rows = (
+            self._rows(lines, first, flaws, notes) if self.delimiter else self._objects(lines, first, flaws)
+        )
+        table = table_of_cells(rows, [""] * (self.width + self.notes_others), flaws)
+        return replace(table, names=self.names and self.names + [""] * self.notes_others)
+
+    def _objects(self, lines: list[str], first: int, flaws: Flaws) -> Iterator[Row]:
+        for line, text in enumerate(lines, first):
+            if text.strip():
+                if (cells := json_cells(text)) is None:
+                    flaws.setdefault(line, "it is not one whole object of JSON")
+                yield line, self._by_name(cells or {})
+
+    def _by_name(self, cells: dict[str, str]) -> list[str]:
+        row = [cells.pop(name, "") for name in self.names or ()]
+        readings = (cell for name, cell in cells.items() if is_sensor_name(name) and is_value(cell.strip()))
+        return [*row, next(readings, "")] if self.notes_others and cells else row
+
+    def _rows(self, lines: list[str], first: int, flaws: Flaws, notes: Flaws) -> Iterator[Row]:
+        probe, width = next(chain(self.keys, self.needed), 0), self.width
+        for row in rows_of(lines, self.delimiter, first, flaws):
+            line, cells = row
+            if len(cells) == width and cells[probe][:1].isdigit() and not self.header:  # as most rows are
+                yield row
+            elif line in flaws or not self._heads(line, lines[line - first], trimmed(cells), notes):
+                yield line, self._fitted(line, cells, flaws)
+
+    def _fitted(self, line: int, cells: list[str], flaws: Flaws) -> list[str]:
+        header = self.header
+        if header and header == (self.names or [])[: len(header)] and len(cells) == self.width:
+            header = None  # it had only lost its end
+        width = len(header) if header else self.width
+        is_short = header and any(rank(name, "remark") is None for name in header[len(cells) :])
+        if is_short or any(map(str.strip, cells[width:])):
+            flaws.setdefault(line, f"it has {counted(len(cells), 'cell')}, and there are {width} columns")
+        return self._by_name(dict(zip(header, cells, strict=False))) if header else cells[:width]
+
+    def _heads(self, line: int, text: str, cells: list[str], notes: Flaws) -> bool:
+        """Whether a line is blank or heads the table."""
+        if not any(cells):
+            return (
+                bool(self.keys) or not self.has_blank_rows or (self.delimiter not in text and self.width > 1)
+            )
+        if header := self._as_header(cells):
+            self.header, self.header_line = None if header == self.names else header, line
+            names = self.names or []
+            if lost := [shown(names[column]) for column in self.needed if names[column] not in header]:
+                notes[line] = f"line {line}: this header lacks {', '.join(lost)}, which is all gaps under it"
+            return True
+        if (
+            line <= self.header_line + (MAX_UNITS if self.keys else 1)
+            and len(cells) > 1
+            and not any(map(is_value, cells))
+        ):
+            return True
+        return bool(self.titles) and _NUMERAL.sub("", text.strip()) in self.titles
+
+    def _as_header(self, cells: list[str]) -> list[str] | None:
+        """The names in a line that is a header, with a key that it renames under its old name."""
+        old = self.names or []
+        if cells == self.first_header:
+            return old
+        if set(cells).isdisjoint(filter(None, old)) or any(
+            is_value(cell) and cell not in old for cell in cells
+        ):
+            return None
+        if cells[-1] not in old and self.delimiter.join(old).startswith(self.delimiter.join(cells)):
+            return None  # it was torn within a name
+        names = list(cells)
+        for column, role in self.keys.items():
+            usual = [at for at, name in enumerate(names) if role != "date" and rank(name, role) is not None]
+            if old[column] not in names and not usual:
+                return None
+            names[names.index(old[column]) if old[column] in names else usual[0]] = old[column]
+        return names if len(names) > len(self.keys) - ("value" in self.keys.values()) else None
+
+
+def read_json_lines(text: str, flaws: Flaws) -> Table:
+    lines = text.split("\n")
+    names = list(dict.fromkeys(key for line in lines for key in json_cells(line) or ()))
+    return LineReader("", names, len(names)).table(lines, 1, flaws, {})

@@ -14,7 +14,7 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError, ParseError
 from ilpboost.io.cells import is_gap, number, numbers
 from ilpboost.io.formats.example_lines import MARK, LayoutComment, comment_line, stacked
-from ilpboost.io.labels import read_labels
+from ilpboost.io.labels import read_ids, read_labels
 from ilpboost.io.options import Options, says_none
 from ilpboost.spelling import Label, atom, checked_labels, checked_name, decimal, label_text
 from ilpboost.syntax import values
@@ -30,6 +30,7 @@ _PLAIN_LIST = re.compile(rf"\[((?:{_POINT},)*+{_POINT})\](?=\s*\)\s*\Z)")
 _CONSTANT = r"\s*+(?:[a-z]\w*+|-?[0-9][0-9.eE+-]*+)\s*+"
 _SERIES = rf"\s*+series\({_CONSTANT},{_CONSTANT},\s*+\[(?:{_CONSTANT},?)*+\]\s*+\)\."
 _ONLY_FACTS = re.compile(rf"{_SERIES}(?:{_SERIES}|\s*+class\({_CONSTANT},{_CONSTANT}\)\.)*+\s*+")
+_ONLY_READINGS = re.compile(rf"(?:\s*+reading\({_CONSTANT}(?:,{_CONSTANT}){{3}}\)\.)++\s*+")
 _BRANCH = re.compile(r":-\s*(if|elif|else|endif)\b\s*(.*)", re.DOTALL)
 _TRUTHS = {"true": True, "otherwise": True, "fail": False, "false": False}
 
@@ -59,6 +60,30 @@ def to_facts(X: Any, y: Any = None, *, variables: Sequence[str] | None = None, i
     return ("" if text.isascii() else ENCODING) + comment_line(dataset, "%", with_names=False) + text
 
 
+def reading_facts(dataset: Dataset) -> str:
+    """Prolog text for the logs that windows were cut from, step by step and before any hold."""
+    if not dataset.logs or dataset.step is None:
+        raise DataError(
+            "readings are those of logs with time stamps; read the data with `window=` or `model=`"
+        )
+    lines = []
+    for at, log in enumerate(dataset.logs):
+        name = log.name or (f"log{at + 1}" if len(dataset.logs) > 1 else "log")
+        source, first = _term(read_ids([name])[0].item(), "an id"), log.times[0]
+        start = (
+            (first - np.datetime64(0, "s")) / np.timedelta64(1, "s") if log.times.dtype.kind == "M" else first
+        )
+        written = ~np.isnan(log.values)
+        written[0, [0, -1]] |= ~written[:, [0, -1]].any(axis=0)  # the grid spans from the first to the last
+        for position, row in np.argwhere(written.T).tolist():
+            variable, time = dataset.variables[row], float(start + position * dataset.step)
+            value = _point(float(log.values[row, position]), dataset.states.get(variable))
+            seconds = int(time) if time.is_integer() and abs(time) < 2**53 else decimal(time, prolog=True)
+            lines.append(f"reading({source}, {atom(variable, prolog=True)}, {seconds}, {value}).\n")
+    text = "".join(lines)
+    return ("" if text.isascii() else ENCODING) + text
+
+
 def _term(value: Any, what: str) -> str:
     if isinstance(value, str):
         return atom(checked_name(value, what), prolog=True)
@@ -66,21 +91,22 @@ def _term(value: Any, what: str) -> str:
 
 
 def _points(series: Floats, words: tuple[str, ...] | None) -> str:
-    if "missing" in (words or ()):
+    return ", ".join(_point(point, words) for point in series[: lengths(series[None, None])[0]].tolist())
+
+
+def _point(point: float, words: tuple[str, ...] | None) -> str:
+    if words and "missing" in words:
         raise DataError("a state cannot be named missing, which in Prolog stands for a gap")
-
-    def text(point: float) -> str:
-        return decimal(point, prolog=True) if words is None else atom(words[int(point)], prolog=True)
-
-    points = series[: lengths(series[None, None])[0]].tolist()
-    return ", ".join("missing" if math.isnan(point) else text(point) for point in points)
+    if math.isnan(point):
+        return "missing"
+    return decimal(point, prolog=True) if words is None else atom(words[int(point)], prolog=True)
 
 
-def beside_facts(text: str) -> str | None:
-    """What a text holds that `to_facts` does not write, or None."""
+def beside_facts(text: str, readings: bool = False) -> str | None:
+    """What a text holds that `to_facts`, or with `readings` `reading_facts`, does not write, or None."""
     bare = _QUOTED.sub(lambda match: "" if match[0][0] in "%/" else "q", text.removeprefix(ENCODING))
-    if not _ONLY_FACTS.fullmatch(bare):
-        return "clauses other than the facts of examples"
+    if not (_ONLY_READINGS if readings else _ONLY_FACTS).fullmatch(bare):
+        return f"clauses other than the facts of {'readings' if readings else 'examples'}"
     foreign = (each for each in comment_lines(text) if not each.startswith(MARK))
     return next((f"the comment {each[:40]!r}" for each in foreign), None)
 

@@ -14,7 +14,7 @@ from ilpboost.data.columns import are_positions
 from ilpboost.errors import DataError, suggestion
 from ilpboost.io.cells import number, shown
 from ilpboost.io.labels import are_classes
-from ilpboost.io.options import LISTS, ROLES, Column, Options, says_none
+from ilpboost.io.options import LISTS, MAX_VARIABLES, ROLES, Column, Options, says_none
 from ilpboost.io.stamps import DATE, DURATION, STAMP, TIME_OF_DAY
 from ilpboost.io.tables.cell_table import SAMPLE, Table, coded, paired
 
@@ -39,10 +39,11 @@ _USUAL = {
     "remark": ["remarks?|comments?|notes?|description"],
     "counter": ["(record|rec|row|line|sample|scan|seq|sequence)(no|nr|num|number|index)?|counter|no|nr|idx"],
 }
+_PATTERNS = {role: list(map(re.compile, tiers)) for role, tiers in _USUAL.items()}
 _FOUND_BY_NAME = ("label", "id", "time")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2 * MAX_VARIABLES)
 def key(name: str) -> str:
     """A name without its case, its punctuation and a unit in brackets."""
     name = re.sub(r"[(\[].*", "", unicodedata.normalize("NFKC", name))
@@ -51,15 +52,14 @@ def key(name: str) -> str:
 
 def rank(name: str, role: str) -> int | None:
     """0 for the most usual names of a role, and None for a name that does not suggest it."""
-    word = key(name)
-    if word == "t" and name[0] == "T":  # a temperature, as often as not
-        return None
-    if re.fullmatch(r"[^\W_][\W_][^\W_]", name):  # a symbol with a subscript, such as i_d or t_s
-        return None
     if role == "counter" and (name == "#" or is_index(name)):
         return 0
-    for tier, pattern in enumerate(_USUAL[role]):
-        if re.fullmatch(pattern, word):
+    word = key(name)
+    # T is a temperature as often as not, and i_d or t_s is a symbol with a subscript.
+    if len(word) < 3 and ((word == "t" and name[0] == "T") or re.fullmatch(r"[^\W_][\W_][^\W_]", name)):
+        return None
+    for tier, pattern in enumerate(_PATTERNS[role]):
+        if pattern.fullmatch(word):
             return tier
     return 2 if role == "id" and re.search(r"[\W_][iI][dD]$|[a-z]I[dD]$", name) else None
 

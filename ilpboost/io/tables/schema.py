@@ -194,8 +194,8 @@ def read(table: Table, schema: Schema, keeper: Timekeeper) -> ReadRows:
     foreign = np.full(len(table), False)
     if roles.value is not None and schema.variables:
         own = {normalize("NFC", each.name) for each in schema.variables}
-        kept &= np.array([tag in own for tag in tags], dtype=bool)[tag_codes] | ~blank
-    elif len(rows := blank.nonzero()[0]):
+        kept &= np.array([tag in own for tag in tags], dtype=bool)[tag_codes]
+    elif schema.variables and len(rows := blank.nonzero()[0]):
         for column in schema.others:
             foreign[rows] |= ~np.isnan(schema.notation.read(table.number_cells(column)[rows], None)[0])
     gaps = {row: message for row, message in gaps.items() if row not in skipped}

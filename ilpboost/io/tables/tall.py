@@ -130,7 +130,9 @@ def pivoted(table: Table, roles: Roles, options: Options) -> tuple[Table, Option
     matrix[tags, moments] = values
     typed = frozenset(at for at, column in enumerate(kept) if column in table.typed)
     columns, names = [*kept.values(), *matrix], [*map(table.name, kept), *names]
-    ignored = tuple(name for name in options.ignore if name not in header)
+    ignored = tuple(
+        name for name in options.ignore if name not in header and (name in names or not options.expected)
+    )
     options = replace(options, tag=None, value=None, ignore=ignored, time=table.name(roles.time or 0))
     wide = Table(columns, names, wide.rows, table.unit, None, table.mark, typed, files=wide.files)
     return wide, settled(wide, options)
@@ -141,7 +143,7 @@ def _without_other_sensors(table: Table, tag: int, options: Options) -> Table:
     names, tags = table.coded(tag)
     if set(names).isdisjoint(options.expected.variables):
         return table
-    said = {name.lower() for name in (*options.named_columns, *options.ignore, "")}
+    said = {name.lower() for name in (*options.named_columns, "")}
     is_read = [name.lower() in said or rank(name, "label") is not None for name in names]
     return table if all(is_read) else table.some_rows(np.array(is_read)[tags])
 
