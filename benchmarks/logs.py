@@ -1,16 +1,7 @@
-"""Sensor logs: the default learner beside a random forest, and how the cost of long logs and streams grows.
-
-The comparison needs a folder that holds the four logs. The growth is measured on made-up ones, on Linux.
-"""
+"""Sensor logs: the default learner beside a random forest. It needs a folder that holds the logs."""
 
 import argparse
-import contextlib
-import os
-import re
-import sys
-import tempfile
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from common import RESULTS, save, timed
@@ -21,8 +12,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 
-from ilpboost import LiteralBoostClassifier, RuleSet, evaluate, read_dataset
-from ilpboost.cli import commands
+from ilpboost import LiteralBoostClassifier, evaluate, read_dataset
 from ilpboost.model.state import NO_CLASS, NO_VERDICT, State, runs_of
 from ilpboost.report.events import log_events, summed
 from ilpboost.report.labelled_logs import labelled_logs
@@ -48,23 +38,6 @@ EVENT_FIGURES = [
     "n_false_alarms",
     "false_alarms_per_day",
     "unclassified_share",
-]
-
-ALARM = """
-step 1
-window 600
-confirm 10
-Literal                                                     ok  fault
-point_le(E, mean(heat, 30), now, 1)                         2   -2
-true_percentage(E, flow, at_most(-1), now-59, now, 50)      -1  1
-stays(E, mean(flow, 10), 9, now, 2)                         1   -1
-"""
-# A command, and the machines and the rows of each in the smaller and the larger log.
-GROWTH = [
-    (["predict", "--stride", "1"], (1, 100_000), (1, 1_000_000)),
-    (["evaluate"], (1, 100_000), (1, 1_000_000)),
-    (["watch"], (1, 2000), (1, 20_000)),
-    (["watch"], (4, 700), (40, 700)),
 ]
 
 
@@ -110,65 +83,13 @@ def compare(folder, name, seeds, **parameters):
             yield row | {"rules": size, "fit_s": fit_seconds}
 
 
-def write_log(path, n_machines, n_rows):
-    """A row a second from each machine. For a tenth of the time it runs hot with a low flow."""
-    seconds = np.arange(n_rows).repeat(n_machines)
-    faulty, noise = seconds % 1000 >= 900, np.random.default_rng(0).normal(size=(2, len(seconds)))
-    columns = {
-        "id": np.tile([f"m{number}" for number in range(n_machines)], n_rows),
-        "time": np.datetime64("2025-01-01T00:00:00") + seconds,
-        "heat": noise[0] + 2 * faulty,
-        "flow": noise[1] - 2 * faulty,
-        "label": np.where(faulty, "fault", "ok"),
-    }
-    pd.DataFrame(columns).to_csv(path, index=False, float_format="%.3f")
-
-
-def run(command, model, log):
-    data = [] if command == ["watch"] else [str(log)]
-    with log.open() as sys.stdin, Path(os.devnull).open("w") as nowhere, contextlib.redirect_stdout(nowhere):
-        commands.main([*command, str(model), *data], standalone_mode=False)
-
-
-def cost(command, model, tiny, log):
-    """The CPU seconds of a command once its libraries are loaded, and the peak memory of the process."""
-    run(command, model, tiny)
-    seconds = timed(run, command, model, log)[1]
-    # getrusage would report the parent's peak where that is higher.
-    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-    return {"cpu_s": seconds, "peak_mb": int(peak) / 2**10}
-
-
-def growth(folder):
-    model, tiny, log = folder / "alarm.rules", folder / "tiny.csv", folder / "log.csv"
-    RuleSet.from_table(ALARM).save(model)
-    write_log(tiny, 1, 20)
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:  # so that each peak is its own
-        for command, *shapes in GROWTH:
-            rows = []
-            for n_machines, n_rows in shapes:
-                fresh.submit(write_log, log, n_machines, n_rows).result()
-                row = {"command": " ".join(command), "machines": n_machines, "rows_each": n_rows}
-                rows.append(row | fresh.submit(cost, command, model, tiny, log).result())
-            yield from (rows[0], rows[1] | {"time_ratio": rows[1]["cpu_s"] / rows[0]["cpu_s"]})
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", help="holds pump/, turbofan/, plant/ and office/")
+    parser.add_argument("folder", type=Path, help="holds pump/, turbofan/, plant/ and office/")
     parser.add_argument("--logs", nargs="+", choices=LOGS, default=list(LOGS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--out", default=RESULTS / "logs.csv")
-    parser.add_argument("--growth", action="store_true", help="measure ten times the rows and the machines")
     given = parser.parse_args()
-    if not given.folder and not given.growth:
-        parser.error("give the folder of the logs, --growth, or both")
-    if given.folder:
-        table = pd.DataFrame([row for name in given.logs for row in compare(given.folder, name, given.seeds)])
-        save(table, given.out)
-        print(table.drop(columns="seed").groupby(["log", "method"], sort=False).mean().round(3).to_string())
-    if given.growth:
-        with tempfile.TemporaryDirectory() as scratch:
-            table = pd.DataFrame(growth(Path(scratch)))
-        save(table, Path(given.out).with_name("logs_growth.csv"))
-        print(table.round(2).to_string(index=False))
+    table = pd.DataFrame([row for name in given.logs for row in compare(given.folder, name, given.seeds)])
+    save(table, given.out)
+    print(table.drop(columns="seed").groupby(["log", "method"], sort=False).mean().round(3).to_string())

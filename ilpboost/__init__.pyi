@@ -5,6 +5,7 @@ from .data.folds import make_folds as make_folds
 from .data.generators import make_cbf as make_cbf
 from .data.generators import make_control_charts as make_control_charts
 from .errors import DataError as DataError
+from .errors import DataWarning as DataWarning
 from .errors import IlpboostError as IlpboostError
 from .errors import ModelError as ModelError
 from .errors import ModelWarning as ModelWarning
@@ -21,6 +22,7 @@ from .learn.given import refit as refit
 from .learn.transformer import LiteralTransformer as LiteralTransformer
 from .learn.trees.forest import LiteralForestClassifier as LiteralForestClassifier
 from .learn.trees.tree import LiteralTreeClassifier as LiteralTreeClassifier
+from .live.fleet import Fleet as Fleet
 from .logic.conditions import Conjunction as Conjunction
 from .logic.conditions import Disjunction as Disjunction
 from .logic.definitions import Defined as Defined

@@ -21,6 +21,10 @@ class ModelWarning(UserWarning):
     """A model that has a meaning, but most likely not the one that its author had in mind."""
 
 
+class DataWarning(UserWarning):
+    """Rows of a stream that were skipped, or readings that call for a look."""
+
+
 class PrologError(IlpboostError):
     """SWI-Prolog is missing, or refused a goal."""
 

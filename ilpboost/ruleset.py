@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -17,11 +18,11 @@ from ilpboost.explain.explanation import Explanation, explain
 from ilpboost.files import FilePath, read_text
 from ilpboost.limits import MAX_MODEL_BYTES, MILLION, finite
 from ilpboost.model import stopping
-from ilpboost.model.alignment import aligned, blocks
+from ilpboost.model.alignment import blocks, observed_blocks
 from ilpboost.model.model import Model
 from ilpboost.model.ranking import clauses_of, tree_as_clauses
 from ilpboost.model.rules import Rule, Split, Weights, rounded
-from ilpboost.model.scoring import Scorer
+from ilpboost.model.scoring import Observed, Scorer
 from ilpboost.spelling import Label, label_text
 from ilpboost.syntax.overwriting import write_model
 from ilpboost.syntax.prolog_file import name_from_stem, prolog_text, read_clauses
@@ -68,11 +69,11 @@ class RuleSet(Model):
     def classify(self, X: Any) -> Array:
         """Like `predict`, but an array of objects, with None where the evidence for a class is missing."""
 
-        def classes(values: Floats) -> Array:
-            judgement = self.scorer.judge(values)
+        def classes(observed: Observed) -> Array:
+            judgement = self.scorer.judge(observed)
             return self.labels(judgement.scores.argmax(axis=1), judgement.classified)
 
-        return self._by_block(X, classes)
+        return self._observed(X, classes)
 
     def predict_proba(self, X: Any) -> Floats:
         """Shape (n_examples, n_classes)."""
@@ -84,7 +85,7 @@ class RuleSet(Model):
 
     def is_final(self, X: Any) -> Bools:
         """Where no further points can change the class."""
-        return self._by_block(X, lambda values: self.scorer.proven(self.scorer.table(values)))
+        return self._observed(X, lambda observed: self.scorer.proven(observed.table))
 
     def classify_early(self, X: Any) -> Array:
         """The class where it is decided, by the stopping table or by being final, and else None."""
@@ -95,7 +96,7 @@ class RuleSet(Model):
 
         A series that ends before that gets its best class.
         """
-        found = self._by_block(X, lambda values: np.column_stack(stopping.earliest(self.scorer, values)))
+        found = self._by_block(X, lambda values: np.column_stack(stopping.earliest(self.scorer, values)[:2]))
         return self.labels(found[:, 0]), found[:, 1]
 
     def explain(self, series: Any) -> Explanation:
@@ -121,19 +122,20 @@ class RuleSet(Model):
         return Scorer(self)
 
     def _scored(self, X: Any, result: Callable[[Ints, Ints], Array]) -> Array:
-        return self._by_block(X, lambda values: result(*self.scorer.scores(self.scorer.table(values))))
+        return self._observed(X, lambda observed: result(*self.scorer.scores(observed.table)))
+
+    def _observed(self, X: Any, result: Callable[[Observed], Array]) -> Array:
+        parts = list(starmap(lambda _, observed: result(observed), observed_blocks(self.scorer, X)))
+        return np.concatenate(parts) if parts else result(self.scorer.observe(self._no_examples))
 
     def _by_block(self, X: Any, result: Callable[[Floats], Array]) -> Array:
-        batch = aligned(self, X)
-        if len(batch) == 0:
-            return result(np.empty((0, len(self.variables), 0)))
-        output = np.empty(0)
-        for rows, values in blocks(self, batch):
-            part = result(values)
-            if rows.start == 0:
-                output = np.empty((len(batch), *part.shape[1:]), dtype=part.dtype)
-            output[rows] = part
-        return output
+        return np.concatenate(
+            [result(values) for _, values in blocks(self, X)] or [result(self._no_examples)]
+        )
+
+    @property
+    def _no_examples(self) -> Floats:
+        return np.empty((0, len(self.variables), 0))
 
     def replace(self, **changes: Any) -> Self:
         """A rule set with some of the constructor's arguments changed."""

@@ -57,23 +57,22 @@ model__since([Variable-Spells|Channels0], First, Channels) :-
         model__since(Channels0, First, More)
     ).
 
-% Until the first window is full, a step has a verdict only if its class is decided early.
+% Until the first window is full, a class must be proven.
 model__step_verdict(First, Program, Series, Verdict) :-
-    (   First < 0
-    ->  model__early(Program, Series, Verdict)
-    ;   model__verdict(Program, Series, Found),
-        (   Found = class(Winner, _, _)
-        ->  model__label(Program, Winner, Verdict)
-        ;   Found = none(Doubt),
-            model__blamed(Program, Series, Doubt, Variables),
-            Verdict = unknown(Variables)
-        )
+    model__verdict(Program, Series, Found),
+    (   Found = class(Winner, _, _), ( First >= 0 -> true ; model__safe(Program, any, Winner) )
+    ->  model__label(Program, Winner, Verdict)
+    ;   ( Found = none(Doubt) -> model__blamed(Program, Series, Doubt, Variables) ; Variables = [] ),
+        ( First >= 0 -> Verdict = unknown(Variables) ; Verdict = unproven(Variables) )
     ).
 
 % Count is how many verdicts in a row have disagreed with State.
 model__changes_of_state([], _, _, _, _, []).
 model__changes_of_state([run(Position, Length, Verdict)|Runs], Confirm, State, Count, Grid, Events) :-
-    (   ( Verdict == State ; Verdict = unknown(_), State = unknown(_) )
+    (   Verdict = unproven(Variables)       % it is passed over before the first state, and no class after it
+    ->  ( State = none(_) -> Rest = Runs ; Rest = [run(Position, Length, unknown(Variables))|Runs] ),
+        model__changes_of_state(Rest, Confirm, State, Count, Grid, Events)
+    ;   ( Verdict == State ; Verdict = unknown(_), State = unknown(_) )
     ->  model__changes_of_state(Runs, Confirm, State, 0, Grid, Events)
     ;   Count + Length >= Confirm
     ->  Confirming is Position + Confirm - Count - 1,

@@ -26,7 +26,10 @@ model__log(Home, Source, Variables, grid(Origin, Step, Placed), Channels) :-
     ( ground(Source) -> true ; model__throw(instantiation_error) ),
     model__required(model_step(Step)),
     findall(Float-reading(Variable, Time, Value),
-            ( model__users(Home, reading(Source, Variable, Time, Value)), model__float(Time, Float) ),
+            ( model__users(Home, reading(Source, Variable, Time, Value)),
+              model__among(Variable, Variables),      % another sensor must not move the grid
+              model__float(Time, Float)
+            ),
             Readings),
     model__grouped(Readings, Rows),
     ( Rows = [First-[reading(_, Origin, _)|_]|_] -> true ; model__throw(existence_error(readings, Source)) ),
@@ -109,9 +112,9 @@ model__last_position(grid(_, _, Placed), Position) :-
 
 model__time(grid(Origin, Step, _), Position, Time) :- Time is Origin + Position * Step.
 
-% The window that ends at Last. It is shorter while the log is.
+% The window that ends at Last. Its points before the log began are missing.
 model__window(Channels, Window, Last, Series) :-
-    First is max(0, Last - Window + 1),
+    First is Last - Window + 1,
     findall(Variable-Points,
             ( model__member(Variable-Spells, Channels), model__filled(Spells, First, Last, Points) ),
             Series).

@@ -14,6 +14,7 @@ LAYERS = [
     "explain",
     "ruleset",
     "io",
+    "live",
     "learn",
     "report",
     "swi",

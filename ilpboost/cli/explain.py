@@ -49,20 +49,12 @@ def explain(
     dataset = reading.read(data, model=rules)
     with naming(data[0] if len(data) == 1 else "the data"):
         if dataset.logs:
-            one, label, points = pick_window(dataset, example, at, points)
+            (one, label), points = pick_window(dataset, example, at, points), None
         elif at is None:
             one, label = pick_example(dataset, example)
         else:
             raise click.UsageError("--at is for a log that is cut into windows; --points cuts a series short")
-        series = one if points is None else one.X[0][:, :points]
-        if (
-            rules.window
-            and points
-            and points < rules.window
-            and rules.classify_early([series])[0] is not None
-        ):
-            rules = rules.replace(window=None)  # `watch` does not wait for the rest of this window
-        explanation = rules.explain(series)
+        explanation = rules.explain(one if points is None else one.X[0][:, :points])
     name = str(one.ids[0])
     if as_json:
         click.echo(json_text({"example": name, "label": label, **explanation.to_dict()}))

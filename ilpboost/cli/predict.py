@@ -13,7 +13,6 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.errors import IlpboostError, naming
 from ilpboost.limits import MILLION
 from ilpboost.model import stopping
-from ilpboost.model.alignment import blocks
 from ilpboost.model.notes import judged_blocks
 from ilpboost.ruleset import RuleSet
 from ilpboost.swi import PrologEngine
@@ -45,9 +44,9 @@ def predict(model: str, data: tuple[str, ...], engine: str, early: bool, reading
 
 
 def _whole(rules: RuleSet, examples: Dataset, engine: str) -> Iterator[Columns]:
-    prolog, unjudged = PrologEngine(rules) if engine == "prolog" else None, blocks(rules, examples)
-    for judgement, notes in judged_blocks(rules, examples):
-        scores, n_decided, classified, _ = prolog.judge(next(unjudged)[1]) if prolog else judgement
+    prolog = PrologEngine(rules) if engine == "prolog" else None
+    for observed, judgement, notes in judged_blocks(rules.scorer, examples, cut=prolog is not None):
+        scores, n_decided, classified, _ = prolog.judge(observed.coverage.values) if prolog else judgement
         probabilities = rules.probabilities_of(scores / MILLION).round(6).T.tolist()
         yield {
             "predicted": rules.labels(scores.argmax(axis=1), classified).tolist(),
@@ -58,9 +57,10 @@ def _whole(rules: RuleSet, examples: Dataset, engine: str) -> Iterator[Columns]:
 
 
 def _early(rules: RuleSet, examples: Dataset) -> Iterator[Columns]:
-    for (_, values), (_, notes) in zip(blocks(rules, examples), judged_blocks(rules, examples), strict=True):
-        winners, used = stopping.earliest(rules.scorer, values)
-        classified = (used < lengths(values)) | stopping.verdicts(rules.scorer, values).informed
+    for observed, judgement, notes in judged_blocks(rules.scorer, examples, cut=True):
+        values = observed.coverage.values
+        winners, used, is_stopped = stopping.earliest(rules.scorer, values)
+        classified = (used < lengths(values)) | is_stopped | judgement.classified
         yield {
             "predicted": rules.labels(winners, classified).tolist(),
             "points_used": used.tolist(),

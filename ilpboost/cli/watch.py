@@ -1,89 +1,106 @@
 """The `watch` command."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+import json
+import sys
+import time
+from collections.abc import Iterator
+from itertools import chain, islice
+from queue import Empty, Queue
+from threading import Thread
+from typing import TYPE_CHECKING
 
 import click
 
 from ilpboost.cli.shared.data_options import Reading, stream_options
-from ilpboost.cli.shared.terminal import say, write_rows
-from ilpboost.model.monitor import Monitor, Status
-from ilpboost.model.notes import odd_readings
+from ilpboost.cli.shared.terminal import write_rows
+from ilpboost.errors import naming
 from ilpboost.ruleset import RuleSet
 
 if TYPE_CHECKING:
-    from ilpboost.io.stream import Point
+    from ilpboost.live.fleet import Fleet, Row
 
-_HEADER = ["points", "time", "predicted", "decided", "note"]
+_PIECE, _MOST_PIECES = 2**18, 16  # bytes in one read, and reads in one block
+_SECONDS_TO_WAIT = 0.25  # for input, before a look at the wall clock
 
 
 @click.command()
 @click.argument("model")
 @click.option("--every", is_flag=True, help="Write a row for each point, and not only for each decision.")
+@click.option(
+    "--silence",
+    metavar="SPAN",
+    help="How long a machine may send nothing before it has no class, or never.  [default: the longest "
+    "hold and ten steps, and at least a minute]",
+)
+@click.option("--from", "from_", metavar="TIME", help="Let rows before this time, or now, only warm up.")
+@click.option("--json", "as_json", is_flag=True, help="Write each row as a line of JSON.")
 @stream_options
-def watch(model: str, every: bool, reading: Reading) -> None:
-    """Read points from standard input, one a line, and write the decision as CSV when it comes.
+def watch(
+    model: str, every: bool, silence: str | None, from_: str | None, as_json: bool, reading: Reading
+) -> None:
+    """Read rows from standard input as they arrive, and write a row of CSV whenever a state changes.
 
-    A model of windows keeps watching, and writes a row whenever its state changes. With an id column, each
-    machine is followed by itself.
+    With an id column, each machine is followed by itself. Rows that cannot be used are skipped, and told of
+    on standard error. For a model without a window, it writes the decision on each series when that comes.
     """
-    rules = RuleSet.load(model)
-    rules = rules.replace(holds=reading.holds(rules))
-    points = iter(reading.stream(rules))
-    first = next(points, None)
-    write_rows([_HEADER if first is None or first.id is None else ["id", *_HEADER]])
-    if first is None:
-        write_rows([[0, None, None, "no", "there were no readings"]])
-        return
-    for row in _rows(rules, chain([first], points), every):
-        write_rows([row])
+    from ilpboost.live.fleet import Fleet
+
+    fleet = Fleet(RuleSet.load(model), every=every, silence=silence, from_=from_, **reading.arguments)
+    output = _Output(fleet, as_json)
+    try:
+        with naming("standard input"):
+            for block, is_all in _blocks():
+                if block is not None:
+                    output.write(fleet.take(fleet.stream.read_bytes(block)))
+                if block == b"" or fleet.is_done:
+                    break
+                if is_all:
+                    output.write(fleet.overdue())
+            output.write(fleet.last_rows())
+    finally:
+        fleet.tell_total()
 
 
-def _rows(rules: RuleSet, points: Iterable["Point"], every: bool) -> Iterator[list[Any]]:
-    monitors: dict[str | None, Monitor] = {}
-    untold: dict[str | None, Point] = {}  # the latest point of each machine that has had no row
-    noted: set[str | None] = set()  # the machines whose state stands on odd readings
-    for point in points:
-        if point.id not in monitors:
-            monitors[point.id], untold[point.id] = Monitor(rules), point
-        monitor = monitors[point.id]
-        monitor.clock = point.clock  # which follows daylight saving
-        if monitor.status.decided and not rules.window:
+class _Output:
+    def __init__(self, fleet: "Fleet", as_json: bool) -> None:
+        self._fleet, self._as_json, self._has_header = fleet, as_json, False
+
+    def write(self, rows: Iterator["Row"]) -> None:
+        """The header of CSV comes as soon as it is known whether there are ids."""
+        first, names = list(islice(rows, 1)), self._fleet.columns
+        if self._as_json:
+            for row in chain(first, rows):
+                print(json.dumps(dict(zip(names, row, strict=True)) | {"decided": row[-2] == "yes"}))
+            sys.stdout.flush()
+        elif first or self._fleet.has_machines:
+            write_rows(chain([] if self._has_header else [names], first, rows))
+            self._has_header = True
+
+
+def _blocks() -> Iterator[tuple[bytes | None, bool]]:
+    """The bytes that are waiting on standard input, and whether that was all of them.
+
+    There is None after a wait for nothing, and no bytes at the end.
+    """
+    # Without its buffer, whose lock a thread that is still waiting would hold at the exit.
+    source, pieces = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), Queue[bytes](_MOST_PIECES)
+
+    def read() -> None:
+        try:
+            while (piece := source.read(_PIECE)) != b"":
+                pieces.put(piece) if piece else time.sleep(_SECONDS_TO_WAIT)
+        finally:
+            pieces.put(b"")
+
+    Thread(target=read, daemon=True).start()
+    while True:
+        try:
+            block = [pieces.get(timeout=_SECONDS_TO_WAIT)]
+        except Empty:
+            yield None, True
             continue
-        if point.id in untold:
-            untold[point.id] = point
-        for status, note in _news(monitor, point, every):
-            untold.pop(point.id, None)
-            yield _row(point, status, note)
-        if rules.window and not every and point.position % max(1, rules.window // 4) == 0:
-            _tell_of_odd_readings(monitor, point, noted)
-        if monitor.status.decided and not rules.window and point.id is None:
-            return
-    for name, point in untold.items():
-        yield _row(point, monitors[name].status, monitors[name].note)
-
-
-def _tell_of_odd_readings(monitor: Monitor, point: "Point", noted: set[str | None]) -> None:
-    """A stuck sensor changes no state and so has no row. It must not pass in silence either."""
-    odd = "; ".join(note for _, note in odd_readings(monitor.rules, monitor.window[None]))
-    if not odd:
-        noted.discard(point.id)
-    elif point.id not in noted:
-        noted.add(point.id)
-        time = point.clock(point.position) if point.clock else f"point {point.position + 1}"
-        say(f"Warning: {'' if point.id is None else f'{point.id}, '}{time}: {odd}")
-
-
-def _news(monitor: Monitor, point: "Point", every: bool) -> Iterator[tuple[Status, str]]:
-    """What there is to tell of the steps that were skipped before a point, and of the point itself."""
-    while monitor.status.n_points <= point.position:
-        gap = point.position - monitor.status.n_points
-        status = monitor.skip(1 if every else gap) if gap else monitor.update(point.values)
-        yield from [(status, monitor.note)] if every else monitor.changes
-
-
-def _row(point: "Point", status: Status, note: str) -> list[Any]:
-    time = point.clock(status.n_points - 1) if point.clock else None
-    cells = [status.n_points, time, status.label, "yes" if status.decided else "no", note]
-    return cells if point.id is None else [point.id, *cells]
+        block += [pieces.get() for _ in range(pieces.qsize())]
+        if block[0]:
+            yield b"".join(block), pieces.empty() and bool(block[-1])
+        if not block[-1]:
+            yield b"", True

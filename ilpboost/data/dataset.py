@@ -178,8 +178,8 @@ class Dataset:
         return self._cut_again(self.held_logs.places(whole(stride, "the stride", least=1), newest))
 
     def ending_at(self, log: int, steps: Any) -> "Dataset":
-        """The windows of one log that end at those steps. One that would start too early is the first."""
-        firsts = np.maximum(np.atleast_1d(steps) - self.held_logs.window + 1, 0)
+        """The windows of one log that end at those steps. An early one starts with missing points."""
+        firsts = np.atleast_1d(steps) - self.held_logs.window + 1
         return self._of(Windows(self.held_logs, np.column_stack([np.full(len(firsts), log), firsts])))
 
     def _cut_again(self, places: Ints) -> "Dataset":

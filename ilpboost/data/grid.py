@@ -7,7 +7,6 @@ So rows about a step apart go to the nearest position, and closer ones to the st
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,25 +18,15 @@ _OUTAGE = 1.5  # steps; so long a gap says nothing of the rows' spacing, and lea
 def grid_positions(since: Floats, step: float) -> Floats:
     """The positions of one log's rows, which are in order. Floats, since they may pass any limit."""
     gaps = np.append(step, np.diff(since))
-    telling = np.where((gaps > 0) & (gaps < _OUTAGE * step), np.arange(len(gaps)), 0)
-    slack = np.minimum(gaps[np.maximum.accumulate(telling)], step) / 2
-    return np.asarray(np.maximum.accumulate(np.floor((since + slack) / step)))
+    return np.asarray(np.maximum.accumulate(own_positions(since, gaps, step, np.array([0]))[0]))
 
 
-@dataclass
-class GridCursor:
-    """`grid_positions` for rows that come one at a time."""
-
-    since: float = 0.0
-    spacing: float = math.inf
-    position: int = 0
-
-    def move(self, since: float, step: float) -> int:
-        if 0 < since - self.since < _OUTAGE * step:
-            self.spacing = since - self.since
-        self.since = since
-        self.position = max(self.position, math.floor((since + min(self.spacing, step) / 2) / step))
-        return self.position
+def own_positions(since: Floats, gaps: Floats, step: Floats | float, heads: Ints) -> tuple[Floats, Floats]:
+    """Where each row would lie by itself, and the gap that gives its slack. Those at `heads` always do."""
+    telling = (gaps > 0) & (gaps < _OUTAGE * step)
+    telling[heads] = True
+    spacing = gaps if telling.all() else gaps[np.maximum.accumulate(telling * np.arange(len(gaps)))]
+    return np.floor((since + np.minimum(spacing, step) / 2) / step), spacing
 
 
 def on_steps(values: Floats, positions: Ints, is_state: bool) -> tuple[Ints, Floats]:

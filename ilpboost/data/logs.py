@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ilpboost.arrays import Array, Bools, Floats
+from ilpboost.arrays import Array, Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +41,15 @@ class Log:
         return self.labels.take(np.maximum.accumulate(latest))
 
 
-def held(values: Floats, holds: Sequence[int]) -> Floats:
-    """A copy of (n_variables, n_points) in which each reading fills the next `hold` missing points."""
-    filled, steps = values.copy(), np.arange(values.shape[1])
-    for points, hold in zip(filled, holds, strict=True):
-        missing = np.isnan(points)
-        if hold and missing.any():
-            latest = np.maximum.accumulate(np.where(missing, 0, steps))
-            points[:] = np.where(steps - latest <= hold, points[latest], np.nan)
-    return filled
+def held(values: Floats, holds: Ints | int, age: Ints | int = 0) -> tuple[Floats, Ints]:
+    """Points along the last axis, in which each reading fills the next `holds` missing ones, and their ages.
+
+    An age is the number of steps since the last reading. `age` is that of the first point.
+    """
+    steps = np.arange(values.shape[-1])
+    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, steps), axis=-1)
+    ages = steps - latest + np.where(latest == 0, age, 0)
+    return np.where(ages <= holds, np.take_along_axis(values, latest, axis=-1), np.nan), ages
 
 
 def default_holds(logs: Sequence[Log], variables: Sequence[str], window: int) -> Mapping[str, int]:

@@ -16,13 +16,15 @@ from ilpboost.errors import DataError
 from ilpboost.spelling import decimal
 
 _ENOUGH_TO_LEARN = 4000  # windows
+_UNITS = (("D", 86_400_000_000), ("m", 60_000_000), ("s", 1_000_000), ("ms", 1000), ("us", 1))
 
 
 @dataclass(frozen=True, eq=False)
 class HeldLogs:
     """Logs after their hold, from which windows may be cut anywhere.
 
-    `layout` has their variables, step, window and holds. A log shorter than the window is padded.
+    `layout` has their variables, step, window and holds. Every window ends at a step of its log, so one
+    that is early starts before the log does, at a negative position, with missing points.
     """
 
     logs: tuple[Log, ...]
@@ -35,24 +37,26 @@ class HeldLogs:
 
     @cached_property
     def offsets(self) -> Ints:
-        """Where each log starts when they lie end to end, and where the last one ends."""
-        return np.cumsum([0, *(max(len(log), self.window) for log in self.logs)])
+        """Where each log starts in `points`, and where a further one would."""
+        return np.cumsum([self.window - 1, *(len(log) + self.window - 1 for log in self.logs)])
 
     @cached_property
-    def _values(self) -> Floats:
-        values = np.full((len(self.logs[0].values), self.offsets[-1]), np.nan)
-        holds = [self.layout.holds.get(name, 0) for name in self.layout.variables or [""] * len(values)]
+    def points(self) -> Floats:
+        """The logs after the hold, end to end, each after the missing points of its first window."""
+        points = np.full((len(self.logs[0].values), self.offsets[-1] - self.window + 1), np.nan)
+        holds = [self.layout.holds.get(name, 0) for name in self.layout.variables or [""] * len(points)]
         for log, offset in zip(self.logs, self.offsets, strict=False):
-            values[:, offset : offset + len(log)] = held(log.values, holds)
-        return values
+            for row, own, hold in zip(points, log.values, holds, strict=True):
+                row[offset : offset + len(log)] = held(own, hold)[0] if hold and np.isnan(own).any() else own
+        return points
 
     def values(self, log: int) -> Floats:
         """One log after the hold, (n_variables, n_points)."""
-        return self._values[:, self.offsets[log] : self.offsets[log] + len(self.logs[log])]
+        return self.points[:, self.offsets[log] : self.offsets[log] + len(self.logs[log])]
 
-    def windows_at(self, places: Ints) -> Floats:
-        every = sliding_window_view(self._values, self.window, axis=1).transpose(1, 0, 2)
-        return np.ascontiguousarray(every[self.offsets[places[:, 0]] + places[:, 1]])
+    def firsts(self, places: Ints) -> Ints:
+        """Where windows start in `points`."""
+        return np.asarray(self.offsets[places[:, 0]] + places[:, 1])
 
     def places(self, stride: int, newest: bool = False, every_label: bool = False) -> Ints:
         """The log and the first position of every `stride`th window that holds a point or a label.
@@ -62,8 +66,8 @@ class HeldLogs:
         """
         found = []
         for number, log in enumerate(self.logs):
-            last = max(len(log) - self.window, 0)
-            firsts = np.arange(0, last + 1, stride)
+            last = len(log) - self.window
+            firsts = np.arange(min(last, 0), last + 1, stride)
             if every_label and (labels := log.standing_labels()) is not None:
                 stretches = np.cumsum(np.append(False, labels[1:] != labels[:-1]))[self.window - 1 :]
                 ends = np.flatnonzero(np.diff(stretches, append=-1))
@@ -71,7 +75,7 @@ class HeldLogs:
                 firsts = np.union1d(firsts, missed)
             counts = ~np.isnan(self.values(number)).all(axis=0)
             before = np.cumsum(np.append(0, counts if log.labelled is None else counts | log.labelled))
-            firsts = firsts[before[np.minimum(firsts + self.window, len(log))] > before[firsts]]
+            firsts = firsts[before[firsts + self.window] > before[np.maximum(firsts, 0)]]
             firsts = np.union1d(firsts, [last]) if newest else firsts
             found.append(np.column_stack([np.full(len(firsts), number), firsts]))
         places = np.concatenate(found)
@@ -85,9 +89,9 @@ class HeldLogs:
         return max(1, min(max(plenty, self.window // 10), self.window // 2))
 
     def at_steps(self, per_step: Sequence[Array], places: Ints, offset: int) -> Array:
-        """Of an array for each log, the entries `offset` steps into each window, or at a short log's end."""
+        """Of an array for each log, the entries `offset` steps into each window, or at its log's start."""
         lengths = np.array([len(log) for log in self.logs])
-        steps = np.minimum(places[:, 1] + offset, lengths[places[:, 0]] - 1)
+        steps = np.maximum(places[:, 1] + offset, 0)
         return np.asarray(np.concatenate(per_step)[(np.cumsum(lengths) - lengths)[places[:, 0]] + steps])
 
 
@@ -105,8 +109,8 @@ class Windows:
 
     def whole_logs(self) -> tuple[int, ...]:
         """The logs that have windows here, if each has all that were cut from it. Else none."""
-        starts = np.unique(self.source.offsets[self.places[:, 0]] + self.places[:, 1])
-        counts = np.diff(np.searchsorted(starts, self.source.offsets))
+        starts = np.unique(self.source.firsts(self.places))
+        counts = np.diff(np.searchsorted(starts + self.source.window - 1, self.source.offsets))
         whole = self.n_cut is not None and np.all((counts == 0) | (counts >= self.n_cut))
         return tuple(np.flatnonzero(counts).tolist()) if whole else ()
 
@@ -114,15 +118,16 @@ class Windows:
         return len(self.places)
 
     def __getitem__(self, rows: Any) -> Floats:
-        return self.source.windows_at(self.places[rows])
+        return windows_at(self.source.points, self.source.window, self.source.firsts(self.places[rows]))
 
     def layout(self) -> Layout:
         logs, layout = self.source.logs, self.source.layout
         named = [log.name if log.group is None else log.group for log in logs]
         groups = np.array([number if name is None else name for number, name in enumerate(named)])
+        layout = replace(layout, starts=None if layout.step is None else self._starts())
         return replace(
             layout,
-            starts=None if layout.step is None else self._starts(),
+            starts=None if layout.step is None else layout.times(np.minimum(self.places[:, 1], 0)),
             places=self.places,
             groups=None if named == [None] else groups[self.places[:, 0]],
         )
@@ -135,7 +140,7 @@ class Windows:
         return self.source.at_steps(labels, self.places, self.source.window - 1)
 
     def ids(self) -> Array:
-        """The start of each window, after the name of its log if it has one."""
+        """The start of each window, or of a log that is shorter, after the name of its log if it has one."""
         names = time_texts(self._starts())
         logs = ["" if log.name is None else f"{log.name}@" for log in self.source.logs]
         seen: Counter[str] = Counter()
@@ -149,11 +154,28 @@ class Windows:
         return self.source.at_steps([log.times for log in self.source.logs], self.places, 0)
 
 
+def windows_at(points: Floats, window: int, firsts: Ints) -> Floats:
+    """The windows (n_windows, n_variables, window) that start at some positions of a log's points."""
+    return np.ascontiguousarray(sliding_window_view(points, window, axis=1).transpose(1, 0, 2)[firsts])
+
+
+def time_text(time: float, step: float, kind: str) -> str:
+    """One step's time, down to the smallest unit that its neighbours need.
+
+    kind: "M" for a date and "m" for a time of day, which are both in microseconds, or "f" for a number.
+    """
+    if kind == "f":
+        return decimal(round(time, 9))
+    time, step = round(time), round(step)
+    unit, size = next(pair for pair in _UNITS[kind == "m" :] if not time % pair[1] and not step % pair[1])
+    text = str(np.datetime64(time // size, unit))  # type: ignore[call-overload]
+    return text if kind == "M" else text.partition("T")[2]
+
+
 def time_texts(times: Array) -> list[str]:
     """Stamps as text, down to the smallest unit that any of them needs."""
-    if times.dtype.kind != "M":
-        return [decimal(round(time, 9)) for time in times.tolist()]
-    unit = next(
-        (unit for unit in ("D", "m", "s", "ms") if (times.astype(f"M8[{unit}]") == times).all()), "us"
-    )
-    return list(times.astype(f"M8[{unit}]").astype(str).tolist())
+    if (kind := times.dtype.kind) not in "Mm":
+        return [time_text(time, 0, "f") for time in times.tolist()]
+    ticks = times.astype(f"{kind}8[us]").astype(np.int64)
+    step = int(np.gcd.reduce(ticks))
+    return [time_text(tick, step, kind) for tick in ticks.tolist()]

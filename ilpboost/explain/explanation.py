@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ilpboost.arrays import Floats, Ints
+from ilpboost.arrays import Ints
 from ilpboost.data.batch import as_example
 from ilpboost.data.dataset import Dataset
 from ilpboost.explain.description import Entry, Section, example_of, glossary, joined_comments, laid_out
@@ -268,9 +268,9 @@ def _first(entries: list[Entry], count: int, noun: str) -> list[Entry]:
 def explain(scorer: Scorer, series: Any) -> Explanation:
     model, given = scorer.model, as_example(series)
     # A Dataset knows its logs, and so when a silent sensor last had a reading.
-    [(judgement, [note])] = judged_blocks(model, series if isinstance(series, Dataset) else given)
+    [(_, judgement, [note])] = judged_blocks(scorer, series if isinstance(series, Dataset) else given)
     [scores], batch = judgement.scores, aligned(model, given)
-    example = example_of(model, _unpadded(batch.dense()[0], series), batch.layout)
+    example = example_of(model, batch.dense()[0].copy(), batch.layout)
 
     # The sort is stable, so the class listed first wins a tie.
     ranking = np.argsort(-scores, kind="stable")[: 2 if judgement.classified[0] else 0]
@@ -293,10 +293,3 @@ def explain(scorer: Scorer, series: Any) -> Explanation:
         note=note,
         example=example,
     )
-
-
-def _unpadded(values: Floats, series: Any) -> Floats:
-    """The window of a log that is too short to fill it does not end at the present."""
-    if isinstance(series, Dataset) and series.logs and series.layout.places is not None:
-        values = values[:, : len(series.logs[series.layout.places[0, 0]])]
-    return values.copy()

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from ilpboost.limits import MAX_POINTS
 from ilpboost.logic.conditions import Condition, Literal
-from ilpboost.logic.positions import Sweep, position_text
+from ilpboost.logic.positions import Moments, position_text
 
 
 def blind_spots(condition: Condition, window: int | None) -> Iterator[str]:
     """A sentence on each such literal, with the positions that would work."""
     now = None if window is None else window - 1
-    for literal, sweep in condition.tests():
+    for literal, moments in condition.tests():
         first, last = literal.signal.first, 2 * MAX_POINTS if now is None else now
         begin, end = literal.interval
-        shifts = sweep[:2] if sweep else [0]
+        shifts = moments[:2] if moments else [0]
         readable = min(min(end + shift, last) - max(begin + shift, first) + 1 for shift in shifts)
         if readable >= literal.fewest_points:
             continue
@@ -22,13 +22,13 @@ def blind_spots(condition: Condition, window: int | None) -> Iterator[str]:
             yield f"{text} can never be true: its interval would need {literal.fewest_points} points"
         else:
             where = "past the window" if end + shifts[-1] > last else f"before {literal.signal} has a value"
-            advice = _advice(literal, sweep, now)
+            advice = _advice(literal, moments, now)
             yield f"{text} reads {where}, so it can never be true, or never false; {advice}"
 
 
-def _advice(literal: Literal, sweep: Sweep | None, now: int | None) -> str:
-    begin, end = literal.interval if sweep else (0, 0)
-    first, subject = max(literal.signal.first - begin, 0), "T" if sweep else "its positions"
+def _advice(literal: Literal, moments: Moments | None, now: int | None) -> str:
+    begin, end = literal.interval if moments else (0, 0)
+    first, subject = max(literal.signal.first - begin, 0), "T" if moments else "its positions"
     if now is None:
         return f"let {subject} start at {first} or later"
     if first > now - end:

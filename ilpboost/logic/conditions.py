@@ -16,9 +16,9 @@ from ilpboost.data.matching import Wanted
 from ilpboost.errors import ModelError, ModelWarning
 from ilpboost.limits import MAX_POINTS, whole
 from ilpboost.logic.findings import TRUTHS, Example, Finding, Mark, Seen
-from ilpboost.logic.intervals import Interval, SlidingInterval
+from ilpboost.logic.intervals import Interval, Slide, SlidingInterval
 from ilpboost.logic.nodes import Node
-from ilpboost.logic.positions import Offset, Sweep, position_text, relative_text
+from ilpboost.logic.positions import Moments, Offset, position_text, relative_text
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Signal, checked_signal
 from ilpboost.logic.timeline import Timeline
@@ -61,25 +61,25 @@ class Condition(Node):
         """The measured variables that it reads."""
         return tuple(dict.fromkeys(name for each in self.literals for name in each.signal.variables))
 
-    def tests(self, sweep: Sweep | None = None) -> Iterator[tuple["Literal", Sweep | None]]:
+    def tests(self, moments: Moments | None = None) -> Iterator[tuple["Literal", Moments | None]]:
         """Each literal, with the values that T takes for it."""
         for part in self.parts:
-            yield from part.tests(sweep)
+            yield from part.tests(moments)
 
     def points_read(self) -> Iterator[tuple[str, int, int]]:
         """Each stretch of a measured variable that it reads, with its first and last positions."""
-        for literal, sweep in self.tests():
-            earliest, latest = sweep[:2] if sweep else (0, 0)
+        for literal, moments in self.tests():
+            earliest, latest = moments[:2] if moments else (0, 0)
             for begin, end in literal.stretches:
                 for name, lag in literal.signal.lags.items():
                     yield name, max(earliest + begin - lag, 0), latest + end
 
-    def truth(self, found: Found, sweep: Sweep | None = None) -> Truths:
+    def truth(self, found: Found, moments: Moments | None = None) -> Truths:
         """Its truth, given those of its `tests`."""
-        truth = self._affirmed(found, sweep)
+        truth = self._affirmed(found, moments)
         return -truth if self.negated else truth
 
-    def _affirmed(self, found: Found, sweep: Sweep | None) -> Truths:
+    def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
         raise NotImplementedError
 
     def evaluate(
@@ -187,12 +187,12 @@ class Literal(Condition):
     def literals(self) -> tuple["Literal", ...]:
         return (self,)
 
-    @property
+    @cached_property
     def interval(self) -> tuple[int, int]:
         """The first and last positions that the literal speaks of."""
         return vars(self)["begin"], vars(self)["end"]
 
-    @property
+    @cached_property
     def n_points(self) -> int:
         return self.interval[1] - self.interval[0] + 1
 
@@ -219,18 +219,16 @@ class Literal(Condition):
         """The truth of the predicate, before any negation."""
         raise NotImplementedError
 
-    def test(self, track: Track, regions: Regions, shifts: range | None = None) -> Truths:
-        """`decide` on its interval, which is moved by each of `shifts` if those are given."""
+    def test(self, track: Track, regions: Regions, slide: Slide | None = None) -> Truths:
+        """`decide` on its interval, or on each place of it if it slides."""
         ends = self.interval
-        return self.decide(
-            SlidingInterval(track, *ends, shifts) if shifts else Interval(track, *ends), regions
-        )
+        return self.decide(SlidingInterval(track, *ends, slide) if slide else Interval(track, *ends), regions)
 
-    def tests(self, sweep: Sweep | None = None) -> Iterator[tuple["Literal", Sweep | None]]:
-        yield self, sweep
+    def tests(self, moments: Moments | None = None) -> Iterator[tuple["Literal", Moments | None]]:
+        yield self, moments
 
-    def _affirmed(self, found: Found, sweep: Sweep | None) -> Truths:
-        return found[self, sweep]
+    def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
+        return found[self, moments]
 
     def _text(self, prolog: bool, now: int | None) -> str:
         arguments = (
@@ -300,8 +298,8 @@ class Junction(Condition):
     def parts(self) -> tuple[Condition, ...]:
         return self.joined
 
-    def _affirmed(self, found: Found, sweep: Sweep | None) -> Truths:
-        return reduce(self.combine, (part.truth(found, sweep) for part in self.joined))
+    def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
+        return reduce(self.combine, (part.truth(found, moments) for part in self.joined))
 
     def _text(self, prolog: bool, now: int | None) -> str:
         return self.joint.join(part.text(prolog, now, self.binding) for part in self.joined)
@@ -331,8 +329,8 @@ def checked_condition(condition: Condition) -> Condition:
     """A condition that can stand by itself."""
     if not isinstance(condition, Condition):
         raise ModelError(f"expected a literal, not {condition!r}; parse_literal reads one from text")
-    for literal, sweep in condition.tests():
-        if literal.relative and not sweep:
+    for literal, moments in condition.tests():
+        if literal.relative and not moments:
             raise ModelError(
                 f"T has a value only inside somewhere or everywhere, and {literal} is in neither"
             )

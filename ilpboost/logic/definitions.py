@@ -9,7 +9,7 @@ from ilpboost.errors import ModelError
 from ilpboost.logic.conditions import Condition, checked_condition
 from ilpboost.logic.findings import TRUTHS, Example, Finding
 from ilpboost.logic.nodes import Node
-from ilpboost.logic.positions import Sweep
+from ilpboost.logic.positions import Moments
 from ilpboost.logic.predicates import PREDICATES
 from ilpboost.logic.quantifiers import QUANTIFIERS
 from ilpboost.logic.regions import Regions
@@ -40,7 +40,7 @@ class Defined(Condition):
     def parts(self) -> tuple[Condition, ...]:
         return (self.condition,)
 
-    def _affirmed(self, found: Found, sweep: Sweep | None) -> Truths:
+    def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
         return self.condition.truth(found)
 
     def _text(self, prolog: bool, now: int | None) -> str:

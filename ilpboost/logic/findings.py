@@ -9,12 +9,13 @@ import numpy as np
 
 from ilpboost.arrays import Floats, Ints, Truths
 from ilpboost.logic.derivation import derive
-from ilpboost.logic.positions import Sweep
+from ilpboost.logic.intervals import Slide
+from ilpboost.logic.positions import Moments
 from ilpboost.logic.regions import Bounds, Regions
 from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track
-from ilpboost.logic.truth import Formula, Test
+from ilpboost.logic.truth import Formula, Found, Test
 
 TRUTHS = {1: True, -1: False, 0: None}
 
@@ -115,19 +116,19 @@ class Example:
         """A signal from position 0, with NaN where it is missing."""
         return np.asarray(self._track(signal).curve(self.values.shape[1])[0])
 
-    def truths(self, condition: Formula, sweep: Sweep | None = None) -> Truths:
-        """The one truth of a condition, or given a sweep, one for each value of T."""
-        found, moment = {}, self.timeline.origin
-        for test, own in condition.tests(sweep):
+    def truths(self, condition: Formula, moments: Moments | None = None) -> Truths:
+        """The one truth of a condition, or given its moments, one for each value of T."""
+        found, moment = Found(), self.timeline.origin
+        for test, own in condition.tests(moments):
             shifts = None if moment is None else range(moment, moment + 1)
             found[test, own] = self._test(test, own.shifts(self.values.shape[1]) if own else shifts)
-        return condition.truth(found, sweep).ravel()
+        return condition.truth(found, moments).ravel()
 
     def truth(self, condition: Formula) -> int:
         return int(self.truths(condition)[0])
 
     def _test(self, test: Test, shifts: range | None) -> Truths:
-        return test.test(self._track(test.source), self.regions, shifts)
+        return test.test(self._track(test.source), self.regions, Slide(shifts) if shifts else None)
 
     def _track(self, signal: Signal) -> Track:
         if signal not in self._tracks:

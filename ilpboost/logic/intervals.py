@@ -3,25 +3,37 @@
 A result has a value for each example, and for a sliding interval a row of them for each of its places.
 """
 
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Array, Bools, Floats, Ints
+from ilpboost.arrays import Array, Bools, Floats
 from ilpboost.logic.track import Track
+
+
+class Slide(NamedTuple):
+    """How an interval moves.
+
+    shifts: what is added to its positions.
+    readable: if a window moves with it, the positions that the window has, at the first of the shifts.
+    """
+
+    shifts: range
+    readable: range | None = None
 
 
 class Interval:
     """The positions `begin` to `end` of a track. An offset counts from `begin`.
 
     values: those of its points that lie within the track. A mask starts where they do.
+    readable: the offsets that may have a point. All others are missing, whatever the track holds.
     """
 
     def __init__(self, track: Track, begin: int, end: int) -> None:
         self.track, self.begin, self.n_points = track, begin, end - begin + 1
-        self.values = track.window(begin, end)
+        self.values, self.readable = track.window(begin, end), range(self.n_points)
         self._index = min(begin - track.first, 0)  # of `begin` in `values`
-        self._span = self.n_points
+        self._is_covered = len(self.values) == self.n_points
 
     def point(self, offset: int) -> Floats:
         index = self._index + offset
@@ -56,54 +68,82 @@ class Interval:
         return self.extreme(np.fmax) - self.extreme(np.fmin)
 
     def missing(self) -> Array | int:
-        return self._beyond + self.count(np.isnan(self.values)) if self.track.gaps else self._beyond
+        return 0 if self.is_whole else self.n_points - self.count(self.values == self.values)
 
     @property
     def is_whole(self) -> bool:
         """True only if no example can have a point missing."""
-        return not self.track.gaps and len(self.values) == self._span
+        return self._is_covered and not self.track.gaps
 
-    @property
-    def _beyond(self) -> Array | int:
-        return self.n_points - len(self.values)
+    def tried(self, starts: range) -> range:
+        """The positions at which to test something that the interval asks about at `starts`."""
+        return starts
+
+    def best(self, found: Array, starts: range) -> Array:
+        """The greatest result at `starts`, given a row of results for each position that was `tried`."""
+        return np.asarray(found.max(axis=0))
 
 
 class SlidingInterval(Interval):
-    """The positions T + `begin` to T + `end` for each T in `shifts`. Their span does not change the cost."""
+    """The positions T + `begin` to T + `end` for each shift T. Their span hardly changes the cost."""
 
-    def __init__(self, track: Track, begin: int, end: int, shifts: range) -> None:
-        super().__init__(track, begin + shifts[0], end + shifts[-1])
-        self.n_points = end - begin + 1
-        self._indices = self._index + np.arange(len(shifts))
+    def __init__(self, track: Track, begin: int, end: int, slide: Slide) -> None:
+        begin, n_points, self._n_places = begin + slide.shifts[0], end - begin + 1, len(slide.shifts)
+        low, high = 0, n_points
+        if slide.readable is not None:
+            low = min(max(slide.readable.start - begin, 0), n_points)
+            high = max(min(slide.readable.stop - begin, n_points), low)
+        super().__init__(track, begin + low, begin + high + self._n_places - 2)
+        self.begin, self.n_points, self.readable = begin, n_points, range(low, high)
+        self._index -= low
+        self._is_covered &= high - low == n_points
 
     def point(self, offset: int) -> Floats:
         edge = np.full((1, self.values.shape[1]), np.nan)
-        padded = np.concatenate([edge, self.values, edge])
-        return np.asarray(padded.take(self._indices + offset + 1, axis=0, mode="clip"))
+        if offset not in self.readable:
+            return edge.repeat(self._n_places, axis=0)
+        return self._rows(np.concatenate([edge, self.values, edge]), offset + 1)
 
     def count(self, mask: Bools, start: int = 0, stop: int | None = None) -> Array:
         running = np.zeros((len(mask) + 1, mask.shape[1]), dtype=np.int32)
         np.cumsum(mask, axis=0, dtype=np.int32, out=running[1:])
-        stop = self.n_points if stop is None else max(start, stop)
-        return np.asarray(
-            running.take(self._indices + stop, 0, mode="clip")
-            - running.take(self._indices + start, 0, mode="clip")
-        )
+        start = max(start, self.readable.start)
+        stop = max(start, min(self.n_points if stop is None else stop, self.readable.stop))
+        return np.asarray(self._rows(running, stop) - self._rows(running, start))
 
     def extreme(self, choose: np.ufunc) -> Floats:
-        # Van Herk's method: a stretch is the end of one block and the start of the next.
         n_values, n_examples = self.values.shape
-        size = max(1, min(self.n_points, n_values))
-        padded = np.full((n_values // size + 3, size, n_examples), np.nan)
-        padded.reshape(-1, n_examples)[size : size + n_values] = self.values
-        starts = choose.accumulate(padded, axis=1).reshape(-1, n_examples)
-        ends = choose.accumulate(padded[:, ::-1], axis=1)[:, ::-1].reshape(-1, n_examples)
-        first = np.where(self._indices > 0, self._clipped(0) + size, self._clipped(self.n_points))
-        return np.asarray(choose(ends[first], starts[first + size - 1]))
+        size = min(len(self.readable), n_values)
+        if not size:
+            return np.full((self._n_places, n_examples), np.nan)
+        edge = np.full((size, n_examples), np.nan)
+        stretches = sliding(choose, np.concatenate([edge, self.values, edge]), size)
+        # An interval that starts before the track ends within it, and any other starts within it.
+        firsts = self._index + self.readable.start + np.arange(self._n_places)
+        chosen = np.where(firsts > 0, firsts + size, np.minimum(firsts + len(self.readable), size))
+        return np.asarray(stretches.take(chosen, axis=0, mode="clip"))
 
-    @cached_property
-    def _beyond(self) -> Array:
-        return (self.n_points - self._clipped(self.n_points) + self._clipped(0))[:, None]
+    def tried(self, starts: range) -> range:
+        return range(starts[0], starts[-1] + self._n_places)
 
-    def _clipped(self, offset: int) -> Ints:
-        return np.clip(self._indices + offset, 0, len(self.values))
+    def best(self, found: Array, starts: range) -> Array:
+        return sliding(np.maximum, found, len(starts), starts.step)
+
+    def _rows(self, array: Array, offset: int) -> Array:
+        """The row at an offset from each place, or the first or the last row where there is none."""
+        first = self._index + offset
+        if 0 <= first <= len(array) - self._n_places:
+            return array[first : first + self._n_places]
+        return np.asarray(array.take(first + np.arange(self._n_places), axis=0, mode="clip"))
+
+
+def sliding(choose: np.ufunc, rows: Array, count: int, stride: int = 1) -> Array:
+    """From each row on, what a maximum or a minimum picks of `count` rows that lie `stride` apart.
+
+    The last rows, which too few follow, are left off.
+    """
+    known = 1  # each pass doubles the count that is known
+    while known < count:
+        more = min(known, count - known)
+        rows, known = choose(rows[: -more * stride], rows[more * stride :]), known + more
+    return rows

@@ -22,7 +22,7 @@ T = Offset(0)
 """The moment that `Somewhere` and `Everywhere` move along. A position in them is `T` or `T + 5`."""
 
 
-class Sweep(NamedTuple):
+class Moments(NamedTuple):
     """The values that T takes, and the lowest offset from it that is read."""
 
     begin: int

@@ -12,7 +12,7 @@ from ilpboost.errors import ModelError
 from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.findings import TRUTHS, Example, Finding, Mark
-from ilpboost.logic.positions import Offset, Sweep, position_text
+from ilpboost.logic.positions import Moments, Offset, position_text
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.truth import Found
@@ -31,7 +31,7 @@ class Quantifier(Condition):
     def __post_init__(self) -> None:
         if not isinstance(self.condition, Condition):
             raise ModelError(f"{self.functor} needs a condition, not {self.condition!r}")
-        nested = any(sweep for _, sweep in self.condition.tests())
+        nested = any(moments for _, moments in self.condition.tests())
         if nested or isinstance(self.begin, Offset) or isinstance(self.end, Offset):
             raise ModelError("somewhere and everywhere do not go inside each other")
         for literal in self.literals:
@@ -53,14 +53,14 @@ class Quantifier(Condition):
         return (self,)
 
     @cached_property
-    def sweep(self) -> Sweep:
-        return Sweep(self.begin, self.end, min(literal.interval[0] for literal in self.literals))
+    def moments(self) -> Moments:
+        return Moments(self.begin, self.end, min(literal.interval[0] for literal in self.literals))
 
-    def tests(self, sweep: Sweep | None = None) -> Iterator[tuple[Literal, Sweep | None]]:
-        return self.condition.tests(self.sweep)
+    def tests(self, moments: Moments | None = None) -> Iterator[tuple[Literal, Moments | None]]:
+        return self.condition.tests(self.moments)
 
-    def _affirmed(self, found: Found, sweep: Sweep | None) -> Truths:
-        return np.asarray(self.combine.reduce(self.condition.truth(found, self.sweep)))
+    def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
+        return found.over(self.moments, self.condition, self.combine)
 
     def _text(self, prolog: bool, now: int | None) -> str:
         begin, end = position_text(self.begin, now), position_text(self.end, now)
@@ -82,7 +82,7 @@ class Quantifier(Condition):
                 for each in self.literals
             ]
         else:
-            moment = self.begin + int(np.argmax(example.truths(self.condition, self.sweep) == affirmed))
+            moment = self.begin + int(np.argmax(example.truths(self.condition, self.moments) == affirmed))
             found = [each for each in self.condition.findings(example.at(moment)) if each.decisive]
             sentence = _opening(example.timeline.at(moment)) + "; and ".join(each.sentence for each in found)
             marks = [mark for each in found for mark in each.marks]

@@ -1,6 +1,6 @@
 """The points of one signal in a block of examples."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +8,7 @@ from ilpboost.arrays import Floats
 from ilpboost.limits import MAX_MAGNITUDE
 
 
-@dataclass(frozen=True)
-class Track:
+class Track(NamedTuple):
     """values: shape (n_points, n_examples), so that an interval is one stretch of memory.
     first: the position of values[0]. Points before it, and after the last, are missing.
     gaps: whether values may hold NaN.
@@ -41,7 +40,8 @@ class Track:
 
 def measured(points: Floats) -> Track:
     """The track of a measured variable."""
-    highest, lowest = float(points.max(initial=0)), float(points.min(initial=0))
-    if gaps := highest != highest:
-        highest, lowest = np.fmax.reduce(points, None, initial=0), np.fmin.reduce(points, None, initial=0)
-    return Track(points, 0, gaps, float(max(highest, -lowest)))
+    flat = points.ravel("K")
+    bound = float(np.vdot(flat, flat)) ** 0.5 + 1  # one quick pass, which a gap turns into NaN
+    if gaps := bound != bound:
+        bound = max(np.fmax.reduce(flat, initial=0), -np.fmin.reduce(flat, initial=0))
+    return Track(points, 0, gaps, min(float(bound) * 1.001, MAX_MAGNITUDE))

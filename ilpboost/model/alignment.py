@@ -9,10 +9,13 @@ import numpy as np
 from ilpboost.arrays import Floats
 from ilpboost.data.batch import Batch, as_batch, lengths
 from ilpboost.data.matching import Wanted
+from ilpboost.data.windows import Windows
 from ilpboost.errors import DataError
 from ilpboost.model.model import Model
+from ilpboost.model.scoring import Observed, Scorer
 
 _TABLE_CELLS = 2**23
+_OVERLAP_TO_SWEEP = 4  # windows to a point; fewer are quicker to cut out
 
 
 def training_batch(X: Any, variables: Sequence[str] | None = None) -> Batch:
@@ -50,6 +53,26 @@ def blocks(model: Model, X: Any) -> Iterator[tuple[slice, Floats]]:
     """The aligned examples a few at a time: their rows, and their values (n, n_variables, n_points)."""
     n_literals = sum(len(rule.literals) for rule in model.rules)
     return aligned(model, X).blocks(_TABLE_CELLS // (n_literals + 8 * len(model.rules) + 1))
+
+
+def observed_blocks(scorer: Scorer, X: Any, cut: bool = False) -> Iterator[tuple[slice, Observed]]:
+    """What the model sees in the examples, a few at a time. Windows that overlap much are swept.
+
+    cut: whether to cut out every window all the same, so that the coverage has each one's values.
+    """
+    batch = aligned(scorer.model, X)
+    if (
+        not cut
+        and isinstance(windows := batch.examples, Windows)
+        and 1 < batch.n_points == scorer.model.window
+    ):
+        firsts = windows.source.firsts(windows.places)
+        if (
+            np.all(np.diff(firsts) > 0)
+            and len(firsts) * batch.n_points > _OVERLAP_TO_SWEEP * np.ptp(firsts) > 0
+        ):
+            return scorer.along(replace(batch, examples=windows.source.points[None]).dense()[0], firsts)
+    return ((rows, scorer.observe(values)) for rows, values in blocks(scorer.model, batch))
 
 
 def _latest_windows(batch: Batch, window: int) -> Batch:

@@ -1,12 +1,78 @@
-"""Which unknown conditions stand for missing evidence, so that a class must not rest on their silence."""
+"""What examples hold of each variable, and which unknown conditions stand for missing evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ilpboost.arrays import Array, Bools, Floats, Truths
+from ilpboost.arrays import Array, Bools, Floats, Ints, Truths
 from ilpboost.logic.conditions import Condition
+from ilpboost.logic.intervals import sliding
 from ilpboost.model.model import Model
+
+FEWEST_FLAT = 3  # points
+
+
+@dataclass
+class Coverage:
+    """What each example holds of each variable. A figure is worked out when it is first asked for.
+
+    Each has the shape (n_examples, n_variables).
+
+    Args:
+        values: Shape (n, n_variables, n_points).
+        n_points: Those of an example. If `values` has more, each of their windows is one, step by step.
+        rows: The examples that count; by default all.
+    """
+
+    values: Floats
+    n_points: int
+    rows: Ints | slice | None = None
+
+    @cached_property
+    def n_present(self) -> Ints:
+        present = ~np.isnan(self.values)
+        if self.values.shape[2] == self.n_points:
+            return self._of_rows(np.count_nonzero(present, axis=2))
+        running = np.cumsum(present, axis=2, dtype=np.int32).transpose(2, 0, 1)
+        counts = running[self.n_points - 1 :].copy("K")
+        counts[1:] -= running[: -self.n_points]
+        return self._of_rows(counts)
+
+    @cached_property
+    def lowest(self) -> Floats:
+        return self._picked(np.fmin, self.values, np.nan)
+
+    @cached_property
+    def highest(self) -> Floats:
+        return self._picked(np.fmax, self.values, np.nan)
+
+    @cached_property
+    def n_stale(self) -> Ints:
+        """How many points are missing at the end."""
+        steps = np.arange(self.values.shape[2])
+        latest = self._picked(np.maximum, np.where(np.isnan(self.values), -1, steps), -1)
+        ends = self._picked(np.maximum, np.broadcast_to(steps, (len(self.values), 1, len(steps))), -1)
+        return np.asarray(np.minimum(ends - latest, self.n_points))
+
+    def is_flat(self, span: int, holds: Sequence[int]) -> Bools:
+        """Whether it has one value throughout.
+
+        A few equal points say nothing: they must fill half of `span`, and outlast a reading and its hold.
+        """
+        fewest = np.maximum(max(FEWEST_FLAT, span // 2), np.minimum(np.add(holds, 2), span))
+        flat = self.lowest == self.highest
+        return np.asarray(flat & (self.n_present >= fewest) if flat.any() else flat)
+
+    def _picked(self, choose: np.ufunc, values: Array, otherwise: float) -> Array:
+        if values.shape[2] == self.n_points:
+            return self._of_rows(choose.reduce(values, axis=2, initial=otherwise))
+        return self._of_rows(sliding(choose, values.transpose(2, 0, 1), self.n_points))
+
+    def _of_rows(self, figures: Array) -> Array:
+        figures = figures.reshape(-1, figures.shape[-1])
+        return figures if self.rows is None else figures[self.rows]
 
 
 class MissingEvidence:
@@ -28,9 +94,9 @@ class MissingEvidence:
             else:
                 self._joined[row] = [row_of[leaf] for leaf in condition.leaves]
 
-    def unsettled(self, values: Floats, table: Truths, unfinished: bool) -> Bools:
-        """A mask of the table, for examples (n_examples, n_variables, n_points)."""
-        dead = np.asarray(np.isnan(values).all(axis=2))[:, self._columns] & self._required
+    def unsettled(self, n_present: Ints, table: Truths, unfinished: bool) -> Bools:
+        """A mask of the table, given the points that each example has of each variable."""
+        dead = (n_present[:, self._columns] == 0) & self._required
         unsettled = _any_of(self._reads, dead.T)
         if self._window and not unfinished:
             unsettled[~self._reads[:, ~self._required].any(axis=1)] = True
@@ -39,7 +105,7 @@ class MissingEvidence:
             unsettled[row] = (table[row] == 0) & unsettled[leaves].any(axis=0)
         return unsettled
 
-    def blamed(self, values: Floats, counting: Bools, unsettled: Bools, silent: Bools) -> Bools:
+    def blamed(self, gaps: Bools, counting: Bools, unsettled: Bools, silent: Bools) -> Bools:
         """Shape (n_examples, n_variables): those with a gap that the `counting` conditions wait for.
 
         silent: the examples that decide no rule at all, where each variable with a gap is to blame.
@@ -48,8 +114,7 @@ class MissingEvidence:
         for row, leaves in self._joined.items():
             counting[leaves] |= counting[row] & unsettled[leaves]
         awaited = (_any_of(self._reads.T, counting).T & self._required) | silent[:, None]
-        gaps = np.isnan(values).any(axis=2) | (values.shape[2] < (self._window or 1))
-        blamed = np.zeros(values.shape[:2], dtype=bool)
+        blamed = np.zeros_like(gaps)
         blamed[:, self._columns] = awaited & gaps[:, self._columns]
         return blamed
 

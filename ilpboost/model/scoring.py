@@ -1,5 +1,7 @@
 """From the truths of conditions to scores. Weights are summed as whole millionths, so scores are exact."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +9,18 @@ import numpy as np
 from ilpboost.arrays import Bools, Floats, Ints, Truths
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.truth import TruthPlan
-from ilpboost.model.evidence import MissingEvidence
+from ilpboost.model.evidence import Coverage, MissingEvidence
 from ilpboost.model.model import Model, conditions_of
-from ilpboost.model.rules import Rule, Split, Weights, millionths
+from ilpboost.model.rules import Rule, Split, Weights, going_then, millionths
+
+_BLOCK_STEPS = 2**15  # enough to repay the calls that each literal costs, yet within the cache
+
+
+class Observed(NamedTuple):
+    """All that a model needs of some examples: the truths of its conditions, and their `Coverage`."""
+
+    table: Truths
+    coverage: Coverage
 
 
 class Judgement(NamedTuple):
@@ -45,20 +56,48 @@ class Scorer:
         self._trees = [rule for rule in model.rules if isinstance(rule, Split)]
 
         plain = [rule for rule in model.rules if isinstance(rule, Rule)]
-        self._rows = [self.row_of[rule.condition] for rule in plain]
+        self._rows = np.array([self.row_of[rule.condition] for rule in plain], dtype=np.int64)
         shape = (len(plain), len(model.classes))
         self._when_true = millionths([rule.weights for rule in plain]).reshape(shape)
         self._when_false = millionths([rule.when_false for rule in plain]).reshape(shape)
+        # With a last row that counts the decided rules.
+        weights = np.vstack([self._when_true, self._when_false])
+        self._weights = np.column_stack([weights, np.ones(len(weights))]).T.copy()
+        self.block_steps = max(model.window or 1, min(_BLOCK_STEPS, 2**22 // (len(self.conditions) + 1)))
 
     def table(self, values: Floats) -> Truths:
         """The truths (n_conditions, n_examples) of `conditions`."""
         return self._plan.table(values[:, :, : self._horizon], self._columns)
 
+    def observe(self, values: Floats) -> Observed:
+        """Of examples (n_examples, n_variables, n_points)."""
+        return Observed(self.table(values), Coverage(values, values.shape[2]))
+
+    def sweep(self, values: Floats) -> Observed:
+        """Of every window of logs (n_logs, n_variables, n_points): the first of each log, then the second."""
+        assert self.model.window is not None
+        table = self._plan.sweep(values, self._columns, self.model.window)
+        n_windows = table.shape[1] * table.shape[2]
+        return Observed(table.reshape(len(table), n_windows), Coverage(values, self.model.window))
+
+    def along(self, values: Floats, firsts: Ints) -> Iterator[tuple[slice, Observed]]:
+        """Of the windows that start at some rising positions of one log, a block at a time."""
+        assert self.model.window is not None
+        edges = np.flatnonzero(np.diff((firsts - firsts[:1]) // self.block_steps, prepend=-1, append=-1))
+        for start, stop in pairwise(edges.tolist()):
+            first, last = firsts[start], firsts[stop - 1]
+            table, coverage = self.sweep(values[None, :, first : last + self.model.window])
+            if table.shape[1] > stop - start:
+                coverage.rows = firsts[start:stop] - first
+                table = table[:, coverage.rows]
+            yield slice(start, stop), Observed(table, coverage)
+
     def scores(self, table: Truths) -> tuple[Ints, Ints]:
         """The scores (n_examples, n_classes) in millionths, and how many rules each example decides."""
-        truth = table[self._rows]
-        scores = self._bias + _total(truth > 0, self._when_true) + _total(truth < 0, self._when_false)
-        decided = np.count_nonzero(truth, axis=0)
+        truth = table.take(self._rows, axis=0)
+        sides = np.concatenate([truth > 0, truth < 0]).astype(np.float64)
+        totals = (self._weights @ sides).astype(np.int64).T
+        scores, decided = totals[:, :-1] + self._bias, totals[:, -1]
         for tree in self._trees:
             weights, informed = self.outcome(tree, table, np.arange(table.shape[1]))
             scores += weights
@@ -82,27 +121,32 @@ class Scorer:
             weights[unknown] = node.blend(*mixed)
         return weights, informed
 
-    def judge(self, values: Floats, table: Truths | None = None, unfinished: bool = False) -> Judgement:
+    def judge(self, examples: Floats | Observed, unfinished: bool = False) -> Judgement:
         """The scores, and whether the evidence is enough for a class.
 
-        table: that of `values`, if it is at hand.
         unfinished: whether these are the beginnings of series, of which no whole window is expected.
         """
-        table = self.table(values) if table is None else table
+        table, coverage = examples if isinstance(examples, Observed) else self.observe(examples)
         scores, n_decided = self.scores(table)
-        classified, lacking = n_decided > 0, np.zeros(values.shape[:2], dtype=bool)
-        doubtful = np.flatnonzero((table == 0).any(axis=0))
-        if len(doubtful):
-            values, table = values[doubtful], table[:, doubtful]
-            unsettled = self._evidence.unsettled(values, table, unfinished)
+        classified, lacking = n_decided > 0, np.zeros((len(scores), len(self._columns)), dtype=bool)
+        if np.count_nonzero(table) < table.size:
+            doubtful = np.flatnonzero(~table.all(axis=0))
+            n_present, table = coverage.n_present[doubtful], table[:, doubtful]
+            unsettled = self._evidence.unsettled(n_present, table, unfinished)
             classified[doubtful] &= self._holds_out(scores[doubtful].argmax(axis=1), table, unsettled)
             if (lost := ~classified[doubtful]).any():
+                gaps = n_present[lost] < max(coverage.n_points, self.model.window or 1)
                 silent = n_decided[doubtful[lost]] == 0
                 counting = unsettled[:, lost] & self._reached(table[:, lost])
-                lacking[doubtful[lost]] = self._evidence.blamed(
-                    values[lost], counting, unsettled[:, lost], silent
-                )
+                lacking[doubtful[lost]] = self._evidence.blamed(gaps, counting, unsettled[:, lost], silent)
         return Judgement(scores, n_decided, classified, lacking)
+
+    def judge_in_log(self, windows: Observed, opening: Bools | None) -> Judgement:
+        """A window that is `opening`, and so starts before its log, has a class only if that is proven."""
+        judgement = self.judge(windows)
+        if opening is not None and opening.any():
+            judgement.classified[opening] &= self.proven(windows.table[:, opening])
+        return judgement
 
     def proven(self, table: Truths) -> Bools:
         """Where the winner beats every rival with each undecided rule at its worst."""
@@ -153,15 +197,10 @@ class Scorer:
         """For each condition, where it is a rule's or lies on an example's way through a tree."""
         reached = np.zeros(table.shape, dtype=bool)
         reached[self._rows] = True
-        pending: list[tuple[Split | Weights, Bools]] = [
-            (tree, np.ones(table.shape[1], bool)) for tree in self._trees
-        ]
-        while pending:
-            node, here = pending.pop()
-            if isinstance(node, Split) and here.any():
-                row = self.row_of[node.literal]
-                reached[row] |= here
-                pending += [(node.then, here & (table[row] >= 0)), (node.otherwise, here & (table[row] <= 0))]
+        for tree in self._trees:
+            # Both branches of an unknown test are reached.
+            for split, part in tree.reaches(lambda split: going_then(table[self.row_of[split.literal]], 0.5)):
+                reached[self.row_of[split.literal]] |= part > 0
         return reached
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Bools, Floats, Ints, Truths
+from ilpboost.arrays import Bools, Floats, Ints
 from ilpboost.data.batch import lengths
 from ilpboost.limits import MILLION
 from ilpboost.model.scoring import Scorer, lead
@@ -18,22 +18,22 @@ class Verdicts(NamedTuple):
     informed: Bools
 
 
-def verdicts(scorer: Scorer, values: Floats, table: Truths | None = None) -> Verdicts:
+def verdicts(scorer: Scorer, values: Floats) -> Verdicts:
     """A class is decided by the first stop whose lead it reached, or else by being proven.
 
     A full window has no use for stops: its class is decided if it has one.
     """
     winners, points = _first_stops(scorer, values)
-    table = scorer.table(values) if table is None else table
-    scores, _, classified, _ = scorer.judge(values, table)
+    observed = scorer.observe(values)
+    scores, _, classified, _ = scorer.judge(observed)
     full = lengths(values) >= (scorer.model.window or np.inf)
     stopped = (points > 0) & ~full
-    decided = stopped | np.where(full, classified, scorer.proven(table))
+    decided = stopped | np.where(full, classified, scorer.proven(observed.table))
     return Verdicts(np.where(stopped, winners, scores.argmax(axis=1)), decided, stopped | classified)
 
 
-def earliest(scorer: Scorer, values: Floats) -> tuple[Ints, Ints]:
-    """Each example's class, and the length of its shortest prefix that is decided, or else its own."""
+def earliest(scorer: Scorer, values: Floats) -> tuple[Ints, Ints, Bools]:
+    """Each example's class, the points that it took to decide it or else all, and whether a stop did."""
     winners, points = _first_stops(scorer, values)
     stopped = points > 0
     points = np.where(stopped, points, lengths(values))
@@ -47,7 +47,7 @@ def earliest(scorer: Scorer, values: Floats) -> tuple[Ints, Ints]:
         holds = scorer.proven(scorer.table(cut(values[proven], middle)))
         too_few, enough = np.where(holds, too_few, middle), np.where(holds, middle, enough)
     points[proven] = enough
-    return winners, points
+    return winners, points, stopped
 
 
 def cut(values: Floats, n_points: Ints) -> Floats:

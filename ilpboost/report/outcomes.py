@@ -51,8 +51,8 @@ def outcomes_of(rules: RuleSet, X: Any, actual: Ints, classes: Sequence[Label]) 
             predicted[rows, column] = np.where(classified, places[scores.argmax(axis=1)], NO_CLASS)
         probabilities[rows, places] = rules.probabilities_of(scores / MILLION)
         if stops_early:
-            winners, needed[rows] = stopping.earliest(scorer, values)
-            early[rows] = np.where(stopping.verdicts(scorer, values).informed, places[winners], NO_CLASS)
+            winners, needed[rows], is_stopped = stopping.earliest(scorer, values)
+            early[rows] = np.where(is_stopped | classified, places[winners], NO_CLASS)
     by_tenth = predicted if len(tenths) > 1 and n_points.max() > 1 else None
     outcomes = Outcomes(actual, predicted[:, -1], probabilities, by_tenth)
     used = np.divide(needed, n_points, out=np.ones(n), where=n_points > 0)

@@ -97,7 +97,7 @@ class JudgedExamples:
             if places is not None and (labels := log.standing_labels()) is not None:
                 stretches = np.cumsum(np.append(False, labels[1:] != labels[:-1]))
                 firsts = places[own := places[:, 0] == number, 1]
-                plain[own] = stretches[firsts] == stretches.take(firsts + self.data.n_points - 1, mode="clip")
+                plain[own] = stretches[firsts.clip(0)] == stretches[firsts + self.data.n_points - 1]
         return plain
 
     def typical(self, among: Bools, *preferred: Bools) -> int | None:

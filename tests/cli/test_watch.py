@@ -8,29 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ilpboost import RuleSet, read_dataset
-from ilpboost.io.stream import read_stream
+from ilpboost import RuleSet
 from ilpboost.model.inputs import Inputs
-
-MODEL = "variables a b\nstep 60\nLiteral low high\npoint_le(E, a - b, 1, 0) 1 -1"
-
-
-def log(form="%Y-%m-%d %H:%M:%S", header="time,b,a", start="2024-03-31 23:50", n=30, **zone):
-    stamps = pd.date_range(start, periods=n, freq="min", **zone).delete([4, 5, 12]).strftime(form)
-    return header + "\n" + "".join(f"{stamp},{row + 1}.5,{-row}.25\n" for row, stamp in enumerate(stamps))
-
-
-def watched(text, **options):
-    points = list(read_stream([text], RuleSet.from_table(MODEL), **options))
-    values = np.full((2, points[-1].position + 1), np.nan)
-    for point in points:
-        values[:, point.position] = point.values
-    return values
-
-
-def predicted(tmp_path, text, **options):
-    (tmp_path / "log.csv").write_text(text)
-    return read_dataset(tmp_path / "log.csv", model=RuleSet.from_table(MODEL), **options).X[0]
 
 
 @pytest.mark.parametrize(
@@ -54,65 +33,68 @@ def test_watch_writes_the_decision_or_else_the_best_class_at_the_end(run, stdin,
 @pytest.mark.parametrize(
     ("stdin", "message"),
     [
-        ("1\nBad\n", "line 2, column 1: 'Bad' is not a number"),
-        ("1,2\n", "line 1 has 2 cells"),
+        ("1,2\n", "2 cells"),
         ("a,b\n1,2\n", "header"),
         ("time;x\n0;1,234\n", "--decimal"),
-        ("time\tx\n0\t1.234\n1\t1.234,5\n", "line 3 has a decimal comma"),
-        ("time,x\n0,1\n0,2\n", "repeated"),
-        ("time,x\n1,1\n0,2\n", "goes back"),
     ],
 )
-def test_watch_refuses_what_it_might_misread(run, stdin, message):
+def test_watch_asks_at_the_start_about_what_it_might_misread(run, stdin, message):
     assert message in run("watch", "sign.rules", stdin=stdin, status=2)
 
 
-def test_another_step_needs_the_flag_as_it_does_in_a_file(run):
-    Path("m.rules").write_text("step 60\nLiteral low high\npoint_le(E, x, 1, 0) 1 -1")
-    text = "time;x;spare\n0;1;0\n30;1;0\n60;-1,234;0\n90;1,233;0\n"
-    flags = ["watch", "m.rules", "--decimal", ",", "--ignore", "spare"]
-    assert "--step 60" in run(*flags, stdin=text, status=2)
-    assert run(*flags, "--step", "60", stdin=text).endswith("2,60,low,yes,\n")
+@pytest.mark.parametrize(
+    ("stdin", "message"),
+    [
+        ("1\nBad\n", "line 2, column 1: 'Bad' is not a number"),
+        ("time,x\n0,1\n0,2\n", "line 3: this step has such a reading already; --id names"),
+        ("time,x\n1,1\n0,2\n", "line 3: the row is late"),
+    ],
+)
+def test_a_bad_row_is_told_of_and_ends_watch_only_if_asked(run, stdin, message):
+    assert message in run("watch", "sign.rules", stdin=stdin, both=True)
+    assert message in run("watch", "sign.rules", "--bad-rows", "stop", stdin=stdin, status=2)
+
+
+def test_rows_that_are_averaged_unasked_are_told_of(run):
+    Path("m.rules").write_text("step 60\nwindow 1\nLiteral low high\npoint_le(E, x, now, 0) 1 -1")
+    text = "time,x\n" + "".join(f"{30 * row},1\n" for row in range(40))
+    assert "--step" in run("watch", "m.rules", stdin=text, both=True)
+    assert "Warning" not in run("watch", "m.rules", "--step", "60", stdin=text, both=True)
+
+
+def test_rows_may_be_json(run):
+    Path("m.rules").write_text("step 60\nwindow 1\nLiteral 0 1\npoint_le(E, x, now, 0) 1 -1")
+    text = '{"id": "a", "time": 0, "x": 5}\n{"id": "a", "time": 60, "x": null}\n'
+    assert [*map(json.loads, run("watch", "m.rules", "--json", stdin=text).splitlines())] == [
+        {"id": "a", "points": 1, "time": "0", "predicted": 1, "decided": True, "note": ""},
+        {
+            "id": "a",
+            "points": 2,
+            "time": "60",
+            "predicted": None,
+            "decided": False,
+            "note": "no readings of x since 0",
+        },
+    ]
+
+
+@pytest.mark.parametrize(("end", "encoding"), [("\n", "utf-8"), ("\r", "utf-8"), ("\r\n", "utf-16")])
+def test_live_rows_are_answered_at_once_and_silence_by_the_wall_clock(run, end, encoding):
+    Path("m.rules").write_text("step 60\nwindow 1\nLiteral low high\npoint_le(E, x, now, 0) 1 -1")
+    command = [sys.executable, "-m", "ilpboost", "watch", "m.rules", "--silence", "0.5s"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as watch:
+        watch.stdin.write(end.join(["time,x", "0,0", "60,1", ""]).encode(encoding))
+        watch.stdin.flush()
+        lines = [watch.stdout.readline().decode() for _ in range(4)]
+        watch.stdin.close()
+        assert watch.wait(timeout=60) == 0
+    assert [row["predicted"] for row in rows_of("".join(lines))] == ["low", "high", ""]
 
 
 def test_watch_slides_the_window_and_reports_each_change(run):
     Path("m.rules").write_text("window 2\nLiteral low high\npoint_le(E, x, 1, 0) 1 -1")
     rows = run("watch", "m.rules", stdin="0\n0\n0\n1\n1\nNaN\n0\n").splitlines()[1:]
-    assert rows == ["2,,low,yes,", "4,,high,yes,", "6,,,no,no readings of x since position 4", "7,,low,yes,"]
-
-
-LOGS = {
-    "date and time": (log("%Y-%m-%d,%H:%M", "Date,Time,b,a"), {}),
-    "the day shows first": (log("%d/%m/%Y %H:%M"), {}),
-    "unnamed stamps": (log(header="when,b,a"), {}),
-    "title and units": (log(header="Plant 4\n\ntime,b,a\n,degC,mm/s"), {}),
-    "decimal commas": (log().replace(",", ";").replace(".", ","), {}),
-    "thousands": (log().replace(",", ";").replace(".5", ",500").replace(".25", ""), {"decimal": "."}),
-    "milliseconds": ("time,b,a\n" + "".join(f"{1711843200000 + 60000 * m},1,{m}\n" for m in (0, 1, 3)), {}),
-    "spring": (log(start="2024-03-31 01:50", tz="Europe/Madrid"), {"timezone": "Europe/Madrid"}),
-    "autumn": (log(start="2024-10-27 01:50", n=140, tz="Europe/Madrid"), {"timezone": "Europe/Madrid"}),
-}
-
-
-@pytest.mark.parametrize("name", LOGS)
-def test_a_stream_reads_like_its_file(tmp_path, name):
-    text, options = LOGS[name]
-    np.testing.assert_array_equal(watched(text, **options), predicted(tmp_path, text, **options))
-
-
-@pytest.mark.parametrize("seconds_apart", [60, 20])
-def test_a_stream_falls_on_the_same_grid_as_its_file(tmp_path, seconds_apart):
-    rng = np.random.default_rng(0)
-    seconds = np.delete(np.arange(90) * seconds_apart + rng.integers(-2, 3, 90), [30, 31, 32, 33, 50])
-    stamps = np.datetime64("2024-03-14T10:00:00") + seconds
-    text = "timestamp,b,a\n" + "".join(f"{stamp},{rng.normal():.2f},{rng.normal():.2f}\n" for stamp in stamps)
-    np.testing.assert_array_equal(watched(text), predicted(tmp_path, text))
-
-
-def test_a_stream_does_not_merge_machines():
-    rows = (f"{row // 2 * 60 + row % 2 * 7},m{row % 2},1,2\n" for row in range(40))
-    with pytest.raises(ValueError, match="id='machine'"):
-        watched("time,machine,a,b\n" + "".join(rows))
+    assert rows == ["1,,low,yes,", "4,,high,yes,", "6,,,no,no readings of x since position 4", "7,,low,yes,"]
 
 
 @pytest.mark.parametrize("lines", [b"0\n-1\n", b"time,x\ns,V\n0,0\n1,-1\n"])
@@ -174,7 +156,7 @@ def test_watch_and_evaluate_give_the_same_changes_of_state(run, seed):
         for log in logs
         for change in log["changes"]
     }
-    rows = rows_of(run("watch", "m.rules", *flags, stdin=Path("log.csv").read_text()))
+    rows = rows_of(run("watch", "m.rules", "--silence", "never", *flags, stdin=Path("log.csv").read_text()))
     changed = {log["name"] for log in logs if log["changes"]}
     assert len(expected) > 8 and {row["id"] for row in rows} == {"a", "b", "c"}
     assert expected == {
@@ -199,13 +181,13 @@ OUTAGE = "time,x\n2025-03-01 10:00,0\n2025-03-01 10:01,0\n2025-03-01 10:02,0\n{}
 def test_an_outage_is_one_change_with_its_time_and_its_cause(run):
     Path("m.rules").write_text("step 60\nwindow 2\nhold x: 2\nLiteral low high\npoint_le(E, x, now, 0) 1 -1")
     assert run("watch", "m.rules", stdin=OUTAGE.format("2125-03-01 10:00")).splitlines()[1:] == [
-        "2,2025-03-01T10:01,low,yes,",
+        "1,2025-03-01T10:00,low,yes,",
         "6,2025-03-01T10:05,,no,no readings of x since 2025-03-01T10:02",
         "52594561,2125-03-01T10:00,high,yes,",
     ]
     rows = rows_of(run("watch", "m.rules", "--every", stdin=OUTAGE.format("2025-03-01 10:09")))
     assert [row["time"][-2:] for row in rows] == [f"0{minute}" for minute in range(10)]
-    assert [row["predicted"] for row in rows] == ["", *["low"] * 4, *[""] * 4, "high"]
+    assert [row["predicted"] for row in rows] == [*["low"] * 5, *[""] * 4, "high"]
 
 
 def test_each_series_of_a_stream_gets_one_decision(run):
@@ -225,5 +207,5 @@ def test_a_wild_sensor_is_told_of_once_although_the_state_stays(run):
     assert told.splitlines() == [
         "Warning: point 7: x reaches 9999.0, far outside its training range of 0 to 9",
         "points,time,predicted,decided,note",
-        "4,,ok,yes,",
+        "1,,ok,yes,",
     ]

@@ -33,7 +33,7 @@ def say(run):
         ("--example '2024-03-01 10:02'", "10:02", "low"),
         ("--example 2024-03-01T10:01:00.000 --stride 1", "10:01", "high"),
         ("--points 3", "10:01", "high"),
-        ("--points 1", "10:00", None),
+        ("--points 1", "10:00", "low"),
         ("--at '2024-03-01 10:02'", "10:01", "high"),
         ("--at 10:02:59", "10:01", "high"),
         ("n.csv --at 11:02", "11:01", "high"),
@@ -49,8 +49,7 @@ def test_explain_finds_a_window(say, choice, start, winner):
 
 def test_explain_gives_the_class_that_watch_gave_before_the_window_was_full(say):
     Path("m.rules").write_text(
-        "step 60\nwindow 4\nLiteral low high\npoint_le(E, x, 0, 0) 1 -1\npoint_le(E, x, 3, 0) 5 -5\n"
-        "stop at 1 lead 1"
+        "step 60\nwindow 4\nLiteral low high\npoint_le(E, x, 0, 0) 1 -1\npoint_le(E, x, now, 0) 5 -5"
     )
     assert json.loads(say("explain m.rules m.csv --points 1 --json"))["winner"] == "low"
 
@@ -77,7 +76,7 @@ def test_one_moment_of_a_long_log_costs_one_window():
     log = Log(None, np.arange(1e6)[None], np.arange(1e6))
     dataset = cut_windows([log], Layout(("x",), 1.0, window=600), stride=600)
     tracemalloc.start()
-    one, _, _ = pick_window(dataset, None, "777777", None)
+    one, _ = pick_window(dataset, None, "777777", None)
     rules = RuleSet.from_table("window 600\nLiteral a b\npoint_le(E, x, now, 0) 1 -1")
     sentence, peak = rules.explain(one).reasons[0].sentence, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -35,7 +35,7 @@ def test_a_reading_stands_for_at_most_its_hold(points, hold):
         next((value for value in points[max(0, at - hold) : at + 1][::-1] if value == value), nan)
         for at in range(len(points))
     ]
-    assert_array_equal(held(np.array([points]), [hold])[0], expected)
+    assert_array_equal(held(np.array(points), hold)[0], expected)
 
 
 def test_the_default_hold_bridges_ordinary_gaps_and_no_outage():
@@ -46,7 +46,7 @@ def test_the_default_hold_bridges_ordinary_gaps_and_no_outage():
 
 def test_windows_are_held_labelled_and_named():
     data = cut([log("a", [1, nan, nan, 4, 5], "oo ff"), log("b", [6, 7], "fo")], 3, 3, hold=1, newest=True)
-    assert_array_equal(data.X[:, 0], [[1, 1, nan], [nan, 4, 5], [6, 7, nan]])
+    assert_array_equal(data.X[:, 0], [[1, 1, nan], [nan, 4, 5], [nan, 6, 7]])
     assert (data.y.tolist(), data.groups.tolist()) == (["o", "f", "o"], ["a", "a", "b"])
     assert data.ids.tolist() == ["a@2024-03-14T10:00", "a@2024-03-14T10:02", "b@2024-03-14T10:00"]
     assert_array_equal(data.ending_at(0, 3).X[0, 0], [1, nan, 4])

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from ilpboost import RuleSet, evaluate, read_dataset
 from ilpboost.cli import main
 from ilpboost.model.inputs import Inputs
+from ilpboost.model.state import opened
 from ilpboost.swi import example_text
 
 START = 1_740_871_800
@@ -55,7 +56,10 @@ def logs(draw):
 def readings(log):
     """The latest first, since the order of the facts matters only among those of one time."""
     cells = log.sort_values("time", ascending=False, kind="stable").melt("time").fillna("missing")
-    return "".join(f"reading(p1, {name}, {time}, {value}).\n" for time, name, value in cells.to_numpy())
+    other = [(time - 17, "other", 0) for time in log["time"]]  # which must not move the grid
+    return "".join(
+        f"reading(p1, {name}, {time}, {value}).\n" for time, name, value in [*cells.to_numpy(), *other]
+    )
 
 
 def watched(path, text):
@@ -92,7 +96,7 @@ def test_watch_evaluate_and_prolog_give_the_same_changes_of_state(program, follo
         for change, row in zip(judged.changes, rows, strict=True):
             time = int(log.time[0]) + 60 * change.step
             assert (pd.Timestamp(row["time"]).timestamp(), row["predicted"]) == (time, change.label or "")
-            window = judged.values[None, :, : change.step + 1][:, :, -rules.window :]
+            window = opened(judged.values, rules.window)[None, :, change.step : change.step + rules.window]
             lacking = [] if change.label else np.flatnonzero(rules.scorer.judge(window).lacking).tolist()
             events.append([time, rules.classes.index(change.label) if change.label else -1, lacking])
         cases.append((rules, readings(log), [ask]))
@@ -106,7 +110,7 @@ def test_a_window_has_the_points_that_python_holds(program, followed, tmp_path):
     for rules, log, judged, _ in prologs.share(program, followed):
         origin, last, goals = int(log.time[0]), judged.values.shape[1] - 1, []
         for step, time in [(last, "_"), *((step, origin + 60 * step) for step in range(0, last, 11))]:
-            window = example_text(rules, judged.values[:, : step + 1][:, -rules.window :])
+            window = example_text(rules, opened(judged.values, rules.window)[:, step : step + rules.window])
             goals.append(f"T = {time}, m_window_at(p1, T, E), E == {window}, T == {origin + 60 * step}")
         cases.append((rules, readings(log), [*goals, "say(1)"]))
     assert prologs.answers(program, cases, tmp_path) == [1] * len(cases)
@@ -116,7 +120,15 @@ def test_a_time_belongs_to_the_step_that_it_falls_in(ask):
     rules = RuleSet.from_table("step 60\nwindow 2\nhold x: 1\nLiteral a b\npoint_le(E, x, now, 0) 1 0")
     own = "reading(s, x, 0, 1). reading(s, x, 57, 2). reading(s, x, 121, 3).\n"
     goal = "forall(member(T, [-1, 56, 57, 119.5, 120, 240, 9000]), (m_window_at(s, T, [x-V]), say(V)))"
-    windows = ["[]", "[1.0]", "[1.0,2.0]", "[1.0,2.0]", "[2.0,3.0]", "[3.0,missing]", "[missing,missing]"]
+    windows = [
+        "[missing,missing]",
+        "[missing,1.0]",
+        "[1.0,2.0]",
+        "[1.0,2.0]",
+        "[2.0,3.0]",
+        "[3.0,missing]",
+        "[missing,missing]",
+    ]
     assert ask({"m": rules.to_prolog("m"), "own": own}, goal) == windows
 
 
@@ -125,4 +137,4 @@ def test_an_outage_of_centuries_takes_no_time(ask):
     own = "reading(s, x, 0, 0). reading(s, x, 10000000000, 1).\n"
     goal = "m_events(s, Events), say(Events), error_of(m_events(typo, _), N), say(N)"
     answers = ask({"m": RuleSet.from_table(text).to_prolog("m"), "own": own}, goal)
-    assert answers == ["[1000001-a,6000000-unknown([x])]", "existence_error"]
+    assert answers == ["[999999-a,6000000-unknown([x])]", "existence_error"]

@@ -65,7 +65,7 @@ def drawn(*pairs):
         (".....cc.....", ".....hh.....", (), 1, 0),
         (".....hhcc...", ".....hhcc...", (0, 0), 2, 0),
         ("...h h.h....", "............", (), 0, 3),
-        ("h", "h", (), 1, 0),  # shorter than a window
+        ("h", "h", (0,), 1, 0),  # shorter than a window
     ],
 )
 def test_faults_and_alarms(readings, labels, delays, n_faults, n_false):
@@ -79,11 +79,12 @@ def test_the_figures_in_all_and_for_each_log():
     found = json.loads(json.dumps(result.to_dict(), allow_nan=False))["events"]
     assert [found[name] for name in ("n_faults", "n_caught", "median_delay")] == [2, 1, 120]
     assert found["false_alarms_per_day"] == 1440 / (14 + 8)  # half of the second log has no class
-    assert found["unclassified_share"] == (3 + 3 + 8) / 30
+    assert found["unclassified_share"] == (1 + 1 + 8) / 30
     first = found["logs"][0]
     assert first["faults"][0]["caught"] == "2025-01-01T00:10"
     assert [(each["points"], each["class"], each["false"]) for each in first["changes"]] == [
-        (4, "hot", True),
+        (2, "ok", False),
+        (5, "hot", True),
         (7, "ok", False),
         (11, "hot", False),
     ]

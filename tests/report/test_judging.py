@@ -122,7 +122,7 @@ def test_evaluate_reports_each_log_of_a_folder(run, logs):
         "Caught 9 of 9 faults, with a median delay of 0 s\n"
         "3 false alarms in 2.95 h of watching, or 24.4 a day"
     )
-    assert ["b", "59", "min", "3", "3", "0", "s", "1", "24.4", "3.4%"] in [
+    assert ["b", "59", "min", "3", "3", "0", "s", "1", "24.4", "0.0%"] in [
         line.split() for line in text.splitlines()
     ]
     assert (

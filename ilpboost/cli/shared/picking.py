@@ -29,8 +29,8 @@ def pick_example(dataset: Dataset, name: str | None) -> tuple[Dataset, Label | N
 
 def pick_window(
     dataset: Dataset, name: str | None, at: str | None, points: int | None
-) -> tuple[Dataset, Label | None, int | None]:
-    """The one window that is built, the label of its last row, and its points if it is not yet full.
+) -> tuple[Dataset, Label | None]:
+    """The one window that is built, and the label of its last row.
 
     name: that of a log, or the id of a window, which is its start after the name of its log.
     """
@@ -60,7 +60,7 @@ def pick_window(
         raise DataError(f"{at} comes more than once in the log; give its date, or pass one of {choices}")
     labels = logs[number].standing_labels()
     label = None if labels is None else labels[[end]].tolist()[0]
-    return dataset.ending_at(number, end), label, end + 1 if end + 1 < window else None
+    return dataset.ending_at(number, end), label
 
 
 def _named(logs: dict[int, Log], name: str) -> tuple[dict[int, Log], str | None]:

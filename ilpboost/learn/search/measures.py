@@ -8,7 +8,7 @@ evidence, in nats, that grows with the logarithm of the number of tries.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 from typing import ClassVar, NamedTuple, Self
@@ -85,7 +85,7 @@ class Source:
 
     @cached_property
     def _by_position(self) -> Track:
-        return replace(self.track, values=np.ascontiguousarray(self.track.values))
+        return self.track._replace(values=np.ascontiguousarray(self.track.values))
 
     def points(self, begin: int, end: int) -> Floats:
         """An interval (n_points, n_examples) with each position's points together, and NaN past the end."""

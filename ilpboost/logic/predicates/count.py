@@ -1,6 +1,7 @@
 """How many points of an interval lie in a region."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ilpboost.arrays import Bools, Ints, Truths, truths
@@ -9,7 +10,7 @@ from ilpboost.logic.conditions import Literal
 from ilpboost.logic.digits import value_texts
 from ilpboost.logic.findings import Mark, Seen
 from ilpboost.logic.intervals import Interval
-from ilpboost.logic.regions import Region, Regions, checked_region
+from ilpboost.logic.regions import Bounds, Inline, Region, Regions, checked_region
 from ilpboost.logic.timeline import Timeline
 
 
@@ -28,7 +29,13 @@ class RegionLiteral(Literal):
         regions.bounds(self.signal, self.region)
 
     def inside(self, interval: Interval, regions: Regions) -> Bools:
-        return interval.inside(regions.bounds(self.signal, self.region))
+        return interval.inside(self._own_bounds or regions.bounds(self.signal, self.region))
+
+    @cached_property
+    def _own_bounds(self) -> Bounds | None:
+        """Those of a region that needs no declaration."""
+        is_word = isinstance(getattr(self.region, "value", 0), str)
+        return self.region.bounds if isinstance(self.region, Inline) and not is_word else None
 
     def side(self, regions: Regions, inside: bool = True) -> str:
         return self.region.words(self.signal, regions, inside)

@@ -1,6 +1,7 @@
 """The value of a single point."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ilpboost.arrays import Truths, truths
@@ -24,7 +25,7 @@ class PointLe(Literal):
     def _checked(self) -> dict[str, Any]:
         return {"threshold": finite(self.threshold, "the threshold")}
 
-    @property
+    @cached_property
     def interval(self) -> tuple[int, int]:
         return self.point, self.point
 

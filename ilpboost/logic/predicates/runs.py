@@ -8,7 +8,7 @@ import numpy as np
 from ilpboost.arrays import Array, Bools, Ints, Truths, truths
 from ilpboost.limits import whole
 from ilpboost.logic.findings import Mark, Seen
-from ilpboost.logic.intervals import Interval
+from ilpboost.logic.intervals import Interval, sliding
 from ilpboost.logic.predicates.count import RegionLiteral
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
@@ -17,7 +17,7 @@ from ilpboost.prose import counted
 
 
 @dataclass(frozen=True, eq=False)
-class Runs(RegionLiteral):
+class RunLiteral(RegionLiteral):
     n: int
 
     def _checked(self) -> dict[str, Any]:
@@ -34,7 +34,7 @@ class Runs(RegionLiteral):
         return Mark(self.signal, seen.begin, seen.end, bands, picked or tuple(seen.positions))
 
 
-class Lasts(Runs):
+class Lasts(RunLiteral):
     """`n` points in a row are inside the region."""
 
     predicate = "lasts"
@@ -45,11 +45,12 @@ class Lasts(Runs):
 
     def decide(self, interval: Interval, regions: Regions) -> Truths:
         inside, starts = self.inside(interval, regions), max(0, self.n_points - self.n + 1)
-        true = interval.count(_run_starts(inside, self.n), 0, starts) > 0
+        fitting = max(0, interval.readable.stop - self.n + 1)  # the starts from which a run can be read whole
+        true = interval.count(sliding(np.logical_and, inside, self.n), 0, fitting) > 0
         if not starts or interval.is_whole:
             return truths(true, ~true)
         hopeful = inside | np.isnan(interval.values)
-        possible = interval.count(_run_starts(hopeful, self.n), 0, starts) > 0
+        possible = interval.count(sliding(np.logical_and, hopeful, self.n), 0, fitting) > 0
         # A run that reaches past an end of the track can be moved to that end of the interval.
         possible |= (interval.count(~hopeful, 0, self.n) == 0) | (interval.count(~hopeful, starts - 1) == 0)
         return truths(true, ~possible)
@@ -74,7 +75,7 @@ class Lasts(Runs):
         return f"was {side} for only {length} in a row{during}, which is less than {timeline.length(self.n)}"
 
 
-class Episodes(Runs):
+class Episodes(RunLiteral):
     """The points that are present have at least `n` separate stretches inside the region."""
 
     predicate = "episodes"
@@ -114,20 +115,12 @@ def count_episodes(interval: Interval, inside: Bools) -> Array:
     if count.ndim == 1:
         return count
     # An episode that began before a sliding interval counts too, if the interval has a point of it.
-    return np.asarray(count + interval.count(continued, 0, 1) * (interval.missing() < interval.n_points))
+    first, has_points = interval.readable.start, interval.missing() < interval.n_points
+    return np.asarray(count + interval.count(continued, first, first + 1) * has_points)
 
 
 def _occasions(count: int) -> str:
     return counted(count, "separate " * (count > 1) + "occasion")
-
-
-def _run_starts(mask: Bools, length: int) -> Bools:
-    """Where `length` marked points in a row begin. The last rows, where none can, are left off."""
-    runs, known = mask, 1  # each step doubles the length that is known
-    while known < length:
-        step = min(known, length - known)
-        runs, known = runs[:-step] & runs[step:], known + step
-    return runs
 
 
 def _carried(mask: Bools, present: Bools) -> Bools:

@@ -135,14 +135,18 @@ class Resembles(Literal):
     def decide(self, interval: Interval, regions: Regions) -> Truths:
         means, least = interval.track, min(self.r, _PERFECT)
         every, n_examples = self.shape.starts(self.begin, self.end), means.values.shape[1]
-        starts, size = self.shape.within(means, every), max(1, _STRETCHES_AT_ONCE // max(1, n_examples))
-        best, complete = np.full(n_examples, -np.inf), np.full(n_examples, len(starts) == len(every))
-        for at in range(0, len(starts), size):
-            correlations = self.shape.correlations(means, starts[at : at + size])
-            np.fmax(best, np.fmax.reduce(correlations), out=best)
-            if means.gaps:
-                complete &= ~np.isnan(correlations).any(axis=0)
-        return truths(best >= least, (best < least) & complete)
+        starts = self.shape.within(
+            means, self.shape.starts(self.begin, self.begin + interval.readable.stop - 1)
+        )
+        at_worst = -1 if len(starts) == len(every) else 0  # a stretch that cannot be read may have the shape
+        if not starts:
+            return np.full(interval.point(0).shape, at_worst, dtype=np.int8)
+        tried, size = interval.tried(starts), max(1, _STRETCHES_AT_ONCE // max(1, n_examples))
+        found = np.empty((len(tried), n_examples), dtype=np.int8)
+        for at in range(0, len(tried), size):
+            correlations = self.shape.correlations(means, tried[at : at + size])
+            found[at : at + size] = truths(correlations >= least, correlations < least)
+        return np.asarray(np.maximum(interval.best(found, starts), at_worst))
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
         verb = timeline.verb("has", "had") if affirmed else timeline.verb("lacks", "lacked")

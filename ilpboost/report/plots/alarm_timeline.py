@@ -12,8 +12,9 @@ from matplotlib.ticker import MaxNLocator
 
 from ilpboost.arrays import Floats
 from ilpboost.data.dataset import Dataset
+from ilpboost.data.windows import windows_at
 from ilpboost.errors import DataError, suggestion
-from ilpboost.model.state import windows_at
+from ilpboost.model.state import opened
 from ilpboost.prose import counted, plain_name
 from ilpboost.report.events import Events, LogEvents
 from ilpboost.report.importance import importance
@@ -144,7 +145,9 @@ def _sensors(log: LogEvents) -> list[int]:
         np.linspace(min(rules.window, log.n_steps) - 1, log.n_steps - 1, _N_WINDOWS).astype(int)
     )
     windows = Dataset(
-        windows_at(log.values, rules.window, steps), variables=rules.variables, states=rules.states
+        windows_at(opened(log.values, rules.window), rules.window, steps),
+        variables=rules.variables,
+        states=rules.states,
     )
     shares = importance(rules, windows).sum(axis=1)
     used = [rules.variables.index(name) for name in rules.used_variables]
