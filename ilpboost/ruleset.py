@@ -54,6 +54,7 @@ class RuleSet(Model):
         confirm: How many windows in a row must disagree with the state to change it.
         stopping: Pairs (points, lead): after that many points, a winner with that lead is decided.
         inputs: How the training data was read, and the ranges of its variables.
+        warnings: What its learner found doubtful. `show` and the report open with them.
         comments: Those of the declarations. They are no part of equality.
         name: The prefix of its Prolog predicates. It is no part of equality.
     """

@@ -16,7 +16,7 @@ model__check(Fact, Check) :-
     ( call(Check) -> true ; model__throw(domain_error(declaration, Fact)) ).
 
 % One clause for each declaration: what must hold of it. model__declared/1 refuses a second one.
-model__requirement(model_format(N), _, _, ( model__declared(model_format(_)), model__whole(N, 1, 2) )).
+model__requirement(model_format(N), _, _, ( model__declared(model_format(_)), model__whole(N, 1, 3) )).
 model__requirement(model_classes(Classes), _, _, ( model__distinct(atom, Classes) ; model__distinct(number, Classes) )).
 model__requirement(model_variables(Names), _, _, model__distinct(atom, Names)).
 model__requirement(model_states(V, Words), _, Vs,

@@ -32,7 +32,7 @@ SIGN = "Literal low '=cmd()'\npoint_le(E, x, 1, 0) 1 -1\n"
 
 FORMAT_2 = """\
 % A cooling circuit.
-format 2
+format 3
 variables inlet outlet flow valve
 states valve: closed open
 optional inlet
@@ -66,7 +66,7 @@ range flow: 0.5 9 varies
 """
 
 CLAUSE_FORM = """\
-format 2
+format 3
 variables pressure flow
 
 % The usual sign.

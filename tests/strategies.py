@@ -310,8 +310,14 @@ def rule_sets(draw, world):
         normal=draw(st.none() | st.sampled_from(classes)),
         confirm=draw(st.integers(1, 3)),
         inputs=Inputs(
-            {"missing": draw(st.lists(names, min_size=1, max_size=2))}, draw(columns), draw(ranges)
+            {"missing": draw(st.lists(names, min_size=1, max_size=2))},
+            draw(columns),
+            draw(ranges),
+            draw(st.none() | st.just("cycle")),
+            draw(st.dictionaries(variable, names)),
+            draw(st.lists(names, max_size=14)),
         ),
+        warnings=draw(st.lists(names, max_size=2)),
     )
 
 

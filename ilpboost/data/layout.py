@@ -23,6 +23,7 @@ class Layout:
         variables: A name for each variable.
         step: The time between two points, in seconds for clock times and else in the unit of the stamps.
         time_unit: For stamps that are plain numbers, the name of their column, such as "cycle".
+        units: The unit of each variable whose cells, or a row of units, named one.
         starts: The stamp of each example's position 0, as datetime64 or as a number.
         window: The number of points in an example, if the examples were cut from a continuous log.
         places: For windows, shape (n_examples, 2): the number of the log, and the first position in it.
@@ -48,6 +49,7 @@ class Layout:
     holds: Mapping[str, int] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
     time_unit: str | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def of_examples(self, key: Any) -> "Layout":
         key = key if isinstance(key, slice) or np.ndim(key) else [key]
@@ -64,7 +66,8 @@ class Layout:
         kept = set(variables or ())
         states = {name: words for name, words in self.states.items() if name in kept}
         holds = {name: hold for name, hold in self.holds.items() if name in kept}
-        return replace(self, variables=variables, states=states, holds=holds)
+        units = {name: unit for name, unit in self.units.items() if name in kept}
+        return replace(self, variables=variables, states=states, holds=holds, units=units)
 
     def of_points(self, points: range) -> "Layout":
         window = self.window and (len(points) or None)

@@ -1,10 +1,10 @@
 """What a rule set is made of."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from warnings import warn
 
 import numpy as np
 
@@ -19,11 +19,11 @@ from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Let
 from ilpboost.model import checks
 from ilpboost.model.comments import Comment
-from ilpboost.model.inputs import Inputs
+from ilpboost.model.inputs import Inputs, checked_texts
 from ilpboost.model.rules import Rule, Split, Weights, checked_weights
 from ilpboost.spelling import Label, checked_labels
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -47,6 +47,7 @@ class Model:
     confirm: int
     stopping: checks.Stopping
     inputs: Inputs
+    warnings: tuple[str, ...]
     comments: dict[str, Comment]
     name: str | None
 
@@ -70,6 +71,7 @@ class Model:
         confirm: int = 1,
         stopping: Iterable[tuple[int, float]] = (),
         inputs: Inputs | None = None,
+        warnings: Iterable[str] = (),
         comments: Mapping[str, Comment] | None = None,
         name: str | None = None,
     ) -> None:
@@ -85,7 +87,8 @@ class Model:
             checked_variables(variables),
             [optional] if isinstance(optional, str) else [*optional],
         )
-        checks.check_variables([*optional, *holds, *(inputs or Inputs()).ranges], variables)
+        inputs = inputs or Inputs()
+        checks.check_variables([*optional, *holds, *inputs.ranges, *inputs.units], variables)
         vars(self).update(
             classes=classes,
             rules=rules,
@@ -103,7 +106,8 @@ class Model:
             normal=None if normal is None else checks.checked_normal(normal, classes),
             confirm=whole(confirm, "confirm", least=1),
             stopping=checks.checked_stopping(stopping),
-            inputs=inputs or Inputs(),
+            inputs=inputs,
+            warnings=tuple(dict.fromkeys(checked_texts(warnings, "a warning"))),
             comments={key: comment for key, comment in (comments or {}).items() if comment},
             name=None if name is None else checks.checked_model_name(name),
         )
@@ -126,7 +130,7 @@ class Model:
                 raise ModelError(f"rule {number}: {error}") from None
         for condition in dict.fromkeys(conditions_of(self.rules)):
             for sentence in blind_spots(condition, self.window):
-                warnings.warn(sentence, ModelWarning, stacklevel=1)  # from here, so that each shows once
+                warn(sentence, ModelWarning, stacklevel=1)  # from here, so that each shows once
 
     @cached_property
     def used_variables(self) -> tuple[str, ...]:

@@ -35,7 +35,8 @@ def recorded(
         for row, name in enumerate(variables)
         if name in used and name not in layout.states and not absent[:, row].all()
     }
+    units = {name: unit for name, unit in layout.units.items() if name in variables}
     return {
         "optional": [name for name in optional if name in used],
-        "inputs": Inputs(layout.flags, layout.columns, ranges, layout.time_unit),
+        "inputs": Inputs(layout.flags, layout.columns, ranges, layout.time_unit, units),
     }

@@ -13,6 +13,7 @@ from ilpboost.spelling import atom, decimal, label_text, weight_text
 # Each kind has the arguments of its Prolog fact, and its line in table text. They are read in this order.
 KINDS = {
     "format": (["Version"], "format {}"),
+    "warning": (["Text"], "warning {}"),
     "labels": (["Kind"], ""),
     "classes": (["Labels"], ""),
     "variables": (["Names"], "variables {}"),
@@ -33,6 +34,8 @@ KINDS = {
     "read": (["Flag", "Values"], "read {}: {}"),
     "columns": (["Names"], "columns {}"),
     "range": (["Variable", "Low", "High", "Kind"], "range {}: {} {} {}"),
+    "unit": (["Variable", "Unit"], "unit {}: {}"),
+    "seen": (["Fingerprints"], "seen {}"),
 }
 RANGE_KINDS = ("may_be_flat", "varies")
 _NAMES_A_LINE = 12  # GNU Prolog cannot consult a fact with hundreds
@@ -68,6 +71,8 @@ def before_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
     """Those that give the rules their meaning."""
     now = None if prolog or model.window is None else model.window - 1
     yield Declaration("format", (), [str(FORMAT)])
+    for number, warning in enumerate(model.warnings):
+        yield Declaration("warning", (number,), [atom(warning, prolog)])
     if prolog:
         yield Declaration("classes", (), [[label_text(label, prolog) for label in model.classes]])
         if set(model.classes) <= {"true", "false"}:
@@ -128,11 +133,18 @@ def after_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
         first, last = _atoms([columns[0], columns[-1]], prolog)
         yield Declaration("columns", (0,), [first, last] if prolog else [f"{first} .. {last}"])
     else:
-        for line, start in enumerate(range(0, len(columns), _NAMES_A_LINE)):
-            yield Declaration("columns", (line,), [_atoms(columns[start : start + _NAMES_A_LINE], prolog)])
+        yield from _in_lines("columns", columns, prolog)
     for name, (low, high, varies) in model.inputs.ranges.items():
         ends = [decimal(low, prolog), decimal(high, prolog)]
         yield Declaration("range", (name,), [atom(name, prolog), *ends, RANGE_KINDS[varies]])
+    for name, unit in model.inputs.units.items():
+        yield Declaration("unit", (name,), _atoms([name, unit], prolog))
+    yield from _in_lines("seen", model.inputs.fingerprints, prolog)
+
+
+def _in_lines(kind: str, names: Sequence[str], prolog: bool) -> Iterator[Declaration]:
+    for line, start in enumerate(range(0, len(names), _NAMES_A_LINE)):
+        yield Declaration(kind, (line,), [_atoms(names[start : start + _NAMES_A_LINE], prolog)])
 
 
 def column_run(first: str, last: str) -> tuple[str, ...]:

@@ -78,6 +78,12 @@ class ModelReader:
         match term.text:
             case "format":
                 yield (whole(self._number(first), "the format", 1, FORMAT),)
+            case "warning":
+                yield len(self._declared["warning"]), self._name(first)
+            case "unit":
+                yield self._name(first), self._text(rest[0])
+            case "seen":
+                yield len(self._declared["seen"]), self._texts(first)
             case "labels":
                 yield (self._one_of(first, ["text"]),)
             case "classes":
@@ -201,7 +207,9 @@ class ModelReader:
         for _, label, term in self._each("normal"):
             with located(term):
                 normal = checks.checked_normal(self._label(label), weighing["classes"])
-        columns = [name for _, names, _ in self._each("columns") for name in names]
+        columns, seen = (
+            [name for _, names, _ in self._each(kind) for name in names] for kind in ("columns", "seen")
+        )
         flags = self._by_subject("read")
         time_unit = next(iter(flags.pop("unit", ())), None)
         return weighing | {
@@ -216,12 +224,15 @@ class ModelReader:
             "normal": normal,
             "confirm": self._value("confirm", 1),
             "stopping": self._by_subject("stop").items(),
-            "inputs": Inputs(flags, columns, self._by_subject("range"), time_unit),
+            "inputs": Inputs(
+                flags, columns, self._by_subject("range"), time_unit, self._by_subject("unit"), seen
+            ),
+            "warnings": self._by_subject("warning").values(),
             "comments": self._comments | {"end": self._found.rest()},
         }
 
     def _check_names(self, variables: Sequence[str], regions: Regions) -> None:
-        for kind in ("states", "optional", "hold", "range", "cuts", "region"):
+        for kind in ("states", "optional", "hold", "range", "unit", "cuts", "region"):
             for (subject, *_), _, term in self._each(kind):
                 names = subject.variables if kind in ("cuts", "region") else [subject]
                 with located(term):

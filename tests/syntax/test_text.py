@@ -112,7 +112,7 @@ def test_a_quoted_name_is_never_a_derived_variable():
         ("episodes(E, x, above(1), 0, 9, 3min) 1 1", 32, "how many there are"),
         ("normal c", 1, "the classes are a, b"),
         ("hold y: 3", 1, "unknown variable y"),
-        ("format 3", 1, "needs a newer ilpboost"),
+        ("format 4", 1, "needs a newer ilpboost"),
         ("not " * 5000 + "stays(E, x, 1, 2, 1)", 19521, "nested more than"),
         ("(" * 5000 + "stays(E, x, 1, 2, 1)" + ")" * 5000, 121, "nested more than 120"),
         ("stays(E, " + "(" * 5000 + "x" + ")" * 5000 + ", 1, 2, 1) 1 1", 129, "nested more than 120"),
