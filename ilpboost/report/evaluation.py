@@ -18,10 +18,9 @@ from ilpboost.learn.estimator import generator
 from ilpboost.limits import whole
 from ilpboost.progress import OnProgress, silent
 from ilpboost.report.arguments import classes_with, indices_of, labels_of, rules_of
-from ilpboost.report.labelled_logs import labelled_logs, whole_logs
+from ilpboost.report.events import labelled_logs, whole_logs
 from ilpboost.report.metrics import Comparison, Evaluation, summarise
-from ilpboost.report.outcomes import Outcomes, outcomes_of
-from ilpboost.report.replay import replay
+from ilpboost.report.replay import Outcomes, outcomes_of, replay
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 

@@ -13,7 +13,7 @@ from ilpboost.arrays import Bools, Floats, Ints
 from ilpboost.model.state import NO_CLASS
 from ilpboost.prose import NO_CLASS_HEADING, counted, figure_text, plain_name, table
 from ilpboost.report.events import Events
-from ilpboost.report.outcomes import TENTHS, Outcomes
+from ilpboost.report.replay import TENTHS, Outcomes
 from ilpboost.spelling import Label
 
 _WIDEST_HEADINGS = 80  # past this, the confusion matrix numbers its columns

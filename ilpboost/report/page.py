@@ -28,8 +28,8 @@ from ilpboost.prose import class_name, counted, listed, plain_name
 from ilpboost.report import plots
 from ilpboost.report.arguments import classes_with, indices_of, labels_of, rules_of
 from ilpboost.report.evaluation import evaluate
+from ilpboost.report.events import whole_logs
 from ilpboost.report.importance import importance
-from ilpboost.report.labelled_logs import whole_logs
 from ilpboost.report.metrics import Evaluation
 from ilpboost.report.plots.alarm_timeline import chosen_logs
 from ilpboost.report.plots.canvas import embedded

@@ -1,17 +1,63 @@
-"""Run an alarm over recorded logs, step by step, as `watch` would have."""
+"""Run a model over labelled examples, or over logs as `watch` would have. The figures are made from this."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilpboost.arrays import Floats, Ints
+from ilpboost.data.batch import lengths
 from ilpboost.limits import MILLION
+from ilpboost.model import stopping
+from ilpboost.model.alignment import blocks
 from ilpboost.model.state import NO_CLASS, NO_VERDICT, State, judge_steps, runs_of
 from ilpboost.report.arguments import indices_of
-from ilpboost.report.events import Events, log_events, summed
-from ilpboost.report.labelled_logs import NO_LABEL, LabelledLog
-from ilpboost.report.outcomes import Outcomes
+from ilpboost.report.events import NO_LABEL, Events, LabelledLog, log_events, summed
 from ilpboost.ruleset import RuleSet
+from ilpboost.spelling import Label
+
+TENTHS = 10
+
+
+class Outcomes(NamedTuple):
+    """A row for each example. Classes are indices, or NO_CLASS.
+
+    by_tenth: shape (n, TENTHS), the class after each tenth of the example's own length, for series.
+    early: the class where the stopping table stopped, for a model that has one.
+    used: the share of the example that was read by then.
+    """
+
+    actual: Ints
+    predicted: Ints
+    probabilities: Floats
+    by_tenth: Ints | None = None
+    early: Ints | None = None
+    used: Floats | None = None
+
+
+def outcomes_of(rules: RuleSet, X: Any, actual: Ints, classes: Sequence[Label]) -> Outcomes:
+    """`classes` holds those of the rules, in any order, and may hold more."""
+    scorer, n = rules.scorer, len(actual)
+    places = indices_of(rules.classes, classes)
+    tenths = [TENTHS] if rules.window else range(1, TENTHS + 1)  # a window is meant to be whole
+    predicted, probabilities = np.empty((n, len(tenths)), dtype=np.int64), np.zeros((n, len(classes)))
+    n_points, early, needed = np.zeros((3, n), dtype=np.int64)
+    stops_early = bool(rules.stopping) and not rules.window
+    for rows, values in blocks(rules, X):
+        n_points[rows] = lengths(values)
+        for column, tenth in enumerate(tenths):
+            scores, _, classified, _ = scorer.judge(
+                stopping.cut(values, -(-n_points[rows] * tenth // TENTHS))
+            )
+            predicted[rows, column] = np.where(classified, places[scores.argmax(axis=1)], NO_CLASS)
+        probabilities[rows, places] = rules.probabilities_of(scores / MILLION)
+        if stops_early:
+            winners, needed[rows], is_stopped = stopping.earliest(scorer, values)
+            early[rows] = np.where(is_stopped | classified, places[winners], NO_CLASS)
+    by_tenth = predicted if len(tenths) > 1 and n_points.max() > 1 else None
+    outcomes = Outcomes(actual, predicted[:, -1], probabilities, by_tenth)
+    used = np.divide(needed, n_points, out=np.ones(n), where=n_points > 0)
+    return outcomes._replace(early=early, used=used) if stops_early else outcomes
 
 
 def replay(
