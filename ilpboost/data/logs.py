@@ -9,6 +9,8 @@ import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 
+_HEALTHY = {"ok", "okay", "normal", "healthy", "good", "nominal", "none", "nofault", "false", "0", "0.0"}
+
 
 @dataclass(frozen=True, eq=False)
 class Log:
@@ -61,3 +63,15 @@ def default_holds(logs: Sequence[Log], variables: Sequence[str], window: int) ->
         usual = np.quantile(intervals, 0.9, method="lower") if len(intervals) else 1
         holds[name] = max(int(intervals[intervals <= 3 * usual].max(initial=1)) - 1, math.ceil(window / 10))
     return holds
+
+
+def normal_class(labels: Sequence[Any], counts: Sequence[float] | Array) -> Any:
+    """The class that is no fault, unless the user says otherwise, or None if nothing points to one.
+
+    It is the commonest of those with a healthy name, or else one that is twice as common as any other.
+    """
+    ranked = sorted(zip(labels, counts, strict=True), key=lambda pair: -pair[1])
+    for label, _ in ranked:
+        if str(label).casefold().translate(dict.fromkeys(b" _-")) in _HEALTHY:
+            return label
+    return ranked[0][0] if len(ranked) == 1 or ranked[0][1] >= 2 * ranked[1][1] else None

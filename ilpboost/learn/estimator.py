@@ -83,7 +83,7 @@ class LiteralClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         y = X.y if isinstance(X, Dataset) and y is None else y
         given, width = _checked(X)
         batch = training_batch(given, self.variables)
-        data = training_set(batch, y, sample_weight, self.class_weight, groups)
+        data = training_set(batch, y, sample_weight, self.class_weight, groups, X)
         with one_thread(), progress("Learning", self.verbose) as report:
             self.rules_ = self._learn(data, generator(self.random_state), report)
         _ = self.rules_.scorer  # laid out now, so that the first prediction is as quick as the rest

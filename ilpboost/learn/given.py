@@ -198,7 +198,7 @@ def refit(
     batch = training_batch(X, variables)
     model = _for_variables(rules, batch, named_here=variables is not None)
     y = getattr(X, "y", None) if y is None else y
-    data = training_set(aligned(model, batch), y, sample_weight, class_weight, groups)
+    data = training_set(aligned(model, batch), y, sample_weight, class_weight, groups, X)
     if len(data.classes) < 2:
         raise DataError("every example has the same class, and new weights need two")
     conditions = list(dict.fromkeys(conditions_of(model)))

@@ -15,8 +15,10 @@ from sklearn.utils.validation import column_or_1d
 
 from ilpboost.arrays import Array, Floats, Ints, Truths
 from ilpboost.data.batch import Batch, lengths
+from ilpboost.data.fingerprints import fingerprints_of
 from ilpboost.data.folds import Fold, folds_of, group_numbers, with_groups
 from ilpboost.data.layout import Layout
+from ilpboost.data.logs import normal_class
 from ilpboost.errors import DataError
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.regions import Regions
@@ -25,7 +27,7 @@ from ilpboost.model.model import conditions_of
 from ilpboost.model.recording import recorded
 from ilpboost.model.rules import Rule, Split, Weights, rounded
 from ilpboost.ruleset import RuleSet
-from ilpboost.spelling import checked_labels, label_text
+from ilpboost.spelling import Label, checked_labels, label_text
 
 _VALUES_A_PIECE = 2**20
 
@@ -37,9 +39,10 @@ class TrainingSet:
     values: shape (n_examples, n_variables, n_points), NaN where missing.
     targets: the index of each example's class in `classes`.
     weights: positive; an example that was given twice in one group has the sum of both.
-    commonest: the index of the class with the most examples, before any class weights.
+    normal: the class that would be no fault, if any stands out.
     all_values: the `values` of the whole set, of which this may be a part.
     all_counts: how often each of those occurred, before any class weights.
+    source: what the caller gave, which may know its logs.
     """
 
     values: Floats
@@ -48,9 +51,10 @@ class TrainingSet:
     classes: Array
     variables: tuple[str, ...]
     layout: Layout
-    commonest: int
+    normal: Label | None
     all_values: Floats
     all_counts: Floats
+    source: Any = None
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -148,17 +152,24 @@ class TrainingSet:
     def declarations(self, used: Collection[str]) -> dict[str, Any]:
         """What a new model says of its input and of its alarm. `used` are the variables that it reads."""
         window = self.layout.window
-        return recorded(self.all_values, self.all_counts, self.variables, self.layout, used) | {
+        record = recorded(self.all_values, self.all_counts, self.variables, self.layout, used)
+        return record | {
+            "inputs": replace(record["inputs"], fingerprints=fingerprints_of(self.source, used)),
             "step": self.layout.step,
             "window": window,
             "holds": self.layout.holds,
-            "normal": self.classes.tolist()[self.commonest] if window else None,
+            "normal": self.normal if window else None,
             "confirm": max(1, (window or 0) // 5),
         }
 
 
 def training_set(
-    batch: Batch, y: Any, sample_weight: Any = None, class_weight: Any = None, groups: Any = None
+    batch: Batch,
+    y: Any,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    groups: Any = None,
+    source: Any = None,
 ) -> TrainingSet:
     if len(batch) == 0:
         raise DataError("there are no examples to learn from")
@@ -185,9 +196,10 @@ def training_set(
         classes,
         batch.variables,
         layout.of_examples(firsts),
-        int(np.bincount(targets, counts[kept]).argmax()),
+        normal_class(classes.tolist(), np.bincount(targets, counts[kept])),
         values,
         np.asarray(np.bincount(merged, counts[kept]), dtype=np.float64),
+        source,
     )
 
 

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from ilpboost import LiteralTreeClassifier, RuleSet
+from ilpboost.data.dataset import cut_windows
+from ilpboost.data.fingerprints import fingerprints_of, overlaps, seen_logs
+from ilpboost.data.layout import Layout
+from ilpboost.data.logs import Log, normal_class
+
+
+def dataset(logs, variables=("a", "b", "c")):
+    def log(number, values):
+        steps = np.arange(values.shape[1])
+        return Log(f"m{number}", values, steps + 7.0 * number, steps // 50 % 2, steps >= 0)
+
+    return cut_windows([log(*each) for each in enumerate(logs)], Layout(variables, 1.0, window=10), 5)
+
+
+def noise(seed, length=300):
+    return np.random.default_rng(seed).normal(size=(3, length)).round(3)
+
+
+def test_a_hundred_logs_are_known_from_a_few_lines():
+    prints = fingerprints_of(dataset([noise(seed) for seed in range(100)]))
+    assert len("".join(prints)) < 1000
+    assert seen_logs(prints, dataset([noise(seed) for seed in range(50, 150)])) == list(range(50))
+
+
+def test_a_log_is_known_in_part_in_single_precision_and_by_the_sensors_in_use():
+    prints, log = fingerprints_of(dataset([noise(0)]), used=["a", "c"]), noise(0)
+    logs = [noise(1), log[:, 200:], log.astype(np.float32).astype(float), np.hstack([noise(2), log])]
+    assert seen_logs(prints, dataset(logs)) == [1, 2, 3]
+    assert seen_logs(prints, dataset([log[[2, 0]]], ("c", "a"))) == [0]
+    assert seen_logs((), dataset(logs)) == seen_logs([prints[0], "edited"], dataset(logs)) == []
+
+
+def test_switches_ramps_and_a_shared_sensor_make_no_two_logs_one():
+    dull = np.array([np.arange(300) // 20 % 2, np.arange(300) * 0.1, np.ones(300)])
+    assert fingerprints_of(dataset([dull])) == () and overlaps([dull, dull]) == []
+    first, second = noise(0), noise(1)
+    second[:2] = first[:2]
+    assert seen_logs(fingerprints_of(dataset([first])), dataset([second])) == overlaps([first, second]) == []
+
+
+def test_overlapping_logs_are_found_with_their_lag():
+    assert overlaps([noise(0)[:, :200], noise(1), noise(0)[:, 150:]]) == [(0, 2, 150)]
+
+
+def test_a_saved_model_knows_only_the_logs_that_it_learned_from(tmp_path):
+    data = dataset([noise(0), noise(1)])
+    LiteralTreeClassifier(random_state=0).fit(data[data.groups == "m1"]).rules_.save(tmp_path / "m.pl")
+    assert seen_logs(RuleSet.load(tmp_path / "m.pl").inputs.fingerprints, data) == [1]
+
+
+@pytest.mark.parametrize(
+    ("counts", "normal"),
+    [
+        ({"ball": 40, "inner": 35, "outer": 30}, None),
+        ({"ball": 90, "OK": 5}, "OK"),
+        ({1: 90, 0: 5}, 0),
+        ({"run": 90, "jam": 20}, "run"),
+    ],
+)
+def test_the_normal_class_has_a_healthy_name_or_is_clearly_the_commonest(counts, normal):
+    assert normal_class(list(counts), list(counts.values())) == normal
