@@ -160,11 +160,12 @@ def _read_in_bulk(
     """The table, if a line is a row, rows are of like lengths, and all but the `texts` are plain numbers."""
     headers = {mark + lines[line - 1] for line, _ in heading.rows for mark in ("", BOM)}
     lines = lines[heading.first_line - 1 :]
-    kept = [at for at, line in enumerate(lines) if line.strip(f'{delimiter} \t"') and line not in headers]
+    blanks = f'{delimiter} \t"'
+    kept = [at for at, line in enumerate(lines) if line.strip(blanks) and line not in headers]
     lines = [lines[at] for at in kept]
     bare = [_QUOTED.sub("q", line) if '"' in line else line for line in lines]
     widths = np.array([line.count(delimiter) + 1 for line in bare])
-    if any('"' in line for line in bare) or widths.max() > 4 * widths.mean():
+    if '"' in "".join(bare) or widths.max() > 4 * widths.mean():
         return None
     check_shape(len(kept), 1, width := int(widths.max()))
     data, decimal = "\n".join(lines).encode(), "," if mark == "," != delimiter else "."

@@ -55,7 +55,8 @@ def read_long(table: Table, roles: Roles, options: Options, events: EventList | 
     }
     columns = variable_columns(table, roles, options)
     variables = [replace(found[_source(name, column)][0], name=name) for name, column in columns]
-    values = [found[_source(name, column)][1][left] for name, column in columns]
+    kept = slice(None) if len(left) == len(rows.kept) else left
+    values = [found[_source(name, column)][1][kept] for name, column in columns]
     layout = replace(variables_layout(table, roles, variables, options), left_out=left_out)
     options.skip(rows.gaps[row] for row in sorted(rows.gaps))
     if roles.time is None:
@@ -173,7 +174,9 @@ def _row_labels(
     table: Table, roles: Roles, grid: Grid, values: list[Floats], window: int, stride: int, options: Options
 ) -> tuple[Array | None, Bools]:
     """A label for each row, and which rows have one."""
-    labelled = labelled_rows([""] * len(table) if roles.label is None else table.texts(roles.label), options)
+    labelled = (
+        np.full(len(table), False) if roles.label is None else labelled_rows(table, roles.label, options)
+    )
     if not labelled.any():
         return None, labelled
     counts = labelled | np.any([~np.isnan(points) for points in values], axis=0)

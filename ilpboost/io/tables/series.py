@@ -62,16 +62,17 @@ def _values(table: Table, column: int, rows: Ints, what: str) -> Array:
     return np.array(texts) if column in table.typed else read_ids(texts)
 
 
-def labelled_rows(texts: list[str], options: Options) -> Bools:
-    words, codes = coded(texts)
+def labelled_rows(table: Table, column: int, options: Options) -> Bools:
+    words, codes = table.coded(column)
     blank = blank_labels(words, options)
     return np.array([word not in blank for word in words])[codes]
 
 
 def labels_at(table: Table, roles: Roles, rows: Ints, options: Options) -> Array | None:
     assert roles.label is not None
-    texts, is_typed = table.texts(roles.label), roles.label in table.typed
-    return read_labels([texts[row] for row in rows], table.place(roles.label, rows), options, is_typed)
+    (words, codes), is_typed = table.coded(roles.label, rows), roles.label in table.typed
+    texts = np.array(words, dtype=object)[codes].tolist()
+    return read_labels(texts, table.place(roles.label, rows), options, is_typed)
 
 
 def series_labels(table: Table, roles: Roles, owners: Ints, options: Options) -> Array | None:
@@ -79,10 +80,10 @@ def series_labels(table: Table, roles: Roles, owners: Ints, options: Options) ->
     if roles.label is None:
         return None
     texts, chosen = table.texts(roles.label), first_rows(owners)
-    rows = np.flatnonzero(labelled_rows(texts, options))
+    rows = np.flatnonzero(labelled_rows(table, roles.label, options))
     have, firsts = np.unique(owners[rows], return_index=True)
     chosen[have] = rows[firsts]
-    words, codes = coded(texts)
+    words, codes = table.coded(roles.label)
     classes = coded(list(map(class_key, words)))[1][codes]
     for row in rows[classes[rows] != classes[chosen[owners[rows]]]][:1]:
         if options.only_predicting:
