@@ -1,5 +1,6 @@
 """A stream gives what its file gives, and a table gives the same in every layout."""
 
+import gc
 import json
 import tracemalloc
 from itertools import pairwise
@@ -396,3 +397,16 @@ def test_spoiled_lines_and_any_cut_change_no_other_machine(seed):
         .reset_index(drop=True)
         .equals(clean[clean["id"] == "p"].reset_index(drop=True))
     )
+
+
+def test_memory_does_not_grow_with_the_rows():
+    stream, sizes = Stream(PUMP), []
+    stream.read_bytes(HEADER.encode())
+    tracemalloc.start()
+    for piece in range(12):
+        lines = (f"{60 * (1000 * piece + row)},{row}.5,{row % 99 or 'Bad'}\n" for row in range(1000))
+        assert len(stream.read_bytes("".join(lines).encode()).lines) == 1000
+        gc.collect()
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[-1] - sizes[1] < 20_000

@@ -40,6 +40,7 @@ class Table:
         files: If several files were joined, the name of each row's.
         absent: The columns that one of those files lacks, with its name.
         flaws: For each row, why it cannot be trusted, or "". None if all can.
+        frame_codes: For a DataFrame's columns of words, the index of each row's, and those words.
         runs: If the clock starts again and again, the number of each row's run.
     """
 
@@ -55,6 +56,7 @@ class Table:
     files: Array | None = None
     absent: dict[int, str] = field(default_factory=dict)
     flaws: Array | None = None
+    frame_codes: dict[int, tuple[Ints, Array]] = field(default_factory=dict)
     runs: Ints | None = None
 
     def __len__(self) -> int:
@@ -87,8 +89,9 @@ class Table:
 
     def coded(self, column: int, rows: Array | slice = slice(None)) -> tuple[list[str], Ints]:
         """The distinct texts of a column in the order they come, and the number of each row's."""
-        codes, cells = pd.factorize(self.columns[column][rows], use_na_sentinel=False)
-        words, same = coded(self._cleaned(cells))
+        cells, known = self.frame_codes.get(column, (self.columns[column], None))
+        codes, cells = pd.factorize(cells[rows], use_na_sentinel=False)
+        words, same = coded(self._cleaned(cells if known is None else known[cells]))
         return words, same[codes]
 
     def _cleaned(self, cells: Array) -> list[str]:
@@ -143,7 +146,7 @@ class Table:
     def some_rows(self, rows: Array) -> "Table":
         per_row = {name: getattr(self, name) for name in ("rows", "widths", "files", "flaws", "runs")}
         kept = {name: each[rows] for name, each in per_row.items() if each is not None}
-        return replace(self, columns=[cells[rows] for cells in self.columns], **kept)
+        return replace(self, columns=[cells[rows] for cells in self.columns], frame_codes={}, **kept)
 
 
 def table_of_cells(rows: Iterable[Row], names: list[str] | None = None, flaws: Flaws | None = None) -> Table:
@@ -178,7 +181,8 @@ def table_of_frame(source: Any) -> Table:
             if "\0" in "".join(words):
                 with_nul = np.isin(cells, [code for code, word in enumerate(words) if "\0" in word])
                 flaws = np.where(with_nul, "a cell holds a NUL character", "" if flaws is None else flaws)
-            cells = np.array([*words, ""], dtype=object)[cells]
+            table.frame_codes[at] = cells, np.array([*words, ""], dtype=object)
+            cells = table.frame_codes[at][1][cells]
             typed |= {at} if "text" in holds else set()
             table.categories.update({at: tuple(map(str.strip, words))} if "categories" in holds else {})
         table.columns.append(cells)

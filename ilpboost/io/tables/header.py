@@ -39,6 +39,7 @@ class Heading:
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number, a switch or a time, as no name is."""
+    cell = cell[:1000]  # enough to tell, and cells are cached
     return loose_number(cell) is not None or cell.lower() in SWITCHES or bool(STAMP.match(cell))
 
 
