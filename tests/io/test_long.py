@@ -167,8 +167,8 @@ def test_windows_take_the_label_of_their_last_row(read):
     data = read(text + "2024-03-14 10:00:00,p2,9,ok\n", window="3min", stride=2, hold=0)
     assert data.ids.tolist() == [f"p1@2024-03-14T10:0{m}" for m in (0, 2, 6, 8)] + ["p2@2024-03-14T10:00"]
     assert data.y.tolist() == ["ok", "worn", "worn", "worn", "ok"]
-    assert data.layout.places.tolist() == [[0, 0], [0, 2], [0, 6], [0, 8], [1, 0]]
-    assert_array_equal(data.X[:, 0], [[0, 1, 2], [2, 3, nan], [nan, nan, 4], [4, 5, 6], [9, nan, nan]])
+    assert data.layout.places.tolist() == [[0, 0], [0, 2], [0, 6], [0, 8], [1, -2]]
+    assert_array_equal(data.X[:, 0], [[0, 1, 2], [2, 3, nan], [nan, nan, 4], [4, 5, 6], [nan, nan, 9]])
 
 
 def test_rows_in_order_need_no_stamps(read, refusal):
