@@ -27,6 +27,8 @@ model__requirement(model_window(N), _, _, model__positive(N)).
 model__requirement(model_hold(V, N), _, Vs, ( model__among(V, Vs), ( N == always ; model__whole(N, 0, 10000000) ) )).
 model__requirement(model_normal(Class), Classes, _, ( model__declared(model_normal(_)), model__among(Class, Classes) )).
 model__requirement(model_confirm(N), _, _, ( model__declared(model_confirm(_)), model__positive(N) )).
+model__requirement(model_range(V, Low, High, Kind), _, Vs,
+                ( model__among(V, Vs), number(Low), number(High), Low =< High, model__among(Kind, [varies, may_be_flat]) )).
 model__requirement(model_let(Name, _), _, Vs, ( atom(Name), \+ model__among(Name, Vs) )).
 model__requirement(model_define(Use, _), _, _, ( compound(Use), functor(Use, _, 1), arg(1, Use, E), var(E) )).
 model__requirement(model_probabilities(Kind), _, _,

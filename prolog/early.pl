@@ -17,7 +17,8 @@ model__early(Program, Series, Class) :-
     ;   model__member(Stop, Stops),
         model__passed(Stop, Program, Series, Winner)
     ->  model__label(Program, Winner, Class)
-    ;   model__final(Program, Series, Class)
+    ;   \+ \+ model__class(Program, Series, _),      % which a suspect variable may deny
+        model__final(Program, Series, Class)
     ).
 
 model__passed(Points-Needed, Program, Series, Winner) :-

@@ -20,9 +20,60 @@ model__judged(Program, Series, Extent, Scores, Decided, Verdict) :-
     (   Decided =:= 0
     ->  Verdict = none(any)
     ;   ( Dead == [], Extent == series ; model__safe(Program, Doubt, Winner) )
-    ->  Verdict = class(Winner, RunnerUp, Lead)
+    ->  (   model__unsound(Program, Series, Doubt, Winner, Suspects)
+        ->  Verdict = none(suspect(Suspects))
+        ;   Verdict = class(Winner, RunnerUp, Lead)
+        )
     ;   Verdict = none(Doubt)
     ).
+
+% True if Winner is the normal class, and is not proven with the rules on the variables Suspects unknown.
+model__unsound(Program, Series, gaps(Dead, Optional, Extent), Winner, Suspects) :-
+    model__fact(model_normal(Normal)),
+    model__fact(model_window(Window)),
+    model__label(Program, Winner, Class),
+    Class == Normal,
+    Program = program(Classes, Bias, Rules, _, Used),
+    model__required(model_variables(Variables)),
+    findall(Variable,
+            ( model__member(Variable, Variables),
+              model__among(Variable, Used),
+              model__lookup(Series, Variable, Points),
+              \+ \+ model__suspect(Variable, Points, Window)
+            ),
+            Suspects),
+    Suspects = [_|_],
+    findall(_-Blind, ( model__member(_-Node, Rules), model__blinded(Node, Suspects, Blind) ), Blinds),
+    findall(Lost, ( model__member(Lost, Dead) ; model__member(Lost, Suspects) ), Doubted),
+    \+ model__safe(program(Classes, Bias, Blinds, _, Used), gaps(Doubted, Optional, Extent), Winner).
+
+% True if a variable lies further outside its training range than that is wide, or is stuck.
+model__suspect(Variable, Points, Window) :-
+    model__fact(model_range(Variable, Low, High, Kind)),
+    findall(Point, ( model__member(Point, Points), float(Point) ), Present),
+    ( High > Low -> Margin is High - Low ; Margin is max(abs(Low), 1.0) ),
+    (   model__member(Point, Present),
+        ( Point > High + Margin ; Point < Low - Margin )
+    ;   Kind == varies,
+        Present = [First|Others],
+        \+ ( model__member(Other, Others), Other =\= First ),
+        ( model__fact(model_hold(Variable, Hold)) -> true ; Hold = 0 ),
+        ( Hold == always -> Held = Window ; Held is min(Hold + 2, Window) ),
+        length(Present, Count),
+        Count >= max(3, Window // 2),
+        Count >= Held
+    ).
+
+% A node or a formula, in which each leaf that reads one of Suspects is unknown.
+model__blinded(weights(Weights), _, weights(Weights)).
+model__blinded(rule(_, X, Then, Else), Suspects, rule(_, Y, Then, Else)) :- model__blinded(X, Suspects, Y).
+model__blinded(split(_, X, Share, Then0, Else0), Suspects, split(_, Y, Share, Then, Else)) :-
+    model__blinded(both(X, both(Then0, Else0)), Suspects, both(Y, both(Then, Else))).
+model__blinded(leaf(Truth0, Read), Suspects, leaf(Truth, Read)) :-
+    ( model__share(Read, Suspects) -> Truth = unknown ; Truth = Truth0 ).
+model__blinded(negated(X), Suspects, negated(Y)) :- model__blinded(X, Suspects, Y).
+model__blinded(both(A, B), Suspects, both(X, Y)) :- model__blinded(A, Suspects, X), model__blinded(B, Suspects, Y).
+model__blinded(either(A, B), Suspects, either(X, Y)) :- model__blinded(both(A, B), Suspects, both(X, Y)).
 
 model__verdict(Program, Series, Verdict) :-
     model__extent(Extent),
@@ -97,7 +148,8 @@ model__counts(gaps(Dead, Optional, Extent), Variables) :-
 model__share(As, Bs) :- model__member(A, As), model__among(A, Bs), !.
 
 %!  model__blamed(+Program, +Series, +Doubt, -Variables) is det.
-%   True if Variables are those whose gaps leave an example with no class, in the model's order.
+%   True if Variables are those whose gaps or suspect readings leave an example with no class, in the model's order.
+model__blamed(_, _, suspect(Variables), Variables) :- !.
 model__blamed(program(_, _, Rules, _, Used), Series, Doubt, Variables) :-
     findall(Variable,
             ( Doubt = gaps(_, Optional, _),

@@ -120,9 +120,11 @@ model__word_index(Indices, Word, Float) :-
         model__throw(domain_error(oneof(Words), Word))
     ).
 
-% The latest window ends at the last position where any variable has a point.
+% The latest window ends where the longest list does. Gaps there are gaps in the window.
 model__latest(Whole, Window, Series) :-
-    model__length(Whole, Length),
+    findall(Shortness, ( model__member(_-Points, Whole), length(Points, Size), Shortness is -Size ), Sizes),
+    sort([0|Sizes], [Least|_]),
+    Length is -Least,
     Skip is Length - Window,
     findall(Variable-Points,
             ( model__member(Variable-All, Whole), model__drop(Skip, All, Rest), model__take(Window, Rest, Points) ),

@@ -60,16 +60,17 @@ model__channel(ByVariable, Variable, Spells) :-
     ( model__lookup(ByVariable, Variable, Cells) -> true ; Cells = [] ),
     model__kind(Variable, Kind),
     findall(Code, model__missing_code(Code), Codes),
+    ( model__declared(model_hold(Variable, Hold)) -> true ; Hold = 0 ),
     model__within(variable(Variable),
                   findall(Position-Point,
                           ( model__member(Position-Value, Cells),
-                            \+ ( model__member(Code, Codes), model__same(Code, Value) ),
-                            model__point(Kind, Value, Point),
-                            float(Point)
+                            ( model__member(Code, Codes), model__same(Code, Value) -> Point = missing
+                            ; model__point(Kind, Value, Point)
+                            ),
+                            ( Hold == always -> true ; float(Point) )      % a bad reading ends only that hold
                           ),
-                          Present)),
-    model__groups(Present, Steps),
-    ( model__declared(model_hold(Variable, Hold)) -> true ; Hold = 0 ),
+                          Points)),
+    model__groups(Points, Steps),
     model__spells(Steps, Kind, Hold, Spells).
 
 % What the training data was said to write for a missing value, such as -999.
@@ -84,10 +85,13 @@ model__same(A, B) :- ( number(A), number(B) -> A =:= B ; A == B ).
 model__spells([], _, _, []).
 model__spells([From-Points|Steps], Kind, Hold, [spell(From, To, Point)|Spells]) :-
     length(Points, Count),
-    (   Kind == numbers
-    ->  model__sum(Points, 0.0, Sum),
-        Point is Sum / Count
-    ;   model__nth(Count, Points, Point)
+    model__nth(Count, Points, Last),
+    (   Kind == numbers, float(Last)
+    ->  findall(Good, ( model__member(Good, Points), float(Good) ), Goods),
+        model__sum(Goods, 0.0, Sum),
+        length(Goods, Size),
+        Point is Sum / Size
+    ;   Point = Last
     ),
     ( Hold == always -> Expiry = 100000000000000000 ; Expiry is From + Hold ),
     ( Steps = [Next-_|_], Next =< Expiry -> To is Next - 1 ; To = Expiry ),      % not min/2, for Trealla

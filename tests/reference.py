@@ -139,20 +139,21 @@ def true_and_false(literal, points, rules, moment):
 
 
 def latest_window(rules, example):
-    length = max((t + 1 for row in example for t, value in enumerate(row) if value == value), default=0)
-    return example[:, max(0, length - rules.window) :][:, : rules.window] if rules.window else example
+    return example[:, -rules.window :] if rules.window else example
 
 
-def outcome(node, example, rules):
+def outcome(node, example, rules, blind=frozenset()):
     """What a rule, a tree or a leaf adds, in millionths."""
     if isinstance(node, tuple):
         return [round(weight * 10**6) for weight in node]
     if not isinstance(node, Split):
         otherwise = node.otherwise or tuple(-weight for weight in node.weights)
         by_truth = {1: node.weights, -1: otherwise, 0: (0,) * len(otherwise)}
-        return outcome(by_truth[truth(node.condition, example, rules)], example, rules)
-    share = {1: 1, -1: 0, 0: Fraction(str(node.share))}[truth(node.literal, example, rules)]
-    pairs = zip(outcome(node.then, example, rules), outcome(node.otherwise, example, rules), strict=True)
+        return outcome(by_truth[blinded(node.condition, example, rules, blind)], example, rules)
+    share = {1: 1, -1: 0, 0: Fraction(str(node.share))}[blinded(node.literal, example, rules, blind)]
+    pairs = zip(
+        outcome(node.then, example, rules, blind), outcome(node.otherwise, example, rules, blind), strict=True
+    )
     return [math.floor(share * then + (1 - share) * otherwise) for then, otherwise in pairs]
 
 
@@ -162,24 +163,51 @@ def scores(rules, example):
     return [sum(column) / 10**6 for column in zip(*added, strict=True)]
 
 
+def blinded(condition, example, rules, blind):
+    """Its truth with each leaf that reads one of the variables `blind` unknown."""
+    if not blind & set(condition.variables):
+        return truth(condition, example, rules)
+    if not isinstance(condition, Conjunction | Disjunction | Defined):
+        return 0
+    found = [blinded(part, example, rules, blind) for part in condition.parts]
+    return (max(found) if isinstance(condition, Disjunction) else min(found)) * (
+        -1 if condition.negated else 1
+    )
+
+
+def is_suspect(rules, name, points):
+    low, high, varies = rules.inputs.ranges.get(name, (-math.inf, math.inf, False))
+    present, margin = [value for value in points if value == value], (high - low) or max(abs(low), 1)
+    fewest = max(3, rules.window // 2, min(rules.holds.get(name, 0) + 2, rules.window))
+    is_stuck = varies and len(set(present)) == 1 and len(present) >= fewest
+    return is_stuck or any(value > high + margin or value < low - margin for value in present)
+
+
 def classify(rules, example):
-    """The winner, or None if no rule is decided or missing evidence could overturn it."""
+    """The winner, or None if missing evidence, or suspect readings in an all-clear, could overturn it."""
     totals, example = scores(rules, example), latest_window(rules, example)
-    winner = totals.index(max(totals))
+    winner, blinds = totals.index(max(totals)), [set()]
+    if rules.window and rules.classes[winner] == rules.normal:
+        rows = zip(rules.variables, example, strict=True)
+        blinds.append({name for name, points in rows if is_suspect(rules, name, points)})
+    return rules.classes[winner] if all(holds_out(rules, example, winner, each) for each in blinds) else None
+
+
+def holds_out(rules, example, winner, blind):
     dead = {name for name, row in zip(rules.variables, example, strict=True) if all(v != v for v in row)}
 
     def is_unsettled(condition):
-        return truth(condition, example, rules) == 0 and any(
-            truth(leaf, example, rules) == 0
+        return blinded(condition, example, rules, blind) == 0 and any(
+            blinded(leaf, example, rules, blind) == 0
             and (
-                (dead - set(rules.optional)) & set(leaf.variables)
+                (dead - set(rules.optional) | blind) & set(leaf.variables)
                 or (rules.window and not set(rules.optional) & set(leaf.variables))
             )
             for leaf in condition.leaves
         )
 
     def branches(node):
-        found = truth(node.literal, example, rules)
+        found = blinded(node.literal, example, rules, blind)
         return [branch for branch, taken in ((node.then, found >= 0), (node.otherwise, found <= 0)) if taken]
 
     def on_the_way(node):
@@ -189,12 +217,12 @@ def classify(rules, example):
 
     def least_leads(node):
         if not any(map(is_unsettled, on_the_way(node))):
-            weights = outcome(node, example, rules)
+            weights = outcome(node, example, rules, blind)
             return [weights[winner] - weight for weight in weights]
-        ends = branches(node) if isinstance(node, Split) else [*node.vectors(), (0,) * len(totals)]
+        ends = branches(node) if isinstance(node, Split) else [*node.vectors(), (0,) * len(rules.classes)]
         return [min(leads) for leads in zip(*map(least_leads, ends), strict=True)]
 
     decided = any(truth(test, example, rules) for rule in rules for test in on_the_way(rule))
     leads = [sum(column) for column in zip(*map(least_leads, (rules.bias, *rules)), strict=True)]
     safe = all(lead > 0 if rival < winner else lead >= 0 for rival, lead in enumerate(leads))
-    return rules.classes[winner] if decided and safe else None
+    return safe and (decided or bool(blind))

@@ -135,6 +135,7 @@ def worlds(draw):
             example[variables.index(name)] = np.repeat(rng.integers(len(own), size=length), 3)[:length]
         X.append(np.where(rng.random(example.shape) < gaps, np.nan, example))
     X[2][rng.random(len(variables)) < 0.3] = np.nan  # dead sensors
+    X[1][rng.random(len(variables)) < 0.3] = 0  # and stuck ones
     world = World(variables, X, scale, states)
     for name in draw(st.lists(names.filter(lambda name: name not in variables), max_size=2, unique=True)):
         world.lets += (Let(name, draw(signals(world))),)
@@ -290,7 +291,7 @@ def rule_sets(draw, world):
     stops = st.dictionaries(st.integers(1, 30), millionths.map(lambda count: count / 10**6), max_size=3)
     variable = st.sampled_from(world.variables)
     ranges = st.dictionaries(
-        variable, st.tuples(st.just(-world.scale), st.just(0.5), st.booleans()), max_size=2
+        variable, st.tuples(st.just(-world.scale / 4), st.sampled_from([0.5, 0]), st.booleans()), max_size=3
     )
     columns = st.sampled_from([None, None, [f"t{n:02}" for n in range(30)], [f"{n * n}" for n in range(30)]])
     return RuleSet(
@@ -301,7 +302,7 @@ def rule_sets(draw, world):
         bias=draw(st.none() | vector),
         probabilities="shares" if shares else "softmax",
         step=draw(st.sampled_from([None, 60, 0.1, 1e-5, 1e22])),
-        window=draw(st.sampled_from([None, None, 12, 30])),
+        window=draw(st.sampled_from([None, None, 12, 30, 30])),
         stopping=draw(stops).items(),
         lets=world.lets,
         definitions=world.definitions,

@@ -65,7 +65,7 @@ class Dataset:
             "groups": None if groups is None else batch.per_example(groups, "groups"),
         }
         self.layout = replace(
-            batch.layout, **{name: each for name, each in given.items() if each is not None}
+            batch.layout, padded=True, **{name: each for name, each in given.items() if each is not None}
         )
         self.y: Array | None = None if y is None else batch.per_example(y, "labels")
         if ids is not None:
@@ -193,7 +193,7 @@ class Dataset:
     def with_layout(self, **changes: Any) -> "Dataset":
         """The same examples, with some fields of `layout` changed. Nothing is copied."""
         changed = copy.copy(self)
-        changed.layout = replace(self.layout, **changes)
+        changed.layout = replace(replace(self.layout, **changes), padded=True)
         if "X" in vars(self):
             changed.X = SeriesArray(self.X, changed.layout)
         return changed

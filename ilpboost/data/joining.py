@@ -110,7 +110,9 @@ def _joined_windows(parts: Sequence[Windows], layout: Layout, want: Wanted) -> B
     n_cut = {part.source: part.n_cut for part in parts}
     for source in n_cut:
         matched = match(source.layout, len(want.variables), source.window, want)
-        logs += [replace(log, values=matched(log.values[None])[0]) for log in source.logs]
+        for log in source.logs:
+            marked = None if log.marked is None else log.marked[matched.variables]
+            logs.append(replace(log, values=matched(log.values[None])[0], marked=marked))
     counts = [each for each in n_cut.values() if each is not None]
     assert layout.places is not None
     all_cut = np.concatenate(counts) if len(counts) == len(n_cut) else None

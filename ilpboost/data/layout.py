@@ -24,6 +24,7 @@ class Layout:
         step: The time between two points, in seconds for clock times and else in the unit of the stamps.
         time_unit: For stamps that are plain numbers, the name of their column, such as "cycle".
         units: The unit of each variable whose cells, or a row of units, named one.
+        padded: Whether gaps at the end of all variables only fill a short example up, as in a `Dataset`.
         starts: The stamp of each example's position 0, as datetime64 or as a number.
         window: The number of points in an example, if the examples were cut from a continuous log.
         places: For windows, shape (n_examples, 2): the number of the log, and the first position in it.
@@ -49,6 +50,7 @@ class Layout:
     holds: Mapping[str, int] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
     time_unit: str | None = None
+    padded: bool = False
     units: Mapping[str, str] = field(default_factory=dict)
 
     def of_examples(self, key: Any) -> "Layout":

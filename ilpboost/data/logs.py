@@ -10,6 +10,7 @@ import numpy as np
 from ilpboost.arrays import Array, Bools, Floats, Ints
 
 _HEALTHY = {"ok", "okay", "normal", "healthy", "good", "nominal", "none", "nofault", "false", "0", "0.0"}
+BAD = -math.inf  # on the way to the hold: a reading that was marked as bad, and so ends a hold of always
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Log:
         labels: A label for each step, of which only those that are `labelled` count. None for no labels.
         labelled: Which steps have a label.
         group: What it belongs with. By default that is its name.
+        marked: Like `values`, the steps whose last reading was marked as bad. None if there are none.
     """
 
     name: str | None
@@ -31,6 +33,7 @@ class Log:
     labels: Array | None = None
     labelled: Bools | None = None
     group: Any = None
+    marked: Bools | None = None
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
@@ -46,12 +49,14 @@ class Log:
 def held(values: Floats, holds: Ints | int, age: Ints | int = 0) -> tuple[Floats, Ints]:
     """Points along the last axis, in which each reading fills the next `holds` missing ones, and their ages.
 
-    An age is the number of steps since the last reading. `age` is that of the first point.
+    An age is the number of steps since the last reading. `age` is that of the first point. A point that is
+    `BAD` is missing, and so are those that it fills.
     """
     steps = np.arange(values.shape[-1])
     latest = np.maximum.accumulate(np.where(np.isnan(values), 0, steps), axis=-1)
     ages = steps - latest + np.where(latest == 0, age, 0)
-    return np.where(ages <= holds, np.take_along_axis(values, latest, axis=-1), np.nan), ages
+    readings = np.take_along_axis(values, latest, axis=-1)
+    return np.where((ages <= holds) & (readings != BAD), readings, np.nan), ages
 
 
 def default_holds(logs: Sequence[Log], variables: Sequence[str], window: int) -> Mapping[str, int]:

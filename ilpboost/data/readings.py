@@ -35,6 +35,7 @@ class Readings:
         values: Shape (n_variables, n_rows), for the model's variables, with NaN for no reading.
         foreign: The rows that hold a reading of some other sensor, and a blank for each of the model's.
         bad_rows: The lines that were skipped, or in which a cell became a gap, in order.
+        marked: Like `values`, the gaps that were marked as bad, by a quality or a marker. None if none is.
     """
 
     lines: Ints
@@ -44,3 +45,4 @@ class Readings:
     values: Floats
     foreign: Bools
     bad_rows: Sequence[BadRow] = ()
+    marked: Bools | None = None

@@ -11,8 +11,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ilpboost.arrays import Array, Floats, Ints
 from ilpboost.data.layout import Layout
-from ilpboost.data.logs import Log, held
+from ilpboost.data.logs import BAD, Log, held
 from ilpboost.errors import DataError
+from ilpboost.limits import ALWAYS
 from ilpboost.spelling import decimal
 
 _ENOUGH_TO_LEARN = 4000  # windows
@@ -46,8 +47,12 @@ class HeldLogs:
         points = np.full((len(self.logs[0].values), self.offsets[-1] - self.window + 1), np.nan)
         holds = [self.layout.holds.get(name, 0) for name in self.layout.variables or [""] * len(points)]
         for log, offset in zip(self.logs, self.offsets, strict=False):
-            for row, own, hold in zip(points, log.values, holds, strict=True):
-                row[offset : offset + len(log)] = held(own, hold)[0] if hold and np.isnan(own).any() else own
+            for row, (own, hold) in enumerate(zip(log.values, holds, strict=True)):
+                if hold == ALWAYS and log.marked is not None:
+                    own = np.where(log.marked[row], BAD, own)
+                points[row, offset : offset + len(log)] = (
+                    own if np.isfinite(own).all() else held(own, hold)[0]
+                )
         return points
 
     def values(self, log: int) -> Floats:

@@ -11,9 +11,11 @@ import pandas as pd
 
 from ilpboost.arrays import Bools, Ints, grown
 from ilpboost.data.batch import MAX_VALUES
+from ilpboost.data.logs import BAD
 from ilpboost.data.readings import BadRow, Readings, Stamps
 from ilpboost.errors import DataError, DataWarning, ModelError
 from ilpboost.io.stream import Stream
+from ilpboost.limits import ALWAYS
 from ilpboost.live.clocks import PlantClock, Silence, Timescale, kind_of, moment_of
 from ilpboost.live.open_steps import Steps, StreamGrid
 from ilpboost.live.order import Believed, Refusal, Rows, StampCheck, by_machine
@@ -63,6 +65,9 @@ class Fleet:
         self.stream, self._notices = Stream(rules, **flags), _Notices(bad_rows)
         self.rules = rules = rules.replace(holds=self.stream.holds)
         self._every, self._silence = every, Silence.of(rules, silence)
+        self._lasting = np.flatnonzero(
+            [bool(rules.window) and rules.holds.get(name) == ALWAYS for name in rules.variables]
+        )
         self._start = None if from_ is None else moment_of(from_)
         self._follower = follower_of(rules, self._time, every)
         self._follower.warnings = None if every else []
@@ -172,7 +177,12 @@ class Fleet:
             machines = np.array([self._number(name) for name in readings.names]).take(readings.machines)
             why = f"there are over {len(self._names):,} machines, which is the limit for this model"
         ticks, offsets = self._scale.ticks(stamps) if stamps else np.zeros((2, len(machines)))
-        rows = Rows(readings.lines, machines, ticks, offsets, readings.values, readings.foreign)
+        values = readings.values
+        if len(self._lasting):  # the marks go along as states, of which a step keeps the last
+            marks = np.where(np.isnan(values[self._lasting]), np.nan, 0)
+            marks[False if readings.marked is None else readings.marked[self._lasting]] = 1
+            values = np.vstack([values, marks])
+        rows = Rows(readings.lines, machines, ticks, offsets, values, readings.foreign)
         self._no_rows = rows.some(np.arange(0))
         if machines.min() < 0:
             bad += [(line, f"line {line}: {why}") for line in rows.lines[machines < 0].tolist()]
@@ -189,7 +199,9 @@ class Fleet:
         self._scale = scale = Timescale(self.rules, stamps, self.stream.step, self._start)
         self._check = StampCheck(scale.step, scale.half_hour)
         self._plant = PlantClock(lambda steps: self._silence.length(scale.second, steps))
-        are_states = np.isin(self.rules.variables, list(self.rules.states))
+        are_states = np.array(
+            [name in self.rules.states for name in self.rules.variables] + [True] * len(self._lasting)
+        )
         step = self.stream.step if stamps else None
         self._grid = StreamGrid(are_states, scale.per_unit, step, self.stream.averages, stamps is None)
 
@@ -273,7 +285,9 @@ class Fleet:
 
     def _advance(self, steps: Steps, limit: int = _NEVER) -> Iterator[Row]:
         """The news of some steps, in the order of the lines that brought it, up to a line."""
-        news = self._follower.advance(*steps[:3])
+        values, marks = np.split(steps.values, [len(self.rules.variables)])
+        values[self._lasting] = np.where(marks == 1, BAD, values[self._lasting])
+        news = self._follower.advance(steps.machines, steps.positions, values)
         # Complex numbers sort by their real part first. News within an outage comes with the step after it.
         places = [each.machine + 1j * (each.status.n_points - 1) for each in news]
         causes = steps.causes[np.searchsorted(steps.machines + 1j * steps.positions, places)]

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, ClassVar, Self
@@ -37,6 +37,7 @@ class Condition(Node):
     negated: bool = field(default=False, kw_only=True)
 
     binding: ClassVar[int] = 3  # how tightly its text holds together, as `,` does more than `;`
+    combine: ClassVar[np.ufunc] = np.minimum  # gives its truth from those of its parts
 
     @property
     def parts(self) -> tuple["Condition", ...]:
@@ -81,6 +82,13 @@ class Condition(Node):
 
     def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
         raise NotImplementedError
+
+    def given(self, truth_of: Callable[["Condition"], Truths]) -> Truths:
+        """Its truth, given those of its `leaves`."""
+        if self.leaves == (self,):
+            return truth_of(self)
+        truth = reduce(self.combine, (part.given(truth_of) for part in self.parts))
+        return -truth if self.negated else truth
 
     def evaluate(
         self, X: Any, regions: Regions | None = None, variables: Sequence[str] | None = None
@@ -275,7 +283,6 @@ class Junction(Condition):
 
     joint: ClassVar[str]
     joint_words: ClassVar[tuple[str, str]]  # where it is false, and where it is true
-    combine: ClassVar[np.ufunc]
 
     def __init__(self, *conditions: Condition, negated: bool = False) -> None:
         if not all(isinstance(condition, Condition) for condition in conditions) or len(conditions) < 2:

@@ -25,7 +25,6 @@ class Quantifier(Condition):
     condition: Condition
 
     functor: ClassVar[str]
-    combine: ClassVar[np.ufunc]
     settled_by: ClassVar[bool]  # the truth that a single moment is enough for
 
     def __post_init__(self) -> None:

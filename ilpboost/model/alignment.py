@@ -76,13 +76,15 @@ def observed_blocks(scorer: Scorer, X: Any, cut: bool = False) -> Iterator[tuple
 
 
 def _latest_windows(batch: Batch, window: int) -> Batch:
-    """A series ends at its last point of any variable, since padding and a short series are the same."""
+    """Unless they are padding, gaps at the end are gaps in the window, lest dead sensors show an old one."""
     if batch.n_points <= window:
         return batch
-    latest = np.full((len(batch), batch.n_variables, window), np.nan)
-    firsts = np.zeros(len(batch), dtype=np.int64)
+    ends = np.full(len(batch), batch.n_points)
+    if isinstance(batch.examples, list):
+        ends[:] = [example.shape[1] for example in batch.examples]
+    latest, firsts = np.full((len(batch), batch.n_variables, window), np.nan), np.zeros_like(ends)
     for rows, values in batch.blocks():
-        firsts[rows] = np.maximum(lengths(values) - window, 0)
+        firsts[rows] = np.maximum((lengths(values) if batch.layout.padded else ends[rows]) - window, 0)
         points = firsts[rows, None, None] + np.arange(min(window, values.shape[2]))
         latest[rows, :, : points.shape[2]] = np.take_along_axis(values, points, axis=2)
     layout = batch.layout

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class Coverage:
         ends = self._picked(np.maximum, np.broadcast_to(steps, (len(self.values), 1, len(steps))), -1)
         return np.asarray(np.minimum(ends - latest, self.n_points))
 
-    def is_flat(self, span: int, holds: Sequence[int]) -> Bools:
+    def is_flat(self, span: int, holds: Sequence[int] | Array) -> Bools:
         """Whether it has one value throughout.
 
         A few equal points say nothing: they must fill half of `span`, and outlast a reading and its hold.
@@ -75,6 +76,38 @@ class Coverage:
         return figures if self.rows is None else figures[self.rows]
 
 
+class OddReadings(NamedTuple):
+    """Masks (n_examples, n_variables) of what is unlike the training data."""
+
+    absent: Bools  # an optional variable of a model of windows
+    stuck: Bools
+    above: Bools  # further outside the training range than that is wide
+    below: Bools
+
+    @classmethod
+    def of(cls, model: Model, coverage: Coverage) -> "OddReadings | None":
+        """None for a model that could find nothing odd."""
+        if not model.inputs.ranges and not (model.window and model.optional):
+            return None
+        low, high, varies, holds, optional = model.expectations
+        margin = np.where(high > low, high - low, np.maximum(np.abs(low), 1))
+        empty = np.isnan(coverage.highest)
+        return cls(
+            empty & (optional > 0) & ~empty.all(axis=1, keepdims=True) & bool(model.window),
+            coverage.is_flat(model.window or model.horizon, holds) & (varies > 0),
+            coverage.highest > high + margin,
+            coverage.lowest < low - margin,
+        )
+
+    @property
+    def suspect(self) -> Bools:
+        """The variables on whose readings no all-clear may rest."""
+        return self.stuck | self.above | self.below
+
+    def anywhere(self) -> Bools:
+        return np.asarray((self.absent | self.suspect).any(axis=1))
+
+
 class MissingEvidence:
     """An unknown leaf is *unsettled* if it reads a variable that has no points at all, or if the model is
     one of windows, which are meant to be whole. Optional variables are excused from both. Any other unknown
@@ -85,6 +118,7 @@ class MissingEvidence:
         self._window, used = model.window, model.used_variables
         self._columns = [model.variables.index(name) for name in used]
         self._required = np.array([name not in model.optional for name in used], dtype=bool)
+        self._row_of = row_of
         self._joined: dict[int, list[int]] = {}
         self._reads = np.zeros((len(row_of), len(used)), dtype=bool)  # only leaves read
         place = {name: index for index, name in enumerate(used)}
@@ -94,9 +128,20 @@ class MissingEvidence:
             else:
                 self._joined[row] = [row_of[leaf] for leaf in condition.leaves]
 
-    def unsettled(self, n_present: Ints, table: Truths, unfinished: bool) -> Bools:
+    def without(self, table: Truths, suspect: Bools) -> Truths:
+        """The table with each leaf unknown where it reads a suspect variable."""
+        table = np.where(_any_of(self._reads, suspect[:, self._columns].T), np.int8(0), table)
+        for condition, row in self._row_of.items():
+            if row in self._joined:
+                table[row] = condition.given(lambda leaf: table[self._row_of[leaf]])
+        return table
+
+    def unsettled(
+        self, n_present: Ints, table: Truths, unfinished: bool, suspect: Bools | None = None
+    ) -> Bools:
         """A mask of the table, given the points that each example has of each variable."""
         dead = (n_present[:, self._columns] == 0) & self._required
+        dead = dead if suspect is None else dead | suspect[:, self._columns]
         unsettled = _any_of(self._reads, dead.T)
         if self._window and not unfinished:
             unsettled[~self._reads[:, ~self._required].any(axis=1)] = True

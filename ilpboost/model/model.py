@@ -144,6 +144,16 @@ class Model:
         read = (last for each in set(conditions_of(self.rules)) for _, _, last in each.points_read())
         return max(0, max(read, default=-1) + 1)
 
+    @cached_property
+    def expectations(self) -> Floats:
+        """A column for each variable: the parts of its range or NaN, its hold, and 1 if it is optional."""
+        ranges, optional = self.inputs.ranges, set(self.optional)
+        rows = [
+            (*ranges.get(name, (np.nan,) * 3), self.holds.get(name, 0), name in optional)
+            for name in self.variables
+        ]
+        return np.array(rows, dtype=np.float64).T
+
     def labels(self, indices: Ints, known: Bools | None = None) -> Array:
         """The classes at those indices. Given `known`, objects, with None where it is false."""
         if known is None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,54 +12,25 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.layout import Layout
 from ilpboost.data.windows import time_texts
 from ilpboost.model.alignment import aligned, observed_blocks
-from ilpboost.model.evidence import Coverage
+from ilpboost.model.evidence import Coverage, OddReadings
 from ilpboost.model.model import Model
 from ilpboost.model.scoring import Judgement, Observed, Scorer
-from ilpboost.prose import listed
+from ilpboost.prose import listed, some
 
 Since = Callable[[int, str], str | None]  # the time of the last reading, for an example and a variable
-_MOST_NAMES = 5
 
 
-class OddReadings(NamedTuple):
-    """Masks (n_examples, n_variables) of what calls for a look, although the example may have a class."""
-
-    absent: Bools  # an optional variable of a model of windows
-    stuck: Bools
-    above: Bools  # far outside the training range
-    below: Bools
-
-    @classmethod
-    def of(cls, model: Model, coverage: Coverage) -> "OddReadings | None":
-        """None for a model that could find nothing odd."""
-        ranges = {name: each for name, each in model.inputs.ranges.items() if name in model.used_variables}
-        if not ranges and not (model.window and model.optional):
-            return None
-        low, high, varies = np.array([ranges.get(name, (np.nan, np.nan, 0)) for name in model.variables]).T
-        margin = np.where(high > low, high - low, np.maximum(np.abs(low), 1))
-        holds = [model.holds.get(name, 0) for name in model.variables]
-        empty, optional = np.isnan(coverage.highest), np.isin(model.variables, model.optional)
-        return cls(
-            empty & optional & ~empty.all(axis=1, keepdims=True) & bool(model.window),
-            coverage.is_flat(model.window or model.horizon, holds) & (varies > 0),
-            coverage.highest > high + margin,
-            coverage.lowest < low - margin,
-        )
-
-    def anywhere(self) -> Bools:
-        return np.asarray((self.absent | self.stuck | self.above | self.below).any(axis=1))
-
-    def notes(self, model: Model, coverage: Coverage, example: int) -> Iterator[str]:
-        absent, stuck, above, below = (mask[example] for mask in self)
-        for row in np.flatnonzero(absent):
-            yield f"judged without {model.variables[row]}, which is optional"
-        for row in np.flatnonzero(stuck | above | below):
-            name = model.variables[row]
-            low, high, _ = model.inputs.ranges[name]
-            value = float(f"{(coverage.highest if above[row] else coverage.lowest)[example, row]:.6g}")
-            verb = "is stuck at" if stuck[row] else "is" if coverage.n_points == 1 else "reaches"
-            far = f", far outside its training range of {low:g} to {high:g}"
-            yield f"{name} {verb} {value}{far if above[row] or below[row] else ''}"
+def odd_notes(model: Model, coverage: Coverage, odd: OddReadings, example: int) -> Iterator[str]:
+    absent, stuck, above, below = (mask[example] for mask in odd)
+    for row in np.flatnonzero(absent):
+        yield f"judged without {model.variables[row]}, which is optional"
+    for row in np.flatnonzero(stuck | above | below):
+        name = model.variables[row]
+        low, high, _ = model.inputs.ranges[name]
+        value = float(f"{(coverage.highest if above[row] else coverage.lowest)[example, row]:.6g}")
+        verb = "is stuck at" if stuck[row] else "is" if coverage.n_points == 1 else "reaches"
+        far = f", far outside its training range of {low:g} to {high:g}"
+        yield f"{name} {verb} {value}{far if above[row] or below[row] else ''}"
 
 
 def notes_on(
@@ -71,8 +42,12 @@ def notes_on(
     for at in np.flatnonzero(classless if odd is None else classless | odd.anywhere()[examples]).tolist():
         example, notes = int(examples[at]), []
         if classless[at]:
-            notes += _why_no_class(model, coverage, judgement.lacking[example], example, n_seen[at], since)
-        found[at] = "; ".join([*notes, *(() if odd is None else odd.notes(model, coverage, example))])
+            lacking = judgement.lacking[example]
+            notes += _why_no_class(model, coverage, lacking, example, n_seen[at], since)
+            if odd and not notes and (names := np.compress(lacking, model.variables).tolist()):
+                notes.append(f"no all-clear without {some(names)}")
+            notes = notes or ["no rule is decided"]
+        found[at] = "; ".join([*notes, *(odd_notes(model, coverage, odd, example) if odd else ())])
     return found
 
 
@@ -88,16 +63,13 @@ def _why_no_class(
         elif n_present < n_seen:
             unheld = model.window and not model.holds
             names["gaps in the readings of", ", which a hold would bridge" if unheld else ""].append(name)
-    reasons = [f"{what} {_some(each)}{when}" for (what, when), each in names.items()]
+    reasons = [
+        f"{what} {listed(each) if len(each) <= 5 else some(each)}{when}"
+        for (what, when), each in names.items()
+    ]
     if n_seen < (model.window or 0):
         reasons.append(f"the window has only {n_seen} of its {model.window} points")
-    return reasons or ["no rule is decided"]
-
-
-def _some(names: list[str]) -> str:
-    if len(names) > _MOST_NAMES:
-        names = [*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1} more"]
-    return listed(names, "and")
+    return reasons
 
 
 def notes(model: Model, X: Any) -> list[str]:

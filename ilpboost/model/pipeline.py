@@ -14,8 +14,9 @@ from ilpboost.arrays import Array, Bools, Floats, Ints, grown
 from ilpboost.data.logs import held
 from ilpboost.limits import ALWAYS
 from ilpboost.model import stopping
+from ilpboost.model.evidence import OddReadings
 from ilpboost.model.model import Model
-from ilpboost.model.notes import OddReadings, notes_on
+from ilpboost.model.notes import notes_on, odd_notes
 from ilpboost.model.scoring import Judgement, Observed, Scorer
 from ilpboost.model.state import NO_VERDICT, Runs, State, runs_of, verdicts_of
 from ilpboost.spelling import Label
@@ -76,7 +77,7 @@ class Follower:
         self.asked.pop(machine, None)
 
     def follow(self, machines: list[int], values: Floats) -> list[News]:
-        """Take the next steps (n_machines, n_variables, n_steps), in which NaN is no reading."""
+        """Take the next steps (n_machines, n_variables, n_steps), in which NaN is no reading. See `held`."""
         raise NotImplementedError
 
     def skip(self, machine: int, n_steps: int) -> list[News]:
@@ -181,7 +182,7 @@ class Pipeline(Follower):
             self._are_odd[rows] = are_odd[-1]
             for example in np.flatnonzero(are_odd[1:] > are_odd[:-1]).tolist():
                 machine, n_points, _ = place(example)
-                note = "; ".join(odd.notes(self.model, observed.coverage, example))
+                note = "; ".join(odd_notes(self.model, observed.coverage, odd, example))
                 self.warnings += [News(machine, Status(None, False, n_points), note)] * (example not in told)
         places = {example: place(example) for example in told}
         notes = self._notes(observed, judgement, places) if told else []
@@ -195,7 +196,7 @@ class Pipeline(Follower):
     def _held(self, rows: slice | Ints, values: Floats) -> tuple[Floats, Ints]:
         """The points of all the new windows, and the ages at each step, or at one if they are all 0."""
         points = np.concatenate([self._windows[rows], values], axis=2)
-        if np.count_nonzero(np.isnan(values)):
+        if np.count_nonzero(np.isfinite(values)) < values.size:
             new = points[:, :, self._window - 1 :]
             new[:], ages = held(new, self._holds[:, None], self._ages[rows, :, None])
             ages = ages[:, :, 1:]

@@ -9,7 +9,7 @@ import numpy as np
 from ilpboost.arrays import Bools, Floats, Ints, Truths
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.truth import TruthPlan
-from ilpboost.model.evidence import Coverage, MissingEvidence
+from ilpboost.model.evidence import Coverage, MissingEvidence, OddReadings
 from ilpboost.model.model import Model, conditions_of
 from ilpboost.model.rules import Rule, Split, Weights, going_then, millionths
 
@@ -53,6 +53,10 @@ class Scorer:
         self._evidence = MissingEvidence(model, self.row_of)
         self._columns = {name: column for column, name in enumerate(model.variables)}
         self._bias = millionths(model.bias)
+        self._normal = (
+            model.classes.index(model.normal) if model.window and model.normal is not None else None
+        )
+        self._is_used = np.array([name in model.used_variables for name in model.variables])
         self._trees = [rule for rule in model.rules if isinstance(rule, Split)]
 
         plain = [rule for rule in model.rules if isinstance(rule, Rule)]
@@ -126,7 +130,7 @@ class Scorer:
 
         unfinished: whether these are the beginnings of series, of which no whole window is expected.
         """
-        table, coverage = examples if isinstance(examples, Observed) else self.observe(examples)
+        table, coverage = observed = examples if isinstance(examples, Observed) else self.observe(examples)
         scores, n_decided = self.scores(table)
         classified, lacking = n_decided > 0, np.zeros((len(scores), len(self._columns)), dtype=bool)
         if np.count_nonzero(table) < table.size:
@@ -139,7 +143,23 @@ class Scorer:
                 silent = n_decided[doubtful[lost]] == 0
                 counting = unsettled[:, lost] & self._reached(table[:, lost])
                 lacking[doubtful[lost]] = self._evidence.blamed(gaps, counting, unsettled[:, lost], silent)
-        return Judgement(scores, n_decided, classified, lacking)
+        judgement = Judgement(scores, n_decided, classified, lacking)
+        if self._normal is not None:
+            self._doubt_all_clears(judgement, observed, unfinished)
+        return judgement
+
+    def _doubt_all_clears(self, judgement: Judgement, observed: Observed, unfinished: bool) -> None:
+        """The normal class must be proven with the rules on suspect variables unknown. An alarm stands."""
+        table, coverage = observed
+        odd = OddReadings.of(self.model, coverage)
+        if odd is None or not (suspect := odd.suspect & self._is_used).any():
+            return
+        winners = judgement.scores.argmax(axis=1)
+        rows = np.flatnonzero(suspect.any(axis=1) & judgement.classified & (winners == self._normal))
+        table = self._evidence.without(table[:, rows], suspect[rows])
+        unsettled = self._evidence.unsettled(coverage.n_present[rows], table, unfinished, suspect[rows])
+        lost = rows[~self._holds_out(winners[rows], table, unsettled)]
+        judgement.classified[lost], judgement.lacking[lost] = False, suspect[lost]
 
     def judge_in_log(self, windows: Observed, opening: Bools | None) -> Judgement:
         """A window that is `opening`, and so starts before its log, has a class only if that is proven."""

@@ -28,7 +28,7 @@ def verdicts(scorer: Scorer, values: Floats) -> Verdicts:
     scores, _, classified, _ = scorer.judge(observed)
     full = lengths(values) >= (scorer.model.window or np.inf)
     stopped = (points > 0) & ~full
-    decided = stopped | np.where(full, classified, scorer.proven(observed.table))
+    decided = stopped | (classified & (full | scorer.proven(observed.table)))
     return Verdicts(np.where(stopped, winners, scores.argmax(axis=1)), decided, stopped | classified)
 
 

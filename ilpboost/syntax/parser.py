@@ -102,6 +102,7 @@ class _Terms(Transformer[Token, Any]):
     confirm, let, define, cuts, region = map(_line, ["confirm", "let", "define", "cuts", "region"])
     probabilities, stop, bias, split = map(_line, ["probabilities", "stop", "bias", "split"])
     read, columns, range = map(_line, ["read", "columns", "range"])
+    warning, unit, seen = map(_line, ["warning", "unit", "seen"])
     conjunction, disjunction = _joined(","), _joined(";")
     literal = lone_condition = conjunction
 

@@ -121,6 +121,8 @@ def test_a_log_is_not_taken_for_attributes():
 def test_a_model_of_windows_judges_the_latest():
     series = [[[5, 5, 5, 5, 5, 1], [0] * 6], [[1, 5, 5, 5, 5], [0] * 5], [[5] * 4 + [nan] * 4, [0] * 8]]
     assert FLOW.classify(series).tolist() == ["leak", "ok", None]
+    dead = [[5] * 4 + [nan] * 4, [0] * 4 + [nan] * 4]
+    assert FLOW.classify([dead]).tolist() == FLOW.classify(np.array([dead])).tolist() == [None]
     data = Dataset(series, variables=["flow", "heat"], step=60, starts=[0, 0, 0])
     assert aligned(FLOW, data).layout.starts.tolist() == [120, 60, 240]
 

@@ -2,8 +2,14 @@ import numpy as np
 import pytest
 import strategies
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from ilpboost import RuleSet
+from ilpboost.data.dataset import cut_windows
+from ilpboost.data.layout import Layout
+from ilpboost.data.logs import Log
+from ilpboost.model.inputs import Inputs
+from ilpboost.model.recording import recorded
 
 NAN = np.nan
 PUMP = """
@@ -49,3 +55,64 @@ def test_blanking_points_of_a_window_gives_the_same_class_or_none(model):
     rules, rng = rules.replace(window=30, optional=()), np.random.default_rng(0)
     blanked = np.where(rng.random((40, *X[0].shape)) < rng.random((40, 1, 1)) ** 3, NAN, X[0])
     assert set(rules.classify(blanked).tolist()) <= {rules.classify([X[0]])[0], None}
+
+
+SOUND = RuleSet.from_table("""
+variables flow heat spare
+window 6
+normal ok
+Literal                                                               ok  blocked
+always(E, flow, above(5), now-1, now)                                 2   -2
+sometimes(E, heat, above(80), 0, now) ; stays(E, flow - heat, 0, now, 0)  -1   1
+range flow: 0 10 varies
+range heat: 50 90 varies
+range spare: 0 1 varies
+""")
+
+
+@pytest.mark.parametrize(
+    ("flow", "heat", "spare", "label", "note"),
+    [
+        ([8, 9], [60, 61], [0, 1], "ok", ""),
+        ([9, 9], [60, 61], [0, 1], None, "no all-clear without flow; flow is stuck at 9.0"),
+        ([8, 99], [60, 61], [0, 1], None, "no all-clear without flow; flow reaches 99.0, far outside"),
+        ([2, 2], [60, 61], [0, 1], "blocked", "flow is stuck at 2.0"),
+        ([8, 9], [60, 60], [0, 1], "ok", "heat is stuck at 60.0"),
+        ([8, 9], [60, 61], [1, 1], "ok", "spare is stuck at 1.0"),
+    ],
+)
+def test_an_all_clear_needs_sound_readings_and_an_alarm_does_not(flow, heat, spare, label, note):
+    window = np.tile([flow, heat, spare], 3)
+    assert SOUND.classify([window]).tolist() == [label] and SOUND.explain(window).note.startswith(note)
+
+
+@given(strategies.models, st.integers(0, 10**6), st.booleans())
+@settings(max_examples=150)
+def test_no_other_values_of_bad_or_frozen_readings_could_change_an_all_clear(model, seed, is_frozen):
+    (rules, X), rng = model, np.random.default_rng(seed)
+    row, window = rng.integers(len(rules.variables)), X[0].copy()
+    ranges = {rules.variables[row]: (-1e150, 1e150, True)}
+    rules = rules.replace(window=30, optional=(), holds={}, inputs=Inputs(ranges=ranges))
+    spoiled, known = (
+        rng.random(30) < (1 if is_frozen else 0.3),
+        np.append(window[row][~np.isnan(window[row])], 0),
+    )
+    window[row, spoiled] = known[0] if is_frozen else np.nan
+    others = np.repeat(window[None], 30, axis=0)
+    others[:, row, spoiled] = rng.choice(known, (30, spoiled.sum()))
+    [normal] = rules.predict([window]).tolist()
+    if rules.replace(normal=rules.classes[rules.scores([window]).argmax()]).classify([window])[0] is not None:
+        assert set(rules.predict(others).tolist()) == {normal}
+
+
+def test_one_freeze_or_a_few_markers_leave_the_record_of_training_as_it_was():
+    values = np.random.default_rng(0).normal(size=(4, 3000)).round(3)
+    values[0, 500:1300] = values[1, 2000:2100] = values[1, 100:200] = 0
+    values[2, ::400], values[3, 1000:1200] = -9999, values[3, 1000:1200] + 500
+    layout = Layout(("frozen", "idle", "marked", "faulty"), 1, window=60)
+    data = cut_windows([Log(None, values, np.arange(3000.0))], layout, 6)
+    ranges = recorded(np.asarray(data.X), np.ones(len(data)), data.variables, data.layout, ())[
+        "inputs"
+    ].ranges
+    assert [each.varies for each in ranges.values()] == [True, False, True, True]
+    assert -5 < ranges["marked"].low < -2 and ranges["faulty"].high > 500

@@ -28,7 +28,9 @@ Literal                                        ok  hot  dry
 point_le(E, mean(heat, 2), 1, 0)               2   -2   0
 lasts(E, flow, above(0), now-2, now, 2)        1   0    -2
 always(E, valve, equals(open), now, now)       0   0.5  -0.5
-""").replace(inputs=Inputs({"missing": ["-999"]}))
+""").replace(
+    inputs=Inputs({"missing": ["-999"]}, ranges={"heat": (-1, 0.3, True), "flow": (-2, 2, True)}), normal="ok"
+)
 
 alarms = st.builds(
     ALARM.replace,
@@ -55,7 +57,8 @@ def logs(draw):
 
 def readings(log):
     """The latest first, since the order of the facts matters only among those of one time."""
-    cells = log.sort_values("time", ascending=False, kind="stable").melt("time").fillna("missing")
+    cells = log.sort_values("time", ascending=False, kind="stable").melt("time")
+    cells = cells[cells["value"].notna() | (cells["variable"] == "spare")].fillna("missing")
     other = [(time - 17, "other", 0) for time in log["time"]]  # which must not move the grid
     return "".join(
         f"reading(p1, {name}, {time}, {value}).\n" for time, name, value in [*cells.to_numpy(), *other]
