@@ -14,12 +14,13 @@ from ilpboost.data.windows import time_text
 from ilpboost.errors import DataError
 from ilpboost.io.options import span as span_of
 from ilpboost.limits import ALWAYS
-from ilpboost.live.order import FAR, Believed, Rows
+from ilpboost.live.order import Believed, Rows
 from ilpboost.model.model import Model
 
 Moment = datetime | timedelta | float | str  # a date and time, a time of day, a number, or "now"
 
 _LEAST_SILENCE = 60  # seconds
+_STEPS_OF_GRACE = 10
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -36,7 +37,9 @@ class Silence(NamedTuple):
         if given == "never" or not model.window or (given is None and holds and not finite):
             return cls(math.inf, 0)
         if given is None:
-            return cls(0 if model.inputs.time_unit else _LEAST_SILENCE, max(finite, default=0) + FAR)
+            return cls(
+                0 if model.inputs.time_unit else _LEAST_SILENCE, max(finite, default=0) + _STEPS_OF_GRACE
+            )
         length = span_of(given, "silence")
         return cls(length.amount, 0) if length.is_duration else cls(0, length.amount)
 

@@ -80,7 +80,7 @@ class Fleet:
         self._silent, self._warming = set[int](), set[int]()
         self._has_begun, self._doubts_step = from_ is None, not self.stream.averages
         self._no_rows: Rows | None = None  # in the shape of those that came
-        self._waited, self._idle_since = 0.0, math.inf
+        self._made_at, self._waited, self._idle_since = monotonic(), 0.0, math.inf
 
     def update(self, frame: Any) -> Any:
         """Take new rows of any machines, laid out as in a file. Gives a DataFrame with `watch`'s columns.
@@ -142,11 +142,14 @@ class Fleet:
 
     def overdue(self) -> Iterator[Row]:
         """The rows that the wall clock calls for. Ask only when no input is waiting."""
-        if not self._names or not self.rules.window:
+        if not self.rules.window:
             return
         # Stamps such as cycles say nothing of the wall clock.
         step = math.nan if self.rules.inputs.time_unit else self.stream.step or 1.0
         silence, quiet = self._silence.length(1, step), monotonic() - self._heard_at[: len(self._names)]
+        if not self._names and monotonic() - self._made_at > silence:
+            self._made_at = math.inf
+            _warn("no row has arrived yet, so no machine is being watched")
         yield from self._close(
             np.flatnonzero(quiet > np.fmin(np.maximum(2 * step, _LEAST_PATIENCE), silence))
         )

@@ -9,8 +9,8 @@ import numpy as np
 
 from ilpboost.arrays import Bools, Floats, Ints, grown
 
-FAR = 10  # steps; a stamp further from the last is believed only once later rows bear it out
-_MOMENTS_TO_GO_BACK = 3  # fewer rows than this are merely late
+_AHEAD, _BEHIND = 3, 2  # steps; a stamp further from the last is believed only once later rows bear it out
+_MOMENTS_TO_GO_BACK = 5  # fewer rows than this are merely late
 _MOST_DOUBTED = 10_000  # rows of one machine
 _MOST_STEPS = 2**40  # in one gap; beyond it, a float could not count the later ones
 
@@ -83,7 +83,7 @@ class StampCheck:
         gaps[firsts] = ticks[firsts] - self._latest[own]
         steps, advancing, fresh = self._steps[rows.machines], *np.zeros((2, len(ticks)), dtype=bool)
         advancing[order] = ~(gaps <= 0)
-        is_usual = ~(gaps < 0) & ~(gaps > FAR * steps[order]) & ~np.isnan(steps[order])
+        is_usual = ~(gaps < 0) & ~(gaps > _AHEAD * steps[order]) & ~np.isnan(steps[order])
         are_usual = np.logical_and.reduceat(is_usual, firsts)
         self._latest[own[are_usual]] = ticks[stops[are_usual] - 1]
         if are_usual.all():
@@ -99,7 +99,7 @@ class StampCheck:
             for row, tick in zip(numbers[first:stop].tolist(), ticks[first:stop].tolist(), strict=True):
                 doubts.take(row, tick)
             if machine in last_rows and doubts.rows:
-                doubts.settle(int(rows.lines.max()), doubts.is_ahead or doubts.n_moments > 1)
+                doubts.settle(int(rows.lines.max()), doubts.is_ahead or doubts.n_moments > 2)
             self._latest[machine], self._steps[machine] = doubts.latest, doubts.step
             doubted += doubts.rows
             refusals += doubts.refusals
@@ -135,11 +135,14 @@ class _Doubts:
             if runs_on and not enough and len(self.rows) < _MOST_DOUBTED:
                 self.rows.append(row)
                 return
-            self.settle(int(self.found.rows.lines[row]), runs_on)
+            # With long steps, a clock that daylight saving set back has caught up before there are enough.
+            has_caught_up = 0 < tick - self.moment < 3 * within and self.n_moments > 1
+            is_autumn = has_caught_up and self.found.rows.ticks[self.rows[0]] <= self.latest - self.half_hour
+            self.settle(int(self.found.rows.lines[row]), runs_on or is_autumn)
         gap = tick - self.latest
         # The grid finds the rows that are only a little late. A guessed step is no measure of that.
-        back = max(2 * self.step, min(FAR * self.step, self.half_hour)) if self.given_step > 0 else 0
-        if gap > FAR * self.step or gap < -back:
+        back = _BEHIND * self.step if self.given_step > 0 else 0
+        if gap > _AHEAD * self.step or gap < -back:
             self.rows, self.is_ahead, self.moment, self.n_moments = [row], gap > 0, tick, 1
         else:
             self._believe(row, tick)

@@ -198,4 +198,6 @@ def test_a_held_reading_at_the_edge_of_an_outage_is_not_flat():
     flow[40:70] = nan
     log = pd.DataFrame({"time": np.arange(200), "flow": flow, "label": np.arange(200) >= 100})
     rules = LiteralTreeClassifier().fit(read_dataset(log, window=10, stride=1, hold=6)).rules_
-    assert set(notes(rules, read_dataset(log.assign(flow=5.0), model=rules))) == {"flow is stuck at 5.0"}
+    assert set(notes(rules, read_dataset(log.assign(flow=5.0), model=rules))) == {
+        "no all-clear without flow; flow is stuck at 5.0"
+    }

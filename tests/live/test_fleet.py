@@ -145,16 +145,16 @@ def test_a_late_row_counts_only_while_its_step_is_open():
     ]
 
 
-@pytest.mark.parametrize("wrong", [[5000], [-5000], [5000, 5000], [-90, -89], [1, 2, 3]])
+@pytest.mark.parametrize("wrong", [[5000], [-5000], [5000, 5000], [-90, -89], [1, 2, 3], [14]])
 def test_a_few_rows_with_wrong_stamps_change_nothing(wrong):
     minutes = [*range(6), *wrong, *range(6, 12)]
     rows = followed(log(minutes, np.where(np.array(minutes) > 7, 2, 9)))
     assert states(rows) == [("10:02", "ok"), ("10:09", "blocked")]
 
 
-@pytest.mark.parametrize("step", [1, 15])
-def test_a_clock_that_is_set_back_starts_its_machine_afresh(step):
-    minutes = [*range(0, 120, step), *range(60, 180, step)]
+@pytest.mark.parametrize(("step", "end"), [(1, 120), (15, 120), (1, 69)])
+def test_a_clock_that_is_set_back_starts_its_machine_afresh(step, end):
+    minutes = [*range(0, end, step), *range(60, 60 + end, step)]
     flow = np.where(np.arange(len(minutes)) < len(minutes) // 2, 9, 2)
     rows = followed(log(minutes, flow), rules=PUMP.replace(step=60 * step))
     assert rows["predicted"].tolist() == ["ok", None, "blocked"]
@@ -221,6 +221,12 @@ def test_the_wall_clock_closes_the_last_step_and_then_finds_silence(wall):
     for wall[0] in (100, 130, 650, 670, 5000):
         found.append(states(fleet.update(None)))
     assert found == [[], [("10:05", "blocked")], [], [("10:16", None)], []]
+
+
+def test_a_logger_that_never_starts_is_told_of(wall):
+    fleet, wall[0] = Fleet(PUMP), 700
+    with pytest.warns(DataWarning, match="no row has arrived"):
+        fleet.update(None)
 
 
 def test_rows_before_the_start_only_warm_up():
