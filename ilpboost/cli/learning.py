@@ -1,14 +1,19 @@
 """The commands that learn: `fit`, `refit`, `cross-validate` and `demo`."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 import ilpboost
 from ilpboost.cli.shared.data_options import Reading, data_options
+from ilpboost.cli.shared.fit_report import (
+    accuracy_text,
+    report_test,
+    save_and_report,
+    say_classes,
+    with_held_out,
+)
 from ilpboost.cli.shared.model_options import (
     LEARNERS,
     ModelOutput,
@@ -21,6 +26,7 @@ from ilpboost.cli.shared.model_options import (
     new_estimators,
     normal_option,
     numbers_by_class,
+    optional_option,
     output_options,
     parameter,
     path_option,
@@ -50,6 +56,11 @@ from ilpboost.spelling import decimal, label_text
 test_option: Callable[..., Any] = click.option(
     "--test", multiple=True, metavar="DATA...", help="Report the accuracy on these files too."
 )
+held_out_option: Callable[..., Any] = click.option(
+    "--held-out/--no-held-out",
+    default=True,
+    help="Whether to learn up to three more models, to report on examples that they did not see.",
+)
 
 
 class LearningCommand(click.Command):
@@ -69,14 +80,12 @@ class LearningCommand(click.Command):
 
 
 def check_test_files(data: Sequence[str], test: Sequence[str]) -> None:
-    """Find before a long fit a test file that is absent, or that a folder or a pattern of DATA takes in."""
+    """Find before a long fit a test file that is absent, or that is one of DATA without being all of it."""
     if not test:
         return
-    named = {Path(each).resolve() for each in data}
-    taken_in = {path.resolve() for path in find_files(data).values()} - named
-    for path in find_files(test).values():
-        if path.resolve() in taken_in and test != data:
-            raise DataError(f"{path}: this test file is among the files to learn from; name those without it")
+    learned, tested = ({path.resolve(): path for path in find_files(each).values()} for each in (data, test))
+    for path in [tested[each] for each in tested if each in learned and learned.keys() != tested.keys()]:
+        raise DataError(f"{path}: this test file is among the files to learn from; name those without it")
 
 
 def read_for_learning(reading: Reading, paths: Sequence[str], model: Model | None = None) -> Dataset:
@@ -102,40 +111,13 @@ def say_what_was_read(examples: Dataset) -> None:
         say(f"Read {amount}, with {variables}{'' if are_attributes else f' and up to {points}{step}'}.")
     for column, why in layout.left_out.items():
         say(f"Left out the column {column}, which {why}.")
+    say_classes(examples)
 
 
-def save_and_report(
-    rules: RuleSet, output: ModelOutput, train: Dataset, test: Sequence[str], reading: Reading
-) -> None:
-    output.save_and_say(rules)
-    if len(rules) == 0:
-        say("No literal told the classes apart, so this model gives no example a class.")
-    if rules.optional:
-        say(f"Examples often lacked {some(rules.optional)}, so the model gives a class without them.")
-        say("If their loss must mean no class, delete the model's `optional` declaration.")
-    if rules.normal is not None:
-        change = counted(rules.confirm, "window")
-        say(f"The normal class is {label_text(rules.normal)}, and the state changes after {change} in a row.")
-        say("If another class is the healthy one, name it with --normal.")
-    click.echo(f"Training accuracy: {accuracy_text(rules, train)}")
-    if not test:
-        return
-    examples = reading.read(test, rules, need_labels=True)
-    if examples.logs and not reading.arguments.get("stride"):
-        examples = examples.with_stride(1)  # every step, as `evaluate` judges them
-    with naming(source_name(test)):
-        click.echo(f"Test accuracy: {accuracy_text(rules, examples)}")
-        if rules.stopping:
-            labels, used = rules.predict_early(examples)
-            accuracy = np.mean(labels == examples.y)
-            click.echo(f"Stopping early: {accuracy:.3f}, after {used.mean():.1f} points on average")
-
-
-def accuracy_text(rules: RuleSet, examples: Dataset) -> str:
-    labels = rules.classify(examples)
-    right, blank = int((labels == examples.y).sum()), labels.tolist().count(None)
-    note = f"; {blank} got no class" if blank else ""
-    return f"{right / len(labels):.3f} ({right} of {len(labels)}{note})"
+def checked_optional(names: Sequence[str], variables: Sequence[str]) -> Sequence[str]:
+    for name in [name for name in names if name not in variables]:
+        raise IlpboostError(f"--optional names {name!r}, but the variables are {some(variables)}")
+    return names
 
 
 @click.command(cls=LearningCommand)
@@ -144,6 +126,8 @@ def accuracy_text(rules: RuleSet, examples: Dataset) -> str:
 @click.option("--learner", type=click.Choice(list(LEARNERS)), help="[default: boost]")
 @click.option("--early", is_flag=True, help="Learn to decide before a series ends; --learner early.")
 @test_option
+@held_out_option
+@optional_option
 @output_options
 @costs_option
 @normal_option
@@ -155,6 +139,8 @@ def fit(
     learner: str | None,
     early: bool,
     test: tuple[str, ...],
+    held_out: bool,
+    optional: tuple[str, ...],
     costs: str | None,
     normal: str | None,
     confirm: str | None,
@@ -178,12 +164,20 @@ def fit(
         if costs is not None:
             numbers_by_class(costs, classes, "--costs")
         state = state_parts(normal, confirm, classes, train.step, train.layout.window)
-        configured(estimator, settings, train).set_params(verbose=True)
+        configured(estimator, settings, train)
+        checked_optional(optional, train.variables)
         say_what_was_read(train)
-        rules = with_costs(estimator.fit(train).rules_.replace(**state), costs)
+
+        def learn(examples: Dataset) -> RuleSet:
+            rules = estimator.set_params(verbose=examples is train).fit(examples).rules_
+            return with_costs(rules.replace(optional=[*rules.optional, *optional], **state), costs)
+
+        rules = learn(train)
     if size_note := getattr(estimator, "size_note_", None):
         say(size_note)
-    save_and_report(rules, target, train, test, reading)
+    rules = with_held_out(rules, learn, train, settings["random_state"]) if held_out else rules
+    save_and_report(rules, target, train, chose_normal=normal is None)
+    report_test(rules, train, test, reading, is_data=set(test) == set(data))
 
 
 @click.command(cls=LearningCommand)
@@ -191,6 +185,8 @@ def fit(
 @click.argument("data", nargs=-1, required=True)
 @path_option
 @test_option
+@held_out_option
+@optional_option
 @output_options
 @costs_option
 @normal_option
@@ -201,6 +197,8 @@ def refit(
     model: str,
     data: tuple[str, ...],
     test: tuple[str, ...],
+    held_out: bool,
+    optional: tuple[str, ...],
     costs: str | None,
     normal: str | None,
     confirm: str | None,
@@ -209,6 +207,8 @@ def refit(
     **output: Any,
 ) -> None:
     """Learn new weights for a hand-written or edited model."""
+    from ilpboost.learn.given import has_seen
+
     rules, target = RuleSet.load(model, sketch=True), ModelOutput(**output)
     target.check(rules)
     check_test_files(data, test)
@@ -221,9 +221,21 @@ def refit(
         train = read_for_learning(reading, data, rules)
     if reading.arguments["hold"] is not None:
         rules = rules.replace(holds={each: train.layout.holds.get(each, 0) for each in rules.used_variables})
+    rules = rules.replace(optional=[*rules.optional, *checked_optional(optional, rules.variables)])
+
+    def learn(examples: Dataset) -> RuleSet:
+        weighed = ilpboost.refit(rules, examples, class_weight=parameter("class_weight", class_weight, train))
+        return with_costs(with_state(weighed, normal, confirm), costs)
+
     with naming(source_name(data)):
-        rules = ilpboost.refit(rules, train, class_weight=parameter("class_weight", class_weight, train))
-    save_and_report(with_costs(with_state(rules, normal, confirm), costs), target, train, test, reading)
+        refitted = learn(train)
+    if held_out and has_seen(rules, refitted, train):
+        click.echo("Nothing can be held out, since the model had already learned from this data.")
+    elif held_out:
+        refitted = with_held_out(refitted, learn, train, 0)
+        say("Only the weights were learned anew, so any figure flatters rules that were chosen on this data.")
+    save_and_report(refitted, target, train, chose_normal=normal is None and rules.normal is None)
+    report_test(refitted, train, test, reading, is_data=set(test) == set(data))
 
 
 @click.command("cross-validate")

@@ -20,31 +20,34 @@ _DIGEST = 5  # bytes, so that one in 10,000 logs of a million rows would match a
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def fingerprints_of(dataset: Any, used: Collection[str] = ()) -> tuple[str, ...]:
+def fingerprints_of(dataset: Any, used: Collection[str] = (), earlier: Sequence[str] = ()) -> tuple[str, ...]:
     """Texts by which `seen_logs` knows the logs that a Dataset has windows of. Other data gives none.
 
     The first stands for some variables, taken from `used` if any of those is lively. The rest are the
-    digests of a few runs of each log, from which no reading can be recovered.
+    digests of a few runs of each log, from which no reading can be recovered. They add to `earlier` ones.
     """
     if not getattr(dataset, "logs", ()):
-        return ()
+        return tuple(earlier)
     numbers = np.unique(dataset.layout.places[:, 0])
     logs = [dataset.logs[number].values for number in _spread(numbers, _MOST_DIGESTS)]
     names = [name for name in dataset.variables if name not in dataset.states]
     sample = _spread(np.arange(len(logs)), _DIGESTS_EACH)
     lively = [name for name in names if any(_probes(logs[at][_rows(dataset, [name])], 1) for at in sample)]
     chosen = _spread(np.array([name for name in lively if name in used] or lively), _MOST_VARIABLES).tolist()
+    if before := _variables(earlier, dataset):
+        chosen = before
     rows, count = _rows(dataset, chosen), min(_DIGESTS_EACH, _MOST_DIGESTS // len(logs))
-    digests = sorted({digest for log in logs for digest in _probes(log[rows], count)})
-    texts = [base64.b32encode(digest.to_bytes(_DIGEST)).decode().lower() for digest in digests]
-    return (" ".join(map(_tag, chosen)), *texts) if digests else ()
+    digests = (digest for log in logs for digest in _probes(log[rows], count))
+    texts = {base64.b32encode(digest.to_bytes(_DIGEST)).decode().lower() for digest in digests}
+    kept = _spread(np.array(sorted(texts.union(earlier[1:] if before else ()))), _MOST_DIGESTS).tolist()
+    return (" ".join(map(_tag, chosen)), *kept) if kept else ()
 
 
 def seen_logs(fingerprints: Sequence[str], dataset: Any) -> list[int]:
     """The numbers, in `dataset.logs`, of the logs that have a stretch of those that gave the fingerprints."""
-    name_of = {_tag(name): name for name in dataset.variables}
-    with suppress(IndexError, KeyError, ValueError):  # none, edited, or of a variable that is absent
-        rows = _rows(dataset, [name_of[tag] for tag in fingerprints[0].split()])
+    if not getattr(dataset, "logs", ()) or not (rows := _rows(dataset, _variables(fingerprints, dataset))):
+        return []
+    with suppress(ValueError):  # they were edited
         known = [int.from_bytes(base64.b32decode(text.upper())) for text in fingerprints[1:]]
         digests = (_short(_hashes(_filled(log.values[rows])[0])) for log in dataset.logs)
         return [number for number, own in enumerate(digests) if np.isin(own, known).any()]
@@ -74,6 +77,25 @@ def overlaps(logs: Sequence[Floats]) -> list[tuple[int, int, int]]:
     return found
 
 
+def copies(examples: Iterable[Floats], others: Iterable[Floats]) -> Bools:
+    """Which series are among `others`. Those with few values recur by chance, unless all do so in a row."""
+
+    def keys(series: Iterable[Floats]) -> Array:
+        rows = (_filled(each)[0] for each in series)
+        return np.array([(hash(_bits(each).tobytes()), len(np.unique(each))) for each in rows])
+
+    own, known = keys(examples), keys(others)
+    in_a_row = len(own) >= _LIVELY and own.tobytes() in known.tobytes()
+    return np.asarray(np.isin(own[:, 0], known[:, 0]) & (in_a_row | (own[:, 1] >= _LIVELY)))
+
+
+def _variables(fingerprints: Sequence[str], dataset: Any) -> list[str]:
+    """Those that the fingerprints are of, if the data has them all."""
+    name_of = {_tag(name): name for name in dataset.variables}
+    tags = "".join(fingerprints[:1]).split()
+    return [name_of[tag] for tag in tags] if name_of.keys() >= set(tags) else []
+
+
 def _tag(name: str) -> str:
     return f"{zlib.crc32(name.encode()):08x}"
 
@@ -85,7 +107,7 @@ def _rows(dataset: Any, names: Iterable[str]) -> list[int]:
 def _spread(items: Array, count: int) -> Array:
     """At most `count` of them, each from the middle of an equal part."""
     count = min(count, len(items))
-    return items.take((2 * np.arange(count) + 1) * len(items) // max(1, 2 * count))
+    return np.asarray(items[(2 * np.arange(count) + 1) * len(items) // max(1, 2 * count)])
 
 
 def _filled(values: Floats) -> tuple[Floats, Ints]:
@@ -112,12 +134,17 @@ def _lively(values: Floats, starts: Ints) -> Bools:
     return lively
 
 
-def _hashes(values: Floats) -> Array:
-    """One for each run. Readings count in single precision, in which some formats keep them."""
-    rows = np.zeros(values.shape[1], dtype=np.uint64)
+def _bits(values: Floats) -> Array:
+    """Readings count in single precision, in which some formats keep them."""
     with np.errstate(over="ignore"):
-        for readings in values:
-            rows = _mixed(rows + np.nan_to_num(readings + 0.0, nan=np.inf).astype(np.float32).view(np.uint32))
+        return np.where(np.isnan(values), np.inf, values + 0.0).astype(np.float32).view(np.uint32)
+
+
+def _hashes(values: Floats) -> Array:
+    """One for each run."""
+    rows = np.zeros(values.shape[1], dtype=np.uint64)
+    for readings in values:
+        rows = _mixed(rows + _bits(readings))
     for lag in 2 ** np.arange(_RUN.bit_length() - 1):
         rows = _mixed(rows[:-lag] * _ODD + rows[lag:])
     return rows

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 
 from ilpboost.arrays import Array, Bools, Ints
 from ilpboost.data.batch import Batch, as_batch
+from ilpboost.data.fingerprints import overlaps
 from ilpboost.data.layout import Layout
 from ilpboost.errors import DataError
 from ilpboost.limits import whole
@@ -18,18 +19,45 @@ from ilpboost.limits import whole
 Fold = tuple[Ints, Ints]  # the rows to learn from, and the rows to test on
 
 _MOST_OF_A_CLASS = 0.6  # in one stretch of a group that is cut
+_LONG = 1.2  # folds
 
 
 def with_groups(batch: Batch, groups: Any) -> Layout:
-    """The batch's layout, with the groups that a caller gave in place of its own."""
+    """The batch's layout, with the groups that a caller gave in place of its own, and copies joined."""
     if groups is None:
-        return batch.layout
+        return _copies_joined(batch, batch.layout)
     # As objects, because numpy would turn a NaN among text into the group "nan".
     names = batch.per_example(np.asarray(batch.in_order(groups), dtype=object), "groups")
     for row, name in enumerate(names.tolist()):
         if not isinstance(name, str) and _is_blank(name):
             raise DataError(f"example {row} has no group: {name!r}")
-    return replace(batch.layout, groups=names)
+    return _copies_joined(batch, replace(batch.layout, groups=names))
+
+
+def _copies_joined(batch: Batch, layout: Layout) -> Layout:
+    """Logs that share a stretch become one log, in which their windows overlap, and so one group."""
+    if layout.places is None or layout.window != batch.n_points:
+        return layout
+    numbers, logs = np.unique(layout.places[:, 0], return_inverse=True)
+    if len(numbers) < 2:
+        return layout
+    starts, sizes = np.full(len(numbers), layout.places[:, 1].max()), np.zeros(len(numbers), dtype=np.int64)
+    np.minimum.at(starts, logs, layout.places[:, 1])
+    firsts = layout.places[:, 1] - starts[logs]
+    np.maximum.at(sizes, logs, firsts + batch.n_points)
+    points, ends = np.full((batch.n_variables, sizes.sum()), np.nan), np.cumsum(sizes)
+    for rows, values in batch.blocks():
+        for first, window in zip(((ends - sizes)[logs[rows]] + firsts[rows]).tolist(), values, strict=True):
+            points[:, first : first + window.shape[1]] = window
+    places, groups = layout.places.copy(), None if layout.groups is None else layout.groups.copy()
+    for earlier, later, lag in overlaps(np.split(points, ends[:-1], axis=1)):
+        one, other = (logs == earlier).argmax(), (logs == later).argmax()
+        if groups is not None:
+            groups[np.isin(groups, groups[logs == later])] = groups[one]
+        moves = places[[one, other]] - [[0, firsts[one] - lag], [0, firsts[other]]]
+        if moves[0, 0] != moves[1, 0]:
+            places[places[:, 0] == moves[1, 0]] += moves[0] - moves[1]
+    return replace(layout, places=places, groups=groups)
 
 
 def _is_blank(name: Any) -> bool:
@@ -66,6 +94,16 @@ class Groups:
         classes = class_counts(numbers, targets)
         in_one_group = np.count_nonzero(classes, axis=0) == 1
         return cls(numbers, classes @ in_one_group > 0, classes, layout)
+
+    def with_long_logs_cut(self, n_folds: int) -> "Groups":
+        """Logs that would fill much more than a fold are cut too, unless that would give a class away.
+
+        It would for a class whose logs have no other, since to recognise such a log is to know its class.
+        """
+        has, sizes = self.classes > 0, self.classes.sum(axis=1)
+        is_mixed = has[has.sum(axis=1) > 1].any(axis=0)
+        is_long = (sizes > _LONG * sizes.sum() / n_folds) & (self.layout.places is not None)
+        return replace(self, is_cut=self.is_cut | (is_long & is_mixed.all()))
 
     def separate(self, rows: Ints, others: Ints) -> Bools:
         """Which of `rows` share neither a whole group nor a point with any of `others`."""
@@ -128,8 +166,13 @@ def make_folds(
     return folds_of(with_groups(batch, groups), labels, n_folds, random_state, np.arange(len(batch)))
 
 
-def folds_of(layout: Layout, labels: Array, n_folds: int, random_state: int | None, ranks: Ints) -> Folds:
-    """ranks: the order in time of examples that the layout gives no time."""
+def folds_of(
+    layout: Layout, labels: Array, n_folds: int, random_state: int | None, ranks: Ints, inner: bool = False
+) -> Folds:
+    """ranks: the order in time of examples that the layout gives no time.
+
+    inner: whether they are for a learner's own checks, which need enough folds more than whole logs.
+    """
     _, targets, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if counts.max(initial=0) < 2:
         raise DataError("cross-validation needs a class with at least two examples")
@@ -143,7 +186,12 @@ def folds_of(layout: Layout, labels: Array, n_folds: int, random_state: int | No
                 splitter.split(targets, targets), f"{n_folds} stratified folds of shuffled examples."
             )
 
-    n_folds = n_folds if groups.is_cut.all() else min(n_folds, len(groups.is_cut))
+    groups = groups.with_long_logs_cut(n_folds) if inner else groups
+    n_folds = (
+        n_folds
+        if groups.is_cut.all() or (inner and groups.is_cut.any())
+        else min(n_folds, len(groups.is_cut))
+    )
     fold_of = _dealt(groups, n_folds, check_random_state(random_state))[groups.numbers]
     in_time = _in_time(layout, ranks)
     for group in np.flatnonzero(groups.is_cut):
@@ -185,13 +233,18 @@ def _stretches(targets: Ints, n_folds: int) -> Ints:
     """The folds of one group's examples, given in the order of time.
 
     One stretch each, unless that would take most of a class: then each class is cut by itself.
+    A fault goes whole to the fold of its middle, unless it is most of its class.
     """
-    fold_of = np.arange(len(targets)) * n_folds // len(targets)
+    counts, runs = np.bincount(targets), np.cumsum(np.diff(targets, prepend=targets[0]) != 0)
+    sizes, steps = np.bincount(runs), np.arange(len(targets))
+    is_whole = (targets != counts.argmax()) & (sizes[runs] <= _MOST_OF_A_CLASS * counts[targets])
+    leaders = np.where(is_whole, (np.cumsum(sizes) - 1 - sizes // 2)[runs], steps)
+    fold_of = leaders * n_folds // len(targets)
     members = [np.flatnonzero(targets == target) for target in np.unique(targets)]
     if any(np.bincount(fold_of[rows]).max() > _MOST_OF_A_CLASS * len(rows) for rows in members):
         for rows in members:
             fold_of[rows] = np.arange(len(rows)) * n_folds // len(rows)
-    return fold_of
+    return np.asarray(fold_of[leaders])
 
 
 def _fold(groups: Groups, targets: Ints, test: Ints) -> Fold:

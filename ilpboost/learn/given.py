@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ilpboost.arrays import Array, Floats, Truths
 from ilpboost.data.batch import Batch
+from ilpboost.data.fingerprints import seen_logs
 from ilpboost.data.layout import Layout, States
 from ilpboost.errors import DataError, ModelError
 from ilpboost.learn.estimator import one_thread
@@ -184,7 +185,7 @@ def refit(
 
     Comments and declarations stay. The classes become those of `y`, the probabilities a calibrated softmax,
     and the record of the input that of `X`. A stopping table is dropped, since its leads were those of the
-    old weights.
+    old weights. So are its warnings, unless the classes and the data are those that it had learned from.
 
     Args:
         rules: A rule set, table text that may leave out the header and the weights, or a list of conditions.
@@ -214,7 +215,7 @@ def refit(
     columns = [data.classes.tolist().index(each) for each in classes]
     decimals = _decimals_for(weights)
     vectors = (rounded(row[columns], decimals) for row in weights)
-    return model.replace(
+    refitted = model.replace(
         classes=data.classes[columns].tolist(),
         rules=[rule.map_weights(lambda _: next(vectors)) for rule in model],
         bias=rounded(bias[columns], decimals),
@@ -222,6 +223,14 @@ def refit(
         stopping=(),
         **_declarations(model, data),
     )
+    still_hold = set(model.classes) == set(classes) and has_seen(model, refitted, X)
+    return refitted if still_hold else refitted.replace(warnings=())
+
+
+def has_seen(model: Model, refitted: Model, X: Any) -> bool:
+    """Whether a model had learned from X already. Series are known by the ranges that they gave."""
+    same_ranges = bool(model.inputs.ranges) and model.inputs.ranges == refitted.inputs.ranges
+    return same_ranges or bool(seen_logs(model.inputs.fingerprints, X))
 
 
 def _for_variables(given: Given, batch: Batch, named_here: bool) -> RuleSet:
@@ -242,7 +251,7 @@ def _for_variables(given: Given, batch: Batch, named_here: bool) -> RuleSet:
 def _declarations(model: RuleSet, data: TrainingSet) -> dict[str, Any]:
     """What a new model would record of the data, except where this one has declared otherwise."""
     layout = replace(data.layout, columns=model.inputs.columns or data.layout.columns)
-    new = replace(data, layout=layout).declarations(model.used_variables)
+    new = replace(data, layout=layout).declarations(model.used_variables, model.inputs.fingerprints)
     is_of_windows = model.window is not None
     return new | {
         "step": model.step or new["step"],

@@ -149,12 +149,15 @@ class TrainingSet:
             **self.declarations(used) | parts,
         )
 
-    def declarations(self, used: Collection[str]) -> dict[str, Any]:
-        """What a new model says of its input and of its alarm. `used` are the variables that it reads."""
+    def declarations(self, used: Collection[str], seen: Sequence[str] = ()) -> dict[str, Any]:
+        """What a new model says of its input and of its alarm.
+
+        used: the variables that it reads. seen: the fingerprints of what it has learned from before.
+        """
         window = self.layout.window
         record = recorded(self.all_values, self.all_counts, self.variables, self.layout, used)
         return record | {
-            "inputs": replace(record["inputs"], fingerprints=fingerprints_of(self.source, used)),
+            "inputs": replace(record["inputs"], fingerprints=fingerprints_of(self.source, used, seen)),
             "step": self.layout.step,
             "window": window,
             "holds": self.layout.holds,
@@ -280,11 +283,14 @@ def _distinct(values: Floats, targets: Ints, groups: Ints | None) -> tuple[Ints,
 
 
 def inner_folds(data: TrainingSet, n_folds: int = 5, seed: int = 0) -> list[Fold]:
-    """Folds that keep groups whole and learn from every class; none if the set cannot spare an example."""
+    """Folds that learn from every class; none if the set cannot spare an example.
+
+    Groups stay whole, except that long logs are cut into stretches so that the folds are enough and alike.
+    """
     # A training set is sorted by value, which says nothing of time.
     ranks = np.random.default_rng(seed).permutation(len(data))
     try:
-        folds = folds_of(data.layout, data.targets, n_folds, seed, ranks)
+        folds = folds_of(data.layout, data.targets, n_folds, seed, ranks, inner=True)
     except DataError:
         return []
     alone = np.flatnonzero(np.bincount(data.targets)[data.targets] == 1)

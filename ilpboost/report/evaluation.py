@@ -1,7 +1,7 @@
 """Judge a model on labelled examples, or learners by cross-validation."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -23,6 +23,8 @@ from ilpboost.report.metrics import Comparison, Evaluation, summarise
 from ilpboost.report.replay import Outcomes, outcomes_of, replay
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
+
+_FEWEST, _PLENTY, _MANY_WINDOWS = 10, 1000, 10_000  # examples to hold any out, and to test on; windows
 
 
 def evaluate(model: Any, X: Any, y: Any = None) -> Evaluation:
@@ -73,7 +75,7 @@ def cross_validate(
         n_jobs: How many folds joblib learns at once. The results do not depend on it.
         report: Is called with the share of the work that is done.
         groups: A name for each example, the same for those that must stay on one side of every fold.
-        normal: For logs, the class that is no fault; by default the commonest.
+        normal: For logs, the class that is no fault; by default as `fit` chooses it.
         confirm: For logs, the windows in a row that change the state; by default a fifth of the window.
     """
     named = _named(estimators)
@@ -108,6 +110,34 @@ def cross_validate(
         else:
             evaluations[name] = summarise(parts, classes, folds=splits.description)
     return Comparison(evaluations) if _are_several(estimators) else next(iter(evaluations.values()))
+
+
+def held_out(
+    learn: Callable[[Dataset], RuleSet], data: Dataset, final: RuleSet, seed: int, report: OnProgress
+) -> Evaluation:
+    """A quick cross-validation of the way in which `final` was learned. Too little data is a DataError."""
+    if len(data) < _FEWEST:
+        raise DataError(f"that needs {_FEWEST} examples")
+    splits = make_folds(data, None, 2 if data.logs and len(data) > _MANY_WINDOWS else 3, seed)
+    labels = labels_of(data, None)
+    classes = tuple(sorted(set(labels)))
+    actual = indices_of(labels, classes)
+    if data.logs and len(np.unique(actual[np.concatenate([test for _, test in splits])])) < len(classes):
+        raise DataError("all the windows of a class overlap")
+    if not data.logs and len(splits[0][1]) >= _PLENTY and len(set(actual[splits[0][1]])) == len(classes):
+        splits = Folds(splits[:1], f"the first of {splits.description}")
+    models = []
+    for train, _ in splits:
+        models.append(learn(data[train]))
+        report(len(models) / len(splits))
+    if whole_logs(data):
+        return _on_logs(models, data, splits, final.normal, final.confirm)
+    tests = (test for _, test in splits)
+    parts = [
+        outcomes_of(rules, data[test], actual[test], classes)
+        for rules, test in zip(models, tests, strict=True)
+    ]
+    return summarise(parts, classes, folds=splits.description)
 
 
 def _fold(

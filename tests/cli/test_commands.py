@@ -264,7 +264,7 @@ def test_a_long_fit_shows_progress_and_ctrl_c_ends_it_cleanly(run):
     ]
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  a background job ignores it
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as fit:
-        progress = next(line for line in fit.stderr if not line.startswith("Read"))
+        progress = next(line for line in fit.stderr if not line.startswith(("Read", "Classes")))
         fit.send_signal(signal.SIGINT)
         assert fit.stderr.read().split() == ["Interrupted."]
     assert progress.startswith("Learning: ") and fit.returncode == 130

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from ilpboost import LiteralTreeClassifier, RuleSet
+from ilpboost import LiteralTreeClassifier, RuleSet, make_folds, refit
 from ilpboost.data.dataset import cut_windows
-from ilpboost.data.fingerprints import fingerprints_of, overlaps, seen_logs
+from ilpboost.data.fingerprints import copies, fingerprints_of, overlaps, seen_logs
 from ilpboost.data.layout import Layout
 from ilpboost.data.logs import Log, normal_class
+from ilpboost.learn.training import inner_folds, training_set
 
 
 def dataset(logs, variables=("a", "b", "c")):
@@ -50,6 +51,48 @@ def test_a_saved_model_knows_only_the_logs_that_it_learned_from(tmp_path):
     data = dataset([noise(0), noise(1)])
     LiteralTreeClassifier(random_state=0).fit(data[data.groups == "m1"]).rules_.save(tmp_path / "m.pl")
     assert seen_logs(RuleSet.load(tmp_path / "m.pl").inputs.fingerprints, data) == [1]
+
+
+def test_refit_adds_to_what_a_model_has_seen_and_keeps_warnings_only_on_the_same_data():
+    old, new = dataset([noise(0)]), dataset([noise(1)])
+    rules = refit("sometimes(E, a, above(1), 0, 9)", old).replace(warnings=["Beware."])
+    assert (refit(rules, old).warnings, refit(rules, new).warnings) == (("Beware.",), ())
+    assert seen_logs(refit(rules, new).inputs.fingerprints, dataset(map(noise, range(3)))) == [0, 1]
+
+
+@pytest.mark.parametrize("n_others", [0, 3])
+def test_no_fold_has_a_reading_of_overlapping_logs_on_both_sides(n_others):
+    parts = [noise(0)[:, 103:], noise(0)[:, :150], noise(0), noise(0)[:, 57:260]]
+    data = dataset([*map(noise, range(1, 1 + n_others)), *parts])
+    learned = training_set(data.batch, data.y)
+    for values, folds in [
+        (np.asarray(data.X), make_folds(data.X, data.y)),
+        (learned.values, inner_folds(learned)),
+    ]:
+        assert len(folds) >= 4
+        for fold in folds:
+            train, test = ({tuple(row) for window in values[rows] for row in window.T} for rows in fold)
+            assert not train & test
+
+
+def test_inner_folds_cut_a_long_healthy_log_and_no_fault():
+    def log(name, labels):
+        return Log(name, noise(len(labels), len(labels)), np.arange(len(labels)), labels, labels >= 0)
+
+    logs = [log("healthy", np.zeros(2000, dtype=int)), log("faults", (np.arange(900) % 130 >= 90) * 1)]
+    data = cut_windows(logs, Layout(("a", "b", "c"), 1.0, window=10), 5)
+    data = training_set(data.batch, data.y)
+    folds, faults = inner_folds(data), (data.layout.places[:, 1] + 9) // 130
+    assert len(folds) == 5
+    for train, test in folds:
+        assert set(data.layout.places[test, 0]) == {0, 1}
+        assert not set(faults[train][data.targets[train] == 1]) & set(faults[test][data.targets[test] == 1])
+
+
+def test_series_are_copies_unless_chance_could_repeat_them():
+    series, rows = noise(0)[:, None], np.random.default_rng(0).integers(2, size=(90, 3, 1)).astype(float)
+    assert copies(series[1:].astype(np.float32), series[:2]).tolist() == [True, False]
+    assert copies(rows[20:40], rows[:60]).all() and not copies(rows[60:], rows[:60]).any()
 
 
 @pytest.mark.parametrize(

@@ -54,10 +54,10 @@ def random_logs(seed):
     return windows([rng.normal(size=len(each)) for each in labels], labels)
 
 
-def assert_separate(places, y, train, test):
+def assert_separate(places, y, train, test, may_cut=()):
     logs, firsts = places.T
     only_homes = [logs[y == label][0] for label in set(y) if len(set(logs[y == label])) == 1]
-    assert set(logs[train]) & set(logs[test]) <= set(only_homes)
+    assert set(logs[train]) & set(logs[test]) <= {*only_homes, *may_cut}
     assert not ((logs[train, None] == logs[test]) & (abs(firsts[train, None] - firsts[test]) < WINDOW)).any()
     assert set(y[train]) == set(y)
 
@@ -73,8 +73,9 @@ def test_a_fold_shares_no_point_cuts_only_what_it_must_and_learns_from_every_cla
     assert ("Never tested" in folds.description) == (len(tested) < len(data))
 
     learned = training_set(as_batch(data), data.y)
+    long_logs = np.flatnonzero(np.bincount(learned.layout.places[:, 0]) > len(learned) / 5)
     for fold in inner_folds(learned):
-        assert_separate(learned.layout.places, learned.targets, *fold)
+        assert_separate(learned.layout.places, learned.targets, *fold, may_cut=long_logs)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -93,13 +93,20 @@ costs_option = click.option(
 normal_option = click.option(
     "--normal",
     metavar="CLASS",
-    help="For windows: the class that is no alarm.  [default: the model's, or the commonest]",
+    help="For windows: the class that is no alarm.  "
+    "[default: the model's, one such as ok, or the commonest by far]",
 )
 confirm_option = click.option(
     "--confirm",
     metavar="SPAN",
     help="For windows: how long they must disagree with the state before it changes, as a duration or a "
     "number of steps.  [default: the model's, or a fifth of the window for a new one]",
+)
+optional_option = click.option(
+    "--optional",
+    multiple=True,
+    metavar="NAME",
+    help="A variable whose absence need not stop the model from giving a class. May be repeated.",
 )
 path_option = click.option(
     "-o", "--output", "path", required=True, metavar="MODEL", help="A .pl or .rules file to write."

@@ -214,8 +214,10 @@ def imitate(
     rules = request.background.rule_set(
         data, conditions, coefficients, bias + data.weights_within_classes()[1]
     )
+    if lessons.checks[-1].at_chance:
+        rules = rules.replace(warnings=[_AT_CHANCE])
     if at_chance:
-        return rules, _size_note(rules, _AT_CHANCE)
+        return rules, _size_note(rules, "More would do no better than chance.")
     return rules, None if loss is None else _size_note(rules, _half_loses(rules, loss))
 
 

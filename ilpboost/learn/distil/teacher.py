@@ -53,12 +53,15 @@ def check(votes: Truths, data: TrainingSet) -> Check:
     # A set that is too small to spare an example has only the doubt in `best_scale` to keep it modest.
     folds = inner_folds(data) or [(every, every)]
     scores = np.zeros((len(_PENALTIES), *one_hot.shape))
+    priors = np.average(one_hot, axis=0, weights=weights)
     for train, test in folds:
+        # A fold that is rich in a class leaves its teacher poor in it, which is no fault of the literals.
+        shift = priors - np.average(one_hot[train], axis=0, weights=weights[train])
         seen, unseen = votes.take(train, axis=1), votes.take(test, axis=1).astype(np.float32)
         ridge = Ridge(seen, relevance(seen, data.take(train)), weights[train])
         for own, penalty in zip(scores, _PENALTIES, strict=True):
             coefficients, bias = ridge.fit(one_hot[train], penalty)
-            own[test] = unseen.T @ coefficients.astype(np.float32) + bias
+            own[test] = unseen.T @ coefficients.astype(np.float32) + bias + shift
     tested = np.unique(np.concatenate([test for _, test in folds]))
     scores, one_hot, weights = scores[:, tested], one_hot[tested], weights[tested]
     best = int((((scores - hinged(scores, one_hot)) ** 2).sum(axis=2) @ weights).argmin())
