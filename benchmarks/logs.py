@@ -33,6 +33,7 @@ LOGS = {
 EVENT_FIGURES = [
     "n_faults",
     "n_caught",
+    "healthy_in_alarm_share",
     "median_delay",
     "n_false_alarms",
     "false_alarms_per_day",

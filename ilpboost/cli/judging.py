@@ -56,7 +56,7 @@ def evaluate(
     dataset = reading.read(data, model=rules, need_labels=True)
     with naming(source_name(data)):
         result = evaluation.evaluate(rules, dataset)
-    if result.events and reading.arguments.get("stride"):
+    if result.of_logs and reading.arguments.get("stride"):
         say("Every step of a log is judged, whatever --stride says.")
     show_result(result, as_json)
     if not paths:
@@ -96,7 +96,8 @@ def tune(
 ) -> None:
     """Set an alarm to catch the most faults, soonest, within a budget of false alarms.
 
-    MODEL is a model of windows. DATA is one or more labelled logs that it has not seen.
+    MODEL is a model of windows. DATA is one or more labelled logs that it has not seen. If they hold
+    no fault, the alarm is made as keen as the budget allows.
     """
     from ilpboost.report import tuning
 

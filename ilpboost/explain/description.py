@@ -22,7 +22,7 @@ from ilpboost.model.model import Model
 from ilpboost.model.ranking import clauses_of
 from ilpboost.model.rules import Rule, Split
 from ilpboost.prose import class_name, counted, listed, plain_name
-from ilpboost.spelling import Label, label_text
+from ilpboost.spelling import Label, label_text, printable
 
 # A time column by one of these names counts something. Any other name may be no unit at all.
 _COUNTED = ("cycle", "frame", "sample", "scan", "revolution", "month", "year")
@@ -215,8 +215,9 @@ def describe(model: Model, label: Label | None, strongest: int, width: int) -> D
         if each == signs.otherwise:
             entries.append(Entry("-", "no sign of another class holds"))
         sections.append(Section(f"Signs of {class_title(model, each)}", entries or [Entry("-", "none")]))
-    opening = f"{what_it_reads(model)} {signs.reading}"
-    return Description(laid_out([opening], sections, glossary(signals, timeline), width))
+    opening = [f"Warning: {printable(warning)}" for warning in model.warnings]
+    opening.append(f"{what_it_reads(model)} {signs.reading}")
+    return Description(laid_out(opening, sections, glossary(signals, timeline), width))
 
 
 def class_title(model: Model, label: Label) -> str:

@@ -18,6 +18,7 @@ from ilpboost.learn.estimator import generator
 from ilpboost.limits import whole
 from ilpboost.progress import OnProgress, silent
 from ilpboost.report.arguments import classes_with, indices_of, labels_of, rules_of
+from ilpboost.report.caveats import caveats_of
 from ilpboost.report.events import labelled_logs, whole_logs
 from ilpboost.report.metrics import Comparison, Evaluation, summarise
 from ilpboost.report.replay import Outcomes, outcomes_of, replay
@@ -40,14 +41,14 @@ def evaluate(model: Any, X: Any, y: Any = None) -> Evaluation:
     """
     rules = rules_of(model)
     labels = labels_of(X, y)
-    if rules.window and whole_logs(X, y):
-        logs = labelled_logs(rules, X)
+    if logs := labelled_logs(rules, X) if rules.window and whole_logs(X, y) else []:
         parts, events = replay([rules], logs)
         classes = logs[0].classes
     else:
         classes = classes_with(rules.classes, labels)
         parts, events = [outcomes_of(rules, X, indices_of(labels, classes), classes)], None
-    return summarise(parts, classes, classes[len(rules.classes) :], events)
+    caveats = caveats_of(rules, X, logs)
+    return summarise(parts, classes, classes[len(rules.classes) :], events, caveats=caveats)
 
 
 def cross_validate(

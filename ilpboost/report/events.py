@@ -12,7 +12,7 @@ import numpy as np
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.batch import Batch
 from ilpboost.data.dataset import Dataset
-from ilpboost.data.logs import Log
+from ilpboost.data.logs import Log, normal_class
 from ilpboost.data.windows import time_texts
 from ilpboost.model.alignment import wanted
 from ilpboost.model.model import Model
@@ -31,6 +31,7 @@ _FIGURES = (
     "median_delay",
     "mean_delay",
     "n_alarms",
+    "n_early_alarms",
     "n_false_alarms",
     "false_alarms_per_day",
     "unclassified_share",
@@ -41,14 +42,14 @@ _FIGURES = (
 
 @dataclass(frozen=True, eq=False)
 class LabelledLog:
-    """A log as a model sees it. Labels are indices into `classes`, and so is `normal`."""
+    """A log as a model sees it. Labels are indices into `classes`, and so is `normal`, if known."""
 
     name: str | None
     times: Array
     values: Floats  # after the hold, with a row for each of the model's variables
     labels: Ints  # NO_LABEL at a step with no labelled row
     classes: tuple[Label, ...]
-    normal: int
+    normal: int | None
     step: float
     in_seconds: bool
     window: int
@@ -76,6 +77,15 @@ class LabelledLog:
         return healthy
 
     @cached_property
+    def early(self) -> Bools:
+        """The healthy steps that lie at most a window before a fault."""
+        early = np.zeros(self.n_steps, dtype=bool)
+        for begin, _, _ in self.faults:
+            early[max(begin - self.window, 0) : begin] = True
+        early &= self.healthy
+        return early
+
+    @cached_property
     def healthy_before(self) -> Ints:
         return np.cumsum(np.append(0, self.healthy))
 
@@ -97,13 +107,18 @@ def whole_logs(X: Any, y: Any = None) -> bool:
 
 
 def labelled_logs(model: Model, data: Dataset) -> list[LabelledLog]:
-    """The whole logs of a data set. If the model declares no normal class, that is their commonest."""
+    """The whole logs of a data set. If the model declares no normal class, their labels may show it."""
     assert model.window is not None
     rows = {number: _labelled_rows(data.logs[number]) for number in data.whole_logs}
     found, counts = np.unique(np.concatenate([labels for _, labels in rows.values()]), return_counts=True)
     classes = classes_with(model.classes, found.tolist())
     index_of_found = indices_of(found.tolist(), classes)
-    normal = int(index_of_found[counts.argmax()]) if model.normal is None else classes.index(model.normal)
+    # Logs that each hold one of a few of the classes may all be of faults, so their counts show nothing.
+    is_mixed = any((labels != labels[:1]).any() for _, labels in rows.values())
+    tally = np.bincount(index_of_found, counts, len(classes))
+    label = normal_class(classes, tally if is_mixed or tally.all() else np.ones(len(classes)))
+    label = label if model.normal is None else model.normal
+    normal = None if label is None else classes.index(label)
     step, in_seconds = data.step or 1.0, data.step is not None and not data.layout.time_unit
     logs = []
     for number, (labelled, labels) in rows.items():
@@ -125,7 +140,7 @@ def _labelled_rows(log: Log) -> tuple[Bools, Array]:
 
 
 class Fault(NamedTuple):
-    """The steps of its first and last rows, and the first at which the state was its class, if any was."""
+    """The steps of its first and last rows, and the step at which it was caught, if it was."""
 
     label: Label
     begin: int
@@ -150,7 +165,8 @@ class EventFigures:
         n_faults: The stretches of rows with one label that is not the normal one.
         delays: For each fault that was caught, the steps from its start until the state was its class.
         n_alarms: The changes of state to a class that is not the normal one.
-        n_false_alarms: Those of them with no fault within their window.
+        n_early_alarms: Those of them with no fault within their window, but one at most a window later.
+        n_false_alarms: The others with no fault within their window.
         n_steps: The steps from the first row to the last.
         n_unclassified: The steps at which the state was no class.
         n_starting: Those of them before the first state of each log.
@@ -163,6 +179,7 @@ class EventFigures:
     n_faults: int
     delays: tuple[int, ...]
     n_alarms: int
+    n_early_alarms: int
     n_false_alarms: int
     n_steps: int
     n_unclassified: int
@@ -216,6 +233,12 @@ class EventFigures:
             return "-"
         steps = amount_text(time / self.step)
         return duration_text(time) if self.in_seconds else f"{steps} step{'s' * (steps != '1')}"
+
+    def standing_text(self) -> str:
+        """It goes wherever the faults caught do, since an alarm that is mostly on catches many by chance."""
+        if self.healthy_in_alarm_share is None:
+            return "no healthy time was watched"
+        return f"an alarm stood for {share_text(self.healthy_in_alarm_share)} of the healthy time"
 
     def rate(self) -> tuple[str, str]:
         """How often false alarms come, and the words that follow that figure."""
@@ -286,33 +309,41 @@ class Events(EventFigures):
 
     def summary(self) -> list[str]:
         delay = f", with a median delay of {self.time_text(self.median_delay)}" if self.delays else ""
-        rings = (
-            f"; it rang {self.n_true_alarms:,} times in them" if self.n_true_alarms > self.n_faults else ""
-        )
+        rings = f"; it rang {self.n_true_alarms:,} times for {'it' if self.n_faults == 1 else 'them'}"
+        rings = rings if self.n_true_alarms > self.n_faults else ""
+        early = f"; {counted(self.n_early_alarms, 'alarm')} came early" if self.n_early_alarms else ""
         rate = f", or {' '.join(self.rate())}" if self.n_false_alarms and self.n_watched else ""
         length = self.time_text(self.n_watched * self.step)
-        standing = self.healthy_in_alarm_share
         return [
-            f"Caught {self.n_caught:,} of {counted(self.n_faults, 'fault')}{delay}{rings}",
-            f"{counted(self.n_false_alarms, 'false alarm')} in {length} of watching{rate}"
-            + (f"; an alarm stood for {standing:.1%} of the healthy time" if standing else ""),
-            f"No class for {self.unclassified_share:.1%} of the time, "
-            f"including {self.n_starting / self.n_steps:.1%} before the first state of a log",
+            f"Caught {self.n_caught:,} of {counted(self.n_faults, 'fault')}{delay}{rings}; "
+            + self.standing_text(),
+            f"{counted(self.n_false_alarms, 'false alarm')} in {length} of watching{rate}{early}",
+            f"No class for {share_text(self.unclassified_share)} of the time, "
+            f"including {share_text(self.n_starting / self.n_steps)} before the first state of a log",
             f"The normal class is {plain_name(self.normal)}, and the state changes after "
             + (f"{self.confirm:,} windows in a row" if self.confirm > 1 else "1 window"),
         ]
 
     def rows(self) -> list[list[str]]:
         """The table of the logs as cells, under a row of headings."""
-        rows = [["Log", "length", "faults", "caught", "delay", "false alarms", self.rate()[1], "no class"]]
+        figures = ["faults", "caught", "in alarm", "delay", "false alarms", self.rate()[1], "no class"]
+        rows = [["Log", "length", *figures]]
         for log in self.logs:
             length, delay = log.time_text(log.n_steps * log.step), log.time_text(log.median_delay)
-            caught, false = [str(log.n_faults), str(log.n_caught)], [str(log.n_false_alarms), log.rate()[0]]
-            rows.append([log.title, length, *caught, delay, *false, f"{log.unclassified_share:.1%}"])
+            caught = [str(log.n_faults), str(log.n_caught), share_text(log.healthy_in_alarm_share)]
+            false = [str(log.n_false_alarms), log.rate()[0]]
+            rows.append([log.title, length, *caught, delay, *false, share_text(log.unclassified_share)])
         return rows
 
     def __repr__(self) -> str:
         return "\n".join(self.summary()) + (f"\n\n{table(self.rows())}" if len(self.logs) > 1 else "")
+
+
+def share_text(share: float | None) -> str:
+    """Only all is 100.0%, and only none is 0.0%."""
+    if share is None:
+        return "-"
+    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
 def log_events(log: LabelledLog, changes: Sequence[tuple[int, int]], rules: RuleSet) -> LogEvents:
@@ -322,17 +353,22 @@ def log_events(log: LabelledLog, changes: Sequence[tuple[int, int]], rules: Rule
     faults = []
     for begin, end, label in log.faults:
         standing = range(max(bisect_right(steps, begin) - 1, 0), bisect_right(steps, end))
-        caught = next((max(steps[at], begin) for at in standing if states[at] == label), None)
+        # An alarm that has stood through more than a window of healthy time tells of nothing new.
+        stale = log.healthy_before[begin] - log.window
+        fresh = (at for at in standing if states[at] == label and log.healthy_before[steps[at]] >= stale)
+        caught = next((max(steps[at], begin) for at in fresh), None)
         faults.append(Fault(log.classes[label], begin, end, caught))
     lengths, state = np.diff(steps), np.array(states, dtype=np.int64)
     alarms = (state != NO_CLASS) & (state != log.normal)
-    false = alarms & log.healthy[steps[:-1]]
+    early = alarms & log.early[steps[:-1]]
+    false = alarms & log.healthy[steps[:-1]] & ~early
     healthy = np.diff(log.healthy_before[steps])
     labels = [None if each == NO_CLASS else log.classes[each] for each in states]
     return LogEvents(
         n_faults=len(faults),
         delays=tuple(fault.caught - fault.begin for fault in faults if fault.caught is not None),
         n_alarms=int(alarms.sum()),
+        n_early_alarms=int(early.sum()),
         n_false_alarms=int(false.sum()),
         n_steps=log.n_steps,
         n_unclassified=steps[0] + int(lengths[state == NO_CLASS].sum()),

@@ -12,7 +12,8 @@ from sklearn.metrics import auc, confusion_matrix, roc_curve
 from ilpboost.arrays import Bools, Floats, Ints
 from ilpboost.model.state import NO_CLASS
 from ilpboost.prose import NO_CLASS_HEADING, counted, figure_text, plain_name, table
-from ilpboost.report.events import Events
+from ilpboost.report.caveats import Caveats
+from ilpboost.report.events import Events, share_text
 from ilpboost.report.replay import TENTHS, Outcomes
 from ilpboost.spelling import Label
 
@@ -82,7 +83,9 @@ class Evaluation:
         per_class: The figures of each class against the rest.
         by_share_seen: The result after each tenth of the series. Attributes and windows have none.
         early: For a model with a stopping table, the result at its stops, with the mean share read.
-        events: For a model of windows on logs, its faults and alarms. Each step's window is then an example.
+        events: For a model of windows on logs, its faults and alarms, if a class is known to be normal.
+        of_logs: Whether whole logs were judged. Each step's window is then an example.
+        caveats: What may make these figures mislead. Cross-validation has none.
         fold_accuracies: Empty unless this comes from cross-validation.
         folds: One line on how the folds were made.
     """
@@ -95,8 +98,14 @@ class Evaluation:
     by_share_seen: tuple[Prefix, ...]
     early: Prefix | None
     events: Events | None
+    of_logs: bool
+    caveats: Caveats
     fold_accuracies: tuple[float, ...]
     folds: str | None
+
+    @property
+    def noun(self) -> str:
+        return "window" if self.of_logs else "example"
 
     @property
     def n_examples(self) -> int:
@@ -136,14 +145,23 @@ class Evaluation:
             "by_share_seen": [asdict(prefix) for prefix in self.by_share_seen],
             "early": self.early and asdict(self.early),
             "events": self.events and self.events.to_dict(),
+            "caveats": self.caveats.to_dict(),
             "fold_accuracies": list(self.fold_accuracies),
             "folds": self.folds,
         }
 
+    def warnings(self) -> Iterator[str]:
+        """What must be read together with the headline."""
+        yield from self.caveats.lines("the time" if self.of_logs else "the examples")
+        if self.of_logs and not self.events:
+            yield (
+                "no class is clearly the normal one, so faults and false alarms are not counted; "
+                "name it with --normal, or normal= in Python"
+            )
+
     def summary(self) -> Iterator[str]:
         """The main figures of the examples, a line at a time."""
-        noun = "window" if self.events else "example"
-        right = f"{self.n_correct:,} of {counted(self.n_examples, noun)}"
+        right = f"{self.n_correct:,} of {counted(self.n_examples, self.noun)}"
         yield f"Accuracy {figure_text(self.accuracy)} ({right})"
         if folds := self.fold_accuracies:
             yield (
@@ -159,14 +177,17 @@ class Evaluation:
             read = f"reading {early.share:.1%} of a series on average"
             yield f"Stopping early: accuracy {figure_text(early.accuracy)}, {read}"
         if self.n_unclassified:
-            yield f"No class for lack of evidence, counted as wrong: {counted(self.n_unclassified, noun)}"
+            lost = counted(self.n_unclassified, self.noun)
+            yield f"No class for lack of evidence, counted as wrong: {lost}"
         if unknown := ", ".join(map(plain_name, self.unknown_classes)):
             yield f"Labels that the model does not know, counted as wrong: {unknown}"
 
     def __repr__(self) -> str:
         sections = [self.events, "\n".join(self.summary()), _confusion(self), _per_class(self)]
         sections.append(_by_share_seen(self) if self.by_share_seen else None)
-        return "\n\n".join(str(section) for section in sections if section is not None)
+        sections.append(self.caveats.table())
+        headline, rest = "\n\n".join(map(str, filter(None, sections))).split("\n", 1)
+        return "\n".join([headline, *(f"Caveat: {line}" for line in self.warnings()), rest])
 
 
 class Comparison(dict[str, Evaluation]):
@@ -191,6 +212,7 @@ def summarise(
     unknown_classes: tuple[Label, ...] = (),
     events: Events | None = None,
     folds: str | None = None,
+    caveats: Caveats | None = None,
 ) -> Evaluation:
     """Judge the examples of all the parts together. With a description of `folds`, each part is one."""
     actual, predicted, probabilities = (
@@ -211,6 +233,8 @@ def summarise(
         by_share_seen=_tenths(parts, actual),
         early=_early(parts, actual),
         events=events,
+        of_logs=parts[0].of_logs,
+        caveats=caveats or Caveats(),
         fold_accuracies=tuple(float(np.mean(part.actual == part.predicted)) for part in parts if folds),
         folds=folds,
     )
@@ -274,9 +298,10 @@ def _side_by_side(comparison: Comparison) -> str:
         figures = (each.accuracy, _deviation(each), each.balanced_accuracy, each.auc)
         rows.append([plain_name(name), *map(figure_text, figures)])
         if events := each.events:
-            rows[0][5:] = ["caught", "delay", "false alarms"]
+            rows[0][5:] = ["caught", "in alarm", "delay", "false alarms"]
             rows[-1] += [
                 str(events.n_caught),
+                share_text(events.healthy_in_alarm_share),
                 events.time_text(events.median_delay),
                 str(events.n_false_alarms),
             ]

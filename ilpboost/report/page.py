@@ -28,7 +28,7 @@ from ilpboost.prose import class_name, counted, listed, plain_name
 from ilpboost.report import plots
 from ilpboost.report.arguments import classes_with, indices_of, labels_of, rules_of
 from ilpboost.report.evaluation import evaluate
-from ilpboost.report.events import whole_logs
+from ilpboost.report.events import share_text, whole_logs
 from ilpboost.report.importance import importance
 from ilpboost.report.metrics import Evaluation
 from ilpboost.report.plots.alarm_timeline import chosen_logs
@@ -186,7 +186,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (class_name, counted, listed, percent, plain_name, short_weight)
+    filters = (class_name, counted, listed, percent, plain_name, share_text, short_weight)
     environment.filters.update({each.__name__: each for each in filters})
     return environment.get_template("page.html.jinja")
 

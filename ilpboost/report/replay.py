@@ -25,6 +25,7 @@ class Outcomes(NamedTuple):
     by_tenth: shape (n, TENTHS), the class after each tenth of the example's own length, for series.
     early: the class where the stopping table stopped, for a model that has one.
     used: the share of the example that was read by then.
+    of_logs: whether the examples are the windows at every step of some logs.
     """
 
     actual: Ints
@@ -33,6 +34,7 @@ class Outcomes(NamedTuple):
     by_tenth: Ints | None = None
     early: Ints | None = None
     used: Floats | None = None
+    of_logs: bool = False
 
 
 def outcomes_of(rules: RuleSet, X: Any, actual: Ints, classes: Sequence[Label]) -> Outcomes:
@@ -62,8 +64,10 @@ def outcomes_of(rules: RuleSet, X: Any, actual: Ints, classes: Sequence[Label]) 
 
 def replay(
     models: Sequence[RuleSet], logs: Sequence[LabelledLog], judges: Sequence[Ints] | None = None
-) -> tuple[list[Outcomes], Events]:
+) -> tuple[list[Outcomes], Events | None]:
     """The outcomes of each model, in which every labelled window is an example, and the events.
+
+    There are no events if no class is known to be normal.
 
     Args:
         models: One, or those of the folds. The first says how many windows confirm a change.
@@ -90,7 +94,8 @@ def replay(
                 (log.window_labels[ends], np.maximum(verdicts[ends], NO_CLASS), probabilities)
             )
         events.append(log_events(log, State(confirm).follow(runs_of(verdicts)), models[int(counts.argmax())]))
-    parts = [Outcomes(*map(np.concatenate, zip(*each, strict=True))) for each in examples]
-    return parts, Events(
-        **vars(summed(events)), normal=classes[logs[0].normal], confirm=confirm, logs=tuple(events)
-    )
+    joined = (map(np.concatenate, zip(*each, strict=True)) for each in examples)
+    parts = [Outcomes(actual, given, chances, of_logs=True) for actual, given, chances in joined]
+    if (normal := logs[0].normal) is None:
+        return parts, None
+    return parts, Events(**vars(summed(events)), normal=classes[normal], confirm=confirm, logs=tuple(events))

@@ -13,16 +13,19 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError, IlpboostError, ModelError
 from ilpboost.io.options import span
 from ilpboost.limits import MILLION
+from ilpboost.model.ranking import clauses_of
 from ilpboost.model.rules import rounded
 from ilpboost.model.state import State, judge_steps, runs_of
 from ilpboost.prose import amount_text, plain_name, table
 from ilpboost.report.arguments import rules_of
+from ilpboost.report.caveats import Caveats, caveats_of
 from ilpboost.report.events import (
     EventFigures,
     Events,
     LabelledLog,
     labelled_logs,
     log_events,
+    share_text,
     summed,
     whole_logs,
 )
@@ -30,7 +33,7 @@ from ilpboost.report.replay import replay
 from ilpboost.ruleset import RuleSet
 
 _N_CONFIRMS = 14
-_N_SHIFTS = 16  # of each of three kinds
+_N_SHIFTS = 16
 # Seeing no false alarm shows, with 95% confidence, only that fewer than three are to be expected.
 _ENOUGH_ALLOWED = 3
 _MOST_ROWS = 12
@@ -58,9 +61,10 @@ def shifted(rules: RuleSet, shift: float) -> RuleSet:
 
 def tried_settings(rules: RuleSet, logs: Sequence[LabelledLog]) -> list[Setting]:
     """Every pair of a shift and a count up to two windows, the model's own among them."""
-    every = {shift: shifted(rules, shift).scorer for shift in _shifts(rules, logs)}
+    normal = rules.classes.index(rules.normal)
+    every = {shift: shifted(rules, shift).scorer for shift in _shifts(rules, logs, normal)}
     # A model that can never ring would meet any budget, and call a dead sensor normal too.
-    shifts = [shift for shift, scorer in every.items() if not (shift and scorer.always_wins(logs[0].normal))]
+    shifts = [shift for shift, scorer in every.items() if not (shift and scorer.always_wins(normal))]
     counts = np.geomspace(1, max(2 * logs[0].window, _N_CONFIRMS), _N_CONFIRMS).round().astype(int)
     confirms = sorted({rules.confirm, *counts.tolist()})
     scorers = [every[shift] for shift in shifts]
@@ -90,16 +94,12 @@ def trade_off(settings: Sequence[Setting], before: Setting) -> list[Setting]:
     """By rising false alarms, each setting that does better than all with fewer."""
 
     def rank(setting: Setting) -> tuple[float, ...]:
-        events = setting.events
-        # With no fault to catch, the quietest alarm is not the best: the least change is.
-        noise = events.n_false_alarms if events.n_caught else 0
-        return (
-            -events.n_caught,
-            sum(events.delays),
-            noise,
-            abs(setting.confirm - before.confirm),
-            abs(setting.shift),
-        )
+        shift, confirm, events = setting
+        if not events.n_caught:
+            # Only keenness is left to go by. A longer wait would buy a lower shift, and miss short faults.
+            return 0, max(confirm, before.confirm), shift, confirm
+        change = abs(confirm - before.confirm), abs(shift)
+        return -events.n_caught, sum(events.delays), events.n_false_alarms, *change
 
     # Chatter during a fault is no false alarm, so the budget does not hold it back.
     most_rings = max(2 * before.events.n_faults, before.events.n_true_alarms)
@@ -112,18 +112,20 @@ def trade_off(settings: Sequence[Setting], before: Setting) -> list[Setting]:
     return best[::-1]
 
 
-def _shifts(rules: RuleSet, logs: Sequence[LabelledLog]) -> list[float]:
-    """From one at which a quarter of the healthy windows are taken for faults, to one at which none is."""
+def _shifts(rules: RuleSet, logs: Sequence[LabelledLog], normal: int) -> list[float]:
+    """From one at which half of the healthy windows are taken for faults, to one at which none is."""
+    if clauses_of(rules):  # which hold or fail, with no margin to shift
+        return [0.0]
     leads, healthy = [], []
     for log in logs:
         steps = np.arange(log.window - 1, log.n_steps)
         scores = judge_steps([rules.scorer], log.values, steps).scores
-        leads.append(np.delete(scores, log.normal, axis=1).max(axis=1) - scores[:, log.normal])
+        leads.append(np.delete(scores, normal, axis=1).max(axis=1) - scores[:, normal])
         healthy.append(log.healthy[steps])
     lead = np.concatenate(leads)
     calm, found = lead[np.concatenate(healthy)], np.unique(lead)
     # False alarms come from the last few healthy windows, and delays from those on the way to a fault.
-    tail = np.quantile(calm, 1 - np.geomspace(0.25, 1 / len(calm), _N_SHIFTS))
+    tail = np.quantile(calm, 1 - np.geomspace(0.5, 1 / len(calm), 2 * _N_SHIFTS))
     wanted = np.concatenate(
         [tail, np.linspace(tail[0], calm.max(), _N_SHIFTS), np.linspace(tail[0], found[-1], _N_SHIFTS)]
     )
@@ -144,6 +146,7 @@ class Tuning:
         before: The setting of the model that was given.
         trade_off: By rising false alarms, each setting that does better than all with fewer.
         allowed: How many false alarms the budget allows in these logs.
+        caveats: What may make the figures mislead.
     """
 
     rules: RuleSet
@@ -152,13 +155,15 @@ class Tuning:
     before: Setting
     trade_off: tuple[Setting, ...]
     allowed: float
+    caveats: Caveats
 
     def to_dict(self) -> dict[str, Any]:
         def plain(setting: Setting) -> dict[str, Any]:
             return {"shift": setting.shift, "confirm": setting.confirm, **setting.events.to_dict()}
 
         settings = {"chosen": plain(self.chosen), "before": plain(self.before)}
-        return {**settings, "trade_off": list(map(plain, self.trade_off)), "allowed": self.allowed}
+        others = {"allowed": self.allowed, "caveats": self.caveats.to_dict()}
+        return {**settings, "trade_off": list(map(plain, self.trade_off)), **others}
 
     def __repr__(self) -> str:
         kept = np.linspace(0, len(self.trade_off) - 1, _MOST_ROWS).round()
@@ -171,8 +176,9 @@ class Tuning:
             f"{table([list(rows[0]), *(list(row.values()) for row in rows)])}\n\n"
             f"The shift is what the normal class, {plain_name(self.events.normal)}, gains in the bias.\n"
             f"An alarm may stand for at most {most_in_alarm(self.before):.1%} of the healthy time.\n"
-            "These logs chose the setting, so expect worse figures on others."
-        )
+            "These logs chose the setting, so expect worse figures on others.\n\n"
+            f"{self.caveats.table()}"
+        ).rstrip()
 
 
 def _cells(name: str, setting: Setting) -> dict[str, str]:
@@ -184,10 +190,10 @@ def _cells(name: str, setting: Setting) -> dict[str, str]:
         "false alarms": str(events.n_false_alarms),
         period: rate,
         "caught": f"{events.n_caught} of {events.n_faults}",
+        "in alarm": share_text(events.healthy_in_alarm_share),
         "rings": str(events.n_true_alarms),
         "mean delay": events.time_text(events.mean_delay),
-        "in alarm": f"{events.healthy_in_alarm_share or 0:.1%}",
-        "no class": f"{events.unclassified_share:.1%}",
+        "no class": share_text(events.unclassified_share),
         "shift": f"{shift:+.3g}" if shift else "0",
         "confirm": str(confirm),
     }
@@ -196,7 +202,8 @@ def _cells(name: str, setting: Setting) -> dict[str, str]:
 def tune(model: Any, data: Dataset, false_alarms: str | float) -> Tuning:
     """Set the bias and `confirm` to catch the most faults, soonest, within a budget of false alarms.
 
-    It warns if the logs look like those that the model learned from, or are too short to show the budget.
+    On logs with no fault it takes the keenest setting that the budget allows. It warns of its `caveats`,
+    and of logs that are too short to show the budget.
 
     Args:
         model: A `RuleSet` or a fitted estimator, with a window.
@@ -211,24 +218,31 @@ def tune(model: Any, data: Dataset, false_alarms: str | float) -> Tuning:
         raise DataError("tuning needs whole logs with labels, as read_dataset(..., model=rules) gives them")
     logs = labelled_logs(rules, data)
     per_step = _allowed_per_step(false_alarms, logs)
-    if logs[0].normal >= len(rules.classes) or len(rules.classes) < 2:
+    if (normal := logs[0].normal) is None or normal >= len(rules.classes) or len(rules.classes) < 2:
         raise ModelError("the model needs a normal class and another; name the normal one with `normal=`")
     if not any(log.healthy[log.window - 1 :].any() for log in logs):
         raise DataError("no window of these logs is free of faults, so they cannot show a false alarm")
-    rules = rules.replace(normal=rules.classes[logs[0].normal])
+    rules = rules.replace(normal=rules.classes[normal])
 
     settings = tried_settings(rules, logs)
     before = next(each for each in settings if (each.shift, each.confirm) == (0, rules.confirm))
     best, allowed = trade_off(settings, before), round(per_step * before.events.n_watched, 9)
-    affordable = [each for each in best if each.events.n_false_alarms <= allowed]
+    # A setting that is blind for longer has less time in which to spend the budget.
+    affordable = [
+        each
+        for each in best
+        if each.events.n_false_alarms <= min(allowed, round(per_step * each.events.n_watched, 9))
+    ]
     if not affordable:
         raise DataError(
             "no setting that can still ring keeps within the budget of false alarms on these logs"
         )
     chosen = affordable[-1]
     tuned = shifted(rules, chosen.shift).replace(confirm=chosen.confirm)
-    tuning = Tuning(tuned, replay([tuned], logs)[1], chosen, before, tuple(best), allowed)
-    for doubt in _doubts(tuning, logs):
+    events = replay([tuned], logs)[1]
+    assert events is not None
+    tuning = Tuning(tuned, events, chosen, before, tuple(best), allowed, caveats_of(rules, data, logs))
+    for doubt in _doubts(tuning):
         warnings.warn(doubt, stacklevel=2)
     return tuning
 
@@ -250,13 +264,9 @@ def _allowed_per_step(budget: str | float, logs: Sequence[LabelledLog]) -> float
     return amount / n_steps
 
 
-def _doubts(tuning: Tuning, logs: Sequence[LabelledLog]) -> Iterator[str]:
+def _doubts(tuning: Tuning) -> Iterator[str]:
     events = tuning.events
-    if _look_seen(tuning.rules, logs):
-        yield (
-            "these logs share their highest or lowest readings with the training data, so the model has "
-            "probably seen them and will do worse on others; tune it on a log that was kept back"
-        )
+    yield from tuning.caveats.lines()
     if tuning.allowed < _ENOUGH_ALLOWED:
         length = tuning.before.events.n_watched * events.step
         needed = (
@@ -266,25 +276,6 @@ def _doubts(tuning: Tuning, logs: Sequence[LabelledLog]) -> Iterator[str]:
         )
         yield f"{events.time_text(length)} of logs cannot show that the budget holds{needed}"
     if not events.n_faults:
-        yield "these logs hold no fault, so nothing shows that the tuned model still catches one"
+        yield "these logs hold no fault, so nothing shows that this setting, the keenest allowed, catches one"
     elif not events.n_caught:
         yield "within this budget the model catches none of the faults"
-
-
-def _look_seen(rules: RuleSet, logs: Sequence[LabelledLog]) -> bool:
-    """A model keeps nothing of its training data but each variable's range, so only that can tell."""
-    shared = []
-    for name, (low, high, _) in rules.inputs.ranges.items():
-        values = np.concatenate([log.values[rules.variables.index(name)] for log in logs])
-        values = values[~np.isnan(values)]
-        found, counts = np.unique(values, return_counts=True)
-        if len(found) <= 2:
-            continue
-        # An end that is met often is a limit of the sensor, which any log may reach.
-        ends = [
-            found[at] == end for at, end in ((0, low), (-1, high)) if counts[at] <= max(2, len(values) / 50)
-        ]
-        if any(ends) and len(found) > 0.8 * len(values):  # so fine a reading does not recur by chance
-            return True
-        shared += ends
-    return len(shared) >= 2 and sum(shared) >= 0.75 * len(shared)

@@ -14,6 +14,7 @@ from ilpboost import (
     evaluate,
 )
 from ilpboost.data.dataset import cut_windows
+from ilpboost.data.fingerprints import fingerprints_of
 from ilpboost.data.layout import Layout
 from ilpboost.data.logs import Log
 from ilpboost.model.inputs import Inputs
@@ -59,7 +60,12 @@ def drawn(*pairs):
     [
         (".......hh...", ".....hhhh...", (2,), 1, 0),
         (".......hh...", ".....h  h...", (2,), 1, 0),  # steps with no row do not split a fault
-        ("....hhhhh...", ".....hhhh...", (0,), 1, 1),  # too early is false, and yet the state is right
+        ("..hhhhhhh...", ".....hhhh...", (0,), 1, 0),  # a window before the fault is early
+        ("..h.........", ".....hhhh...", (), 1, 0),
+        (".hhhhhhhh...", ".....hhhh...", (), 1, 1),  # any sooner is false, and catches nothing
+        (".hhhhh.hh...", ".....hhhh...", (2,), 1, 1),  # until it rings anew
+        ("hhhhhhhhhhhh", "h.....h.....", (0, 0), 2, 0),  # two steps clear the window, and three are healthy
+        ("hhhhhhhhhhhh", "h......h....", (0,), 2, 0),
         ("........h...", ".....hh.....", (), 1, 0),  # the fault is still within the window
         (".........h..", ".....hh.....", (), 1, 1),
         (".....cc.....", ".....hh.....", (), 1, 0),
@@ -89,17 +95,71 @@ def test_the_figures_in_all_and_for_each_log():
         (11, "hot", False),
     ]
     assert (result.n_examples, result.by_share_seen) == (12 + 8, ())
-    assert "Caught 1 of 2 faults, with a median delay of 2 min\n" in str(result)
+    assert "Caught 1 of 2 faults, with a median delay of 2 min; an alarm stood for 14.3% of" in str(result)
     assert "1 false alarm in 22 min of watching, or 65.5 a day" in str(result)
 
 
-def test_the_stride_plays_no_part_and_the_normal_class_is_the_commonest_unless_declared():
+def test_the_stride_plays_no_part():
     data = drawn(("hhhhhhh...h", "hhhhhh....h"))
     assert evaluate(HEAT, data).to_dict() == evaluate(HEAT, data.with_stride(1)).to_dict()
-    assert [evaluate(rules, data).events.normal for rules in (HEAT, HEAT.replace(normal=None))] == [
-        "ok",
-        "hot",
+
+
+def labelled(*logs):
+    return windows([log_of([0] * len(labels), list(labels), f"m{at}") for at, labels in enumerate(logs)])
+
+
+@pytest.mark.parametrize(
+    ("classes", "logs", "normal"),
+    [
+        ("0ab", ["aaaaaa0"], "0"),  # by its name
+        ("abc", ["bbbbbba"], "b"),
+        ("abc", ["bbbbbb", "aaa", "ccc"], "b"),
+        ("abc", ["aaaa", "bbbb", "ccc"], None),
+        ("abc", ["bbbbbb"], None),  # which may be the log of a fault
+    ],
+)
+def test_a_fault_is_not_taken_for_the_normal_class(classes, logs, normal):
+    rules, data = HEAT.replace(normal=None, classes=list(classes)), labelled(*logs)
+    result = evaluate(rules, data)
+    assert (result.events and result.events.normal) == normal
+    assert result.n_examples == sum(len(log) - 2 for log in logs)
+    assert ("--normal" in str(result).splitlines()[1]) == (normal is None)
+    if normal is None:
+        with pytest.raises(IlpboostError, match="`normal=`"):
+            tune(rules, data, "1/day")
+
+
+def test_cross_validation_with_no_normal_class_has_no_events():
+    result = cross_validate(LiteralTreeClassifier(), labelled(*["a" * 12, "b" * 12] * 2), folds=2)
+    assert (result.events, result.n_examples) == (None, 40) and "--normal" in str(result)
+
+
+def test_unsound_readings_and_the_warnings_of_a_model_follow_the_headline():
+    rules = HEAT.replace(inputs=Inputs(ranges={"x": (-1, 1, True)}), warnings=["do not rely on it"])
+    lively = [0.1, 0.2] * 5
+    values = [*lively, *[0.3] * 10, *lively, -9999, *lively, *[np.nan] * 9]
+    data = windows([log_of(values, ["ok"] * 50)])
+    result = evaluate(rules, data)
+    assert (result.caveats.suspect, result.caveats.absent) == ({"x": (8 + 3) / 50}, {"x": 9 / 50})
+    assert str(result).splitlines()[1:4] == [
+        "Caveat: suspect readings, stuck or far outside the training range: x for 22.0% of the time",
+        "Caveat: absent readings: x for 18.0% of the time",
+        "Caveat: fit warned of this model: do not rely on it",
     ]
+    with pytest.warns(UserWarning) as told:
+        tuning = tune(rules, data, "1/5")
+    assert [str(each.message) for each in told[:3]] == list(result.warnings())
+    assert json.loads(json.dumps(tuning.to_dict()))["caveats"] == result.to_dict()["caveats"]
+    bare = evaluate(rules, [[0.1, 0.2, 0.1], [0.1, 99, 0.1], [0, 0, 0], [np.nan] * 3], ["ok"] * 4)
+    assert "x for 50.0% of the examples" in str(bare) and bare.caveats.absent == {"x": 0.25}
+    assert rules.describe().startswith("Warning: do not rely on it\n")
+
+
+def test_a_long_log_has_its_unsound_readings_counted_across_blocks():
+    values = np.arange(70_000) % 2 / 10
+    values[30_000:40_000] = 0.3
+    rules = HEAT.replace(inputs=Inputs(ranges={"x": (-1, 1, True)}))
+    assert evaluate(rules, windows([log_of(values, ["ok"] * 70_000)])).caveats.suspect["x"] == 9998 / 70_000
 
 
 def test_only_whole_logs_are_judged_by_events():
@@ -122,8 +182,8 @@ def test_a_timeline_has_a_panel_for_each_log_or_for_the_worst():
 
     assert len(titles(plots.plot_evaluation(result))) == 4
     assert titles(plots.plot_timeline(result, most=2)) == [
-        "m1: caught 0 of 1, 0 false alarms",
-        "m3: no fault, 1 false alarm",
+        "m1: caught 0 of 1, 0.0% in alarm, 0 false",
+        "m3: no fault, 16.7% in alarm, 1 false",
     ]
     with pytest.raises(DataError, match="no log 'm7'"):
         plots.plot_timeline(result, ["m7"])
@@ -206,12 +266,12 @@ def test_tuning_never_silences_a_model_for_good():
 def test_tuning_does_not_buy_speed_with_chatter():
     fault = "hh." * 10 + "h" * 10
     data = drawn(("." * 20 + fault + "." * 20, "." * 20 + "h" * 40 + "." * 20))
-    assert "it rang 11 times in them" in str(evaluate(HEAT, data).events)
+    assert "it rang 11 times for it" in str(evaluate(HEAT, data).events)
     events = tune(HEAT.replace(confirm=4), data, "1/day").events
     assert (events.n_caught, events.n_alarms, events.delays) == (1, 1, (1,))
 
 
-def test_one_outage_in_training_does_not_make_a_sensor_optional():
+def test_outages_in_training_do_not_make_a_sensor_optional():
     def learned(n_dead):
         labels = np.where(np.arange(200) % 20 < 10, "ok", "hot")
         values = np.array([labels == "hot", np.ones(200)], dtype=float)
@@ -220,21 +280,47 @@ def test_one_outage_in_training_does_not_make_a_sensor_optional():
         data = cut_windows([log], Layout(("heat", "speed"), 1.0, window=2), 1, newest=False)
         return LiteralTreeClassifier(random_state=0).fit(data).rules_
 
-    assert (learned(40).optional, learned(100).optional) == ((), ("heat",))
-    assert "judged without heat, which is optional" in notes(learned(100), [[[np.nan] * 2, [1, 1]]])[0]
+    assert (learned(40).optional, learned(100).optional) == ((), ())
+    rules = learned(100).replace(optional=["heat"])
+    assert "judged without heat, which is optional" in notes(rules, [[[np.nan] * 2, [1, 1]]])[0]
 
 
 def test_tuning_says_what_its_logs_cannot_show():
     log = noisy(1)
-    seen = LEVELS.replace(inputs=Inputs(ranges={"x": (-9, log.values.max(), True)}))
-    with pytest.warns(UserWarning, match="probably seen them"):
-        tune(seen, windows([log], 5), "9/day")
     with pytest.warns(
         UserWarning, match="25 h of logs cannot show that the budget holds; that takes 21 days"
     ):
         tune(LEVELS, windows([log], 5), "1/week")
+
+
+def test_the_logs_that_a_model_learned_from_are_named():
+    data = windows([noisy(seed, 500, f"m{seed}") for seed in range(3)], window=5)
+    rules = LEVELS.replace(inputs=Inputs(fingerprints=fingerprints_of(data[data.groups != "m1"])))
+    assert "learned from 2 logs here (m0, m2)" in str(evaluate(rules, data)).splitlines()[1]
+    assert evaluate(rules, data[data.groups == "m1"]).caveats.seen_logs == []
+    with pytest.warns(UserWarning, match=r"learned from 2 logs here \(m0, m2\)"):
+        tune(rules, data, "9/day")
+
+
+@pytest.mark.parametrize("bias", [-30, 0, 30])
+def test_tuning_on_healthy_logs_spends_the_budget(bias):
+    rules = RuleSet.from_table(
+        "step 60\nwindow 5\nconfirm 2\nLiteral ok hot\n"
+        + "".join(f"point_le(E, x, now, {t / 20}) 0.1 -0.1\n" for t in range(60))
+    ).replace(bias=[bias, -bias])
+    healthy = windows([log_of(np.random.default_rng(0).normal(size=5000), ["ok"] * 5000)], 5)
     with pytest.warns(UserWarning, match="hold no fault"):
-        assert tune(LEVELS, windows([noisy(1, 200)], 5), "1/10").rules == LEVELS.replace(normal="ok")
+        tuning = tune(rules, healthy, "1/100")
+    assert 35 <= tuning.events.n_false_alarms <= 50
+    assert evaluate(tuning.rules, windows([noisy(1)], 5)).events.n_caught == 6
+
+
+@pytest.mark.filterwarnings("ignore:.*hold no fault")
+def test_tuning_leaves_clauses_as_clauses():
+    rules = RuleSet.from_table(
+        "step 60\nwindow 5\nconfirm 3\nhot :- not point_le(E, x, now, 9).\notherwise ok"
+    )
+    assert tune(rules, windows([noisy(1, 200)], 5), "1/10").rules == rules.replace(normal="ok", confirm=1)
 
 
 @pytest.mark.parametrize(

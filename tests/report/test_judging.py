@@ -119,10 +119,10 @@ def test_predict_ends_with_the_newest_window_and_says_what_is_wrong(run, request
 def test_evaluate_reports_each_log_of_a_folder(run, logs):
     text = run("evaluate alarm.rules logs --plot logs.png")
     assert text.startswith(
-        "Caught 9 of 9 faults, with a median delay of 0 s\n"
+        "Caught 9 of 9 faults, with a median delay of 0 s; an alarm stood for 2.4% of the healthy time\n"
         "3 false alarms in 2.95 h of watching, or 24.4 a day"
     )
-    assert ["b", "59", "min", "3", "3", "0", "s", "1", "24.4", "0.0%"] in [
+    assert ["b", "59", "min", "3", "3", "2.4%", "0", "s", "1", "24.4", "0.0%"] in [
         line.split() for line in text.splitlines()
     ]
     assert (
@@ -158,7 +158,7 @@ def test_a_rate_is_for_a_day_only_where_the_stamps_are_in_seconds(run):
 def test_cross_validate_keeps_logs_whole_and_reports_events(run, logs):
     text = run("cross-validate logs --window 3 --learner tree --learner adaboost --literals 2 --confirm 2")
     assert text.count("3 folds of 3 whole groups") == text.count("after 2 windows in a row") == 2
-    assert text.splitlines()[-3].endswith("caught  delay  false alarms")
+    assert text.splitlines()[-3].endswith("caught  in alarm  delay  false alarms")
 
 
 @pytest.mark.parametrize(

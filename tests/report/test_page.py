@@ -75,6 +75,14 @@ def test_a_log_has_its_events_and_a_timeline(log, tmp_path):
     assert "Timelines of the logs" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_the_page_opens_with_what_speaks_against_the_model(log, tmp_path):
+    rules = RuleSet.from_table(ALARM.replace("below(3)", "below(9)")).replace(warnings=["<i>chance"])
+    write_report(rules, log, tmp_path / "report.html")
+    opening, _, rest = Page(tmp_path / "report.html").text.partition("The model reads")
+    assert "Warning: an alarm stood for 94.7% of the healthy time" in opening and "<i>chance" in opening
+    assert "0 of 1 faults caught 94.7% of the healthy time in alarm" in rest
+
+
 def test_the_worst_mistakes_are_of_different_kinds_and_not_at_the_edge_of_a_fault(log):
     cases = JudgedExamples(RuleSet.from_table(ALARM), log, None)
     assert cases.data.ids[cases.worst(4)].tolist() == ["2024-03-01T10:22", "2024-03-01T10:05"]

@@ -16,7 +16,7 @@ from ilpboost.data.windows import windows_at
 from ilpboost.errors import DataError, suggestion
 from ilpboost.model.state import opened
 from ilpboost.prose import counted, plain_name
-from ilpboost.report.events import Events, LogEvents
+from ilpboost.report.events import Events, LogEvents, share_text
 from ilpboost.report.importance import importance
 from ilpboost.report.metrics import Evaluation
 from ilpboost.report.plots import canvas
@@ -102,9 +102,9 @@ def draw_timelines(figure: FigureBase, events: Events, logs: Sequence[LogEvents]
         _panel(lanes, log, sensors, colours)
     title = f"{canvas.shortened(learner, 40)}: caught" if learner else "Caught"
     title += f" {events.n_caught} of {counted(events.n_faults, 'fault')}, with "
-    title += counted(events.n_false_alarms, "false alarm")
-    some = f" ({len(logs)} of the {len(events.logs)} logs are shown)" if len(logs) < len(events.logs) else ""
-    figure.text(0.008, 1 - 0.1 / tall, title + some, va="top", size=13, weight="bold", color=INK)
+    title += f"{counted(events.n_false_alarms, 'false alarm')}; {events.standing_text()}"
+    some = f" ({len(logs)} of the {len(events.logs)} logs)" if len(logs) < len(events.logs) else ""
+    figure.text(0.008, 1 - 0.1 / tall, title + some, va="top", size=11, weight="bold", color=INK)
     handles = [
         *(Patch(color=colour) for colour in [*colours.values(), _NO_CLASS]),
         Line2D([], [], ls="", marker="x", color=INK),
@@ -133,8 +133,9 @@ def _panel(
             )
     _strips(lanes[-1], edges, log, colours)
     caught = f"caught {log.n_caught} of {log.n_faults}" if log.n_faults else "no fault"
-    title = f"{canvas.shortened(log.title, 24)}: {caught}, {counted(log.n_false_alarms, 'false alarm')}"
-    lanes[0].set_title(title, loc="left", fontsize=10, color=INK)
+    standing = f", {share_text(log.healthy_in_alarm_share)} in alarm" if log.n_healthy else ""
+    title = f"{canvas.shortened(log.title, 18)}: {caught}{standing}, {log.n_false_alarms} false"
+    lanes[0].set_title(title, loc="left", fontsize=9, color=INK)
 
 
 def _sensors(log: LogEvents) -> list[int]:

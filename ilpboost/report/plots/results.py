@@ -56,7 +56,7 @@ def plot_evaluation(result: Evaluation | Mapping[str, Evaluation]) -> Picture:
 
 def _title(name: str, evaluation: Evaluation) -> str:
     title = f"{canvas.short_names([name], 40)[0]}: accuracy" if name else "Accuracy"
-    examples = counted(evaluation.n_examples, "window" if evaluation.events else "example")
+    examples = counted(evaluation.n_examples, evaluation.noun)
     title += f" {figure_text(evaluation.accuracy)} on {examples}"
     folds = len(evaluation.fold_accuracies)
     return f"{title} in {counted(folds, 'fold')}" if folds else title
