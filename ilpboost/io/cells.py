@@ -134,14 +134,19 @@ class Notation:
         found = (unit for value, unit in map(self._parsed, islice(words, 9)) if value is not None)
         return next((unit for unit, _ in Counter(found).most_common(1)), None)
 
-    def read(self, cells: Array, unit: str | None = "") -> tuple[Floats, Flaws]:
-        """Cells as floats, with NaN for a gap or a flaw. If `unit` is None, any will do."""
+    def read(self, cells: Array, unit: str | None = "", bad: float = math.nan) -> tuple[Floats, Flaws]:
+        """Floats, with NaN for a blank and `bad` for a marker or a flaw. If `unit` is None, any will do."""
         values, flaws = self._of_texts(cells, unit) if cells.dtype == object else (cells.astype(float), {})
+        marked = np.full(len(values), False)
         for marker in self.missing:
             with suppress(ValueError):
-                values[values == float(plain(marker, self.mark).replace("−", "-"))] = np.nan
-        for at in (np.abs(values) > MAX_MAGNITUDE).nonzero()[0].tolist():
-            values[at], flaws[at] = np.nan, self._flaw(str(cells[at]), "is infinite or over 1e150")
+                marked |= values == float(plain(marker, self.mark).replace("−", "-"))
+        if cells.dtype == object and (markers := {marker.lower() for marker in self.missing if marker}):
+            gaps = np.isnan(values)
+            marked[gaps] = [unguarded(cell.strip()).lower() in markers for cell in cells[gaps]]
+        for at in ((np.abs(values) > MAX_MAGNITUDE) & ~marked).nonzero()[0].tolist():
+            flaws[at] = self._flaw(str(cells[at]), "is infinite or over 1e150")
+        values[marked] = values[list(flaws)] = bad
         return values, flaws
 
     def _of_texts(self, cells: Array, unit: str | None) -> tuple[Floats, Flaws]:

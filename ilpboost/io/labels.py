@@ -8,6 +8,7 @@ from unicodedata import normalize
 import numpy as np
 
 from ilpboost.arrays import Array, Floats
+from ilpboost.data.logs import BAD
 from ilpboost.errors import DataError, suggestion
 from ilpboost.io.cells import SWITCHES, Flaws, Place, number, shown
 from ilpboost.io.options import Options
@@ -130,7 +131,7 @@ def found_states(texts: Iterable[str], missing: Sequence[str]) -> tuple[str, ...
 
 
 def read_states(texts: Sequence[str], words: Sequence[str], missing: Sequence[str]) -> tuple[Floats, Flaws]:
-    """Each text as the index of its word, with NaN for a gap or a flaw."""
+    """Each text as the index of its word, with NaN for a blank, and `BAD` for a marker or a flaw."""
     # Spreadsheets write true as TRUE.
     switches = {word.lower(): at for at, word in enumerate(words) if word.lower() in SWITCHES}
     index_of = {class_key(word): at for at, word in enumerate(words)}
@@ -141,4 +142,7 @@ def read_states(texts: Sequence[str], words: Sequence[str], missing: Sequence[st
         for at, text in enumerate(texts)
         if codes[at] is None and not _is_no_state(text, missing)
     }
-    return np.array(codes, dtype=np.float64), flaws
+    marked = [
+        at in flaws or (codes[at] is None and text in missing and text != "") for at, text in enumerate(texts)
+    ]
+    return np.where(marked, BAD, np.array(codes, dtype=np.float64)), flaws

@@ -410,7 +410,7 @@ def as_seconds(stamps: Stamps) -> Stamps:
     return replace(stamps, written=stamps.ticks / 1e6) if stamps.written.dtype.kind == "m" else stamps
 
 
-def some_stamps(stamps: Stamps, rows: Array) -> Stamps:
+def some_stamps(stamps: Stamps, rows: Array | slice) -> Stamps:
     return replace(stamps, ticks=stamps.ticks[rows], written=stamps.written[rows])
 
 

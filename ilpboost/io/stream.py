@@ -95,14 +95,13 @@ class Stream:
         rows = read(table, schema, self._keeper)
         bad = [(int(table.rows[row]), message) for row, message in (rows.gaps | rows.skipped).items()]
         bad = [(line, printable(message)) for line, message in sorted([*bad, *notes])]
-        if rows.kept.all():
-            names = rows.names if len(table) else []
-            return Readings(table.rows, names, rows.machines, rows.stamps, rows.values, rows.foreign, bad)
-        kept = rows.kept.nonzero()[0]
-        machines, found = pd.factorize(rows.machines[kept])
-        names, stamps = [rows.names[at] for at in found], rows.stamps and some_stamps(rows.stamps, kept)
+        kept, names, machines = slice(None) if rows.kept.all() else rows.kept, rows.names, rows.machines
+        if kept is rows.kept or not len(table):
+            machines, found = pd.factorize(machines[kept])
+            names = [names[at] for at in found]
+        stamps, marked = rows.stamps and some_stamps(rows.stamps, kept), rows.marked[:, kept]
         return Readings(
-            table.rows[kept], names, machines, stamps, rows.values[:, kept], rows.foreign[kept], bad
+            table.rows[kept], names, machines, stamps, rows.values[:, kept], rows.foreign[kept], bad, marked
         )
 
 

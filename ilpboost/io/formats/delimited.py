@@ -64,8 +64,11 @@ def read_delimited(text: str, options: Options, flaws: Flaws | None = None) -> T
         table = reader.table(body, first, flaws, notes)
         options.skip(notes.values())
     elif flaws is None and is_bulky and delimiter != " " and not _ARROW.match(body[0]):
-        texts = _text_columns(sample, heading, options)
-        table = _read_in_bulk(lines, delimiter, mark, heading, texts, [*_GAPS, *options.missing])
+        # In a log, or for a model, a marker says more than a blank. One that is a number is known later.
+        words = [marker for marker in options.missing if loose_number(marker) is None]
+        marks = words and (options.cuts_logs or options.expected)
+        texts = set(range(len(sample[0][1]))) if marks else _text_columns(sample, heading, options)
+        table = _read_in_bulk(lines, delimiter, mark, heading, texts, [*_GAPS, *words])
     return headed(replace(table or table_of_cells(rows(), None, flaws), mark=mark), heading, options)
 
 
@@ -138,8 +141,7 @@ def json_cells(text: str) -> dict[str, str] | None:
 
 def _text_columns(sample: list[Row], heading: Heading, options: Options) -> set[int]:
     """The columns whose spelling may matter, as that of a label 007 or a time 1700000000000000001 does."""
-    # So does a marker of a gap, by which a row that has one differs from a row of another sensor.
-    known = options.known_variables if options.missing else (*options.states, *options.expected.states)
+    known = (*options.states, *options.expected.states)
     said = {str(each).lower() for each in (*map(options.or_default, ROLES), *known)}
     cells = max((cells for _, cells in sample), key=len)
     texts = (

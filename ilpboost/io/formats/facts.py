@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from ilpboost.arrays import Array, Floats
-from ilpboost.data.batch import lengths
+from ilpboost.data.batch import as_batch, lengths
 from ilpboost.data.dataset import Dataset
+from ilpboost.data.logs import BAD, held
 from ilpboost.errors import DataError, ParseError
 from ilpboost.io.cells import is_gap, number, numbers
 from ilpboost.io.formats.example_lines import MARK, LayoutComment, comment_line, stacked
 from ilpboost.io.labels import read_ids, read_labels
 from ilpboost.io.options import Options, says_none
+from ilpboost.limits import ALWAYS
 from ilpboost.spelling import Label, atom, checked_labels, checked_name, decimal, label_text
 from ilpboost.syntax import values
 from ilpboost.syntax.comments import comment_lines
@@ -42,15 +44,23 @@ def to_facts(X: Any, y: Any = None, *, variables: Sequence[str] | None = None, i
     """
     if isinstance(X, Dataset):
         y, ids = X.y if y is None else y, X.ids if ids is None else ids
-    dataset = Dataset(X, y, variables, ids)
+    batch = as_batch(X, variables)
+    dataset = Dataset(batch, y, None, ids)
+    # Gaps at the end are gaps in the latest window, unless they only pad a short example.
+    ends = (
+        [each.shape[1] for each in batch.examples]
+        if isinstance(batch.examples, list)
+        else [None] * len(batch)
+    )
     names = [_term(name, "an id") for name in dataset.ids.tolist()]
     if len(set(names)) < len(names):
         raise DataError("each example needs an id of its own")
-    lines = [
-        f"series({name}, {atom(variable, prolog=True)}, [{_points(series, dataset.states.get(variable))}]).\n"
-        for name, example in zip(names, np.asarray(dataset.X), strict=True)
-        for variable, series in zip(dataset.variables, example, strict=True)
-    ]
+    lines = []
+    for name, example, end in zip(names, np.asarray(dataset.X), ends, strict=True):
+        for variable, series in zip(dataset.variables, example, strict=True):
+            points = series[: lengths(series[None, None])[0] if batch.layout.padded else end].tolist()
+            listed = ", ".join(_point(point, dataset.states.get(variable)) for point in points)
+            lines.append(f"series({name}, {atom(variable, prolog=True)}, [{listed}]).\n")
     if dataset.y is not None:
         lines += [
             f"class({name}, {_term(label, 'a label')}).\n"
@@ -73,11 +83,17 @@ def reading_facts(dataset: Dataset) -> str:
         start = (
             (first - np.datetime64(0, "s")) / np.timedelta64(1, "s") if log.times.dtype.kind == "M" else first
         )
-        written = ~np.isnan(log.values)
-        written[0, [0, -1]] |= ~written[:, [0, -1]].any(axis=0)  # the grid spans from the first to the last
-        for position, row in np.argwhere(written.T).tolist():
+        # For each step and variable, its reading and then its mark, which is `BAD`.
+        marks = np.where(False if log.marked is None else log.marked, BAD, log.values * np.nan)
+        facts = np.stack([log.values.T, marks.T], axis=2)
+        # The grid spans from the first fact to the last. Under a hold of always, `missing` would be a mark.
+        for end in [end for end in (0, -1) if np.isnan(facts[end]).all()]:
+            lasts = dataset.layout.holds.get(dataset.variables[0]) == ALWAYS
+            standing = held(facts[:, 0].ravel(), ALWAYS)[0][end] if lasts else np.nan
+            facts[end, 0, 0] = np.fmax(standing, BAD)
+        for position, row, kind in np.argwhere(~np.isnan(facts)).tolist():
             variable, time = dataset.variables[row], float(start + position * dataset.step)
-            value = _point(float(log.values[row, position]), dataset.states.get(variable))
+            value = _point(float(facts[position, row, kind]), dataset.states.get(variable))
             seconds = int(time) if time.is_integer() and abs(time) < 2**53 else decimal(time, prolog=True)
             lines.append(f"reading({source}, {atom(variable, prolog=True)}, {seconds}, {value}).\n")
     text = "".join(lines)
@@ -90,14 +106,10 @@ def _term(value: Any, what: str) -> str:
     return label_text(checked_labels([value])[0], prolog=True)
 
 
-def _points(series: Floats, words: tuple[str, ...] | None) -> str:
-    return ", ".join(_point(point, words) for point in series[: lengths(series[None, None])[0]].tolist())
-
-
 def _point(point: float, words: tuple[str, ...] | None) -> str:
     if words and "missing" in words:
         raise DataError("a state cannot be named missing, which in Prolog stands for a gap")
-    if math.isnan(point):
+    if not math.isfinite(point):
         return "missing"
     return decimal(point, prolog=True) if words is None else atom(words[int(point)], prolog=True)
 

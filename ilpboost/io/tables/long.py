@@ -49,14 +49,11 @@ def read_long(table: Table, roles: Roles, options: Options, events: EventList | 
     names = series_names(table, roles.id, owners)
     left_out = leave_out_counters(table, roles, options, grid.rows, owners, ticks)
     # Without a header, the names of the variables depend on which columns are left.
-    found = {
-        _source(each.name, each.column): (each, values)
-        for each, values in zip(schema.variables, rows.values, strict=True)
-    }
-    columns = variable_columns(table, roles, options)
-    variables = [replace(found[_source(name, column)][0], name=name) for name, column in columns]
+    found = {_source(each.name, each.column): at for at, each in enumerate(schema.variables)}
+    chosen = {found[_source(name, column)]: name for name, column in variable_columns(table, roles, options)}
+    variables = [replace(schema.variables[at], name=name) for at, name in chosen.items()]
     kept = slice(None) if len(left) == len(rows.kept) else left
-    values = [found[_source(name, column)][1][kept] for name, column in columns]
+    values, marks = [rows.values[at, kept] for at in chosen], [rows.marked[at, kept] for at in chosen]
     layout = replace(variables_layout(table, roles, variables, options), left_out=left_out)
     options.skip(rows.gaps[row] for row in sorted(rows.gaps))
     if roles.time is None:
@@ -68,7 +65,7 @@ def read_long(table: Table, roles: Roles, options: Options, events: EventList | 
     states = {at for at, each in enumerate(variables) if each.words}
     if options.cuts_logs:
         layout = replace(layout, variables=tuple(each.name for each in variables), starts=None)
-        return _read_logs(table, roles, grid, values, states, layout, options, events)
+        return _read_logs(table, roles, grid, values, marks, states, layout, options, events)
     dataset = Dataset(grid.examples(values, states), series_labels(table, roles, owners, options), ids=names)
     return dataset.with_layout(**vars(replace(layout, groups=series_groups(table, roles, owners))))
 
@@ -116,6 +113,7 @@ def _read_logs(
     roles: Roles,
     grid: Grid,
     values: list[Floats],
+    marks: list[Bools],
     states: set[int],
     layout: Layout,
     options: Options,
@@ -133,12 +131,19 @@ def _read_logs(
         labels, labelled = _row_labels(table, roles, grid, values, window, stride, options)
     else:
         labels, labelled = event_labels(events, table, roles, grid, options), np.full(len(table), True)
-    logs = [
-        _log(name, group, part, part.examples(values, states)[0], labels, labelled)
-        for (name, group), part in zip(
-            _names_and_groups(table, roles), map(grid.part, grid.series()), strict=True
-        )
-    ]
+    # As with a state, a step keeps the last of its marks, which are 1, and its readings, which are 0.
+    lasts = (
+        [np.where(own, 1, points * 0) for points, own in zip(values, marks, strict=True)]
+        if np.any(marks)
+        else []
+    )
+    logs = []
+    for (name, group), part in zip(
+        _names_and_groups(table, roles), map(grid.part, grid.series()), strict=True
+    ):
+        marked = part.examples(lasts, range(len(lasts)))[0] == 1 if lasts else None
+        log = Log(name, part.examples(values, states)[0], part.times(), group=group, marked=marked)
+        logs.append(log if labels is None else _labelled(log, part, labels, labelled))
     variables = layout.variables or ()
     if options.hold:
         holds = dict.fromkeys(variables, options.hold.steps("hold", seconds))
@@ -158,16 +163,12 @@ def _names_and_groups(table: Table, roles: Roles) -> list[tuple[str | None, obje
     ]
 
 
-def _log(
-    name: str | None, group: object, grid: Grid, values: Floats, labels: Array | None, labelled: Bools
-) -> Log:
-    if labels is None:
-        return Log(name, values, grid.times(), group=group)
+def _labelled(log: Log, grid: Grid, labels: Array, labelled: Bools) -> Log:
     # A step has the label of its last labelled row, as a state has its last word.
     steps, rows = on_steps(np.where(labelled[grid.rows], grid.rows, np.nan), grid.positions, is_state=True)
-    row_at = np.full(values.shape[1], -1)
+    row_at = np.full(len(log), -1)
     row_at[steps] = rows
-    return Log(name, values, grid.times(), labels[row_at], row_at >= 0, group)
+    return replace(log, labels=labels[row_at], labelled=row_at >= 0)
 
 
 def _row_labels(

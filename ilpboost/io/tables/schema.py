@@ -11,9 +11,10 @@ import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.layout import Layout, default_names
+from ilpboost.data.logs import BAD
 from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError, suggestion
-from ilpboost.io.cells import Flaws, Notation, OpenQuestion, is_gap, shown
+from ilpboost.io.cells import Flaws, Notation, OpenQuestion, shown
 from ilpboost.io.labels import found_states, read_states
 from ilpboost.io.options import Options
 from ilpboost.io.stamps import Clock, Timekeeper, as_seconds, sniff_clock
@@ -66,7 +67,8 @@ class ReadRows:
 
     Args:
         names: The ids, of which `machines` has each row's index. Without an id column, the only one is None.
-        values: Shape (n_variables, n_rows).
+        values: Shape (n_variables, n_rows), with NaN for no reading.
+        marked: Which of those gaps were marked as bad, and not just blank.
         kept: The rows that count. With no time column, a skipped row is kept as a row of gaps.
         foreign: The rows that are blank in every variable, and hold a reading of another sensor.
         skipped: By row, a message for each that was skipped.
@@ -77,6 +79,7 @@ class ReadRows:
     machines: Ints
     stamps: Stamps | None
     values: Floats
+    marked: Bools
     kept: Bools
     foreign: Bools
     skipped: Flaws
@@ -187,19 +190,19 @@ def read(table: Table, schema: Schema, keeper: Timekeeper) -> ReadRows:
         tag_names = None if roles.value is None else np.array(tags, dtype=object)[tag_codes]
         stamps, flaws = keeper.read(_time_cells(table, roles), schema.clock, whose, tag_names, skipped)
         skipped = _placed(table, roles.time, flaws) | skipped
-    values, blank, gaps = read_values(table, schema, tags, tag_codes)
+    values, marked, gaps = read_values(table, schema, tags, tag_codes)
     for row in skipped:
-        values[:, row] = np.nan
+        values[:, row], marked[:, row] = np.nan, False
         kept[row] = stamps is None and _has_id(table, roles, row, names[machines[row]])
     foreign = np.full(len(table), False)
     if roles.value is not None and schema.variables:
         own = {normalize("NFC", each.name) for each in schema.variables}
         kept &= np.array([tag in own for tag in tags], dtype=bool)[tag_codes]
-    elif schema.variables and len(rows := blank.nonzero()[0]):
+    elif schema.variables and len(rows := (np.isnan(values) & ~marked).all(axis=0).nonzero()[0]):
         for column in schema.others:
             foreign[rows] |= ~np.isnan(schema.notation.read(table.number_cells(column)[rows], None)[0])
     gaps = {row: message for row, message in gaps.items() if row not in skipped}
-    return ReadRows(names, machines, stamps, values, kept, foreign, skipped, gaps)
+    return ReadRows(names, machines, stamps, values, marked, kept, foreign, skipped, gaps)
 
 
 def _placed(table: Table, column: int | None, flaws: Flaws) -> Flaws:
@@ -245,9 +248,8 @@ def _has_id(table: Table, roles: Roles, row: int, name: str | None) -> bool:
 def read_values(
     table: Table, schema: Schema, tags: Sequence[str | None] = (), tag_codes: Ints | None = None
 ) -> tuple[Floats, Bools, Flaws]:
-    """The values (n_variables, n_rows), the rows that are blank in all, and the cells that became gaps."""
+    """The values (n_variables, n_rows), which are marked as bad, and the cells that became gaps."""
     values, gaps = np.full((len(schema.variables), len(table)), np.nan), Flaws()
-    blank, every = np.full(len(table), True), np.arange(len(table))
     code_of = {tag: code for code, tag in enumerate(tags)}
     for variable, target in zip(schema.variables, values, strict=True):
         column, code = variable.column, code_of.get(normalize("NFC", variable.name))
@@ -262,21 +264,13 @@ def read_values(
             flawed = np.isin(codes, list(causes)).nonzero()[0].tolist() if causes else []
             target[rows], flaws = states[codes], {at: causes[codes[at]] for at in flawed}
         else:
-            target[rows], flaws = schema.notation.read(table.number_cells(column)[rows], variable.unit)
+            target[rows], flaws = schema.notation.read(table.number_cells(column)[rows], variable.unit, BAD)
         if flaws and variable.needed:
-            gaps = (
-                _placed(
-                    table, column, dict(zip(every[rows][list(flaws)].tolist(), flaws.values(), strict=True))
-                )
-                | gaps
-            )
-        blank &= np.isnan(target)
-    # A marker or a spoiled cell is no reading, but its row is the sensor's own.
-    for column in [each.column for each in schema.variables if schema.others and each.column is not None]:
-        if len(rows := blank.nonzero()[0]):
-            texts, codes = table.coded(column, rows)
-            blank[rows] = np.array([is_gap(text, ()) for text in texts])[codes]
-    return values, blank, gaps
+            own = np.arange(len(table))[rows].tolist()
+            gaps = _placed(table, column, {own[at]: cause for at, cause in flaws.items()}) | gaps
+    marked = values == BAD
+    values[marked] = np.nan
+    return values, marked, gaps
 
 
 def read_whole(table: Table, schema: Schema, options: Options) -> ReadRows:
