@@ -11,7 +11,7 @@ import numpy as np
 from ilpboost.arrays import Array, Floats, Ints
 from ilpboost.data.frames import as_pandas, frame_series, is_frame, panel_ids
 from ilpboost.data.layout import Layout, SeriesArray, default_names
-from ilpboost.data.matching import Match, Wanted, match, number_in
+from ilpboost.data.matching import Match, Wanted, common_units, match, number_in
 from ilpboost.data.windows import Windows
 from ilpboost.errors import DataError
 from ilpboost.limits import MAX_MAGNITUDE, MAX_POINTS
@@ -225,8 +225,11 @@ def _shared_layout(items: Sequence[Any]) -> Layout:
         raise DataError(
             "the examples in the list come from different columns; Dataset.concat joins data sets"
         )
+    units = common_units({f"example {at}": layout.units for at, layout in enumerate(layouts)})
     return replace(
-        first.followed_by([*layouts[1:], *[Layout()] * (len(items) > len(layouts))]), columns=columns
+        first.followed_by([*layouts[1:], *[Layout()] * (len(items) > len(layouts))]),
+        columns=columns,
+        units=units,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Floats
+from ilpboost.arrays import Array, Floats
 from ilpboost.data.columns import are_monthly, are_positions, column_positions, pattern, placed
 from ilpboost.data.layout import Layout, States
 from ilpboost.errors import DataError
@@ -15,6 +15,7 @@ from ilpboost.limits import MAX_POINTS
 _TIME_LEVELS = ("t", "time", "times", "timepoint", "timepoints", "timestamp", "date", "datetime", "step")
 _POSITION_STEMS = ("t#", "t_#", "time#", "time_#")
 _VARIABLE_STEMS = ("var_#", "dim_#", "channel_#")  # of sktime and aeon
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that a double holds exactly
 
 
 def is_frame(source: Any) -> bool:
@@ -48,6 +49,28 @@ def as_pandas(frame: Any) -> Any:
     return pd.DataFrame(columns)
 
 
+def widened(values: Array) -> Floats:
+    """Doubles. A number in single precision becomes the shortest decimal that gives it back, as in a CSV."""
+    wide = values.astype(np.float64, order="C")
+    if values.dtype.kind != "f" or values.dtype.itemsize >= 8:
+        return wide
+    flat, narrow = wide.reshape(-1), values.ravel()
+    size = np.abs(flat)
+    is_usual = (size >= 1e-13) & (size < 1e6) & (values.dtype.itemsize == 4)
+    odd = np.flatnonzero(~is_usual & (size > 0))
+    found, places = np.unique(narrow[odd], return_inverse=True)
+    flat[odd] = found.astype(str).astype(np.float64)[places]
+    left = np.flatnonzero(is_usual)
+    exponents = np.floor(np.log10(size[left])).astype(np.int64)
+    for digits in range(6, 10):  # a shorter decimal is also one of six digits, and nine always do
+        scale = _POWERS_OF_TEN[digits - 1 - exponents]
+        rounded = np.rint(flat[left] * scale) / scale
+        fits = rounded.astype(np.float32) == narrow[left]
+        flat[left[fits]] = rounded[fits]
+        left, exponents = left[~fits], exponents[~fits]
+    return wide
+
+
 class Cells(NamedTuple):
     """A column as numbers or times, or else as the index of each cell's word, with -1 for a gap."""
 
@@ -61,6 +84,11 @@ def frame_cells(column: Any) -> Cells:
     import pandas as pd
 
     dtype = column.dtype
+    if (
+        dtype.kind == "f"
+        and (narrow := np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))).itemsize < 8
+    ):
+        return Cells(widened(column.to_numpy(narrow, na_value=np.nan)))
     if isinstance(dtype, np.dtype) and dtype.kind in "fiubMm":
         return Cells(column.to_numpy())
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -78,7 +106,7 @@ def frame_cells(column: Any) -> Cells:
             (codes, found), holds = pd.factorize(column.array), []
         except (TypeError, NotImplementedError):  # cells such as lists
             (codes, found), holds = pd.factorize(column.map(str, na_action="ignore").array), []
-    found = np.asarray(found, dtype=object)
+    found = np.asarray(widened(np.asarray(found)) if found.dtype.kind == "f" else found, dtype=object)
     if pd.api.types.infer_dtype(found) == "string":
         return Cells(codes, found.tolist(), [*holds, "text"])
     words = [str(word).removesuffix(".0") if isinstance(word, float) else str(word) for word in found]
@@ -109,8 +137,12 @@ def panel_ids(frame: Any) -> Any:
 
 
 def _cells(frame: Any, names: tuple[str, ...]) -> tuple[Floats, States]:
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes):
-        return frame.to_numpy(dtype=np.float64), {}
+    dtypes = set(frame.dtypes)
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+        if not any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in dtypes):
+            return frame.to_numpy(dtype=np.float64), {}
+        if len(dtypes) == 1:
+            return widened(frame.to_numpy()), {}
     values, states = np.empty(frame.shape), {}
     for index, name in enumerate(names):
         values[:, index], words = _column(frame.iloc[:, index], name)

@@ -10,7 +10,7 @@ from ilpboost.arrays import Array
 from ilpboost.data.batch import Batch, as_batch, padded
 from ilpboost.data.columns import are_positions, column_positions, placed
 from ilpboost.data.layout import Layout
-from ilpboost.data.matching import Wanted, match
+from ilpboost.data.matching import Wanted, common_units, match
 from ilpboost.data.windows import HeldLogs, Windows
 from ilpboost.errors import DataError
 from ilpboost.spelling import atom, decimal
@@ -67,6 +67,7 @@ def _common_layout(batches: Sequence[Batch]) -> Layout:
         step=steps[0] if steps else None,
         states=states,
         holds=holds,
+        units=common_units({f"data set {at}": layout.units for at, layout in enumerate(layouts, 1)}),
         columns=_all_columns(layouts),
         flags={name: given for layout in reversed(layouts) for name, given in layout.flags.items()},
         left_out={name: why for layout in layouts for name, why in layout.left_out.items()},

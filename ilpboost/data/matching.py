@@ -1,9 +1,11 @@
 """Matching data with what is wanted of it, by name: variables, the columns of a wide table, and words."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 
@@ -30,6 +32,7 @@ class Wanted:
         columns: The names of the positions, if they came from a wide table.
         step: The time between points.
         one_point: Whether only position 0 is read, so that a row may be a point of each variable.
+        units: Those of the variables that have one. Data with no unit is taken.
     """
 
     variables: tuple[str, ...]
@@ -38,6 +41,7 @@ class Wanted:
     columns: tuple[str, ...] | None = None
     step: float | None = None
     one_point: bool = True
+    units: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def needed(self) -> list[str]:
@@ -92,6 +96,10 @@ def match(have: Layout, n_variables: int, n_points: int, want: Wanted) -> Match:
         for name, row in zip(want.variables, variables.tolist(), strict=True)
         if row != _ABSENT
     }
+    for name, row in zip(want.variables, variables.tolist(), strict=True) if have.units else ():
+        unit, learned = row != _ABSENT and have.units.get(names[row]), want.units.get(name)
+        if unit and learned and name not in want.unused and not are_alike(unit, learned):
+            raise DataError(another_unit(name, unit, learned))
     states = {name: words for name, words in own.items() if words} if want.states is None else want.states
     named = have.variables is not None
     recodings = {
@@ -102,6 +110,32 @@ def match(have: Layout, n_variables: int, n_points: int, want: Wanted) -> Match:
     columns = have.columns if points is None else want.columns
     layout = replace(have.named(want.variables), states=states, columns=columns)
     return Match(layout, n_points if points is None else len(points), turned, variables, points, recodings)
+
+
+def are_alike(unit: str, other: str) -> bool:
+    """Whether these spell one unit, as °C and degC or l/min and L/min do. mW and MW differ."""
+
+    def plain(text: str) -> str:
+        return re.sub(
+            r"\s|(?i:deg(rees?)?)|°|º", "", re.sub(r"L\b", "l", normalize("NFKC", text.replace("º", "°")))
+        )
+
+    return unit == other or plain(unit) == plain(other)
+
+
+def another_unit(variable: str, unit: str, learned: str) -> str:
+    return f"{atom(variable)} is in {unit!r}, and the model learned it in {learned!r}; convert the readings"
+
+
+def common_units(parts: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """The units of several named parts of the data, which must agree wherever they give one."""
+    first: dict[str, tuple[str, str]] = {}
+    for part, units in parts.items():
+        for name, unit in units.items():
+            known, source = first.setdefault(name, (unit, part))
+            if not are_alike(unit, known):
+                raise DataError(f"{atom(name)} is in {known!r} in {source}, and in {unit!r} in {part}")
+    return {name: unit for name, (unit, _) in first.items()}
 
 
 def _are_counted(columns: Sequence[str] | None) -> bool:

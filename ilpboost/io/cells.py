@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 
 from ilpboost.arrays import Array, Floats
+from ilpboost.data.matching import are_alike
 from ilpboost.errors import DataError
 from ilpboost.io.options import Options
 from ilpboost.limits import MAX_MAGNITUDE
@@ -181,7 +182,9 @@ class Notation:
             return math.nan, self._flaw(word, "is not a number")
         if math.isnan(value):
             return value, f"{shown(word)} {_WHICH_MARK}"
-        if unit not in (None, own) and (own or not self.unit_optional):
+        if unit is not None and (
+            not (unit and are_alike(unit, own)) if own else unit and not self.unit_optional
+        ):
             others = f"in {shown(unit)}" if unit else "with no unit"
             return math.nan, f"{shown(word)} is not a number {others}; write the whole column in one unit"
         return value, ""

@@ -24,12 +24,22 @@ MAX_VARIABLES = 100_000
 Column = str | int | None  # a name, a number from 1, "first", "last", or "none" or False for no such column
 
 ROLES = ("label", "id", "time", "group", "tag", "value")  # the arguments that name one column
-LISTS = ("ignore", "states", "variables")  # and those that name several
-NOT_FOR_STREAMS = ("window", "stride", "attributes", "events", "ahead", "sheet", "variables", "states")
+LISTS = ("ignore", "states", "variables", "quality")  # and those that name several
+NOT_FOR_STREAMS = (
+    "window",
+    "stride",
+    "attributes",
+    "events",
+    "ahead",
+    "sheet",
+    "variables",
+    "states",
+    "genuine",
+)
 _SWITCHES = ("attributes", "header", "day_first")
 _TEXTS = ("encoding", "header_line", "sheet", "decimal", "time_format", "timezone", "ahead")
-_FIT_ANY_FILE = ("missing", "encoding", "timezone", "ahead")
-_RECORDED = (*ROLES, *LISTS, "columns", "missing", *_SWITCHES, *_TEXTS, "step")
+_FIT_ANY_FILE = ("missing", "good", "encoding", "timezone", "ahead")
+_RECORDED = (*ROLES, *LISTS, "columns", "missing", "good", *_SWITCHES, *_TEXTS, "step")
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,7 @@ class Expected:
     window: int | None = None
     holds: Mapping[str, int] = field(default_factory=dict)
     one_point: bool = False
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.classes)
@@ -95,6 +106,9 @@ class Options:
     variables: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    genuine: tuple[str, ...] = ()
+    quality: tuple[str, ...] = ()
+    good: tuple[str, ...] = ()
     window: Span | None = None
     stride: Span | None = None
     step: Span | None = None
@@ -111,6 +125,7 @@ class Options:
     time_format: str | None = None
     timezone: str | None = None
     need_labels: bool = False
+    is_stream: bool = False  # so the rows at hand are only the first
     expected: Expected = Expected()
     defaults: Mapping[str, Any] = field(default_factory=dict)
     skipped: list[str] | None = None
@@ -150,7 +165,7 @@ class Options:
         """Pass over bad rows or cells, if that was asked for."""
         for message in messages:
             if self.skipped is None:
-                raise DataError(message)
+                raise DataError(f"{message}; `bad_rows='skip'` passes over it")
             self.skipped.append(message)
 
     def flags(self) -> dict[str, tuple[str, ...]]:
@@ -165,11 +180,7 @@ class Options:
 
 def options_of(given: Mapping[str, Any], model: Model | None = None, need_labels: bool = False) -> Options:
     """The checked arguments. This is the only place where reading looks at a model."""
-    said = {
-        name: _checked(name, value)
-        for name, value in given.items()
-        if value is not None and not (isinstance(value, tuple | list) and not value)
-    }
+    said = {name: _checked(name, value) for name, value in given.items() if is_given(value)}
     if "ahead" in said and "events" not in said:
         raise DataError("`ahead=` needs `events=`")
     skipped: list[str] | None = [] if said.pop("bad_rows", None) == "skip" else None
@@ -192,8 +203,13 @@ def options_of(given: Mapping[str, Any], model: Model | None = None, need_labels
         model.window,
         model.holds,
         model.horizon <= 1,
+        model.inputs.units,
     )
     return Options(**said, need_labels=need_labels, expected=expected, defaults=defaults, skipped=skipped)
+
+
+def is_given(value: Any) -> bool:
+    return value is not None and not (isinstance(value, tuple | list) and not value)
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -201,7 +217,8 @@ def _checked(name: str, value: Any) -> Any:
         return span(value, name)
     if name in ("variables", "columns") and isinstance(value, str):
         value = next(csv.reader([value.replace("\n", " ").replace("\r", " ")], skipinitialspace=True))
-    if name in (*LISTS, "columns", "missing"):
+    if name in (*LISTS, "columns", "missing", "good", "genuine"):
+        value = "none" if name == "quality" and value is False else value
         return tuple(str(each).strip() for each in _several(value))
     if name == "decimal" and value not in (".", ","):
         raise DataError(f"`decimal=` takes . or , and not {value!r}")
@@ -227,7 +244,7 @@ def says_none(choice: Column) -> bool:
 def refuse_table_options(options: Options, source: str) -> None:
     """A flag that would be passed over in silence is an error."""
     for name in (*ROLES, *LISTS, "columns", "window", "stride", "hold", "attributes", "header_line"):
-        if getattr(options, name) not in (None, (), False, "none"):
+        if getattr(options, name) not in (None, (), False, "none", ("none",)):
             raise DataError(f"`{name}=` is for tables, and {source} already says what its examples are")
 
 

@@ -23,6 +23,7 @@ from ilpboost.io.formats.delimited import json_cells, read_delimited, read_json_
 from ilpboost.io.formats.ts import is_ts, read_ts
 from ilpboost.io.labels import read_labels
 from ilpboost.io.lines import LineCutter
+from ilpboost.io.markers import ask_about_markers_in
 from ilpboost.io.options import MAX_DATA_BYTES, Column, Options, options_of, refuse_table_options
 from ilpboost.io.sources import find_files
 from ilpboost.io.tables.cell_table import FOLDER, Table, joined, table_of_frame, with_folders
@@ -65,6 +66,9 @@ def read_dataset(
     events: Any = None,
     ahead: Any = None,
     missing: str | float | Iterable[str | float] = (),
+    genuine: float | Iterable[float] = (),
+    quality: Columns = (),
+    good: str | float | Iterable[str | float] = (),
     header: bool | None = None,
     header_line: int | None = None,
     columns: str | Iterable[str] = (),
@@ -104,6 +108,9 @@ def read_dataset(
         events: A file or a DataFrame with the columns start, end, label and perhaps id, to label logs by.
         ahead: Label this span before each event instead of the event.
         missing: More markers of a gap, such as "Bad" or -999.
+        genuine: Numbers such as 9999 that are true readings, though they look like markers.
+        quality: Columns that say whether the readings of a row, or of the sensor in their name, are good.
+        good: The values there that mean good. Any other reading is a gap.
         header: Whether the table has a row that names its columns.
         header_line: The number of that row's line.
         columns: Names for the columns of a file that has none.
@@ -145,12 +152,9 @@ def read_dataset(
                 "there are no labels; name their column with `label=`, or give `events=` for a log"
             )
     if skipped := list(dict.fromkeys(options.skipped or ())):
-        first = " | ".join(message.partition("; ")[0] for message in skipped[:_TOLD]) + " | ..." * (
-            len(skipped) > _TOLD
-        )
-        warnings.warn(
-            printable(f"{name}: passed over {counted(len(skipped), 'bad row')}: {first}"), stacklevel=2
-        )
+        causes = [message.partition("; ")[0] for message in skipped[:_TOLD]] + ["..."] * (len(skipped) > _TOLD)
+        told = f"{name}: passed over {counted(len(skipped), 'bad row')}: {' | '.join(causes)}"
+        warnings.warn(printable(told), stacklevel=2)
     return dataset
 
 
@@ -188,6 +192,7 @@ def _combined(
         raise DataError(f"{files[next(iter(tables))]} is a table and other files are not; read them apart")
     datasets = [part for part in parts.values() if isinstance(part, Dataset)]
     dataset = Dataset.concat(datasets) if len(datasets) > 1 else datasets[0]
+    ask_about_markers_in(dataset, options)
     if by_folder:
         folders = [path.absolute().parent.name for path in files.values()]
         labels = read_labels(folders, lambda _: "the folder", options)

@@ -10,21 +10,8 @@ from pathlib import Path
 from ilpboost.errors import DataError
 from ilpboost.files import FilePath
 
-_IN_FOLDERS = (
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".txt",
-    ".dat",
-    ".lvm",
-    ".xlsx",
-    ".xlsm",
-    ".parquet",
-    ".jsonl",
-    ".ndjson",
-    ".ts",
-    ".arff",
-)
+_TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".lvm")
+_IN_FOLDERS = (*_TEXT_TABLES, ".xlsx", ".xlsm", ".parquet", ".jsonl", ".ndjson", ".ts", ".arff")
 _ABOUT_THE_DATA = re.compile(
     r"[.~]|(read_?me|licen[cs]e|copying|notice|citation|changelog)(\.|$)", re.IGNORECASE
 )

@@ -41,7 +41,7 @@ _LONGEST = 80  # characters in a stamp
 _SAMPLE = 200  # stamps that show how all are written
 _HOUR, _DAY = 3600e6, 86_400e6  # in ticks
 _NEED_DATES = "the times pass midnight and leap about, so they need their dates; or pass `time=False`"
-_NO_TIME = np.datetime64("NaT", "us")
+_NO_TIME, _WEEK = np.datetime64("NaT", "us"), np.timedelta64(7, "D")
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ class Clock:
     notation: Notation = field(default_factory=Notation)
 
 
-def sniff_clock(cells: Array, place: Place, options: Options, whole: bool = True) -> Clock:
-    """`cells` are texts, numbers or times. Unless they are the `whole` column, others will follow."""
+def sniff_clock(cells: Array, place: Place, options: Options) -> Clock:
+    """`cells` are texts, numbers or times."""
     try:
         zone = ZoneInfo(options.timezone) if options.timezone else None
     except (KeyError, ValueError, OSError):
@@ -83,7 +83,7 @@ def sniff_clock(cells: Array, place: Place, options: Options, whole: bool = True
         return _numeric_clock(cells, clock, place, options)
     if clock.kind != "dates":
         return clock
-    return replace(clock, day_first=_day_first(cells, place, options, whole))
+    return replace(clock, day_first=_day_first(cells, place, options))
 
 
 def _kind(text: str) -> Clock | None:
@@ -118,7 +118,7 @@ def _numeric_clock(cells: Array, clock: Clock, place: Place, options: Options) -
     return clock
 
 
-def _day_first(cells: Array, place: Place, options: Options, whole: bool) -> bool | None:
+def _day_first(cells: Array, place: Place, options: Options) -> bool | None:
     """The order of dates such as 14/03/2024, if there are any."""
     if options.day_first is not None or not any(map(_NUMERIC_DATE.match, cells[:_SAMPLE])):
         return options.day_first
@@ -144,7 +144,7 @@ def _day_first(cells: Array, place: Place, options: Options, whole: bool) -> boo
     if default is not None or "." in signs:
         return default is not False
     for date, row in rows.items():
-        if not whole or _day(date, True) != _day(date, False):
+        if options.is_stream or _day(date, True) != _day(date, False):
             raise OpenQuestion(
                 f"{place(row)}: {shown(date)} may start with the day or the month; "
                 "pass `day_first=True` or `day_first=False`"
@@ -284,9 +284,9 @@ class Timekeeper:
         self.step, self.whole = step, whole
         self.latest: dict[Any, float] = {}  # each machine's time of day, with the days that have passed
         self.last = math.nan  # and that of the last row of all
-        self.nights: dict[
-            Any, tuple[float, float]
-        ] = {}  # each series' time in the repeated hour, and its gap
+        # Each series' time in the repeated hour, and its gap.
+        self.nights: dict[Any, tuple[float, float]] = {}
+        self.recent = _NO_TIME, _NO_TIME  # the last date of a stream, as written and in UTC
 
     def read(
         self,
@@ -298,6 +298,8 @@ class Timekeeper:
     ) -> tuple[Stamps, Flaws]:
         """`machines` and `tags` say whose each row is. The rows to `skip` have no bearing on the others."""
         written, universal = _written(cells, clock)
+        if not self.whole and written.dtype.kind == "M":
+            written, universal = self._respelled(cells, clock, written, universal)
         unread = np.isnan(written) if universal is None else np.isnan(written) | np.isnan(universal)
         rows = unread.nonzero()[0].tolist()
         flaws = {row: _no_time(text, clock) for row, text in zip(rows, texts_of(cells[rows]), strict=True)}
@@ -315,6 +317,30 @@ class Timekeeper:
         if universal is None and clock.zone:
             flaws |= self._leave_zone(ticks, rows, clock.zone, machines, tags)
         return Stamps(ticks, written, True, 1e6, universal is not None or clock.zone is not None), flaws
+
+    def _respelled(
+        self, cells: Array, clock: Clock, written: Array, universal: Array | None
+    ) -> tuple[Array, Array | None]:
+        """A logger may change how it writes dates. The row before shows the offset and the day's place."""
+        times = np.stack([written, written if universal is None else universal], axis=1)
+        unread = np.isnat(times).any(axis=1)
+        for row, text in zip(unread.nonzero()[0].tolist(), texts_of(cells[unread]), strict=True):
+            before = self.recent = (
+                tuple(times[row - 1]) if row and not np.isnat(times[row - 1]).any() else self.recent
+            )
+            date, seconds, offset = _split(text)
+            days = {_day(date, True), _day(date, False)} if ":" in text and date != text else set()
+            near = [
+                day for day in days if abs(day - before[0]) < _WEEK or (len(days) == 1 and date[:4].isdigit())
+            ]
+            if len(near) == 1 and not np.isnat(time := near[0] + np.timedelta64(round(seconds * 1e6), "us")):
+                ahead = before[0] - before[1] if offset is None else np.timedelta64(offset, "s")
+                times[row] = time, time - ahead
+                if universal is None and clock.zone and offset is not None and abs(near[0] - before[0]) < _WEEK:
+                    times[row] = pd.Timestamp(time - ahead, tz="UTC").tz_convert(clock.zone).tz_localize(None)
+        for time in times[~np.isnat(times).any(axis=1)][-1:]:
+            self.recent = tuple(time)
+        return times[:, 0], None if universal is None else times[:, 1]
 
     def _pass_midnights(self, ticks: Floats, rows: Ints, machines: Array, tags: Array | None) -> Flaws:
         if self.whole:

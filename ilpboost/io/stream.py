@@ -1,6 +1,7 @@
 """A table that is still arriving. Its start settles the schema, and no later row is an error."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from itertools import chain
@@ -11,14 +12,14 @@ import pandas as pd
 
 from ilpboost.data.readings import BadRow, Readings
 from ilpboost.errors import DataError
-from ilpboost.io.cells import Flaws, OpenQuestion, Row, chosen_mark, is_gap
+from ilpboost.io.cells import Flaws, OpenQuestion, Row, chosen_mark, is_gap, number
 from ilpboost.io.formats.delimited import LineReader, delimiter_of, json_cells, rows_of, sound_heading
 from ilpboost.io.lines import LineCutter
-from ilpboost.io.options import NOT_FOR_STREAMS, Options, options_of, says_none
-from ilpboost.io.stamps import Timekeeper, some_stamps
+from ilpboost.io.options import NOT_FOR_STREAMS, Options, is_given, options_of, says_none
+from ilpboost.io.stamps import DATE, STAMP, UNIX_TIME, Timekeeper, some_stamps
 from ilpboost.io.tables.cell_table import SAMPLE, Table, table_of_cells, table_of_frame
 from ilpboost.io.tables.header import MAX_TITLES, MAX_UNITS, headed, is_value, trimmed
-from ilpboost.io.tables.roles import find_roles, is_index, rank, settled
+from ilpboost.io.tables.roles import NO_TIME_COLUMN, find_roles, is_index, named_like, rank, settled
 from ilpboost.io.tables.schema import Schema, read, sniff
 from ilpboost.io.tables.tall import tall_roles
 from ilpboost.model.model import Model
@@ -27,6 +28,7 @@ from ilpboost.spelling import atom, decimal, printable
 
 _MOST_SPOILED = 20  # rows at the start; so many show that the flags are wrong, and not the rows
 _MOST_ABOVE = 100_000  # lines above the first row, counting blank ones
+_FOR_FILES = re.compile(r"; (correct it|leave a blank|write )[^`';]*$")  # advice that a pipe cannot take
 
 
 class Stream:
@@ -39,12 +41,16 @@ class Stream:
     """
 
     def __init__(self, model: Model, **flags: Any) -> None:
-        known = {*(each.name for each in fields(Options)), "bad_rows"} - {"expected", "defaults", "skipped"}
+        known = {*(each.name for each in fields(Options)), "bad_rows"} - {
+            "expected",
+            "defaults",
+            "skipped",
+            "is_stream",
+        }
         for name, value in flags.items():
-            is_given = value is not None and not (isinstance(value, tuple | list) and not value)
-            if name not in known or (name in NOT_FOR_STREAMS and is_given):
+            if name not in known or (name in NOT_FOR_STREAMS and is_given(value)):
                 raise DataError(f"`{name}=` does not apply to a stream")
-        self._options = options = replace(options_of(flags, model), skipped=None)
+        self._options = options = replace(options_of(flags, model), skipped=None, is_stream=True)
         expected, given = options.expected, options.step.amount if options.step else None
         if given and expected.step and not math.isclose(given, expected.step):
             raise DataError(f"`step=` is {decimal(given)}, and the model needs {decimal(expected.step)}")
@@ -56,7 +62,7 @@ class Stream:
         self._keeper, self._cutter = Timekeeper(self.step, whole=False), LineCutter(options.encoding)
         self._opening = _Opening(options)
         self._text: tuple[LineReader, Schema] | None = None
-        self._frames: tuple[list[str] | None, Schema] | None = None
+        self._frames: tuple[list[str], Schema] | None = None
         self._n_rows = 0
 
     def read_bytes(self, data: bytes) -> Readings | None:
@@ -77,7 +83,14 @@ class Stream:
         """New rows in a DataFrame of pandas, Polars or pyarrow, which is laid out as a file would be."""
         table = table_of_frame(frame)
         table = replace(table, rows=np.arange(1, len(table) + 1) + self._n_rows)
-        if self._frames is not None and self._frames[0] == table.names:
+        names, options = table.names or [], self._options
+        if self._frames is not None and self._frames[0] != names:  # a column that it lacks is all blank
+            old, schema = self._frames
+            used = (*schema.roles.keys, *(each.column for each in schema.variables))
+            lacking = [old[column] for column in used if column is not None and old[column] not in names]
+            names, blanks = names + lacking, [np.full(len(table), "", dtype=object)] * len(lacking)
+            table = replace(table, names=names, columns=table.columns + blanks)
+        if self._frames is not None and self._frames[0] == names:
             schema = self._frames[1]
         elif not len(table):
             none = np.zeros(0, dtype=np.int64)
@@ -85,15 +98,31 @@ class Stream:
                 none, [], none, None, np.zeros((len(self._options.expected.variables), 0)), none > 0
             )
         else:
-            schema = _sniffed(table.some_rows(np.arange(min(len(table), SAMPLE))), self._options)
+            first = self._frames and self._frames[1]
+            if first:  # what the first frame settled stands, so a later one raises no question about it
+                expected, day_first = (
+                    replace(options.expected, units={}),
+                    bool(first.clock and first.clock.day_first),
+                )
+                options = replace(options, expected=expected, day_first=day_first)
+            schema = _sniffed(table.some_rows(np.arange(min(len(table), SAMPLE))), options)
+            if first:
+                pairs = zip(schema.variables, first.variables, strict=True)
+                variables = tuple(replace(own, unit=was.unit or own.unit) for own, was in pairs)
+                schema = replace(
+                    schema, variables=variables, clock=schema.clock and (first.clock or schema.clock)
+                )
             if schema.clock is None or schema.clock.kind:  # else a later frame may show how times are written
-                self._frames = table.names, schema
+                self._frames = names, schema
         self._n_rows += len(table)
         return self._readings(table, schema)
 
     def _readings(self, table: Table, schema: Schema, notes: Sequence[BadRow] = ()) -> Readings:
         rows = read(table, schema, self._keeper)
-        bad = [(int(table.rows[row]), message) for row, message in (rows.gaps | rows.skipped).items()]
+        bad = [
+            (int(table.rows[row]), _as_told(message, "row" if row in rows.skipped else "cell"))
+            for row, message in (rows.gaps | rows.skipped).items()
+        ]
         bad = [(line, printable(message)) for line, message in sorted([*bad, *notes])]
         kept, names, machines = slice(None) if rows.kept.all() else rows.kept, rows.names, rows.machines
         if kept is rows.kept or not len(table):
@@ -105,13 +134,25 @@ class Stream:
         )
 
 
+def _as_told(message: str, what: str) -> str:
+    cause, mark, hint = _FOR_FILES.sub("", message).partition("; ")
+    return f"{cause}, so this {what} is not used{mark}{hint}"
+
+
 def _sniffed(table: Table, options: Options) -> Schema:
     """The schema of a stream that starts with these rows. It has the expected variables, in their order."""
     options, expected = settled(table, options), options.expected
     roles = tall_roles(table, options) or find_roles(table, options)
     if roles.id is not None and options.id is None and is_index(table.name(roles.id)):
         roles.id = None
-    schema = sniff(table, roles, options, whole=False)
+    if roles.id is None and options.id is None:
+        for column in named_like("machine", table, roles.values, options):
+            if table.is_text(column, options) and table.texts(column, 1)[0].lower() not in ("on", "off"):
+                raise OpenQuestion(
+                    f"{table.title(column)} may tell machines apart; pass `id={table.flag(column)}` if it "
+                    "does, or `id=False` if all rows are of one"
+                )
+    schema = sniff(table, roles, options)
     names = tuple(each.name for each in schema.variables)
     if names != expected.variables and (len(names) != 1 or expected.variables != ("x",)):
         wanted = f"one for each of {', '.join(map(atom, expected.variables))}"
@@ -119,15 +160,9 @@ def _sniffed(table: Table, options: Options) -> Schema:
             f"the rows have {counted(len(names), 'cell')} of values, and the model needs {wanted}, "
             "in that order or under those names in a header"
         )
-    if (
-        roles.time is None
-        and expected.step
-        and len(roles.values) > len(names)
-        and not says_none(options.time)
-    ):
-        raise DataError(
-            "no column has the time; name it with `time=`, or pass `time=False` for rows in order"
-        )
+    has_spare = len(roles.values) > len(names)
+    if roles.time is None and expected.step and has_spare and not says_none(options.time):
+        raise DataError(NO_TIME_COLUMN)
     if names != expected.variables:
         lone = replace(schema.variables[0], name="x", words=expected.states.get("x", ()))
         return replace(schema, variables=(lone,))
@@ -143,14 +178,20 @@ class _Opening:
         self.above: list[tuple[int, str]] = []  # the lines that are not rows of data
         self.header: list[str] = []  # the last line with names that a header has
         self.refusals: list[str] = []
+        self.held: tuple[LineReader, Schema] | None = None  # until the next line bears its clock out
 
     def add(self, lines: list[str], flaws: Flaws, is_last: bool) -> tuple[LineReader, Schema] | None:
         first = len(self.lines) + 1
         self.lines += lines
         self.flaws |= flaws
         for line, text in enumerate(lines, first):
+            if self.held and text.strip() and not _has_longer_stamp(text, *self.held):
+                return self.held
             if text.strip() and (found := self._tried(line, text)):
-                return found
+                clock, self.held = found[1].clock, found
+                is_first = found[1].roles.time == 0 and found[0].delimiter and self.options.expected.window
+                if not (is_first and clock and clock.kind in ("numbers", "daytimes")):
+                    return found
             # Titles may hold numbers too, and a row may be spoiled, but not row upon row for one cause.
             is_stuck = (
                 len(self.refusals) > _MOST_SPOILED or self.refusals[-4:] == self.refusals[-1:] * 4 != []
@@ -158,9 +199,9 @@ class _Opening:
             n_titles = len(self.above) - (self.options.or_default("header_line") or 0)
             if is_stuck or n_titles > MAX_TITLES + MAX_UNITS + 1 or line > _MOST_ABOVE:
                 raise self._refusal()
-        if is_last and (self.refusals or len(self.above) > 1):
+        if is_last and not self.held and (self.refusals or len(self.above) > 1):
             raise self._refusal()
-        return None
+        return self.held if is_last else None
 
     def _refusal(self) -> DataError:
         flaws = (f"line {line}: {cause}" for line, cause in self.flaws.items())
@@ -187,19 +228,15 @@ class _Opening:
                 raise DataError(f"line {line}: {self.flaws[line]}")
             return self._of_object(line, objects) if objects else self._of_row(row, delimiter)
         except DataError as error:
-            is_whole = self.header and len(trimmed(next(rows_of(self.header, delimiter, 1, {}))[1])) == len(
-                cells
-            )
-            if isinstance(error, OpenQuestion) and (objects or is_whole):
+            widths = [len(trimmed(names)) for _, names in rows_of(self.header, delimiter, 1, {})]
+            if isinstance(error, OpenQuestion) and (objects or widths == [len(cells)]):
                 raise DataError(printable(str(error))) from None
             self.refusals.append(str(error))
             return None
 
     def _of_object(self, line: int, cells: dict[str, str]) -> tuple[LineReader, Schema]:
-        table, variables = (
-            table_of_cells([(line, list(cells.values()))], list(cells)),
-            self.options.expected.variables,
-        )
+        table = table_of_cells([(line, list(cells.values()))], list(cells))
+        variables = self.options.expected.variables
         if variables != ("x",) and not tall_roles(table, settled(table, self.options)):
             names = list(dict.fromkeys([*cells, *variables]))  # an absent key is a gap
             table = table_of_cells([(line, [cells.get(name, "") for name in names])], names)
@@ -235,12 +272,25 @@ class _Opening:
         return schema
 
 
+def _has_longer_stamp(text: str, reader: LineReader, schema: Schema) -> bool:
+    """Whether a line shows that the time in the row before, such as 0:00, was only the end of a stamp."""
+    stamp = text.split(reader.delimiter)[0].strip(' "')
+    if schema.clock and schema.clock.kind == "numbers":
+        return bool(STAMP.match(stamp)) or (number(stamp) or 0) >= UNIX_TIME[0]
+    return bool(DATE.match(stamp))
+
+
 def _paired(reader: LineReader, schema: Schema) -> tuple[LineReader, Schema]:
     """Each with what it needs to know of the other, once a later header or object has other columns."""
     roles = {role: getattr(schema.roles, role) for role in ("time", "id", "date", "tag", "value")}
     keys = {column: role for role, column in roles.items() if column is not None}
     needed = [each.column for each in schema.variables if each.needed and each.column is not None]
+    needed += [column for each in schema.variables if each.needed for column in each.quality]
+    units = {
+        reader.names[each.column]: each.unit
+        for each in schema.variables
+        if reader.names and each.column is not None and each.unit
+    }
     others = (*schema.others, reader.width) if schema.clock and reader.names else ()
-    return replace(reader, keys=keys, needed=needed, notes_others=bool(others)), replace(
-        schema, others=others
-    )
+    reader = replace(reader, keys=keys, needed=list(dict.fromkeys(needed)), notes_others=bool(others))
+    return replace(reader, units=units, mark=schema.notation.mark), replace(schema, others=others)

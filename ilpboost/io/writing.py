@@ -18,6 +18,7 @@ from ilpboost.io.formats.arff import arff_forms
 from ilpboost.io.formats.facts import beside_facts, reading_facts, to_facts
 from ilpboost.io.formats.table_rows import Rows, csv_lines, table_forms
 from ilpboost.io.formats.ts import ts_text
+from ilpboost.io.markers import MARKERS
 from ilpboost.io.options import MAX_DATA_BYTES
 from ilpboost.io.reading import SUFFIXES, read_dataset
 from ilpboost.spelling import printable
@@ -46,9 +47,8 @@ def write_dataset(dataset: Dataset, path: FilePath, *, force: bool = False, read
         for form in _forms(dataset, suffix):
             try:
                 _save(form(dataset), scratch)
-                back = read_dataset(
-                    scratch, states=() if suffix in _SELF_DESCRIBING else tuple(dataset.states)
-                )
+                states = () if suffix in _SELF_DESCRIBING else tuple(dataset.states)
+                back = read_dataset(scratch, states=states, genuine=MARKERS)
                 loss = _loss(dataset, back)
             except IlpboostError as error:
                 loss = f"this data ({str(error).removeprefix(f'{scratch}: ')})"

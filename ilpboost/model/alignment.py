@@ -31,7 +31,15 @@ def training_batch(X: Any, variables: Sequence[str] | None = None) -> Batch:
 
 def wanted(model: Model) -> Wanted:
     unused = set(model.variables) - set(model.used_variables)
-    return Wanted(model.variables, unused, model.states, model.inputs.columns, model.step, model.horizon <= 1)
+    return Wanted(
+        model.variables,
+        unused,
+        model.states,
+        model.inputs.columns,
+        model.step,
+        model.horizon <= 1,
+        model.inputs.units,
+    )
 
 
 def aligned(model: Model, X: Any) -> Batch:

@@ -59,7 +59,6 @@ def test_two_variables(read, refusal, text, question, answer):
 @pytest.mark.parametrize(
     ("text", "options", "part"),
     [
-        (PANEL.replace("1,5;1", "0;0"), {"tag": "Name", "value": "Size"}, "'Validity' has both"),
         (f"u time,u,v time,v\n{A},1,{A},2\n{B},1,{C},3\n", {}, "two clocks"),
         (f"u time,u,v time,v\n{A},1,{A},2\n{B},1,{C},3\n", {"time": 1, "model": MODEL}, "two clocks"),
         ("time,v\n" + "".join(f"2011-11-06 0{hour}:00,1\n" for hour in (0, 1, 1, 2)), {}, "`timezone=`"),

@@ -270,7 +270,7 @@ def test_a_spoiled_cell_is_a_gap_in_its_variable_alone(cell, is_first):
 def test_a_header_that_comes_again():
     head = "\ufeffPlant 4, file {}\ntime,flow,heat\n,l/s,degC\n"
     text = head.format(9) + f"{A},1,2\n" + head.format(10) + f"{B},3,4\n"
-    text += f"heat,other,timestamp,flow\nK,m,,l/min\n6,0,{C},5\ntime,heat\n{C},8\n"
+    text += f"heat,other,timestamp,flow\ndegC,m,,l/s\n6,0,{C},5\ntime,heat\n{C},8\n"
     text += f"{HEADER}time,flow\n{C},9,10\n"  # a header that was torn
     rows, bad = streamed(text)
     assert_array_equal(rows[[0, 1]], [[1, 2], [3, 4], [5, 6], [nan, 8], [9, 10]])
@@ -410,3 +410,61 @@ def test_memory_does_not_grow_with_the_rows():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] - sizes[1] < 20_000
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        f"2025-03-17 1time,heat,flow\n{C},4,3.5",
+        f"{B},1,time,heat,flow\n{C},4,3.5",
+        f"{B},1,2time,heat,flow,rpm\n{C},4,3.5,0",
+        f"{B},1.rpm,time,heat,flow\n0,{C},4,3.5",
+        f'2025-0"time","heat","flow"\n{C},4,3.5',
+        f"Time,Heat,Flow\n{C},4,3.5",
+        f"Zeit,heat,flow\n{C},4,3.5",
+        f"time;heat;flow\n{C};4;3,5",
+        "time\theat\tflow\n17.03.2025 10:02\t4\t3,5",
+        f"{C}Z,3.5,4",
+        f"Error, no reply, retrying\n{C},3.5,4",
+    ],
+)
+def test_a_later_file_is_followed(later):
+    text = f"{HEADER}{A},1.5,2\n{later}\n{HEADER}{C},5.5,6\n"
+    for cuts in ((), range(len(text))):
+        rows, _ = streamed(text, cuts=cuts)
+        assert rows[[0, 1]].to_numpy().tolist() == [[1.5, 2], [3.5, 4], [5.5, 6]]
+        assert rows["time"][1] == pd.Timestamp(C)
+
+
+def test_rows_under_a_strange_header_are_marked_gaps():
+    rows = Stream(PUMP).read_bytes(f"{HEADER}{A},1,2\nZeit,Hitze,Fluss\n{B},4,3\n".encode())
+    assert rows.marked[:2].tolist() == [[False, True]] * 2 and "lacks 'flow', 'heat'" in rows.bad_rows[0][1]
+
+
+def test_stamps_that_lose_their_offset_keep_the_last_one():
+    seconds = streamed(f"{HEADER}{A}+02:00,1,2\n{B},1,2\n{C},1,2\n")[0]["seconds"]
+    assert np.diff(seconds).tolist() == [60, 60]
+
+
+@pytest.mark.parametrize("torn", ["0:00", "00", "10:00:00"])
+def test_a_first_row_that_is_torn_at_its_front(torn):
+    text = f"{HEADER}{torn},1,2\n{B},3,4\n{C},5,6\n"
+    for cuts in ((), range(len(text))):
+        rows, bad = streamed(text, cuts=cuts)
+        assert rows[0].tolist() == [3, 5]
+        assert [message.endswith("so this row is not used") for _, message in bad] == [True]
+
+
+def test_a_column_that_a_later_frame_lacks_is_a_gap():
+    stream = Stream(PUMP)
+    records = [{"time": A, "flow": 1, "heat": 2}, {"time": B, "heat": 3}, {"flow": 4, "time": C}]
+    rows, bad = frame_of([stream.read_frame(pd.DataFrame([record])) for record in records])
+    assert_array_equal(rows[[0, 1]], [[1, 2], [nan, 3], [4, nan]])
+    assert not bad
+
+
+def test_a_column_that_is_named_like_a_machine_gets_a_question():
+    text = f"time,machine,flow,heat\n{A},p,1,2\n"
+    with pytest.raises(DataError, match="`id='machine'`"):
+        streamed(text)
+    assert streamed(text, id=False)[0][0].tolist() == [1]

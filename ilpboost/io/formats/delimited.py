@@ -13,15 +13,38 @@ import numpy as np
 import pandas as pd
 
 from ilpboost.arrays import Array
+from ilpboost.data.matching import are_alike
 from ilpboost.errors import DataError
-from ilpboost.io.cells import Flaws, OpenQuestion, Row, chosen_mark, is_gap, loose_number, shown
+from ilpboost.io.cells import (
+    GAPS,
+    NUMBER,
+    Flaws,
+    OpenQuestion,
+    Row,
+    chosen_mark,
+    decimal_mark,
+    is_gap,
+    loose_number,
+    plain,
+    shown,
+)
 from ilpboost.io.options import ROLES, Options, check_shape
 from ilpboost.io.tables.cell_table import SAMPLE, Table, table_of_cells
-from ilpboost.io.tables.header import BOM, MAX_UNITS, Heading, find_heading, headed, is_value, trimmed
+from ilpboost.io.tables.header import (
+    BOM,
+    MAX_UNITS,
+    Heading,
+    find_heading,
+    headed,
+    is_value,
+    trimmed,
+    units_in,
+)
 from ilpboost.io.tables.roles import is_sensor_name, rank
 from ilpboost.prose import counted
 
 _NUMERAL = re.compile(r"\d+")
+_TORN = re.compile(r"[-+]?[\d.]+[-:\d]|[-+]?\d.*[A-Za-z]{2}")  # a stamp or a number, cut short or run on
 _DELIMITERS = "\t;|,"  # a comma last, since it may be a decimal mark
 _QUOTED = re.compile(r'"[^"\n]*"')
 _COMMA, _QUOTED_COMMA = re.compile(r",\d"), re.compile(r'"[^",\n]{1,30},\d')
@@ -60,7 +83,14 @@ def read_delimited(text: str, options: Options, flaws: Flaws | None = None) -> T
             for role in ("time", "id")
             if rank(name, role) == 0
         )
-        reader = replace(reader, keys=dict(named), needed=range(reader.width), has_blank_rows=False)
+        reader = replace(
+            reader,
+            keys=dict(named),
+            needed=range(reader.width),
+            has_blank_rows=False,
+            mark=mark,
+            units=heading.units,
+        )
         table = reader.table(body, first, flaws, notes)
         options.skip(notes.values())
     elif flaws is None and is_bulky and delimiter != " " and not _ARROW.match(body[0]):
@@ -215,6 +245,16 @@ def _read_by_arrow(
 
 
 @dataclass
+class _Later:
+    """A later header, by the first one's names. `lost` has the columns that are bad in all rows under it."""
+
+    names: list[str]
+    delimiter: str
+    lost: list[int]
+    mark: str | None = None
+
+
+@dataclass
 class LineReader:
     """Takes each line for one row, whatever is in it, and keeps the cells in the columns of the first header.
 
@@ -227,6 +267,8 @@ class LineReader:
         needed: The columns of which it is told if a later header lacks them.
         notes_others: Whether a further column gets a number from any column that the first header lacked.
         has_blank_rows: Whether a blank row is a row of gaps, where there are no keys.
+        mark: The decimal mark under the first header, in which all numbers are handed on.
+        units: By the name of a column, the unit that a later row of units must not contradict.
     """
 
     delimiter: str
@@ -239,7 +281,9 @@ class LineReader:
     needed: Sequence[int] = ()
     notes_others: bool = False
     has_blank_rows: bool = True
-    header: list[str] | None = None  # the latest one, by the first one's names, if it differs from that
+    mark: str | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    later: _Later | None = None  # the latest header, if it differs from the first
     header_line: int = -MAX_UNITS
 
     @classmethod
@@ -255,11 +299,18 @@ class LineReader:
 
     def table(self, lines: list[str], first: int, flaws: Flaws, notes: Flaws) -> Table:
         """`flaws` gets the lines that are spoiled, and `notes` what there is to tell of a header."""
+        lost: dict[int, list[int]] = {}
         rows = (
-            self._rows(lines, first, flaws, notes) if self.delimiter else self._objects(lines, first, flaws)
+            self._rows(lines, first, flaws, notes, lost)
+            if self.delimiter
+            else self._objects(lines, first, flaws)
         )
         table = table_of_cells(rows, [""] * (self.width + self.notes_others), flaws)
-        return replace(table, names=self.names and self.names + [""] * self.notes_others)
+        marked = np.zeros((len(table), len(table.columns)), dtype=bool) if lost else None
+        for row, line in enumerate(table.rows.tolist() if lost else ()):
+            assert marked is not None
+            marked[row, lost.get(line, [])] = True
+        return replace(table, names=self.names and self.names + [""] * self.notes_others, marked=marked)
 
     def _objects(self, lines: list[str], first: int, flaws: Flaws) -> Iterator[Row]:
         for line, text in enumerate(lines, first):
@@ -273,63 +324,129 @@ class LineReader:
         readings = (cell for name, cell in cells.items() if is_sensor_name(name) and is_value(cell.strip()))
         return [*row, next(readings, "")] if self.notes_others and cells else row
 
-    def _rows(self, lines: list[str], first: int, flaws: Flaws, notes: Flaws) -> Iterator[Row]:
-        probe, width = next(chain(self.keys, self.needed), 0), self.width
-        for row in rows_of(lines, self.delimiter, first, flaws):
-            line, cells = row
-            if len(cells) == width and cells[probe][:1].isdigit() and not self.header:  # as most rows are
-                yield row
-            elif line in flaws or not self._heads(line, lines[line - first], trimmed(cells), notes):
-                yield line, self._fitted(line, cells, flaws)
+    def _rows(
+        self, lines: list[str], first: int, flaws: Flaws, notes: Flaws, lost: dict[int, list[int]]
+    ) -> Iterator[Row]:
+        probe, width, start = next(chain(self.keys, self.needed), 0), self.width, first
+        names = {
+            case(name) for name in self.names or () if name for case in (str, str.lower, str.upper, str.title)
+        }
+        while start < first + len(lines):  # once for each delimiter in turn
+            delimiter = self.later.delimiter if self.later else self.delimiter
+            for line, cells in rows_of(islice(lines, start - first, None), delimiter, start, flaws):
+                if (
+                    len(cells) == width
+                    and cells[probe][:1].isdigit()
+                    and not self.later
+                    and names.isdisjoint(cells)
+                ):
+                    yield line, cells  # as most rows are
+                elif not self._heads(line, lines[line - first], trimmed(cells), flaws, notes):
+                    yield line, self._fitted(line, cells, flaws, lost)
+                elif delimiter != (self.later.delimiter if self.later else self.delimiter):
+                    break
+            start = line + 1
 
-    def _fitted(self, line: int, cells: list[str], flaws: Flaws) -> list[str]:
-        header = self.header
-        if header and header == (self.names or [])[: len(header)] and len(cells) == self.width:
-            header = None  # it had only lost its end
-        width = len(header) if header else self.width
-        is_short = header and any(rank(name, "remark") is None for name in header[len(cells) :])
+    def _fitted(self, line: int, cells: list[str], flaws: Flaws, lost: dict[int, list[int]]) -> list[str]:
+        later, old = self.later, self.names or []
+        if later and len(cells) == self.width > len(later.names) and later.names == old[: len(later.names)]:
+            later = None  # it had only lost its end
+        width = len(later.names) if later else self.width
+        is_short = later and any(rank(name, "remark") is None for name in later.names[len(cells) :])
         if is_short or any(map(str.strip, cells[width:])):
             flaws.setdefault(line, f"it has {counted(len(cells), 'cell')}, and there are {width} columns")
-        return self._by_name(dict(zip(header, cells, strict=False))) if header else cells[:width]
+        if not later:
+            return cells[:width]
+        if later.lost:
+            lost[line] = later.lost
+        if later.delimiter != self.delimiter and line not in flaws:  # another program, with its own mark
+            try:
+                later.mark = later.mark or decimal_mark([(line, cells)], later.delimiter == ";")
+            except OpenQuestion:
+                flaws[line] = "no number has yet shown the decimal mark under the last header"
+            numbers = (plain(cell.strip(), later.mark) for cell in cells)
+            cells = [
+                text.replace(".", self.mark or ".") if NUMBER.fullmatch(text) else text for text in numbers
+            ]
+        return self._by_name(dict(zip(later.names, cells, strict=False)))
 
-    def _heads(self, line: int, text: str, cells: list[str], notes: Flaws) -> bool:
+    def _heads(self, line: int, text: str, cells: list[str], flaws: Flaws, notes: Flaws) -> bool:
         """Whether a line is blank or heads the table."""
+        old = self.names or []
         if not any(cells):
             return (
                 bool(self.keys) or not self.has_blank_rows or (self.delimiter not in text and self.width > 1)
             )
-        if header := self._as_header(cells):
-            self.header, self.header_line = None if header == self.names else header, line
-            names = self.names or []
-            if lost := [shown(names[column]) for column in self.needed if names[column] not in header]:
-                notes[line] = f"line {line}: this header lacks {', '.join(lost)}, which is all gaps under it"
-            return True
-        if (
-            line <= self.header_line + (MAX_UNITS if self.keys else 1)
-            and len(cells) > 1
-            and not any(map(is_value, cells))
-        ):
-            return True
-        return bool(self.titles) and _NUMERAL.sub("", text.strip()) in self.titles
+        are_words = len(cells) > 1 and not any(map(is_value, cells))
+        may_be_units = are_words and line <= self.header_line + (MAX_UNITS if self.keys else 1)
+        is_title = bool(self.titles) and _NUMERAL.sub("", text.strip()) in self.titles
+        for delimiter in dict.fromkeys([self.delimiter, *_DELIMITERS]) if old else ():
+            if delimiter in text or delimiter == self.delimiter:
+                own = trimmed(next(rows_of([text.rpartition(BOM)[2]], delimiter, line, {}))[1])
+                if header := self._as_header(
+                    own, may_be_strange=not (may_be_units or is_title or ", " in text)
+                ):
+                    lost = [column for column in self.needed if old[column] not in header]
+                    is_same = (header, delimiter) == (old, self.delimiter)
+                    self.later, self.header_line = None if is_same else _Later(header, delimiter, lost), line
+                    if lacking := ", ".join(shown(old[column]) for column in lost):
+                        notes[line] = f"line {line}: this header lacks {lacking}, which is all gaps under it"
+                    return True
+        if may_be_units and line == self.header_line + 1:
+            self._check_units(line, cells, notes)
+        return may_be_units or (is_title and line not in flaws)
 
-    def _as_header(self, cells: list[str]) -> list[str] | None:
-        """The names in a line that is a header, with a key that it renames under its old name."""
+    def _check_units(self, line: int, cells: list[str], notes: Flaws) -> None:
+        old = self.names or []
+        for name, unit in units_in(self.later.names if self.later else old, cells).items():
+            if not are_alike(unit, known := self.units.get(name, unit)):
+                self.later = self.later or _Later(old, self.delimiter, [])
+                self.later.lost = [*self.later.lost, old.index(name)]
+                cause = f"{shown(name)} is in {shown(unit)} and not in {shown(known)}"
+                notes[line] = f"line {line}: {cause}, so it is all gaps under this header"
+
+    def _as_header(self, cells: list[str], may_be_strange: bool) -> list[str] | None:
+        """The names in a line that is a header, each as the first header has it."""
         old = self.names or []
         if cells == self.first_header:
             return old
-        if set(cells).isdisjoint(filter(None, old)) or any(
-            is_value(cell) and cell not in old for cell in cells
+        spelled = {name.lower(): name for name in old if name} | {name: name for name in old}
+        names = [
+            spelled.get(cell, spelled.get(cell.lower(), cell)) for cell in (cell.strip('"') for cell in cells)
+        ]
+        # Where a file ended within a row, the next one's header goes on in the same line.
+        torn = max(
+            (
+                at
+                for at, name in enumerate(names)
+                if name not in old and (is_value(name) or _TORN.match(name))
+            ),
+            default=-1,
+        )
+        glued, *names = names[max(torn, 0) :]
+        ends = [name for name in old if name and name not in names and glued.lower().endswith(name.lower())]
+        if torn < 0 and (glued in old or not {*ends} & {old[column] for column in self.keys}):
+            ends = []  # inflow is not flow
+        if ends or torn < 0 or glued[-1:].isalpha():
+            names.insert(0, max(ends, key=len, default=glued))
+        n_known = len({*names} & {*old} - {""})
+        if not names or (
+            names[-1] not in old and self.delimiter.join(old).startswith(self.delimiter.join(names))
         ):
-            return None
-        if cells[-1] not in old and self.delimiter.join(old).startswith(self.delimiter.join(cells)):
             return None  # it was torn within a name
-        names = list(cells)
+        is_full = len(set(names) - GAPS) >= max(3, self.width)  # two words may be a logger's complaint
+        if n_known < 2 * (torn >= 0) or (not n_known and not (may_be_strange and is_full and self.keys)):
+            return None
         for column, role in self.keys.items():
-            usual = [at for at, name in enumerate(names) if role != "date" and rank(name, role) is not None]
-            if old[column] not in names and not usual:
+            free = [at for at, name in enumerate(names) if name not in old]
+            usual = [at for at in free if role != "date" and rank(names[at], role) is not None]
+            if old[column] in names:
+                continue
+            if at := usual or [column] * (role == "time" and column in free and is_full):
+                names[at[0]] = old[column]
+            elif n_known < 2 and not is_full:
                 return None
-            names[names.index(old[column]) if old[column] in names else usual[0]] = old[column]
-        return names if len(names) > len(self.keys) - ("value" in self.keys.values()) else None
+        return names if is_full or len(names) > len(self.keys) - ("value" in self.keys.values()) else None
 
 
 def read_json_lines(text: str, flaws: Flaws) -> Table:

@@ -76,7 +76,10 @@ def comment_line(dataset: Dataset, sign: str, with_names: bool, labels: Mapping[
         "columns": layout.columns,
         "variables": layout.variables if with_names else None,
         "ids": dataset.ids if with_names and not has_default_ids(dataset) else None,
-        **{name: dict(getattr(layout, name)) or None for name in ("states", "holds", "flags", "left_out")},
+        **{
+            name: dict(getattr(layout, name)) or None
+            for name in ("states", "units", "holds", "flags", "left_out")
+        },
         "labels": labels or None,
     }
     kept = {name: value for name, value in kept.items() if value is not None}
@@ -146,6 +149,7 @@ class LayoutComment:
                 holds={
                     name: whole(hold, "a hold", most=2**62) for name, hold in kept.get("holds", {}).items()
                 },
+                units={name: checked_name(unit, "a unit") for name, unit in kept.get("units", {}).items()},
                 flags=self._texts("flags"),
                 time_unit=checked_name(kept.get("time_unit", ""), "the unit of time") or None,
                 left_out={name: str(why) for name, why in kept.get("left_out", {}).items()},

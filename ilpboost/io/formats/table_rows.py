@@ -15,12 +15,8 @@ from ilpboost.io.cells import FORMULA, NUMBER
 from ilpboost.io.formats.example_lines import has_default_ids
 
 Rows = Iterator[list[Any]]
-_FIRST_COLUMNS = (
-    "t0",
-    "0",
-    "att0",
-    "att1",
-)  # of series that start at the start; the archive's ARFF may count from 1
+# Of series that start at the start. The archive's ARFF may count from 1.
+_FIRST_COLUMNS = ("t0", "0", "att0", "att1")
 
 
 def spreadsheet_text(text: str) -> str:
@@ -31,9 +27,8 @@ def spreadsheet_text(text: str) -> str:
 def csv_lines(rows: Iterable[Iterable[Any]], delimiter: str = ",") -> Iterator[str]:
     """Each row with its line end. None is a blank cell."""
     buffer = io.StringIO()
-    writer = csv.writer(
-        buffer, delimiter=delimiter, lineterminator="\r\n"
-    )  # it quotes only the terminator's characters
+    # It quotes only the terminator's characters.
+    writer = csv.writer(buffer, delimiter=delimiter, lineterminator="\r\n")
     for row in rows:
         writer.writerow([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row])
         yield buffer.getvalue()[:-2] + "\n"

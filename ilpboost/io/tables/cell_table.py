@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,25 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from ilpboost.arrays import Array, Floats, Ints
+from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.frames import as_pandas, frame_cells
+from ilpboost.data.matching import common_units
 from ilpboost.errors import DataError
 from ilpboost.io.cells import Flaws, Place, Row, is_gap, number, numbers, plain, shown, texts_of, unguarded
-from ilpboost.io.options import Options, check_shape
+from ilpboost.io.options import MAX_VARIABLES, Options, check_shape
 
 SAMPLE = 200  # rows that show the shape of a table
 FOLDER = "folder"  # the label that is the name of each file's folder
+VERDICT = re.compile(r"good|bad|uncertain", re.IGNORECASE)  # how OPC's qualities begin
 # For each decimal mark, what a number must hold for `plain` to change it.
 _CHANGED_BY = {".": re.compile(r",| (\d{3}|(?<=[-+] ))"), ",": re.compile(r"[,.]| (\d{3}|(?<=[-+] ))")}
 _LIKE_A_NUMBER = re.compile(r"[$€£]?[-+−]? ?[\d.]+(e|[^-/:\d.]|$)|-?inf|true$|false$", re.IGNORECASE)
+
+
+@lru_cache(maxsize=2 * MAX_VARIABLES)
+def key(name: str) -> str:
+    """A name without its case, its punctuation and a unit in brackets."""
+    return re.sub(r"[(\[].*|[\W_]", "", normalize("NFKC", name)).lower()
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,8 @@ class Table:
         flaws: For each row, why it cannot be trusted, or "". None if all can.
         frame_codes: For a DataFrame's columns of words, the index of each row's, and those words.
         runs: If the clock starts again and again, the number of each row's run.
+        units: By the name of a column, the unit that is given apart from its cells.
+        marked: Shape (n_rows, n_columns), the cells that are known to be bad, whatever they hold.
     """
 
     columns: list[Array]
@@ -58,6 +69,8 @@ class Table:
     flaws: Array | None = None
     frame_codes: dict[int, tuple[Ints, Array]] = field(default_factory=dict)
     runs: Ints | None = None
+    units: dict[str, str] = field(default_factory=dict)
+    marked: Bools | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -132,10 +145,12 @@ class Table:
         for word, row in islice(words.items(), 1):
             flag = self.flag(column)
             gap = f", or `missing={shown(word)}` if that marks a gap" if len(words) == 1 else ""
+            other = f"`ignore={flag}` if it says nothing of the readings{gap}"
+            other = f"`quality={flag}` if it says which readings are good{gap}" if VERDICT.match(word) else other
             raise DataError(
                 f"{self.place(column)(row)}: {shown(word)} is not a number, nor is any cell of this column; "
                 f"pass `states={flag}` for a variable of words, `label={flag}`, `id={flag}` or `time={flag}` "
-                f"for those roles, or `ignore={flag}` if it says nothing of the readings{gap}"
+                f"for those roles, or {other}"
             )
 
     def is_text(self, column: int, options: Options) -> bool:
@@ -144,7 +159,9 @@ class Table:
         return sum(number(text) is None for text in cells) > len(cells) / 2
 
     def some_rows(self, rows: Array) -> "Table":
-        per_row = {name: getattr(self, name) for name in ("rows", "widths", "files", "flaws", "runs")}
+        per_row = {
+            name: getattr(self, name) for name in ("rows", "widths", "files", "flaws", "runs", "marked")
+        }
         kept = {name: each[rows] for name, each in per_row.items() if each is not None}
         return replace(self, columns=[cells[rows] for cells in self.columns], frame_codes={}, **kept)
 
@@ -224,6 +241,10 @@ def joined(tables: dict[str, Table]) -> Table:
         if key not in own
     )
     flaws = [np.full(len(table), "", dtype=object) if table.flaws is None else table.flaws for table in parts]
+    marked = np.zeros((sum(map(len, parts)), len(every)), dtype=bool)
+    for table, own, end in zip(parts, keys, np.cumsum(list(map(len, parts))), strict=True):
+        if table.marked is not None:
+            marked[end - len(table) : end, list(map(every.index, own))] = table.marked[:, : len(own)]
     return Table(
         list(map(_column, found)),
         first.names and [name for name, _ in every],
@@ -236,6 +257,8 @@ def joined(tables: dict[str, Table]) -> Table:
         files=np.repeat(np.array(list(tables), dtype=object), list(map(len, parts))),
         absent=dict(lacking) if first.names else {},
         flaws=np.concatenate(flaws) if any(table.flaws is not None for table in parts) else None,
+        units=common_units({f"the file {shown(file)}": table.units for file, table in tables.items()}),
+        marked=marked if marked.any() else None,
     )
 
 

@@ -16,9 +16,9 @@ from ilpboost.io.cells import shown
 from ilpboost.io.labels import read_labels
 from ilpboost.io.options import Options
 from ilpboost.io.stamps import TIME_OF_DAY, read_stamps
-from ilpboost.io.tables.cell_table import Table, coded
+from ilpboost.io.tables.cell_table import Table, coded, key
 from ilpboost.io.tables.placing import Grid
-from ilpboost.io.tables.roles import Roles, is_index, key, named_like
+from ilpboost.io.tables.roles import Roles, is_index, named_like
 from ilpboost.prose import counted
 from ilpboost.spelling import Label
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, takewhile, zip_longest
 from statistics import median_low
 
@@ -30,6 +30,7 @@ class Heading:
     names: list[str] | None
     first_line: int
     rows: list[Row]
+    units: dict[str, str] = field(default_factory=dict)
 
     def __contains__(self, cells: list[str]) -> bool:
         return any(
@@ -118,7 +119,20 @@ def find_heading(head: Sequence[Row], options: Options) -> Heading:
         raise DataError("there are no rows of data")
     names = _given_names(_names(rows[header], rows[start:]), body, options)
     wordy = [(lines[at], rows[at]) for at in range(header, start) if not all(map(is_value, rows[at]))]
-    return Heading(names, lines[start], wordy)
+    return Heading(
+        names, lines[start], wordy, units_in(names or [], rows[header + 1]) if start > header + 1 else {}
+    )
+
+
+def units_in(names: Sequence[str], row: Sequence[str]) -> dict[str, str]:
+    """What a row of units gives for each name, without brackets. A lone word is a logger's complaint."""
+    units = {name: bare_unit(cell) for name, cell in zip(names, row, strict=False) if len(row) > 1 and name}
+    return {name: unit for name, unit in units.items() if unit}
+
+
+def bare_unit(cell: str) -> str:
+    unit = re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell).strip()
+    return "" if is_gap(unit, ("-", "--")) or not unit.isprintable() else unit
 
 
 def headed(table: Table, heading: Heading, options: Options) -> Table:
@@ -137,7 +151,7 @@ def headed(table: Table, heading: Heading, options: Options) -> Table:
             "names; `header_line=` says which line names the columns, and `header=False` that none does"
         )
     columns += [np.full(len(table), "", dtype=object)] * (len(names) - len(columns))
-    return replace(table, columns=columns, names=names)
+    return replace(table, columns=columns, names=names, units=heading.units)
 
 
 def _with_ends_aligned(table: Table) -> Table:

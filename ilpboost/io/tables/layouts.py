@@ -1,8 +1,11 @@
 """A table as examples: wide, with an example a row, or long or tall, with series that run down the rows."""
 
+from dataclasses import replace
+
 from ilpboost.data.columns import are_positions
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
+from ilpboost.io.markers import ask_about_markers_in
 from ilpboost.io.options import Options, says_none
 from ilpboost.io.tables.cell_table import Table
 from ilpboost.io.tables.event_labels import EventList
@@ -20,6 +23,7 @@ def read_table(table: Table, options: Options, events: EventList | None = None) 
     flags = options.flags()
     if tall := tall_roles(table, options):
         table, options = pivoted(table, tall, options)
+        flags |= {"good": tall.good} if tall.good else {}
     roles = find_roles(table, options)
     if not roles.values:
         raise DataError("there is no column of values")
@@ -29,7 +33,17 @@ def read_table(table: Table, options: Options, events: EventList | None = None) 
             raise DataError(f"`{name}=` needs `window=`")
         if getattr(options, name) is not None and not is_long:
             raise DataError(f"each row is read as an example, so `{name}=` does not apply")
-    dataset = read_long(table, roles, options, events) if is_long else read_wide(table, roles, options)
+    if is_long:
+        dataset = read_long(table, roles, options, events)
+    elif set(options.quality) - {"none"}:
+        raise DataError("each row is read as an example, so `quality=` does not apply")
+    else:
+        roles = (
+            replace(roles, values=sorted(roles.values + roles.quality), quality=[])
+            if roles.quality
+            else roles
+        )
+        ask_about_markers_in(dataset := read_wide(table, roles, options), options)
     return dataset.with_layout(flags={**flags, **dataset.layout.flags})
 
 

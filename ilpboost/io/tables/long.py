@@ -13,6 +13,7 @@ from ilpboost.data.layout import Layout
 from ilpboost.data.logs import Log, default_holds
 from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError
+from ilpboost.io.markers import ask_about_markers
 from ilpboost.io.options import Options, check_shape, says_none
 from ilpboost.io.tables.cell_table import SAMPLE, Table
 from ilpboost.io.tables.event_labels import EventList, event_labels
@@ -56,6 +57,8 @@ def read_long(table: Table, roles: Roles, options: Options, events: EventList | 
     values, marks = [rows.values[at, kept] for at in chosen], [rows.marked[at, kept] for at in chosen]
     layout = replace(variables_layout(table, roles, variables, options), left_out=left_out)
     options.skip(rows.gaps[row] for row in sorted(rows.gaps))
+    for each, points in zip(variables, values, strict=True):
+        ask_about_markers(points, table.place(each.column), options)
     if roles.time is None:
         _ask_about_rising_columns(table, variables, values, options)
     elif table.name(roles.time) != "position" and not by_months:  # as `write_dataset` numbers points

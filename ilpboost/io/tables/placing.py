@@ -14,7 +14,7 @@ from ilpboost.io.cells import Place
 from ilpboost.io.options import Options, check_shape, says_none
 from ilpboost.io.stamps import backward_jumps, is_newest_first, some_stamps
 from ilpboost.io.tables.cell_table import Table
-from ilpboost.io.tables.roles import Roles, owners_of
+from ilpboost.io.tables.roles import NO_TIME_COLUMN, Roles, owners_of
 from ilpboost.io.tables.schema import ReadRows, Schema
 from ilpboost.limits import MAX_POINTS
 from ilpboost.spelling import decimal
@@ -41,15 +41,8 @@ class Grid:
         return _slices(self.owners)
 
     def part(self, rows: slice | Bools) -> "Grid":
-        owners = self.owners[rows]
-        return Grid(
-            self.stamps,
-            self.rows[rows],
-            owners - owners[0],
-            self.since[rows],
-            self.positions[rows],
-            self.step,
-        )
+        own = {name: getattr(self, name)[rows] for name in ("rows", "since", "positions")}
+        return replace(self, owners=self.owners[rows] - self.owners[rows][0], **own)
 
     def starts(self) -> Array:
         return np.asarray(self.stamps.written[self.rows[np.diff(self.owners, prepend=-1) != 0]])
@@ -250,9 +243,7 @@ def _far_rows(
 def in_order(table: Table, owners: Ints, options: Options) -> Grid:
     """Rows with no stamps, each one step after the last."""
     if options.expected.step and not says_none(options.time):
-        raise DataError(
-            "no column has the time; name it with `time=`, or pass `time=False` for rows in order"
-        )
+        raise DataError(NO_TIME_COLUMN)
     if isinstance(table.rows, np.ndarray) and table.rows.dtype.kind == "i":  # lines, and not a frame's index
         for row in np.flatnonzero((np.diff(table.rows) > 1) & (np.diff(owners) == 0))[:1]:
             raise DataError(

@@ -1,9 +1,7 @@
 """Which columns of a table hold the label, the id, the time and the values: by flags, names and cells."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -14,9 +12,10 @@ from ilpboost.data.columns import are_positions
 from ilpboost.errors import DataError, suggestion
 from ilpboost.io.cells import number, shown
 from ilpboost.io.labels import are_classes
-from ilpboost.io.options import LISTS, MAX_VARIABLES, ROLES, Column, Options, says_none
+from ilpboost.io.options import LISTS, ROLES, Column, Options, says_none
 from ilpboost.io.stamps import DATE, DURATION, STAMP, TIME_OF_DAY
-from ilpboost.io.tables.cell_table import SAMPLE, Table, coded, paired
+from ilpboost.io.tables.cell_table import SAMPLE, Table, coded, key, paired
+from ilpboost.io.tables.quality import find_quality, is_quality_name
 
 # For each role, the better names first.
 _USUAL = {
@@ -35,19 +34,14 @@ _USUAL = {
     ],
     "value": ["value|val|reading", "state"],
     "time or sensor": ["step|position"],
-    "quality": ["(data|opc)?quality(code|flag)?|valid(ity)?"],
+    "unit": ["(eng|engineering)?units?(ofmeasure(ment)?)?|uom|eu"],
+    "machine": ["(machine|device|asset|equipment|station|host|node|unit|site|plant|rig|pump|turbine)(name)?"],
     "remark": ["remarks?|comments?|notes?|description"],
     "counter": ["(record|rec|row|line|sample|scan|seq|sequence)(no|nr|num|number|index)?|counter|no|nr|idx"],
 }
 _PATTERNS = {role: list(map(re.compile, tiers)) for role, tiers in _USUAL.items()}
+NO_TIME_COLUMN = "no column has the time; name it with `time=`, or pass `time=False` for rows in order"
 _FOUND_BY_NAME = ("label", "id", "time")
-
-
-@lru_cache(maxsize=2 * MAX_VARIABLES)
-def key(name: str) -> str:
-    """A name without its case, its punctuation and a unit in brackets."""
-    name = re.sub(r"[(\[].*", "", unicodedata.normalize("NFKC", name))
-    return re.sub(r"[\W_]", "", name).lower()
 
 
 def rank(name: str, role: str) -> int | None:
@@ -66,7 +60,7 @@ def rank(name: str, role: str) -> int | None:
 
 def is_sensor_name(name: str) -> bool:
     """Whether a column that is not read may hold readings."""
-    return all(rank(name, role) is None for role in ("counter", "label", "quality"))
+    return rank(name, "counter") is None and rank(name, "label") is None and not is_quality_name(name)
 
 
 def is_index(name: str) -> bool:
@@ -106,10 +100,11 @@ def settled(table: Table, options: Options) -> Options:
     choices = [*(said[role] for role in ROLES if role != "group"), *(each for n in LISTS for each in said[n])]
     taken = {column_of(table, choice, "variables") for choice in choices}
     defaults = dict(options.defaults)
-    for role in (*ROLES, "ignore"):
+    for role in (*ROLES, "ignore", "quality"):
         recorded = defaults.pop(role, ())
         for choice in () if said[role] else recorded if isinstance(recorded, tuple) else [recorded]:
             column = column_of(table, choice, role)
+            said[role] = (choice,) if role == "quality" and says_none(choice) else said[role]
             if column is None and role in ("label", "ignore") and table.names is not None:
                 defaults[role] = recorded  # it may be a tag
             # A number from a file with no header says nothing of a file that has one.
@@ -119,7 +114,7 @@ def settled(table: Table, options: Options) -> Options:
                 choice = choice if are_classes(table.texts(column), options) else "none"
             if column not in taken or role == "group":
                 choice = _by_name(table, choice, role)
-                said[role] = (*said[role], choice) if role == "ignore" else choice
+                said[role] = (*said[role], choice) if role in LISTS else choice
                 taken |= set() if role == "group" else {column}
     attributes = defaults.pop("attributes", None)
     if options.attributes is None and (
@@ -149,6 +144,9 @@ class Roles:
     group: int | None = None
     tag: int | None = None
     value: int | None = None
+    unit: int | None = None  # of each row's value, in a tall table
+    quality: list[int] = field(default_factory=list)
+    good: tuple[str, ...] = ()  # the qualities that are, if they are not the usual ones
 
     @property
     def keys(self) -> list[int]:
@@ -165,6 +163,7 @@ def find_roles(table: Table, options: Options) -> Roles:
     roles = Roles(list(range(len(table.columns))), states=chosen_columns(table, "states", options))
     variables = chosen_columns(table, "variables", options)
     _from_flags(table, roles, options, taken=variables + roles.states)
+    quality = chosen_columns(table, "quality", options)
     if table.names is not None:
         _from_names(table, roles, options)
         _from_levels(table, table.names, roles, options)
@@ -179,6 +178,13 @@ def find_roles(table: Table, options: Options) -> Roles:
     if table.names is not None:
         _set_aside(table, table.names, roles, options)
     _check_one_clock(table, roles, options)
+    if quality or options.cuts_logs or options.is_stream or says_none(options.time) or roles.time is not None:
+        roles.quality, roles.good = find_quality(
+            table, roles.values, quality, options, roles.value is not None
+        )
+        roles.values = [column for column in roles.values if column not in roles.quality]
+    for column in [] if roles.value is None else named_like("unit", table, roles.values, options)[:1]:
+        roles.assign("unit", None if any(map(number, table.texts(column, SAMPLE))) else column)
     if variables:
         kept = list(dict.fromkeys(variables + roles.states))
         roles.values, roles.spare = kept, roles.spare + [c for c in roles.values if c not in kept]
@@ -217,10 +223,12 @@ def _is_open(role: str, roles: Roles, options: Options) -> bool:
 
 
 def _from_flags(table: Table, roles: Roles, options: Options, taken: list[int]) -> None:
-    for role in sorted((*ROLES, "ignore"), key=lambda role: role == "group"):  # which may have another too
+    for role in sorted(
+        (*ROLES, "ignore", "quality"), key=lambda role: role == "group"
+    ):  # which may have another too
         for column in chosen_columns(table, role, options):
             if column not in taken and (column in roles.values or role == "group"):
-                roles.values.remove(column) if role == "ignore" else roles.assign(role, column)
+                roles.values.remove(column) if role in LISTS else roles.assign(role, column)
             else:
                 raise DataError(f"`{role}=` names {table.title(column)}, which has another role too")
 

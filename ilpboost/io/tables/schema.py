@@ -12,6 +12,7 @@ import numpy as np
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.layout import Layout, default_names
 from ilpboost.data.logs import BAD
+from ilpboost.data.matching import another_unit, are_alike
 from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError, suggestion
 from ilpboost.io.cells import Flaws, Notation, OpenQuestion, shown
@@ -19,6 +20,8 @@ from ilpboost.io.labels import found_states, read_states
 from ilpboost.io.options import Options
 from ilpboost.io.stamps import Clock, Timekeeper, as_seconds, sniff_clock
 from ilpboost.io.tables.cell_table import SAMPLE, Table
+from ilpboost.io.tables.header import bare_unit
+from ilpboost.io.tables.quality import are_bad, judged, sensor_of
 from ilpboost.io.tables.roles import Roles, is_sensor_name, owners_of, rank
 from ilpboost.prose import counted
 
@@ -32,8 +35,10 @@ class Variable:
     Args:
         column: None if the table has none. In a tall table it then has the rows that bear its name.
         words: Its states, if it has any.
-        unit: What its numbers carry: "" for nothing, and None for anything.
+        unit: That of its numbers: "" for none, and None for any.
         needed: Whether a cell that cannot be read is a flaw, and not just a gap.
+        may_be_bare: Whether a number may do without the unit.
+        quality: The columns that say whether its readings are good.
     """
 
     name: str
@@ -41,6 +46,8 @@ class Variable:
     words: tuple[str, ...] = ()
     unit: str | None = ""
     needed: bool = True
+    may_be_bare: bool = True
+    quality: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -86,11 +93,11 @@ class ReadRows:
     gaps: Flaws
 
 
-def sniff(table: Table, roles: Roles, options: Options, whole: bool = True) -> Schema:
-    """The schema of a table, or of a stream that starts with it if it is not `whole`."""
-    clock = None
+def sniff(table: Table, roles: Roles, options: Options) -> Schema:
+    """The schema of a table, or of a stream that starts with it."""
+    clock, whole = None, not options.is_stream
     if roles.time is not None:
-        clock = sniff_clock(_time_cells(table, roles), table.place(roles.time), options, whole)
+        clock = sniff_clock(_time_cells(table, roles), table.place(roles.time), options)
         clock = replace(clock, in_seconds=bool(_IN_SECONDS.search(table.name(roles.time))))
         if options.step and options.step.is_duration and clock.kind == "numbers" and not clock.in_seconds:
             raise OpenQuestion(
@@ -98,10 +105,10 @@ def sniff(table: Table, roles: Roles, options: Options, whole: bool = True) -> S
             )
     elif options.step:
         raise DataError("`step=` needs a column of time stamps")
-    notation = Notation(table.mark, options.missing, unit_optional=not whole)
-    variables = sniff_variables(table, roles, options, notation, whole)
+    notation = Notation(table.mark, options.missing)
+    variables = sniff_variables(table, roles, options, notation)
     own = {*roles.keys, *(each.column for each in variables if each.column is not None)}
-    with_roles = {*own, roles.label, roles.group}
+    with_roles = {*own, roles.label, roles.group, *roles.quality}
     others = [
         column
         for column, name in enumerate(table.names or () if options.expected and clock else ())
@@ -114,13 +121,12 @@ def sniff(table: Table, roles: Roles, options: Options, whole: bool = True) -> S
     return Schema(roles, clock, notation, variables, tuple(others), fewest)
 
 
-def sniff_variables(
-    table: Table, roles: Roles, options: Options, notation: Notation, whole: bool = True
-) -> tuple[Variable, ...]:
-    expected, variables = options.expected, []
+def sniff_variables(table: Table, roles: Roles, options: Options, notation: Notation) -> tuple[Variable, ...]:
+    expected, variables, whole = options.expected, [], not options.is_stream
+    sensors = {column: sensor_of(table.name(column), table.names or ()) for column in roles.quality}
     for name, column in variable_columns(table, roles, options):
         needed = name in expected.needed or name not in expected.variables
-        words, unit = expected.states.get(name, ()), None
+        words, unit, in_cells = expected.states.get(name, ()), None, None
         if column in table.absent and needed:
             raise DataError(
                 f"the file {shown(table.absent[column])} has no {table.title(column)}, as others do; "
@@ -131,11 +137,25 @@ def sniff_variables(
         elif not words and (source := roles.value if column is None else column) is not None:
             if whole and needed:
                 table.ask_about_words(source, options)
-            cells = table.number_cells(source)
+            rows: Any = slice(None)
             if column is None and roles.tag is not None:
-                cells = cells[np.array(table.texts(roles.tag), dtype=object) == name]
-            unit = notation.unit(cells) if cells.dtype == object else ""
-        variables.append(Variable(name, column, words, unit, needed))
+                rows = np.array(table.texts(roles.tag), dtype=object) == name
+            cells = table.number_cells(source)[rows]
+            in_cells = notation.unit(cells) if cells.dtype == object else ""
+            given = table.coded(roles.unit, rows)[0] if roles.unit is not None else []
+            unit = (
+                next(filter(None, map(bare_unit, given)), None)
+                or in_cells
+                or table.units.get(table.name(source))
+                or in_cells
+            )
+            if needed and (learned := expected.units.get(name)):
+                if unit and not are_alike(unit, learned):
+                    raise OpenQuestion(another_unit(name, unit, learned))
+                unit = learned
+        own = name if column is None else table.name(column)
+        quality = tuple(c for c, sensor in sensors.items() if sensor in (None, own) or column is None)
+        variables.append(Variable(name, column, words, unit, needed, not (whole and in_cells), quality))
     # The start of a stream may lack a variable, whose numbers then may have a unit if others do.
     unknown = None if not whole and any(each.unit for each in variables) else ""
     return tuple(replace(each, unit=unknown) if each.unit is None else each for each in variables)
@@ -250,6 +270,7 @@ def read_values(
 ) -> tuple[Floats, Bools, Flaws]:
     """The values (n_variables, n_rows), which are marked as bad, and the cells that became gaps."""
     values, gaps = np.full((len(schema.variables), len(table)), np.nan), Flaws()
+    verdicts = {column: judged(table, column, schema.roles.good) for column in schema.roles.quality}
     code_of = {tag: code for code, tag in enumerate(tags)}
     for variable, target in zip(schema.variables, values, strict=True):
         column, code = variable.column, code_of.get(normalize("NFC", variable.name))
@@ -264,22 +285,51 @@ def read_values(
             flawed = np.isin(codes, list(causes)).nonzero()[0].tolist() if causes else []
             target[rows], flaws = states[codes], {at: causes[codes[at]] for at in flawed}
         else:
-            target[rows], flaws = schema.notation.read(table.number_cells(column)[rows], variable.unit, BAD)
+            notation = (
+                replace(schema.notation, unit_optional=variable.may_be_bare)
+                if variable.unit
+                else schema.notation
+            )
+            target[rows], flaws = notation.read(table.number_cells(column)[rows], variable.unit, BAD)
+        own = np.arange(len(table))[rows].tolist() if flaws else []
+        flaws = {own[at]: cause for at, cause in flaws.items()}
+        if schema.roles.unit is not None and variable.unit:
+            flaws |= in_other_units(table, schema.roles.unit, np.arange(len(table))[rows], variable.unit)
+            target[list(flaws)] = BAD
+        known = [] if table.marked is None or column >= table.marked.shape[1] else [table.marked[:, column]]
+        known += [are_bad(verdicts[each], ~np.isnan(target)) for each in variable.quality]
+        for bad in known:  # what such a cell holds is of no account
+            target[rows] = np.where(bad[rows], BAD, target[rows])
+            flaws = {row: cause for row, cause in flaws.items() if not bad[row]}
         if flaws and variable.needed:
-            own = np.arange(len(table))[rows].tolist()
-            gaps = _placed(table, column, {own[at]: cause for at, cause in flaws.items()}) | gaps
+            gaps = _placed(table, column, flaws) | gaps
     marked = values == BAD
     values[marked] = np.nan
     return values, marked, gaps
+
+
+def in_other_units(table: Table, column: int, rows: Ints, unit: str) -> Flaws:
+    """Those of a tag's rows for which the column of units has another one."""
+    words, codes = table.coded(column, rows)
+    return {
+        row: f"it is in {shown(word)}, and not in {shown(unit)}"
+        for code, word in enumerate(map(bare_unit, words))
+        if word and not are_alike(word, unit)
+        for row in rows[codes == code].tolist()
+    }
+
+
+def skip_rows(skipped: Flaws, n_rows: int, options: Options) -> None:
+    options.skip(skipped[row] for row in sorted(skipped))
+    if len(skipped) == n_rows:
+        raise DataError(f"no row can be read; {skipped[0]}")
 
 
 def read_whole(table: Table, schema: Schema, options: Options) -> ReadRows:
     """`read` for a table that is all there, in which a row that must be skipped may be an error."""
     step = options.step.amount if options.step else options.expected.step
     rows = read(table, schema, Timekeeper(step))
-    options.skip(rows.skipped[row] for row in sorted(rows.skipped))
-    if len(rows.skipped) == len(table):
-        raise DataError(f"no row can be read; {rows.skipped[0]}")
+    skip_rows(rows.skipped, len(table), options)
     return replace(rows, stamps=rows.stamps and as_seconds(rows.stamps))
 
 
@@ -305,4 +355,5 @@ def variables_layout(table: Table, roles: Roles, variables: Sequence[Variable], 
             )
     named = table.names is not None or roles.states or options.expected.states
     states = {each.name: each.words for each in variables if each.words}
-    return Layout(tuple(each.name for each in variables) if named else None, states=states)
+    units = {each.name: each.unit for each in variables if each.unit and named}
+    return Layout(tuple(each.name for each in variables) if named else None, states=states, units=units)

@@ -28,13 +28,8 @@ def series_names(table: Table, column: int | None, owners: Ints) -> Array | None
     if column is None:
         sizes, starts = Counter(files), {file: at for at, file in reversed(list(enumerate(files)))}
         names = [file if sizes[file] == 1 else f"{file}/{at - starts[file]}" for at, file in enumerate(files)]
-        return (
-            np.array(names)
-            if files
-            else None
-            if table.runs is None or len(firsts) < 2
-            else table.runs[firsts]
-        )
+        runs = None if table.runs is None or len(firsts) < 2 else table.runs[firsts]
+        return np.array(names) if files else runs
     ids = _values(table, column, firsts, "id")
     return (
         ids if len(set(ids)) == len(ids) else np.array([f"{a}/{b}" for a, b in zip(files, ids, strict=True)])

@@ -5,25 +5,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ilpboost.arrays import Array, Ints
+from ilpboost.arrays import Array, Bools, Ints
 from ilpboost.errors import DataError
 from ilpboost.io.cells import shown
 from ilpboost.io.options import ROLES, Options, check_shape, says_none
 from ilpboost.io.stamps import some_stamps
-from ilpboost.io.tables.cell_table import Table, paired
+from ilpboost.io.tables.cell_table import Table, key, paired
+from ilpboost.io.tables.header import bare_unit
 from ilpboost.io.tables.placing import check_order
+from ilpboost.io.tables.quality import are_bad, judged
 from ilpboost.io.tables.roles import (
     Roles,
     column_of,
     find_roles,
     is_constant_in,
-    key,
     named_like,
     owners_of,
     rank,
     settled,
 )
-from ilpboost.io.tables.schema import read_whole, sniff
+from ilpboost.io.tables.schema import in_other_units, read_whole, sniff
 from ilpboost.io.tables.series import first_rows
 
 
@@ -100,7 +101,6 @@ def pivoted(table: Table, roles: Roles, options: Options) -> tuple[Table, Option
     """A long table with a column for each tag and a row for each time, in order, and its options."""
     assert roles.tag is not None and roles.value is not None
     table, header = _without_other_sensors(table, roles.tag, options), table.names or []
-    _ask_about_quality(table, roles, options)
     # Only the times are read for now, since a tag may yet turn out to be a label or a state.
     schema = sniff(table, roles, replace(options, expected=replace(options.expected, variables=())))
     rows = read_whole(table, schema, options)
@@ -127,14 +127,26 @@ def pivoted(table: Table, roles: Roles, options: Options) -> tuple[Table, Option
     values = table.columns[roles.value]
     blank = np.array("", dtype=object) if values.dtype == object else np.array(np.nan)
     matrix = np.full((len(names), len(wide)), blank)
-    matrix[tags, moments] = values
+    units, bad = _units_and_marks(table, roles, names, tags, options)
+    matrix[tags[~bad], moments[~bad]] = values[~bad]
+    marked = np.zeros((len(wide), len(kept) + len(names)), dtype=bool)
+    marked[moments[bad], len(kept) + tags[bad]] = True
     typed = frozenset(at for at, column in enumerate(kept) if column in table.typed)
     columns, names = [*kept.values(), *matrix], [*map(table.name, kept), *names]
     ignored = tuple(
         name for name in options.ignore if name not in header and (name in names or not options.expected)
     )
-    options = replace(options, tag=None, value=None, ignore=ignored, time=table.name(roles.time or 0))
+    options = replace(
+        options,
+        tag=None,
+        value=None,
+        ignore=ignored,
+        quality=("none",),
+        good=(),
+        time=table.name(roles.time or 0),
+    )
     wide = Table(columns, names, wide.rows, table.unit, None, table.mark, typed, files=wide.files)
+    wide = replace(wide, units=units, marked=marked if bad.any() else None)
     return wide, settled(wide, options)
 
 
@@ -148,14 +160,24 @@ def _without_other_sensors(table: Table, tag: int, options: Options) -> Table:
     return table if all(is_read) else table.some_rows(np.array(is_read)[tags])
 
 
-def _ask_about_quality(table: Table, roles: Roles, options: Options) -> None:
-    for column in [] if options.expected else named_like("quality", table, roles.values, options):
-        if len(words := [word for word in table.coded(column)[0] if word]) > 1:
-            raise DataError(
-                f"{table.title(column)} has both {shown(words[0])} and {shown(words[1])}, so it may mark "
-                "some values as bad, and those would be taken for readings; blank them, and delete this "
-                "column"
-            )
+def _units_and_marks(
+    table: Table, roles: Roles, names: list[str], tags: Ints, options: Options
+) -> tuple[dict[str, str], Bools]:
+    """The unit of each tag that has one, and the rows whose values are not to be read."""
+    assert roles.value is not None
+    bad = np.full(len(table), False) if table.marked is None else table.marked[:, roles.value].copy()
+    for column in roles.quality:
+        cells = table.columns[roles.value]
+        bad |= are_bad(judged(table, column, roles.good), (cells == cells) & (cells != ""))
+    units = {}
+    for tag, name in enumerate(names if roles.unit is not None else ()):
+        rows, column = np.flatnonzero((tags == tag) & ~bad), roles.unit or 0
+        for unit in [*filter(None, map(bare_unit, table.coded(column, rows)[0]))][:1]:
+            units[name], flaws = unit, in_other_units(table, column, rows, unit)
+            hint = f"if it tells machines apart, pass `id={table.flag(column)}`"
+            options.skip(f"{table.place(column)(row)}: {flaws[row]}; {hint}" for row in sorted(flaws))
+            bad[list(flaws)] = True
+    return units, bad
 
 
 def _is_variable(table: Table, column: int, tags: Ints, options: Options) -> bool:

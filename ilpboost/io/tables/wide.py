@@ -22,6 +22,7 @@ from ilpboost.io.tables.schema import (
     Schema,
     names_expected,
     read_values,
+    skip_rows,
     sniff_variables,
     unsound_rows,
     variables_layout,
@@ -73,9 +74,7 @@ def _sound_rows(table: Table, roles: Roles, options: Options) -> Table:
     """In a short row a label may have slid among the points."""
     last = max(c or 0 for c in (roles.label, roles.id, roles.time, roles.group))
     skipped = unsound_rows(table, last + 1)
-    options.skip(skipped[row] for row in sorted(skipped))
-    if len(skipped) == len(table):
-        raise DataError(f"no row can be read; {skipped[0]}")
+    skip_rows(skipped, len(table), options)
     return table.some_rows(np.delete(np.arange(len(table)), list(skipped))) if skipped else table
 
 
