@@ -152,7 +152,9 @@ def read_dataset(
                 "there are no labels; name their column with `label=`, or give `events=` for a log"
             )
     if skipped := list(dict.fromkeys(options.skipped or ())):
-        causes = [message.partition("; ")[0] for message in skipped[:_TOLD]] + ["..."] * (len(skipped) > _TOLD)
+        causes = [message.partition("; ")[0] for message in skipped[:_TOLD]] + ["..."] * (
+            len(skipped) > _TOLD
+        )
         told = f"{name}: passed over {counted(len(skipped), 'bad row')}: {' | '.join(causes)}"
         warnings.warn(printable(told), stacklevel=2)
     return dataset

@@ -336,7 +336,12 @@ class Timekeeper:
             if len(near) == 1 and not np.isnat(time := near[0] + np.timedelta64(round(seconds * 1e6), "us")):
                 ahead = before[0] - before[1] if offset is None else np.timedelta64(offset, "s")
                 times[row] = time, time - ahead
-                if universal is None and clock.zone and offset is not None and abs(near[0] - before[0]) < _WEEK:
+                if (
+                    universal is None
+                    and clock.zone
+                    and offset is not None
+                    and abs(near[0] - before[0]) < _WEEK
+                ):
                     times[row] = pd.Timestamp(time - ahead, tz="UTC").tz_convert(clock.zone).tz_localize(None)
         for time in times[~np.isnat(times).any(axis=1)][-1:]:
             self.recent = tuple(time)

@@ -167,3 +167,15 @@ def test_single_precision_gives_what_its_text_gives(convert):
     assert_array_equal(Stream(PUMP, missing=-999.9).read_frame(convert(frame)).values[0], [0.3, nan, nan])
     for columns in (["flow"], ["flow", "time"]):
         assert Dataset(convert(frame[columns])).X[0, 0, 0] == 0.3
+
+
+def test_the_notes_of_wincc_are_no_tags(read):
+    text = "time;tag;value;Validity\n0;flow;9;1\n1;flow;0;0\n2;flow;8;1\n2;$RT_OFF$;0;2\n14;$RT_COUNT$;;\n"
+    assert_array_equal(read(text).X, [[[9, nan, 8]]])
+
+
+def test_a_status_of_good_and_bad_is_never_to_be_ignored(read, refusal):
+    text = "time,flow,valve,status\n0,9,open,Good\n60,9,open,Bad\n"
+    message = refusal(text, states="valve")
+    assert "`quality='status'`" in message and "ignore" not in message
+    assert read(text, model=PUMP).logs[0].marked.tolist() == [[False, True]] * 2

@@ -146,7 +146,9 @@ class Table:
             flag = self.flag(column)
             gap = f", or `missing={shown(word)}` if that marks a gap" if len(words) == 1 else ""
             other = f"`ignore={flag}` if it says nothing of the readings{gap}"
-            other = f"`quality={flag}` if it says which readings are good{gap}" if VERDICT.match(word) else other
+            other = (
+                f"`quality={flag}` if it says which readings are good{gap}" if VERDICT.match(word) else other
+            )
             raise DataError(
                 f"{self.place(column)(row)}: {shown(word)} is not a number, nor is any cell of this column; "
                 f"pass `states={flag}` for a variable of words, `label={flag}`, `id={flag}` or `time={flag}` "

@@ -151,13 +151,13 @@ def pivoted(table: Table, roles: Roles, options: Options) -> tuple[Table, Option
 
 
 def _without_other_sensors(table: Table, tag: int, options: Options) -> Table:
-    """If variables are expected and the table has any, the rows of other tags must change nothing."""
+    """Without WinCC's notes, such as $RT_OFF$, and if expected variables are there, without other tags."""
     names, tags = table.coded(tag)
-    if set(names).isdisjoint(options.expected.variables):
-        return table
     said = {name.lower() for name in (*options.named_columns, "")}
     is_read = [name.lower() in said or rank(name, "label") is not None for name in names]
-    return table if all(is_read) else table.some_rows(np.array(is_read)[tags])
+    if set(names).isdisjoint(options.expected.variables):
+        is_read = [not name.startswith("$RT_") for name in names]
+    return table if len(set(is_read)) < 2 else table.some_rows(np.array(is_read)[tags])
 
 
 def _units_and_marks(
