@@ -26,6 +26,7 @@ from .live.fleet import Fleet as Fleet
 from .logic.conditions import Conjunction as Conjunction
 from .logic.conditions import Disjunction as Disjunction
 from .logic.definitions import Defined as Defined
+from .logic.definitions import named_number as named_number
 from .logic.moving import Bend as Bend
 from .logic.moving import Jerk as Jerk
 from .logic.moving import Mean as Mean
@@ -54,8 +55,11 @@ from .logic.regions import Named as Named
 from .logic.regions import Numbered as Numbered
 from .logic.regions import Regions as Regions
 from .logic.signals import Let as Let
+from .logic.signals import Max as Max
+from .logic.signals import Min as Min
 from .logic.signals import Variable as Variable
 from .model.monitor import Monitor as Monitor
+from .model.rules import Clause as Clause
 from .model.rules import Rule as Rule
 from .model.rules import Split as Split
 from .report.evaluation import cross_validate as cross_validate

@@ -2,9 +2,10 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 from ilpboost.errors import ModelError
+from ilpboost.named_numbers import Blank, NamedNumber
 
 MAX_MAGNITUDE = 1e150  # no sum or difference of such values overflows
 MAX_POINTS = 10_000_000
@@ -18,12 +19,16 @@ MILLION = 1_000_000
 
 
 def whole(value: Any, what: str, least: int = 0, most: int = MAX_POINTS) -> int:
+    if isinstance(value, Blank):
+        return value  # type: ignore[return-value]
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise ModelError(f"{what} must be a whole number from {least} to {most:,}, not {value!r}")
-    return int(value)
+    return value if isinstance(value, NamedNumber) and isinstance(value, int) else int(value)
 
 
 def finite(value: Any, what: str) -> float:
+    if isinstance(value, NamedNumber):
+        return cast(float, value.as_float())
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise ModelError(f"{what} must be a finite number, not {value!r}")
     return float(value) + 0.0  # adding zero turns -0.0, which Prolog systems read differently, into 0.0

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from ilpboost.spelling import Label, label_text, printable
+from ilpboost.named_numbers import NamedNumber
+from ilpboost.spelling import Label, decimal, label_text, printable
 
 NO_CLASS_HEADING = "(no class)"
 
@@ -20,6 +21,11 @@ def plain_name(name: Label) -> str:
 def class_name(label: Label) -> str:
     """A bare number would not be taken for a class."""
     return plain_name(label) if isinstance(label, str) else f"class {label}"
+
+
+def number_words(number: float) -> str:
+    """Such as "80", or "80 (limit)" for one with a name."""
+    return f"{decimal(number)} ({number.text})" if isinstance(number, NamedNumber) else decimal(number)
 
 
 def counted(number: int, noun: str) -> str:

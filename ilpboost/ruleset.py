@@ -3,6 +3,7 @@
 import html
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import starmap
@@ -19,9 +20,9 @@ from ilpboost.files import FilePath, read_text
 from ilpboost.limits import MAX_MODEL_BYTES, MILLION, finite
 from ilpboost.model import stopping
 from ilpboost.model.alignment import blocks, observed_blocks
+from ilpboost.model.clauses import leaf_clauses
 from ilpboost.model.model import Model
-from ilpboost.model.ranking import clauses_of, tree_as_clauses
-from ilpboost.model.rules import Rule, Split, Weights, rounded
+from ilpboost.model.rules import AnyRule, Split, Weights, rounded
 from ilpboost.model.scoring import Observed, Scorer
 from ilpboost.spelling import Label, label_text
 from ilpboost.syntax.overwriting import write_model
@@ -32,16 +33,22 @@ from ilpboost.syntax.table_text import read_table, table_html, table_text
 class RuleSet(Model):
     """An immutable classifier: each rule adds a weight to each class, and the highest score wins.
 
+    Or else its rules are clauses, and the first class with a true one wins.
+
     Wherever a method takes `X`, that is an array (n_examples, n_points) or (n_examples, n_variables,
     n_points), a list of series of any lengths, a DataFrame with an example in each row, or a `Dataset`. NaN
     is a missing point. Each argument below is also an attribute.
 
     Args:
-        classes: All numbers, all booleans or all text. The one listed first wins a tie.
-        rules: `Rule`s and `Split`s, whose weights have at most six decimals.
+        classes: All numbers, all booleans or all text. The one listed first wins a tie. Clauses name
+            and order their own classes, so for them this may be empty.
+        rules: `Rule`s and `Split`s, whose weights have at most six decimals, or else `Clause`s.
+        otherwise: For clauses, the class for when none is true.
+        clears: `Clause`s that are deadbands: a state of that class gives way only when one is true.
         variables: Their names in order; by default those that the rules use.
         regions: The numbered and named regions that the rules use.
         states: For each variable whose values are words, those words.
+        numbers: Named numbers to declare, beside those that the rules use.
         lets: Named signals to declare, beside those that the rules use.
         definitions: Named conditions to declare, beside those that the rules use.
         optional: The variables that an example may lack and still get a class.
@@ -147,13 +154,23 @@ class RuleSet(Model):
 
         It gives the same class wherever the example decides every test on its way through the tree.
         """
-        return self if clauses_of(self) else self.replace(**tree_as_clauses(self))
+        if self.clauses:
+            return self
+        if len(self) != 1 or not isinstance(tree := self[0], Split):
+            raise ModelError(
+                "only a single tree can be put as clauses; in this model several rules add up their weights"
+            )
+        clauses = list(leaf_clauses(tree, self.classes, self.bias))
+        [(commonest, _)] = Counter(clause.label for clause in clauses).most_common(1)
+        usual = commonest if self.normal is None else self.normal
+        return self.replace(rules=clauses, otherwise=usual, bias=None, probabilities="softmax", stopping=())
 
     def with_costs(self, costs: Mapping[Any, float] | Sequence[float]) -> Self:
         """A rule set that picks the class with the least expected cost.
 
         costs: the cost of missing each class, in order or by label; 1 for a label that is left out.
         Its logarithm is added to the bias. Where probabilities are shares, it multiplies the weights.
+        Clauses leave no doubt for a cost to act on, so they stay as they are.
         """
         if isinstance(costs, Mapping):
             for label in costs:
@@ -166,13 +183,17 @@ class RuleSet(Model):
             raise ModelError(f"{len(self.classes)} classes need as many costs, not {len(factors)}")
         if min(factors) <= 0:
             raise ModelError(f"the cost of {label_text(self.classes[np.argmin(factors)])} must be above 0")
+        if self.clauses:
+            return self
         if self.probabilities == "softmax":
             return self.replace(bias=rounded(np.add(self.bias, [math.log(factor) for factor in factors])))
 
         def scaled(weights: Weights) -> Weights:
             return rounded(np.multiply(weights, factors))
 
-        return self.replace(rules=[rule.map_weights(scaled) for rule in self], bias=scaled(self.bias))
+        return self.replace(
+            rules=[rule.map_weights(scaled) for rule in self.weighted], bias=scaled(self.bias)
+        )
 
     @classmethod
     def from_table(cls, text: str, sketch: bool = False) -> Self:
@@ -223,14 +244,14 @@ class RuleSet(Model):
     def __len__(self) -> int:
         return len(self.rules)
 
-    def __iter__(self) -> Iterator[Rule | Split]:
+    def __iter__(self) -> Iterator[AnyRule]:
         return iter(self.rules)
 
     @overload
-    def __getitem__(self, key: int) -> Rule | Split: ...
+    def __getitem__(self, key: int) -> AnyRule: ...
     @overload
     def __getitem__(self, key: slice) -> Self: ...
-    def __getitem__(self, key: int | slice) -> Rule | Split | Self:
+    def __getitem__(self, key: int | slice) -> AnyRule | Self:
         return self.replace(rules=self.rules[key]) if isinstance(key, slice) else self.rules[key]
 
     def __getstate__(self) -> dict[str, object]:
@@ -243,7 +264,8 @@ class RuleSet(Model):
         return table_text(self)
 
     def __repr__(self) -> str:
-        return f"<RuleSet: {len(self)} rules for the classes {', '.join(map(label_text, self.classes))}>"
+        kind = "clauses" if self.clauses else "rules"
+        return f"<RuleSet: {len(self)} {kind} for the classes {', '.join(map(label_text, self.classes))}>"
 
     def _repr_html_(self) -> str:
         # The classes keep a notebook from reading dollar signs as mathematics.

@@ -9,6 +9,7 @@ import numpy as np
 
 from ilpboost.errors import ModelError
 from ilpboost.limits import finite, whole
+from ilpboost.named_numbers import NamedNumber
 
 Label = bool | int | float | str
 
@@ -91,6 +92,13 @@ def decimal(value: float, prolog: bool = False) -> str:
     if not prolog:
         return text.removesuffix(".0")
     return text if "." in text else text.replace("e", ".0e")
+
+
+def number_text(value: float, prolog: bool = False) -> str:
+    """A number in a literal."""
+    if isinstance(value, NamedNumber):
+        return value.text
+    return str(value) if isinstance(value, int) else decimal(value, prolog)
 
 
 def weight_text(value: float, prolog: bool = False) -> str:

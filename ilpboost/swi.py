@@ -79,7 +79,9 @@ class PrologEngine:
     def truth(self, condition: Condition, X: Any) -> Truths:
         """1, -1 or 0 for any condition over the model's variables and regions."""
         rule = Rule(condition, [1] * len(self.rules.classes))
-        alone = self.rules.replace(rules=[rule], bias=None, probabilities="softmax")
+        alone = self.rules.replace(
+            rules=[rule], otherwise=None, clears=(), bias=None, probabilities="softmax"
+        )
         return PrologEngine(alone).scores(X)[:, 0].astype(np.int8)
 
     def judge(self, values: Floats) -> Judgement:

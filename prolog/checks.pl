@@ -30,7 +30,8 @@ model__requirement(model_confirm(N), _, _, ( model__declared(model_confirm(_)), 
 model__requirement(model_range(V, Low, High, Kind), _, Vs,
                 ( model__among(V, Vs), number(Low), number(High), Low =< High, model__among(Kind, [varies, may_be_flat]) )).
 model__requirement(model_let(Name, _), _, Vs, ( atom(Name), \+ model__among(Name, Vs) )).
-model__requirement(model_define(Use, _), _, _, ( compound(Use), functor(Use, _, 1), arg(1, Use, E), var(E) )).
+model__requirement(model_define(Use, _), _, _,
+                ( compound(Use), Use =.. [_|Arguments], term_variables(Use, Variables), Arguments == Variables )).
 model__requirement(model_probabilities(Kind), _, _,
                 ( model__declared(model_probabilities(_)), model__among(Kind, [softmax, shares]) )).
 model__requirement(model_stop(N, Lead), _, _,

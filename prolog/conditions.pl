@@ -66,14 +66,17 @@ model__formula(Condition, E, Scope, Formula, Tasks, Tail) :-
     ;   Condition = somewhere(T, Begin, End, A)
     ->  ( Scope == fixed -> true ; model__throw(permission_error(nest, somewhere, Condition)) ),
         ( var(T), T \== E -> true ; model__throw(uninstantiation_error(T)) ),
-        model__interval(fixed, Begin, End, _, _),
+        model__valued(Begin-End, From-To),
+        model__interval(fixed, From, To, at(First), Size),
+        Last is First + Size - 1,
         Formula = leaf(Truth, Variables),
-        Tasks = [search(X, Begin, End, Truth)|Inner],
+        Tasks = [search(X, First, Last, Truth)|Inner],
         model__formula(A, E, inside(T), X, Inner, Tail),
         findall(Variable, ( model__leaf(X, leaf(_, Read)), model__member(Variable, Read) ), Variables)
     ;   arg(1, Condition, Subject), Subject \== E
     ->  model__throw(domain_error(literal_of_the_same_example, Condition))
-    ;   model__predicate(Condition, Term, Begin, End, Kernel)
+    ;   model__valued_literal(Condition, Literal),
+        model__predicate(Literal, Term, Begin, End, Kernel)
     ->  model__interval(Scope, Begin, End, Start, Size),
         model__signal(Term, Signal, Variables, []),
         ( Variables == [] -> model__throw(domain_error(signal_with_a_variable, Term)) ; true ),
@@ -84,15 +87,26 @@ model__formula(Condition, E, Scope, Formula, Tasks, Tail) :-
     ;   model__throw(domain_error(literal, Condition))
     ).
 
-model__interval(fixed, Begin, End, at(Begin), Size) :-
-    model__whole(Begin, 0, 10000000),
-    model__whole(End, Begin, 10000000),
-    Size is End - Begin + 1.
+model__interval(fixed, Begin, End, at(First), Size) :-
+    model__position(Begin, First),
+    model__position(End, Last),
+    model__whole(First, 0, 10000000),
+    model__whole(Last, First, 10000000),
+    Size is Last - First + 1.
 model__interval(inside(T), Begin, End, from(First), Size) :-
     model__offset(Begin, T, First),
     model__offset(End, T, Last),
     model__whole(Last, First, 10000000),
     Size is Last - First + 1.
+
+% `now` is the last position of the window.
+model__position(Term, Position) :-
+    (   nonvar(Term), ( Term == now ; ( Term = Origin - _ ; Term = Origin + _ ), Origin == now )
+    ->  model__required(model_window(Window)),
+        model__offset(Term, now, Offset),
+        Position is Window - 1 + Offset
+    ;   Position = Term
+    ).
 
 model__offset(Position, T, Offset) :-
     (   Position == T

@@ -16,7 +16,7 @@ model__events(Home, Source, Events) :-
                   model__last_position(Grid, Last),
                   model__unsettled(Channels, Window, Last, Stretches),
                   findall(Run, model__run(Stretches, Last, Channels, Window, Program, Run), Runs),
-                  model__changes_of_state(Runs, Confirm, none(yet), 0, Grid, Found)
+                  model__changes_of_state(Runs, Confirm, none(yet)-[], 0, Grid, Found)
                 )),
     Events = Found.
 
@@ -33,7 +33,7 @@ model__unsettled(Channels, Window, Last, Stretches) :-
     findall(Edge-End, ( model__member(Edge, Edges), End is min(Edge + Window - 1, Last) ), Overlapping),
     model__set(Overlapping, Stretches).
 
-% Each run(Position, Length, Verdict) in order: that many steps from Position on have that verdict.
+% Each run(Position, Length, Verdict, Ranking) in order: that many steps from Position on have that verdict.
 model__run([Position-End|Later], Last, Channels0, Window, Program, Run) :-
     First is Position - Window + 1,
     model__since(Channels0, First, Channels),
@@ -45,7 +45,8 @@ model__run([Position-End|Later], Last, Channels0, Window, Program, Run) :-
     ),
     (   model__window(Channels, Window, Position, Series),
         model__step_verdict(First, Program, Series, Verdict),
-        Run = run(Position, Length, Verdict)
+        model__uncleared(Program, Ranking),
+        Run = run(Position, Length, Verdict, Ranking)
     ;   model__run(Stretches, Last, Channels, Window, Program, Run)
     ).
 
@@ -60,25 +61,27 @@ model__since([Variable-Spells|Channels0], First, Channels) :-
 % Until the first window is full, a class must be proven.
 model__step_verdict(First, Program, Series, Verdict) :-
     model__verdict(Program, Series, Found),
-    (   Found = class(Winner, _, _), ( First >= 0 -> true ; model__safe(Program, any, Winner) )
+    (   Found = class(Winner, _, _), ( First >= 0 -> true ; model__stands(Program, any, Winner) )
     ->  model__label(Program, Winner, Verdict)
     ;   ( Found = none(Doubt) -> model__blamed(Program, Series, Doubt, Variables) ; Variables = [] ),
         ( First >= 0 -> Verdict = unknown(Variables) ; Verdict = unproven(Variables) )
     ).
 
-% Count is how many verdicts in a row have disagreed with State.
+% Count is how many verdicts in a row have disagreed with State. Latched are the classes whose deadbands apply.
 model__changes_of_state([], _, _, _, _, []).
-model__changes_of_state([run(Position, Length, Verdict)|Runs], Confirm, State, Count, Grid, Events) :-
+model__changes_of_state([run(Position, Length, Found, Ranking)|Runs], Confirm, State-Latched, Count, Grid, Events) :-
+    model__held(Ranking, Latched, Found, Verdict),
     (   Verdict = unproven(Variables)       % it is passed over before the first state, and no class after it
-    ->  ( State = none(_) -> Rest = Runs ; Rest = [run(Position, Length, unknown(Variables))|Runs] ),
-        model__changes_of_state(Rest, Confirm, State, Count, Grid, Events)
+    ->  ( State = none(_) -> Rest = Runs ; Rest = [run(Position, Length, unknown(Variables), Ranking)|Runs] ),
+        model__changes_of_state(Rest, Confirm, State-Latched, Count, Grid, Events)
     ;   ( Verdict == State ; Verdict = unknown(_), State = unknown(_) )
-    ->  model__changes_of_state(Runs, Confirm, State, 0, Grid, Events)
+    ->  model__changes_of_state(Runs, Confirm, State-Latched, 0, Grid, Events)
     ;   Count + Length >= Confirm
     ->  Confirming is Position + Confirm - Count - 1,
         model__time(Grid, Confirming, Time),
         Events = [Time-Verdict|More],
-        model__changes_of_state(Runs, Confirm, Verdict, 0, Grid, More)
+        model__latched(Ranking, Verdict, Latched, Later),
+        model__changes_of_state(Runs, Confirm, Verdict-Later, 0, Grid, More)
     ;   Longer is Count + Length,
-        model__changes_of_state(Runs, Confirm, State, Longer, Grid, Events)
+        model__changes_of_state(Runs, Confirm, State-Latched, Longer, Grid, Events)
     ).

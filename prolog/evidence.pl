@@ -2,7 +2,7 @@
 % the winner must keep its lead with every open rule at its worst. A doubt says which reasons count:
 %   `any`: all of them, which proves that the class is final;
 %   gaps(Dead, Optional, Extent): a variable that has no points and is not optional, or, if Extent is
-%   `window`, any gap in a literal that reads no optional variable.
+%   `window`, any gap in a literal that reads no optional variable. A list of clauses is as strict as a window.
 
 %!  model__judged(+Program, +Series, +Extent, -Scores, -Decided, -Verdict) is det.
 %   True if Verdict is class(Winner, RunnerUp, Lead), or none(Doubt). Extent is `window` or `series`.
@@ -19,7 +19,7 @@ model__judged(Program, Series, Extent, Scores, Decided, Verdict) :-
     Doubt = gaps(Dead, Optional, Extent),
     (   Decided =:= 0
     ->  Verdict = none(any)
-    ;   ( Dead == [], Extent == series ; model__safe(Program, Doubt, Winner) )
+    ;   ( Dead == [], Extent == series ; model__stands(Program, Doubt, Winner) )
     ->  (   model__unsound(Program, Series, Doubt, Winner, Suspects)
         ->  Verdict = none(suspect(Suspects))
         ;   Verdict = class(Winner, RunnerUp, Lead)
@@ -69,6 +69,7 @@ model__blinded(weights(Weights), _, weights(Weights)).
 model__blinded(rule(_, X, Then, Else), Suspects, rule(_, Y, Then, Else)) :- model__blinded(X, Suspects, Y).
 model__blinded(split(_, X, Share, Then0, Else0), Suspects, split(_, Y, Share, Then, Else)) :-
     model__blinded(both(X, both(Then0, Else0)), Suspects, both(Y, both(Then, Else))).
+model__blinded(clause(Number, _, X), Suspects, clause(Number, _, Y)) :- model__blinded(X, Suspects, Y).
 model__blinded(leaf(Truth0, Read), Suspects, leaf(Truth, Read)) :-
     ( model__share(Read, Suspects) -> Truth = unknown ; Truth = Truth0 ).
 model__blinded(negated(X), Suspects, negated(Y)) :- model__blinded(X, Suspects, Y).
@@ -79,13 +80,19 @@ model__verdict(Program, Series, Verdict) :-
     model__extent(Extent),
     model__judged(Program, Series, Extent, _, _, Verdict).
 
-model__extent(Extent) :- ( model__fact(model_window(_)) -> Extent = window ; Extent = series ).
+model__extent(Extent) :- ( ( model__fact(model_window(_)) ; model__has_clauses ) -> Extent = window ; Extent = series ).
 
 model__class(Program, Series, Class) :-
     model__verdict(Program, Series, class(Winner, _, _)),
     model__label(Program, Winner, Class).
 
+model__stands(Program, Doubt, Winner) :-
+    ( model__rings(Program, Winner) -> true ; model__safe(Program, Doubt, Winner) ).
+
 % A rival that is listed earlier would win a tie.
+model__safe(program(_, otherwise(Otherwise), Rules, _, _), Doubt, Winner) :-
+    !,
+    model__unopposed(Otherwise, Rules, Doubt, Winner).
 model__safe(program(_, Bias, Rules, _, _), Doubt, Winner) :-
     model__worst(weights(Bias), Doubt, Winner, Start),
     model__worst_total(Rules, Doubt, Winner, Start, Leads),
@@ -126,6 +133,8 @@ model__way(split(_, Formula, _, Then, Else), Way) :-
 %!  model__open(+Node, +Doubt, -Variables) is nondet.
 %   True if Node hangs on an open leaf, which reads Variables.
 model__open(rule(_, Formula, _, _), Doubt, Variables) :-
+    model__open_leaf(Formula, Doubt, Variables).
+model__open(clause(_, _, Formula), Doubt, Variables) :-
     model__open_leaf(Formula, Doubt, Variables).
 model__open(split(Condition, Formula, Share, Then, Else), Doubt, Variables) :-
     (   model__open_leaf(Formula, Doubt, Variables)

@@ -1,5 +1,16 @@
 % The rules that favour the winner over the runner-up.
 
+% Clauses have no margins. They give the winner's true clauses, or else those of the others that are false.
+model__reasons(Program, Series, Reasons) :-
+    Program = program(_, otherwise(_), Rules, _, _),
+    !,
+    model__verdict(Program, Series, class(Winner, _, _)),
+    findall(0-(E-reason(none, Truth, Condition)),
+            ( model__member(E-clause(Number, Condition, Formula), Rules),
+              model__value(Formula, Truth),
+              ( model__raised(Rules, Winner) -> Number-Truth == Winner-true ; Number \== Winner, Truth == false )
+            ),
+            Reasons).
 model__reasons(Program, Series, Reasons) :-
     model__verdict(Program, Series, class(Winner, RunnerUp, _)),
     Program = program(_, _, Rules, _, _),

@@ -6,7 +6,8 @@ model__bounds(Region, Signal, Low, High) :-
     ->  model__throw(instantiation_error)
     ;   atom(Region)
     ->  (   model__declared(model_region(Signal, Region, Inline))
-        ->  ( compound(Inline) -> model__bounds(Inline, Signal, Low, High) ; model__wrong(region, Inline) )
+        ->  ( compound(Inline) -> model__valued(Inline, Plain) ; model__wrong(region, Inline) ),
+            model__bounds(Plain, Signal, Low, High)
         ;   model__throw(existence_error(region, Signal-Region))
         )
     ;   Region = equals(Word), atom(Signal), model__kind(Signal, words(Indices))

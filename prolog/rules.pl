@@ -2,19 +2,26 @@
 
 %!  model__program(-Program) is det.
 %   True if Program is program(Classes, Bias, Rules, Plan, Used), where the rules read the variables Used.
-%   Each of Rules is Example-Node, and a node is a rule/4, a split/5 or a weights/1.
+%   Each of Rules is Example-Node, and a node is a rule/4, a split/5 or a weights/1, or one of a list of clauses.
 model__program(program(Classes, Bias, Rules, Plan, Used)) :-
     model__check_declarations,
     model__check_names,
-    model__required(model_classes(Classes)),
+    model__required(model_classes(Declared)),
     model__required(model_variables(Variables)),
-    length(Classes, Count),
-    model__probabilities(Kind),
-    (   model__declared(model_bias(Weights))
-    ->  model__within(model_bias/1, model__weights(Weights, Count-Kind, Bias))
-    ;   findall(0, model__member(_, Classes), Bias)
+    (   model__has_clauses
+    ->  model__ranking(Declared, Classes, Otherwise),
+        Bias = otherwise(Otherwise),
+        Form = Classes
+    ;   Classes = Declared,
+        length(Classes, Count),
+        model__probabilities(Kind),
+        Form = Count-Kind,
+        (   model__declared(model_bias(Weights))
+        ->  model__within(model_bias/1, model__weights(Weights, Form, Bias))
+        ;   findall(0, model__member(_, Classes), Bias)
+        )
     ),
-    findall(Rule-Tasks, model__prepared(Count-Kind, Variables, Rule, Tasks), Prepared),
+    findall(Rule-Tasks, model__prepared(Form, Variables, Rule, Tasks), Prepared),
     model__joined(Prepared, Rules, AllTasks),
     model__plan(AllTasks, Plan, Used).
 
@@ -27,7 +34,8 @@ model__joined([Rule-(Tasks-Tail)|Prepared], [Rule|Rules], Tasks) :-
 
 % Rules are fetched with the example unbound, since a long list would be copied into each.
 model__prepared(Form, Variables, Rule, Tasks) :-
-    model__member(Head, [model_rule(_, _, _), model_rule(_, _, _, _), model_tree(_, _)]),
+    model__member(Head, [ model_rule(_, _, _), model_rule(_, _, _, _), model_tree(_, _),
+                          model_clause(_, _, _), model_clear(_, _, _) ]),
     functor(Head, Name, Arity),
     findall((Head :- Body), clause(Head, Body), Clauses),
     model__numbered(Clauses, 1, Numbered),
@@ -50,7 +58,9 @@ model__check_variables(Tasks, Variables) :-
     ).
 
 model__node(Fact, Form, Node, Tasks, Tail) :-
-    (   Fact = model_tree(E, Split)
+    (   Form = [_|_]
+    ->  model__clause_node(Fact, Form, Node, Tasks, Tail)
+    ;   Fact = model_tree(E, Split)
     ->  ( nonvar(Split), Split = split(_, _, _, _) -> true ; model__wrong(split, Split) ),
         model__branch(Split, E, Form, Node, Tasks, Tail)
     ;   (   Fact = model_rule(E, Condition, Weights, Otherwise)

@@ -3,9 +3,12 @@
 %!  model__scores(+Program, +Series, -Scores, -Decided) is det.
 %   True if Scores are the example's, in millionths, and it decides that many rules.
 %   It binds the truths in Program, so each call stands within a findall/3 or a negation.
-model__scores(program(_, Bias, Rules, Plan, _), Series, Scores, Decided) :-
+model__scores(program(Classes, Bias, Rules, Plan, _), Series, Scores, Decided) :-
     model__measure(Plan, Series),
-    model__total(Rules, Bias, Scores, 0, Decided).
+    (   Bias = otherwise(Otherwise)
+    ->  model__clause_scores(Classes, Otherwise, Rules, Scores, Decided)
+    ;   model__total(Rules, Bias, Scores, 0, Decided)
+    ).
 
 model__total([], Scores, Scores, Decided, Decided).
 model__total([_-Node|Rules], Scores0, Scores, Decided0, Decided) :-

@@ -16,7 +16,8 @@ model__signal(Term, Signal, Variables, Tail) :-
         Signal = constant(Float),
         Variables = Tail
     ;   model__written(Term, Operands, Signal)
-    ->  model__operands(Operands, Variables, Tail)
+    ->  ( Operands = [_], arg(2, Term, Written) -> model__valued(Written, Width), model__positive(Width) ; true ),
+        model__operands(Operands, Variables, Tail)
     ;   model__wrong(signal, Term)
     ).
 
@@ -27,14 +28,19 @@ model__written(A * B, [A-X, B-Y], arithmetic(*, X, Y)).
 model__written(A / B, [A-X, B-Y], arithmetic(/, X, Y)).
 model__written(-(A), [A-X], arithmetic(*, constant(-1.0), X)).
 model__written(abs(A), [A-X], abs(X)).
-model__written(mean(A, W), [A-X], Mean) :- model__mean(W, X, Mean).
-model__written(slope(A, W), [A-X], change(W, Mean)) :- model__mean(W, X, Mean).
-model__written(bend(A, W), [A-X], change(W, change(W, Mean))) :- model__mean(W, X, Mean).
-model__written(jerk(A, W), [A-X], change(W, change(W, change(W, Mean)))) :- model__mean(W, X, Mean).
+model__written(mean(A, N), [A-X], Mean) :- model__mean(N, _, X, Mean).
+model__written(slope(A, N), [A-X], change(W, Mean)) :- model__mean(N, W, X, Mean).
+model__written(bend(A, N), [A-X], change(W, change(W, Mean))) :- model__mean(N, W, X, Mean).
+model__written(jerk(A, N), [A-X], change(W, change(W, change(W, Mean)))) :- model__mean(N, W, X, Mean).
+model__written(Term, [A-X, B-Y], arithmetic(Name, X, Y)) :-
+    Term =.. [Name, A, Second|Others],
+    ( Name == max ; Name == min ),
+    ( Others == [] -> B = Second ; B =.. [Name, Second|Others] ).
 
-model__mean(Width, Base, Mean) :-
-    model__positive(Width),
-    ( Width =:= 1 -> Mean = Base ; Mean = mean(Width, Base) ).
+% The width is unbound while a template is checked.
+model__mean(Written, Width, Base, Mean) :-
+    model__valued(Written, Width),
+    ( Width == 1 -> Mean = Base ; Mean = mean(Width, Base) ).
 
 model__operands([], Tail, Tail).
 model__operands([Term-Signal|Operands], Variables, Tail) :-
@@ -111,6 +117,8 @@ model__combined(As, Bs, Operator, Points) :-
 model__operation(+, A, B, Result) :- Result is A + B.
 model__operation(-, A, B, Result) :- Result is A - B.
 model__operation(*, A, B, Result) :- Result is A * B.
+model__operation(max, A, B, Result) :- Result is max(A, B).
+model__operation(min, A, B, Result) :- Result is min(A, B).
 model__operation(/, A, B, Result) :- abs(A) < abs(B) * 1.0e155, Result is A / B.    % else it might throw
 
 model__absolute([], []).

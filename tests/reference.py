@@ -22,6 +22,9 @@ def signal_points(signal, example, variables):
             return operands[0]
         case "Absolute":
             return [None if value is None else abs(value) for value in operands[0]]
+        case "Max" | "Min":
+            choose = {"max": max, "min": min}[signal.functor]
+            return [None if None in values else choose(values) for values in zip(*operands, strict=True)]
         case "Arithmetic":
             return [computed(signal.operator, a, b) for a, b in zip(*operands, strict=True)]
     points = means(operands[0], signal.width)
@@ -159,6 +162,13 @@ def outcome(node, example, rules, blind=frozenset()):
 
 def scores(rules, example):
     example = latest_window(rules, example)
+    if rules.clauses:
+        ranked = list(dict.fromkeys(clause.label for clause in rules))[::-1]
+        true = [clause.label for clause in rules if truth(clause.condition, example, rules) > 0]
+        return [
+            (100 * (ranked.index(label) + 1) if label in true else 0) + 50 * (label == rules.otherwise)
+            for label in rules.classes
+        ]
     added = [outcome(node, example, rules) for node in (rules.bias, *rules)]
     return [sum(column) / 10**6 for column in zip(*added, strict=True)]
 
@@ -201,7 +211,7 @@ def holds_out(rules, example, winner, blind):
             blinded(leaf, example, rules, blind) == 0
             and (
                 (dead - set(rules.optional) | blind) & set(leaf.variables)
-                or (rules.window and not set(rules.optional) & set(leaf.variables))
+                or ((rules.window or rules.clauses) and not set(rules.optional) & set(leaf.variables))
             )
             for leaf in condition.leaves
         )
@@ -223,6 +233,14 @@ def holds_out(rules, example, winner, blind):
         return [min(leads) for leads in zip(*map(least_leads, ends), strict=True)]
 
     decided = any(truth(test, example, rules) for rule in rules for test in on_the_way(rule))
+    if rules.clauses:
+        label, others = rules.classes[winner], [each for each in rules if each.label != rules.classes[winner]]
+        if any(blinded(each.condition, example, rules, blind) > 0 for each in rules if each.label == label):
+            higher = [each for each in others if rules.classes.index(each.label) < winner]
+            return label != rules.normal or not any(is_unsettled(each.condition) for each in higher)
+        return (
+            decided and label == rules.otherwise and not any(is_unsettled(each.condition) for each in others)
+        )
     leads = [sum(column) for column in zip(*map(least_leads, (rules.bias, *rules)), strict=True)]
     safe = all(lead > 0 if rival < winner else lead >= 0 for rival, lead in enumerate(leads))
     return safe and (decided or bool(blind))

@@ -1,5 +1,6 @@
 """Hypothesis strategies for series and for rule sets whose thresholds lie on those series' values."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +13,15 @@ from ilpboost import (
     AtMost,
     Below,
     Between,
+    Clause,
     Conjunction,
     Defined,
     Disjunction,
     Equals,
     Everywhere,
     Let,
+    Max,
+    Min,
     Named,
     Numbered,
     Regions,
@@ -29,6 +33,7 @@ from ilpboost import (
     Split,
     T,
     Variable,
+    named_number,
 )
 from ilpboost.logic.conditions import argument_names
 from ilpboost.logic.moving import DERIVED
@@ -118,6 +123,22 @@ class World:
     definitions: tuple = ()
 
 
+TEMPLATES = RuleSet.from_table(
+    """
+    define over(V, L, N): lasts(E, mean(V, N), above(L), N, 20, N)
+    define apart(A, B, L): somewhere(T, 2, 9, not always(E, A - B * L, at_most(-L), T, T)) ; over(E, B, -L, 2)
+    define moves(V, K): everywhere(T, K, 12, not stays(E, max(V, K), T-K, T+K, 0))
+    """,
+    sketch=True,
+).definitions
+
+
+def at_times_named(numbers):
+    """The name follows from the value, so that none has two meanings."""
+    named = numbers.map(lambda value: named_number(f"n{zlib.crc32(repr(value + 0.0).encode())}", value))
+    return st.integers(0, 4).flatmap(lambda kind: numbers if kind else named)
+
+
 @st.composite
 def worlds(draw):
     variables = tuple(draw(st.just(["x"]) | st.lists(names, min_size=1, max_size=3, unique=True)))
@@ -152,17 +173,24 @@ def worlds(draw):
 
 @st.composite
 def signals(draw, world, depth=2):
-    kind = draw(st.sampled_from(["plain", "plain", "derived", "derived", "arithmetic", "arithmetic", "abs"]))
+    kind = draw(
+        st.sampled_from(["plain", "plain", "derived", "derived", "arithmetic", "arithmetic", "abs", "max"])
+    )
     if kind == "plain" or depth == 0:
         return draw(
             st.sampled_from([*(Variable(v) for v in world.variables if v not in world.states), *world.lets])
         )
     base = draw(signals(world, depth - 1))
     if kind == "derived":
-        return draw(st.sampled_from(DERIVED))(base, draw(st.integers(1, 7 if depth == 2 else 2)))
+        return draw(st.sampled_from(DERIVED))(
+            base, draw(at_times_named(st.integers(1, 7 if depth == 2 else 2)))
+        )
     if kind == "abs":
         return abs(base)
-    numbers = st.sampled_from([0, 2, -1.5, 0.1, 1e150, 1e-200]).map(Constant)
+    numbers = at_times_named(st.sampled_from([0, 2, -1.5, 0.1, 1e150, 1e-200])).map(Constant)
+    if kind == "max":
+        others = draw(st.lists(signals(world, depth - 1) | numbers, min_size=1, max_size=2))
+        return draw(st.sampled_from([Max, Min]))(base, *others)
     return Arithmetic(
         draw(st.sampled_from("+-*/")),
         *draw(st.permutations([base, draw(signals(world, depth - 1) | numbers)])),
@@ -177,7 +205,9 @@ def near(world, values):
     """Mostly a value exactly, and otherwise any of that scale."""
     anywhere = st.integers(-30, 30).map(lambda tenths: tenths / 10 * world.scale)
     values = [value + 0.0 for value in values if value is not None]
-    return st.integers(0, 3).flatmap(lambda kind: st.sampled_from(values) if kind and values else anywhere)
+    return at_times_named(
+        st.integers(0, 3).flatmap(lambda kind: st.sampled_from(values) if kind and values else anywhere)
+    )
 
 
 def levels(world, signal, begin=0, end=30):
@@ -213,7 +243,7 @@ def literals(draw, world, moment=None):
     states = [Variable(name) for name in world.states if "region" in names]
     signal = draw(st.sampled_from([*world.regions.signals, *states]) | signals(world))
     if moment is None:
-        begin = draw(st.integers(0, 9) | st.integers(0, 29))
+        begin = draw(at_times_named(st.integers(0, 9) | st.integers(0, 29)))
         end = begin + draw(st.integers(0, 3) | st.integers(0, 12) | st.integers(0, 30))
         ends = begin, end
     else:
@@ -234,7 +264,7 @@ def literals(draw, world, moment=None):
         "amount": lambda: draw(near(world, amounts)),
         "region": lambda: draw(regions_of(world, signal, begin, end)),
         "percent": lambda: draw(st.sampled_from([25, 50, 75, 100]) | st.integers(1, 100)),
-        "n": lambda: draw(st.integers(1, 3) | st.integers(1, 8)),
+        "n": lambda: draw(at_times_named(st.integers(1, 3) | st.integers(1, 8))),
         "shape": lambda: draw(shapes),
         "r": lambda: draw(st.sampled_from([0.5, 1, *best_correlations(drawn["shape"], points, begin, end)])),
     }
@@ -265,6 +295,14 @@ def conditions(draw, world, depth=2, moment=None):
         begin = draw(st.integers(0, 29))
         end = begin + draw(st.integers(0, 4) | st.integers(0, 40))
         condition = kind(begin, end, draw(conditions(world, 1, begin)))
+    elif kind is Defined and moment is None and draw(st.booleans()):
+        template, signal = draw(st.sampled_from(TEMPLATES)), draw(signals(world, 1))
+        values = {
+            "signal": st.just(signal) | signals(world, 0),
+            "number": levels(world, signal).filter(lambda level: abs(level) <= 1e150),
+            "count": at_times_named(st.integers(1, 4)),
+        }
+        condition = template.fill(*(draw(values[kind]) for _, kind in template.parameters))
     elif kind is Defined and world.definitions and moment is None:
         condition = draw(st.sampled_from(world.definitions))
     else:
@@ -294,15 +332,28 @@ def rule_sets(draw, world):
         variable, st.tuples(st.just(-world.scale / 4), st.sampled_from([0.5, 0]), st.booleans()), max_size=3
     )
     columns = st.sampled_from([None, None, [f"t{n:02}" for n in range(30)], [f"{n * n}" for n in range(30)]])
+    window = draw(st.sampled_from([None, None, 12, 30, 30]))
+    if draw(st.integers(0, 2)):
+        kind = {
+            "rules": draw(st.lists(st.one_of(rule, rule, tree), max_size=5)),
+            "bias": draw(st.none() | vector),
+            "probabilities": "shares" if shares else "softmax",
+        }
+    else:
+        clause = st.builds(Clause, st.sampled_from(classes), conditions(world), comment=comments)
+        kind = {"rules": draw(st.lists(clause, min_size=1, max_size=4)), "otherwise": classes[-1]}
+        alarms = [each.label for each in kind["rules"] if each.label != classes[-1]]
+        classes = [*alarms, classes[-1]]
+        if window and alarms:
+            clear = st.builds(Clause, st.sampled_from(alarms), conditions(world, 1), comment=comments)
+            kind["clears"] = draw(st.lists(clear, max_size=2, unique=True))
     return RuleSet(
         classes,
-        draw(st.lists(st.one_of(rule, rule, tree), max_size=5)),
+        **kind,
         variables=world.variables,
         regions=world.regions,
-        bias=draw(st.none() | vector),
-        probabilities="shares" if shares else "softmax",
         step=draw(st.sampled_from([None, 60, 0.1, 1e-5, 1e22])),
-        window=draw(st.sampled_from([None, None, 12, 30, 30])),
+        window=window,
         stopping=draw(stops).items(),
         lets=world.lets,
         definitions=world.definitions,

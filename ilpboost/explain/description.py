@@ -19,8 +19,7 @@ from ilpboost.logic.findings import Example, Finding
 from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
-from ilpboost.model.ranking import clauses_of
-from ilpboost.model.rules import Rule, Split
+from ilpboost.model.rules import AnyRule, Split
 from ilpboost.prose import class_name, counted, listed, plain_name
 from ilpboost.spelling import Label, label_text, printable
 
@@ -142,10 +141,10 @@ class Signs(NamedTuple):
 
 def signs_of(model: Model) -> Signs:
     by_class: dict[Label, list[Sign]] = {label: [] for label in model.classes}
-    if found := clauses_of(model):
-        for label, clauses in found[0].items():
-            by_class[label] = [Sign(condition, 1, "-", comment.text) for condition, comment in clauses]
-        return Signs(by_class, "The first class with a sign that holds wins.", otherwise=found[1])
+    if model.clauses:
+        for clause in model.clauses:
+            by_class[clause.label].append(Sign(clause.condition, 1, "-", clause.comment.text))
+        return Signs(by_class, "The first class with a sign that holds wins.", otherwise=model.otherwise)
     if len(model.rules) == 1 and isinstance(tree := model.rules[0], Split):
         for path in tree.paths():
             comment = joined_comments(split for split, _ in path.turns)
@@ -171,14 +170,14 @@ def _sorted(by_class: dict[Label, list[Sign]]) -> dict[Label, list[Sign]]:
     return {label: sorted(signs, key=lambda sign: -sign.strength) for label, signs in by_class.items()}
 
 
-def joined_comments(nodes: Iterable[Rule | Split]) -> str:
+def joined_comments(nodes: Iterable[AnyRule]) -> str:
     return "; ".join(node.comment.text for node in nodes if node.comment.text)
 
 
 def _swings(model: Model) -> dict[Condition, tuple[Floats, str]]:
     """For each condition, the scores where it is true less those where it is false, and its comment."""
     swings: dict[Condition, tuple[Floats, str]] = {}
-    for node, reach in (each for rule in model.rules for each in rule.reaches(lambda split: split.share)):
+    for node, reach in (each for rule in model.weighted for each in rule.reaches(lambda split: split.share)):
         condition, sign = (~node.condition, -1) if node.condition.negated else (node.condition, 1)
         earlier, comment = swings.get(condition, (0, ""))
         swings[condition] = earlier + sign * reach * node.swing, comment or node.comment.text

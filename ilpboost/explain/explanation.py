@@ -11,14 +11,11 @@ from ilpboost.data.batch import as_example
 from ilpboost.data.dataset import Dataset
 from ilpboost.explain.description import Entry, Section, example_of, glossary, joined_comments, laid_out
 from ilpboost.limits import MILLION, whole
-from ilpboost.logic.conditions import Condition
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.model.alignment import aligned
-from ilpboost.model.comments import Comment
 from ilpboost.model.model import Model
 from ilpboost.model.notes import judged_blocks
-from ilpboost.model.ranking import Clause, clauses_of
-from ilpboost.model.rules import Rule, Split, millionths
+from ilpboost.model.rules import AnyRule, Clause, Rule, Split, millionths
 from ilpboost.model.scoring import Scorer
 from ilpboost.prose import class_name, counted
 from ilpboost.spelling import Label, printable, weight_text
@@ -75,9 +72,9 @@ class Reason:
 def _reasons(scorer: Scorer, example: Example, contrast: Ints, margin: int) -> tuple[Reason, ...]:
     """Each rule that moves the margin, largest first. contrast: 1 at the winner, and -1 at the runner-up."""
     table, reasons = scorer.table(example.values[None]), []
-    for number, rule in enumerate(scorer.model.rules, start=1):
+    for number, rule in enumerate(scorer.model.weighted, start=1):
         if isinstance(rule, Split):
-            added = scorer.outcome(rule, table, np.arange(1))[0][0]
+            added = scorer.weights.outcome(rule, table, np.arange(1))[0][0]
         else:
             truth = table[scorer.row_of[rule.condition], 0]
             added = millionths(rule.weights if truth > 0 else rule.when_false) * abs(truth)
@@ -89,7 +86,7 @@ def _reasons(scorer: Scorer, example: Example, contrast: Ints, margin: int) -> t
     return tuple(sorted(reasons, key=lambda reason: (-abs(reason.millionths), -reason.millionths)))
 
 
-def _visited(rule: Rule | Split, example: Example) -> list[Rule | Split]:
+def _visited(rule: AnyRule, example: Example) -> list[AnyRule]:
     """A plain rule, or the splits on an example's way through a tree, which forks where a test is unknown."""
     return [node for node, _ in rule.reaches(lambda split: (example.truth(split.literal) + 1) / 2)]
 
@@ -137,8 +134,8 @@ class Explanation:
         winner = class_name(self.winner)
         if self.runner_up is None:
             return f"{winner} is the only class."
-        if found := clauses_of(self.rules):
-            if self._true_clauses(found[0]):
+        if self.rules.clauses:
+            if self._true_clauses():
                 return f"{winner} wins, because a clause for it is true."
             return f"{winner} wins, because no clause for another class is true."
         if self.margin_millionths == 0:
@@ -162,8 +159,8 @@ class Explanation:
         strongest = whole(strongest, "the number of reasons")
         if self.winner is None:
             sections = [Section("Undecided", _first(list(self._gaps()), strongest, "more test"))]
-        elif found := clauses_of(self.rules):
-            sections = self._by_clause(found[0], strongest)
+        elif self.rules.clauses:
+            sections = self._by_clause(strongest)
         else:
             sections = [] if self.runner_up is None else self._by_weight(strongest, unlike)
         return [section for section in sections if section.entries]
@@ -207,24 +204,27 @@ class Explanation:
             Section(f"Against {winner}, and for {rival}", list(entries(-1))),
         ]
 
-    def _by_clause(self, clauses: dict[Label, list[Clause]], strongest: int) -> list[Section]:
+    def _by_clause(self, strongest: int) -> list[Section]:
         """The winner's true clauses, and those that would have come before them."""
         assert self.winner is not None
-        true, labels = self._true_clauses(clauses), list(clauses)
+        true, labels, clauses = self._true_clauses(), self.rules.classes, self.rules.clauses
         rivals = labels[: labels.index(self.winner)] if true else [c for c in labels if c != self.winner]
         sections = [(f"For {class_name(self.winner)}", true)]
-        sections += [(f"Not {class_name(label)}", clauses[label]) for label in rivals]
+        sections += [
+            (f"Not {class_name(label)}", [c for c in clauses if c.label == label]) for label in rivals
+        ]
         return [
-            Section(heading, _first([self._clause_entry(*each) for each in own], strongest, "other clause"))
+            Section(heading, _first([self._clause_entry(each) for each in own], strongest, "other clause"))
             for heading, own in sections
         ]
 
-    def _true_clauses(self, clauses: dict[Label, list[Clause]]) -> list[Clause]:
-        assert self.winner is not None
-        return [each for each in clauses.get(self.winner, ()) if self.example.truth(each[0]) > 0]
+    def _true_clauses(self) -> list[Clause]:
+        own = (each for each in self.rules.clauses if each.label == self.winner)
+        return [each for each in own if self.example.truth(each.condition) > 0]
 
-    def _clause_entry(self, condition: Condition, comment: Comment) -> Entry:
-        return Entry("-", comment.text, [each for each in condition.findings(self.example) if each.decisive])
+    def _clause_entry(self, clause: Clause) -> Entry:
+        found = clause.condition.findings(self.example)
+        return Entry("-", clause.comment.text, [each for each in found if each.decisive])
 
     def _gaps(self) -> Iterator[Entry]:
         """The unknown literals on the variables that are lacking, each fact once."""

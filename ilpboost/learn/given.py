@@ -20,6 +20,7 @@ from ilpboost.errors import DataError, ModelError
 from ilpboost.learn.estimator import one_thread
 from ilpboost.learn.training import TrainingSet, inner_folds, training_set
 from ilpboost.logic.conditions import Condition
+from ilpboost.logic.definitions import meanings_of
 from ilpboost.logic.regions import Regions
 from ilpboost.model.alignment import aligned, training_batch
 from ilpboost.model.checks import check_condition
@@ -102,6 +103,7 @@ def _joined(found: Sequence[Parts]) -> Parts:
         if len(stated := {parts.get(name) for parts in found} - {None}) > 1:
             raise ModelError(f"the literals are declared with more than one {name}")
         joined[name] = next(iter(stated), None)
+    joined["numbers"] = meanings_of(each for parts in found for each in parts.get("numbers", {}).values())
     comments: dict[str, Comment] = {}
     for parts in found:
         comments |= {
@@ -139,6 +141,7 @@ class Background:
         learned = data.rule_set(rules, self.regions, bias=rounded(bias - bias.mean(), decimals))
         return learned.replace(
             lets=[*self.sketch.lets, *learned.lets],
+            numbers=self.sketch.numbers,
             definitions=self.sketch.definitions,
             optional={*learned.optional, *self.sketch.optional} & set(learned.variables),
             comments=self.sketch.comments,
@@ -202,10 +205,14 @@ def refit(
     data = training_set(aligned(model, batch), y, sample_weight, class_weight, groups, X)
     if len(data.classes) < 2:
         raise DataError("every example has the same class, and new weights need two")
-    conditions = list(dict.fromkeys(conditions_of(model)))
+    if model.clauses:
+        zeros = [0] * len(model.classes)
+        unweighted = [Rule(each.condition, zeros, comment=each.comment) for each in model.clauses]
+        model = model.replace(rules=unweighted, otherwise=None, clears=())
+    conditions = list(model.conditions)
     _warn_of_undecided(conditions, data, model.regions)
     truth_of = dict(zip(conditions, data.truths(conditions, model.regions), strict=True))
-    features = np.array([row for rule in model for row in _features(rule, truth_of)], np.float32)
+    features = np.array([row for rule in model.weighted for row in _features(rule, truth_of)], np.float32)
     with one_thread():
         weights, bias = _logistic_weights(features.reshape(-1, len(data)), data)
 
@@ -217,7 +224,7 @@ def refit(
     vectors = (rounded(row[columns], decimals) for row in weights)
     refitted = model.replace(
         classes=data.classes[columns].tolist(),
-        rules=[rule.map_weights(lambda _: next(vectors)) for rule in model],
+        rules=[rule.map_weights(lambda _: next(vectors)) for rule in model.weighted],
         bias=rounded(bias[columns], decimals),
         probabilities="softmax",
         stopping=(),

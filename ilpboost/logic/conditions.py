@@ -18,14 +18,14 @@ from ilpboost.limits import MAX_POINTS, whole
 from ilpboost.logic.findings import TRUTHS, Example, Finding, Mark, Seen
 from ilpboost.logic.intervals import Interval, Slide, SlidingInterval
 from ilpboost.logic.nodes import Node
-from ilpboost.logic.positions import Moments, Offset, position_text, relative_text
+from ilpboost.logic.positions import Moments, is_relative, position_text, relative_text
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Signal, checked_signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track
 from ilpboost.logic.truth import Found, truth_table
 from ilpboost.prose import counted
-from ilpboost.spelling import decimal
+from ilpboost.spelling import number_text
 
 POSITIONS = ("point", "begin", "end")  # the arguments of a literal that are positions
 
@@ -168,7 +168,7 @@ class Literal(Condition):
 
     def __post_init__(self) -> None:
         given = {name: getattr(self, name) for name in POSITIONS if hasattr(self, name)}
-        relative = {self.relative or isinstance(position, Offset) for position in given.values()}
+        relative = {self.relative or is_relative(position) for position in given.values()}
         if len(relative) > 1:
             raise ModelError("Begin and End must both count from T, or neither")
         least = -MAX_POINTS if True in relative else 0
@@ -361,6 +361,4 @@ def implied_variables(used: Iterable[str]) -> tuple[str, ...]:
 
 
 def _argument_text(value: Any, prolog: bool) -> str:
-    if isinstance(value, int | float):
-        return decimal(value, prolog) if isinstance(value, float) else str(value)
-    return str(value.text(prolog))
+    return number_text(value, prolog) if isinstance(value, int | float) else str(value.text(prolog))

@@ -12,6 +12,7 @@ from ilpboost.limits import whole
 from ilpboost.logic.signals import Block, Signal, checked_signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track
+from ilpboost.spelling import number_text
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -50,7 +51,7 @@ class Derived(Signal):
         return Track(changes, lower.first + self.width, lower.gaps, 2 * lower.bound).limited()
 
     def text(self, prolog: bool = False) -> str:
-        return f"{self.functor}({self.base.text(prolog)}, {self.width})"
+        return f"{self.functor}({self.base.text(prolog)}, {number_text(self.width)})"
 
     def words(self, timeline: Timeline) -> str:
         return f"the {timeline.adjective(self.width)} {self.noun} of {self.base.term(timeline)}"

@@ -1,11 +1,13 @@
 """What signals and conditions share: they are immutable trees, equal by value and limited in size."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
+from functools import cached_property
 from typing import Any
 
 from ilpboost.errors import ModelError
 from ilpboost.limits import MAX_NESTING, MAX_SIZE
+from ilpboost.named_numbers import NamedNumber
 
 
 class _Measures:
@@ -29,12 +31,19 @@ class Node(_Measures):
         if depth > MAX_NESTING:
             raise ModelError(f"with its names written out this is nested more than {MAX_NESTING} deep")
         # Nodes are the keys of many dictionaries, so what they are compared by is worked out once.
-        key = tuple(self.__getstate__().values())
+        # Prolog tells mean(x, span) from mean(x, 5) when it looks for a signal's regions.
+        fields = self.__getstate__().values()
+        key = tuple([(each, each.text) if isinstance(each, NamedNumber) else each for each in fields])
         vars(self).update(size=size, depth=depth, _key=key, _hash=hash(key))
 
     @property
     def children(self) -> tuple["Node", ...]:
         return ()
+
+    @cached_property
+    def numbers(self) -> tuple[NamedNumber, ...]:
+        """The named numbers in the tree."""
+        return tuple(numbers_in(self._key))
 
     def walk(self, seen: set["Node"]) -> Iterator["Node"]:
         """Each node of the tree that is not yet in `seen`, after its children."""
@@ -57,3 +66,14 @@ class Node(_Measures):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         Node.__post_init__(self)
+
+
+def numbers_in(value: Any) -> Iterator[NamedNumber]:
+    """value: a node, a region, a shape, a number, or a tuple of any of these."""
+    if isinstance(value, NamedNumber):
+        yield value
+    elif isinstance(value, Node):
+        yield from value.numbers
+    elif isinstance(value, tuple) or is_dataclass(value):
+        for each in value if isinstance(value, tuple) else vars(value).values():
+            yield from numbers_in(each)

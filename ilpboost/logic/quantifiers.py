@@ -12,7 +12,7 @@ from ilpboost.errors import ModelError
 from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.findings import TRUTHS, Example, Finding, Mark
-from ilpboost.logic.positions import Moments, Offset, position_text
+from ilpboost.logic.positions import Moments, is_relative, position_text
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.truth import Found
@@ -31,7 +31,7 @@ class Quantifier(Condition):
         if not isinstance(self.condition, Condition):
             raise ModelError(f"{self.functor} needs a condition, not {self.condition!r}")
         nested = any(moments for _, moments in self.condition.tests())
-        if nested or isinstance(self.begin, Offset) or isinstance(self.end, Offset):
+        if nested or is_relative(self.begin) or is_relative(self.end):
             raise ModelError("somewhere and everywhere do not go inside each other")
         for literal in self.literals:
             if not literal.relative:

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from ilpboost.errors import ModelError, suggestion
 from ilpboost.limits import finite, whole
 from ilpboost.logic.signals import Signal, Variable, checked_signal
-from ilpboost.prose import listed, plain_name
-from ilpboost.spelling import atom, checked_name, decimal
+from ilpboost.prose import listed, number_words, plain_name
+from ilpboost.spelling import atom, checked_name, number_text
 
 Bounds = tuple[float, float]  # Low and High, which may be infinite
 
@@ -56,11 +56,13 @@ class Inline(Region):
 
     def text(self, prolog: bool = False) -> str:
         bounds = (getattr(self, field.name) for field in fields(self))
-        texts = (atom(each, prolog) if isinstance(each, str) else decimal(each, prolog) for each in bounds)
+        texts = (
+            atom(each, prolog) if isinstance(each, str) else number_text(each, prolog) for each in bounds
+        )
         return f"{self.functor}({', '.join(texts)})"
 
     def words(self, signal: Signal, declared: "Regions", inside: bool = True) -> str:
-        return self.sides[inside].format(*map(decimal, self.limits(signal, declared)))
+        return self.sides[inside].format(*map(number_words, self.limits(signal, declared)))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ from ilpboost.limits import MAX_MAGNITUDE, finite
 from ilpboost.logic.nodes import Node
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track, measured
-from ilpboost.prose import plain_name
-from ilpboost.spelling import atom, checked_name, decimal, is_operator
+from ilpboost.prose import listed, number_words, plain_name
+from ilpboost.spelling import atom, checked_name, is_operator, number_text
 
 
 class Block(NamedTuple):
@@ -192,11 +192,11 @@ class Constant(Signal):
         return Track(np.broadcast_to(self.value, (n_points, n_examples)), 0, False, abs(self.value))
 
     def text(self, prolog: bool = False) -> str:
-        text = decimal(self.value, prolog)
-        return f"({text})" if prolog and self.value < 0 else text
+        text = number_text(self.value, prolog)
+        return f"({text})" if prolog and text.startswith("-") else text
 
     def words(self, timeline: Timeline) -> str:
-        return self.text()
+        return number_words(self.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -267,6 +267,53 @@ class Absolute(Signal):
 
     def words(self, timeline: Timeline) -> str:
         return f"the size of {self.base.term(timeline)}"
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Extreme(Signal):
+    compared: tuple[Signal, ...]
+
+    functor: ClassVar[str]
+    choose: ClassVar[np.ufunc]
+    adjectives: ClassVar[tuple[str, str]]  # for two signals, and for more
+    is_phrase = True
+
+    def __init__(self, *signals: Operand) -> None:
+        if len(signals) < 2:
+            raise ModelError(
+                f"{self.functor} joins two or more signals, as in {self.functor}(left, right); "
+                "sometimes and always test the extremes of one signal over time"
+            )
+        vars(self).update(compared=tuple(map(_operand, signals)))
+        self.__post_init__()
+
+    @property
+    def operands(self) -> tuple[Signal, ...]:
+        return self.compared
+
+    def compute(self, block: Block, *sources: Track) -> Track:
+        first = max(each.first for each in sources)
+        values = reduce(self.choose, (each.values[first - each.first :] for each in sources))
+        return Track(values, first, any(each.gaps for each in sources), max(each.bound for each in sources))
+
+    def text(self, prolog: bool = False) -> str:
+        return f"{self.functor}({', '.join(each.text(prolog) for each in self.compared)})"
+
+    def words(self, timeline: Timeline) -> str:
+        terms = [each.term(timeline) for each in self.compared]
+        return f"the {self.adjectives[len(terms) > 2]} of {listed(terms)}"
+
+
+class Max(Extreme):
+    """The highest of some signals at each point. It is missing wherever one of them is."""
+
+    functor, choose, adjectives = "max", np.maximum, ("higher", "highest")
+
+
+class Min(Extreme):
+    """The lowest of some signals at each point. It is missing wherever one of them is."""
+
+    functor, choose, adjectives = "min", np.minimum, ("lower", "lowest")
 
 
 @dataclass(frozen=True, eq=False, init=False)

@@ -8,10 +8,13 @@ import numpy as np
 from ilpboost.errors import ModelError, suggestion
 from ilpboost.limits import ALWAYS, MAX_WEIGHT, MILLION, finite, six_decimals, whole
 from ilpboost.logic.conditions import Condition
+from ilpboost.logic.definitions import Defined
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Let
-from ilpboost.model.rules import Weights, millionths
-from ilpboost.spelling import PLAIN_WORD, Label, atom, label_text
+from ilpboost.model.clauses import ranked
+from ilpboost.model.rules import AnyRule, Clause, Weights, millionths
+from ilpboost.named_numbers import NamedNumber
+from ilpboost.spelling import PLAIN_WORD, Label, atom, checked_labels, label_text
 
 PROBABILITIES = ("softmax", "shares")
 
@@ -49,6 +52,8 @@ def check_variables(names: Iterable[str], variables: Sequence[str]) -> None:
 
 def check_condition(condition: Condition, variables: Sequence[str], regions: Regions) -> None:
     check_variables(condition.variables, variables)
+    if isinstance(condition, Defined) and condition.parameters:
+        raise ModelError(f"{condition} is a template; `fill` gives its parameters their values")
     for literal in condition.literals:
         literal.check(regions)
 
@@ -58,6 +63,40 @@ def check_let(let: Let, variables: Sequence[str], regions: Regions) -> None:
         raise ModelError(f"{let} is a variable, so let cannot give that name to a signal")
     check_variables(let.variables, variables)
     regions.check_numeric(let)
+
+
+def check_number_name(name: str, signals: Sequence[str], regions: Regions) -> None:
+    for kind, names in (
+        ("a signal", signals),
+        ("a state", [word for words in regions.states.values() for word in words]),
+        ("a region", [each for own in regions.named.values() for each in own]),
+    ):
+        if name in names:
+            raise ModelError(f"{name} is the name of {kind}, so let cannot give it to a number")
+
+
+def check_origins(numbers: Iterable[NamedNumber], window: int | None) -> None:
+    for each in numbers:
+        if isinstance(each.origin, int) and window is not None and each.origin != window - 1:
+            raise ModelError(f"{each.text} was read for a window of {each.origin + 1} points, not {window}")
+
+
+def checked_clauses(
+    rules: Iterable[AnyRule], otherwise: Label, given: Iterable[Label], bias: Weights | None, kind: str
+) -> tuple[tuple[Clause, ...], tuple[Label, ...]]:
+    """The clauses in order, and the classes that they rank. Any `given` classes must include those."""
+    clauses, given = ranked(rules), list(given)
+    if not clauses:
+        raise ModelError("a list of clauses needs at least one")
+    if any(bias or ()) or kind != "softmax":
+        raise ModelError("a list of clauses has no weights, so it takes no bias and no kind of probabilities")
+    classes = checked_labels(dict.fromkeys([*(clause.label for clause in clauses), otherwise]))
+    for label in classes:
+        if given and label not in given:
+            raise ModelError(
+                f"{label_text(label)} is not among the classes {', '.join(map(label_text, given))}"
+            )
+    return clauses, classes
 
 
 def checked_normal(label: Label, classes: Sequence[Label]) -> Label:

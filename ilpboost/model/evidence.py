@@ -110,12 +110,12 @@ class OddReadings(NamedTuple):
 
 class MissingEvidence:
     """An unknown leaf is *unsettled* if it reads a variable that has no points at all, or if the model is
-    one of windows, which are meant to be whole. Optional variables are excused from both. Any other unknown
-    condition is unsettled if one of its leaves is.
+    one of windows, which are meant to be whole, or of clauses. Optional variables are excused from both. Any
+    other unknown condition is unsettled if one of its leaves is.
     """
 
     def __init__(self, model: Model, row_of: Mapping[Condition, int]) -> None:
-        self._window, used = model.window, model.used_variables
+        self._is_strict, used = bool(model.window or model.clauses), model.used_variables
         self._columns = [model.variables.index(name) for name in used]
         self._required = np.array([name not in model.optional for name in used], dtype=bool)
         self._row_of = row_of
@@ -143,7 +143,7 @@ class MissingEvidence:
         dead = (n_present[:, self._columns] == 0) & self._required
         dead = dead if suspect is None else dead | suspect[:, self._columns]
         unsettled = _any_of(self._reads, dead.T)
-        if self._window and not unfinished:
+        if self._is_strict and not unfinished:
             unsettled[~self._reads[:, ~self._required].any(axis=1)] = True
         unsettled &= table == 0
         for row, leaves in self._joined.items():

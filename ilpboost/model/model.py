@@ -14,13 +14,15 @@ from ilpboost.errors import ModelError, ModelWarning
 from ilpboost.limits import whole
 from ilpboost.logic.blind_spots import blind_spots
 from ilpboost.logic.conditions import Condition, implied_variables
-from ilpboost.logic.definitions import Defined, named_in
+from ilpboost.logic.definitions import Defined, meanings_of, named_in, named_number
+from ilpboost.logic.nodes import numbers_in
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Let
 from ilpboost.model import checks
+from ilpboost.model.clauses import check_clear, covered, ranked
 from ilpboost.model.comments import Comment
 from ilpboost.model.inputs import Inputs, checked_texts
-from ilpboost.model.rules import Rule, Split, Weights, checked_weights
+from ilpboost.model.rules import AnyRule, Clause, Rule, Split, Weights, checked_weights
 from ilpboost.spelling import Label, checked_labels
 
 FORMAT = 3
@@ -31,10 +33,13 @@ class Model:
     """The parts of a rule set. `RuleSet` documents them, and adds what can be done with them."""
 
     classes: tuple[Label, ...]
-    rules: tuple[Rule | Split, ...]
+    rules: tuple[AnyRule, ...]
+    otherwise: Label | None
+    clears: tuple[Clause, ...]
     variables: tuple[str, ...]
     regions: Regions
     states: dict[str, tuple[str, ...]]
+    numbers: dict[str, float]
     lets: tuple[Let, ...]
     definitions: tuple[Defined, ...]
     optional: tuple[str, ...]
@@ -54,11 +59,14 @@ class Model:
     def __init__(
         self,
         classes: Iterable[Label],
-        rules: Iterable[Rule | Split] = (),
+        rules: Iterable[AnyRule] = (),
         *,
+        otherwise: Label | None = None,
+        clears: Iterable[Clause] = (),
         variables: Sequence[str] | None = None,
         regions: Regions | None = None,
         states: Mapping[str, Iterable[str]] | None = None,
+        numbers: Mapping[str, float] | None = None,
         lets: Iterable[Let] = (),
         definitions: Iterable[Defined] = (),
         optional: Iterable[str] = (),
@@ -75,12 +83,23 @@ class Model:
         comments: Mapping[str, Comment] | None = None,
         name: str | None = None,
     ) -> None:
-        classes, rules, regions = checked_labels(classes), tuple(rules), regions or Regions()
-        if not all(isinstance(rule, Rule | Split) for rule in rules):
-            raise ModelError("each rule must be a Rule or a Split")
+        rules, clears, regions = tuple(rules), ranked(clears), regions or Regions()
+        bias = None if bias is None else checked_weights(bias)
+        if otherwise is not None:
+            rules, classes = checks.checked_clauses(rules, otherwise, classes, bias, probabilities)
+            otherwise, bias = classes[classes.index(otherwise)], None
+        elif clears or any(isinstance(rule, Clause) for rule in rules):
+            raise ModelError("clauses need `otherwise`, the class for when none of them is true")
+        elif not all(isinstance(rule, Rule | Split) for rule in rules):
+            raise ModelError("each rule must be a Rule, a Split or a Clause")
+        classes = checked_labels(classes)
         regions = regions.with_states(states) if states else regions
-        conditions, holds = conditions_of(rules), holds or {}
+        conditions, holds = conditions_of([*rules, *clears]), holds or {}
         lets, definitions = named_in([*lets, *definitions, *regions.signals, *conditions])
+        declared = [named_number(*each) for each in (numbers or {}).items()]
+        areas = [region for own in regions.named.values() for region in own.values()]
+        used = list(numbers_in((*lets, *definitions, *regions.signals, *areas, *conditions)))
+        checks.check_origins(used, window)
         if variables is None:
             variables = variables_in([*conditions, *definitions, *lets], regions)
         variables, optional = (
@@ -92,13 +111,16 @@ class Model:
         vars(self).update(
             classes=classes,
             rules=rules,
+            otherwise=otherwise,
+            clears=clears,
             variables=variables,
             regions=regions,
             states=regions.states,
+            numbers=meanings_of([*declared, *used]),
             lets=lets,
             definitions=definitions,
             optional=tuple(each for each in variables if each in optional),
-            bias=(0.0,) * len(classes) if bias is None else checked_weights(bias),
+            bias=(0.0,) * len(classes) if bias is None else bias,
             probabilities=checks.checked_probabilities(probabilities),
             step=None if step is None else checks.checked_step(step),
             window=None if window is None else whole(window, "the window", least=1),
@@ -117,31 +139,63 @@ class Model:
         checks.check_variables(self.regions.variables, self.variables)
         for let in self.lets:
             checks.check_let(let, self.variables, self.regions)
+        for name in self.numbers:
+            checks.check_number_name(name, [*self.variables, *(let.name for let in self.lets)], self.regions)
         for definition in self.definitions:
-            checks.check_condition(definition, self.variables, self.regions)
+            checks.check_variables(definition.variables, self.variables)
+            if not definition.parameters:
+                checks.check_condition(definition, self.variables, self.regions)
+        for clear in self.clears:
+            check_clear(clear.label, self.classes, self.otherwise)
         budget = checks.WeightBudget(self.classes, self.probabilities)
         budget.add([self.bias])
-        for number, rule in enumerate(self.rules, start=1):
+        for number, rule in enumerate([*self.rules, *self.clears], start=1):
             try:
-                budget.add(list(rule.vectors()))
+                if not isinstance(rule, Clause):
+                    budget.add(list(rule.vectors()))
                 for condition in rule.conditions:
                     checks.check_condition(condition, self.variables, self.regions)
             except ModelError as error:
                 raise ModelError(f"rule {number}: {error}") from None
-        for condition in dict.fromkeys(conditions_of(self.rules)):
-            for sentence in blind_spots(condition, self.window):
-                warn(sentence, ModelWarning, stacklevel=1)  # from here, so that each shows once
+        doubts = [each for condition in self.conditions for each in blind_spots(condition, self.window)]
+        for sentence in [*doubts, *covered(self.clauses, self.regions, self.now)]:
+            warn(sentence, ModelWarning, stacklevel=1)  # from here, so that each shows once
+
+    @cached_property
+    def clauses(self) -> tuple[Clause, ...]:
+        """The rules of a list of clauses. A table of weights has none."""
+        return tuple(rule for rule in self.rules if isinstance(rule, Clause))
+
+    @cached_property
+    def weighted(self) -> tuple[Rule | Split, ...]:
+        """The rules of a table of weights. A list of clauses has none."""
+        return tuple(rule for rule in self.rules if not isinstance(rule, Clause))
+
+    @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
+        """Each that a rule, a split, a clause or a `clear` tests."""
+        return tuple(dict.fromkeys(conditions_of([*self.rules, *self.clears])))
+
+    @cached_property
+    def ranking(self) -> tuple[Label, ...]:
+        """For a model with deadbands, the classes above `otherwise`, the highest first."""
+        return tuple(label for label in self.classes if self.clears and label != self.otherwise)
+
+    @property
+    def now(self) -> int | None:
+        """The last position of the window."""
+        return None if self.window is None else self.window - 1
 
     @cached_property
     def used_variables(self) -> tuple[str, ...]:
         """Those that some rule reads, in the model's order. Data needs no others."""
-        used = {name for condition in conditions_of(self.rules) for name in condition.variables}
+        used = {name for condition in self.conditions for name in condition.variables}
         return tuple(name for name in self.variables if name in used)
 
     @cached_property
     def horizon(self) -> int:
         """No rule reads a later point than this many."""
-        read = (last for each in set(conditions_of(self.rules)) for _, _, last in each.points_read())
+        read = (last for each in self.conditions for _, _, last in each.points_read())
         return max(0, max(read, default=-1) + 1)
 
     @cached_property
@@ -184,7 +238,7 @@ class Model:
         return hash((self.classes, self.rules, self.bias))
 
 
-def conditions_of(rules: Iterable[Rule | Split]) -> list[Condition]:
+def conditions_of(rules: Iterable[AnyRule]) -> list[Condition]:
     """The condition of each rule, and each test of each tree."""
     return [condition for rule in rules for condition in rule.conditions]
 

@@ -149,12 +149,13 @@ class Pipeline(Follower):
         self._windows = np.zeros((0, len(holds), model.window))
         self._are_odd = np.zeros(0, dtype=bool)
         self._states: dict[int, State] = {}
+        self._ranking = [model.classes.index(label) for label in model.ranking]
 
     def start(self, machine: int) -> None:
         super().start(machine)
         self._windows, self._are_odd = grown(self._windows, machine), grown(self._are_odd, machine)
         self._windows[machine], self._are_odd[machine] = np.nan, False
-        self._states[machine] = State(self.model.confirm)
+        self._states[machine] = State(self.model.confirm, self._ranking)
 
     def follow(self, machines: list[int], values: Floats) -> list[News]:
         rows = slice(machines[0], machines[0] + 1) if len(machines) == 1 else np.array(machines)
@@ -167,8 +168,11 @@ class Pipeline(Follower):
         self.n_points[rows] += n_steps
 
         told: dict[int, int] = {}  # the state at each window that is news
+        uncleared = self._scorer.uncleared(observed.table) if self._ranking else None
         for row, machine in enumerate(machines):
-            for step, state in self._news(machine, verdicts[row :: len(machines)], before[row]):
+            own = slice(row, None, len(machines))
+            runs = runs_of(verdicts[own], None if uncleared is None else uncleared[:, own])
+            for step, state in self._news(machine, runs, n_steps, before[row]):
                 told[step * len(machines) + row] = state
         if not told and self.warnings is None:
             return []
@@ -187,7 +191,7 @@ class Pipeline(Follower):
         places = {example: place(example) for example in told}
         notes = self._notes(observed, judgement, places) if told else []
         return [
-            News(machine, self._status(state, n_points), _waiting(note, state, verdicts[example]))
+            News(machine, self._status(state, n_points), self._note(note, state, verdicts[example]))
             for (example, state), (machine, n_points, _), note in zip(
                 told.items(), places.values(), notes, strict=True
             )
@@ -210,16 +214,16 @@ class Pipeline(Follower):
             return None
         return np.asarray(np.add.outer(np.arange(n_steps), before) < self._window - 1).ravel()
 
-    def _news(self, machine: int, verdicts: Ints, before: int) -> list[tuple[int, int]]:
+    def _news(self, machine: int, verdicts: Runs, n_steps: int, before: int) -> list[tuple[int, int]]:
         """The steps that are news, each with the state there."""
         state = self._states[machine]
-        standing, changes = state.current, state.follow(runs_of(verdicts))
+        standing, changes = state.current, state.follow(verdicts)
         asked = max(self.asked.get(machine, _FOREVER) - before, 0)
-        if not self._every and asked >= len(verdicts):
+        if not self._every and asked >= n_steps:
             return changes
         self.asked.pop(machine, None)
         firsts, states = [step for step, _ in changes], [standing, *(each for _, each in changes)]
-        steps = range(len(verdicts)) if self._every else sorted({*firsts, asked})
+        steps = range(n_steps) if self._every else sorted({*firsts, asked})
         found = [(step, states[bisect_right(firsts, step)]) for step in steps]
         return [each for each in found if self._every or each[1] != NO_VERDICT]
 
@@ -231,8 +235,8 @@ class Pipeline(Follower):
             blanks = np.full((1, len(standing), min(alike, self._window)), np.nan)
             news += self.follow([machine], blanks)
             if (rest := alike - self._window) > 0:  # from here on, each window is like the last
-                verdict, note = self._latest(machine)
-                for step, state in self._states[machine].follow(Runs([0], [rest], [verdict])):
+                latest, note = self._latest(machine)
+                for step, state in self._states[machine].follow(latest._replace(lengths=[rest])):
                     n_points = int(self.n_points[machine]) + step + 1
                     news.append(News(machine, self._status(state, n_points), note))
                 self.n_points[machine] += rest
@@ -246,22 +250,28 @@ class Pipeline(Follower):
         return np.array(self._windows[machine])
 
     def note(self, machine: int) -> str:
-        verdict, note = self._latest(machine)
-        return _waiting(note, self._states[machine].current, verdict)
+        latest, note = self._latest(machine)
+        return self._note(note, self._states[machine].current, latest.values[0])
 
-    def _latest(self, machine: int) -> tuple[int, str]:
+    def _latest(self, machine: int) -> tuple[Runs, str]:
         n_points, observed = int(self.n_points[machine]), self._scorer.observe(self._windows[machine, None])
         opening = self._opening([n_points - 1], 1)
         judgement = self._scorer.judge_in_log(observed, opening)
         [note] = self._notes(observed, judgement, {0: (machine, n_points, self._ages[machine])})
-        return int(verdicts_of(judgement, opening)[0]), note
+        return runs_of(verdicts_of(judgement, opening), self._scorer.uncleared(observed.table)), note
 
     def _status(self, state: int, n_points: int) -> Status:
         return Status(self.model.classes[state] if state >= 0 else None, state >= 0, n_points)
 
-
-def _waiting(note: str, state: int, verdict: int) -> str:
-    return "; ".join(filter(None, ["the class is not confirmed yet" * int(state < 0 <= verdict), note]))
+    def _note(self, note: str, state: int, verdict: int) -> str:
+        """With the reason, where the state lags behind the verdict."""
+        lag = "the class is not confirmed yet" * int(state < 0 <= verdict)
+        has_deadband = state >= 0 and any(
+            each.label == self.model.classes[state] for each in self.model.clears
+        )
+        if has_deadband and verdict >= 0 and (verdict > state or verdict not in self._ranking):
+            lag = f"{self.model.classes[state]} has not cleared yet"
+        return "; ".join(filter(None, [lag, note]))
 
 
 class Prefixes(Follower):

@@ -1,9 +1,9 @@
-"""Rules: what a condition's truth adds to the score of each class."""
+"""Rules, trees and clauses: what the truth of a condition says of the classes."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ilpboost.errors import ModelError
 from ilpboost.limits import MAX_DEPTH, MILLION, six_decimals
 from ilpboost.logic.conditions import Condition, Literal, checked_condition
 from ilpboost.model.comments import NO_COMMENT, Comment
+from ilpboost.spelling import Label, checked_labels, label_text
 
 Weights = tuple[float, ...]
 
@@ -38,8 +39,49 @@ def _comment(given: Comment | str) -> Comment:
     return given if isinstance(given, Comment) else Comment(beside=given)
 
 
+class _Plain:
+    """What a rule or a clause has in common with a tree, of which it is like a single node."""
+
+    condition: Condition
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return (self.condition,)
+
+    @property
+    def literals(self) -> tuple[Literal, ...]:
+        return self.condition.literals
+
+    def nodes(self) -> Iterator[Self]:
+        yield self
+
+    def reaches(self, going: Callable[["Split"], Any]) -> Iterator[tuple[Self, Any]]:
+        """Like `Split.reaches`. All of each example arrives here."""
+        yield self, 1.0
+
+
 @dataclass(frozen=True, init=False)
-class Rule:
+class Clause(_Plain):
+    """Where `condition` is true, the class is `label`, unless an earlier class has a true clause too."""
+
+    label: Label
+    condition: Condition
+    comment: Comment = field(compare=False, repr=False)
+
+    def __init__(self, label: Label, condition: Condition, *, comment: Comment | str = NO_COMMENT) -> None:
+        [label] = checked_labels([label])
+        vars(self).update(label=label, condition=checked_condition(condition), comment=_comment(comment))
+
+    def text(self, now: int | None = None) -> str:
+        """now: the last position of the model's window."""
+        return f"{label_text(self.label)} :- {self.condition.text(now=now)}"
+
+    def __str__(self) -> str:
+        return self.text()
+
+
+@dataclass(frozen=True, init=False)
+class Rule(_Plain):
     """Adds `weights` when true, `otherwise` (by default -weights) when false, and nothing when unknown."""
 
     condition: Condition
@@ -66,14 +108,6 @@ class Rule:
     def when_false(self) -> Weights:
         return tuple(0.0 - weight for weight in self.weights) if self.otherwise is None else self.otherwise
 
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        return (self.condition,)
-
-    @property
-    def literals(self) -> tuple[Literal, ...]:
-        return self.condition.literals
-
     def vectors(self) -> Iterator[Weights]:
         yield self.weights
         yield self.when_false
@@ -82,13 +116,6 @@ class Rule:
     def swing(self) -> Floats:
         """What it adds when its condition is true, less what it adds when that is false."""
         return np.subtract(self.weights, self.when_false)
-
-    def nodes(self) -> Iterator["Rule"]:
-        yield self
-
-    def reaches(self, going: Callable[["Split"], Any]) -> Iterator[tuple["Rule", Any]]:
-        """Like `Split.reaches`. All of each example arrives at a plain rule."""
-        yield self, 1.0
 
     def map_weights(self, change: Callable[[Weights], Weights]) -> "Rule":
         """With `weights` changed, and then `otherwise` if it has them."""
@@ -209,6 +236,9 @@ class Split:
         share = round(self.share * MILLION)
         units, rest = np.divmod(then - otherwise, MILLION)
         return np.asarray(otherwise + share * units + share * rest // MILLION)
+
+
+AnyRule = Rule | Split | Clause
 
 
 def _expected(outcome: Split | Weights) -> Floats:

@@ -3,7 +3,8 @@
 Each step of the log has a verdict: the index of a class, or one of the constants below.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import compress, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,18 +18,29 @@ UNPROVEN = -3  # the first window is not full yet, and proves no class
 
 
 class Runs(NamedTuple):
-    """Stretches of steps with one value: the first step of each, its length, and the value."""
+    """Stretches of steps with one value: the first step of each, its length, and the value.
+
+    uncleared: for a model with deadbands, the column of `Scorer.uncleared` that each stretch has.
+    """
 
     firsts: list[int]
     lengths: list[int]
     values: list[int]
+    uncleared: list[list[bool]] | None = None
 
 
-def runs_of(values: Ints) -> Runs:
-    if len(values) == 1:  # as for each machine at each step of a live stream
+def runs_of(values: Ints, uncleared: Bools | None = None) -> Runs:
+    if uncleared is not None and len(uncleared):
+        differs = (values[1:] != values[:-1]) | (uncleared[:, 1:] != uncleared[:, :-1]).any(axis=0)
+    elif len(values) == 1:  # as for each machine at each step of a live stream
         return Runs([0], [1], values.tolist())
-    firsts = np.flatnonzero(np.append(len(values) > 0, values[1:] != values[:-1]))
-    return Runs(firsts.tolist(), np.diff(firsts, append=len(values)).tolist(), values[firsts].tolist())
+    else:
+        differs, uncleared = values[1:] != values[:-1], None
+    firsts = np.flatnonzero(np.append(len(values) > 0, differs))
+    columns = None if uncleared is None else uncleared[:, firsts].T.tolist()
+    return Runs(
+        firsts.tolist(), np.diff(firsts, append=len(values)).tolist(), values[firsts].tolist(), columns
+    )
 
 
 class State:
@@ -36,27 +48,42 @@ class State:
 
     It starts as NO_VERDICT, with which every verdict disagrees, so a sensor that never worked is news too.
     An unproven step is passed over until then. Later it is no class, lest a state outlast its evidence.
+
+    A class with a deadband is latched from when it is the state until a lower class is. Meanwhile it takes
+    the place of any lower verdict, unless its `clear` is true.
+
+    Args:
+        ranking: The indices of the classes in `Model.ranking`.
     """
 
-    def __init__(self, confirm: int) -> None:
+    def __init__(self, confirm: int, ranking: Sequence[int] = ()) -> None:
         self.current = NO_VERDICT
         self.disagreeing = 0
-        self._confirm = confirm
+        self._confirm, self._ranking = confirm, ranking
+        self._latched: set[int] = set()
 
     def follow(self, verdicts: Runs) -> list[tuple[int, int]]:
         """Take the next verdicts. Gives the step and the new state of each change."""
         changes = []
-        for first, length, verdict in zip(*verdicts, strict=True):
+        for run, (first, length, verdict) in enumerate(zip(*verdicts[:3], strict=True)):
             if verdict == UNPROVEN:
                 verdict = NO_VERDICT if self.current == NO_VERDICT else NO_CLASS
             if verdict == NO_VERDICT:
                 continue
+            if verdicts.uncleared and verdict >= 0:
+                standing = compress(self._above(verdict), verdicts.uncleared[run])
+                verdict = next((each for each in standing if each in self._latched), verdict)
             wanting = self._confirm - self.disagreeing
             self.disagreeing = 0 if verdict == self.current else self.disagreeing + length
             if self.disagreeing >= self._confirm:
                 self.current, self.disagreeing = verdict, 0
                 changes.append((first + wanting - 1, verdict))
+                if self._ranking and verdict >= 0:
+                    self._latched = self._latched.difference(self._above(verdict)) | {verdict}
         return changes
+
+    def _above(self, verdict: int) -> Iterator[int]:
+        return takewhile(lambda each: each != verdict, self._ranking)
 
 
 def verdicts_of(judgement: Judgement, opening: Bools | None) -> Ints:
@@ -70,6 +97,7 @@ class Judged(NamedTuple):
 
     verdicts: Ints
     scores: Ints
+    uncleared: Bools
 
 
 def judge_steps(scorers: Sequence[Scorer], values: Floats, steps: Ints) -> Judged:
@@ -80,12 +108,14 @@ def judge_steps(scorers: Sequence[Scorer], values: Floats, steps: Ints) -> Judge
     window, n_classes = scorers[0].model.window or 1, len(scorers[0].model.classes)
     verdicts = np.empty((len(scorers), len(steps)), dtype=np.min_scalar_type(-n_classes - 1))
     scores = np.empty((len(steps), n_classes), dtype=np.int64)
+    uncleared = np.empty((len(scorers[0].model.ranking), len(steps)), dtype=bool)
     for rows, observed in scorers[0].along(opened(values, window), steps):
+        uncleared[:, rows] = scorers[0].uncleared(observed.table)
         opening = steps[rows] < window - 1
         for own, scorer in zip(verdicts[::-1], scorers[::-1], strict=True):
             judgement = scorer.judge_in_log(observed, opening)
             own[rows], scores[rows] = verdicts_of(judgement, opening), judgement.scores
-    return Judged(verdicts, scores)
+    return Judged(verdicts, scores, uncleared)
 
 
 def opened(values: Floats, window: int) -> Floats:

@@ -64,7 +64,7 @@ class LabelledLog:
         steps = np.flatnonzero(self.labels != NO_LABEL)
         return [
             (int(steps[first]), int(steps[first + length - 1]), label)
-            for first, length, label in zip(*runs_of(self.labels[steps]), strict=True)
+            for first, length, label in zip(*runs_of(self.labels[steps])[:3], strict=True)
             if label != self.normal
         ]
 

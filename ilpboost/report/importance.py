@@ -11,7 +11,7 @@ from ilpboost.explain.description import columns_of
 from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.truth import TruthPlan
 from ilpboost.model.alignment import aligned, blocks
-from ilpboost.model.rules import Rule, Split, going_then
+from ilpboost.model.rules import AnyRule, Clause, Split, going_then
 from ilpboost.report.arguments import rules_of
 from ilpboost.ruleset import RuleSet
 
@@ -82,10 +82,17 @@ def _credits(
         for node, reach in rule.reaches(lambda split: going_then(truths[split.literal], split.share)):
             truth = truths[node.condition]
             share = node.share if isinstance(node, Split) else shares[node.condition]
-            moves = reach * np.abs(truth * ((truth > 0) - share) * (contrast @ node.swing))
+            moves = reach * np.abs(truth * ((truth > 0) - share) * (contrast @ _swing(node, rules)))
             deciding = list(_deciding(node.condition, truths, np.ones(len(truth), dtype=bool)))
             moves /= np.sum([where for _, where in deciding], axis=0)
             yield from ((leaf, float(moves @ where)) for leaf, where in deciding)
+
+
+def _swing(node: AnyRule, rules: RuleSet) -> Floats:
+    """A clause counts as a vote for its class."""
+    if isinstance(node, Clause):
+        return np.array([float(label == node.label) for label in rules.classes])
+    return node.swing
 
 
 def _deciding(
@@ -113,7 +120,7 @@ def _nodes(condition: Condition) -> Iterator[Condition]:
 def _true_shares(rules: RuleSet, X: Any) -> Floats:
     """How often each of the scorer's conditions is true, among the examples that decide it."""
     true, decided = np.zeros((2, len(rules.scorer.conditions)))
-    for _, values in blocks(rules, X) if any(isinstance(rule, Rule) for rule in rules) else ():
+    for _, values in blocks(rules, X) if not all(isinstance(rule, Split) for rule in rules) else ():
         table = rules.scorer.table(values)
         true += np.count_nonzero(table > 0, axis=1)
         decided += np.count_nonzero(table, axis=1)

@@ -78,13 +78,14 @@ def replay(
     confirm, classes = models[0].confirm, logs[0].classes
     examples: list[list[tuple[Ints, Ints, Floats]]] = [[] for _ in models]
     judges = judges or [np.zeros(log.n_steps, dtype=np.int64) for log in logs]
-    events = []
+    events, ranking = [], indices_of(models[0].ranking, classes).tolist()
     for log, judge_of in zip(logs, judges, strict=True):
         verdicts, counts = np.full(log.n_steps, NO_VERDICT), np.bincount(judge_of + 1, minlength=2)[1:]
+        uncleared = np.zeros((len(ranking), log.n_steps), dtype=bool)
         for judge in np.flatnonzero(counts):
             rules, steps = models[judge], np.flatnonzero(judge_of == judge)
             places = indices_of(rules.classes, classes)
-            (found,), scores = judge_steps([rules.scorer], log.values, steps)
+            (found,), scores, uncleared[:, steps] = judge_steps([rules.scorer], log.values, steps)
             verdicts[steps] = np.where(found >= 0, places[np.maximum(found, 0)], found)
             labelled = log.window_labels[steps] != NO_LABEL
             probabilities = np.zeros((labelled.sum(), len(classes)))
@@ -93,7 +94,8 @@ def replay(
             examples[judge].append(
                 (log.window_labels[ends], np.maximum(verdicts[ends], NO_CLASS), probabilities)
             )
-        events.append(log_events(log, State(confirm).follow(runs_of(verdicts)), models[int(counts.argmax())]))
+        changes = State(confirm, ranking).follow(runs_of(verdicts, uncleared))
+        events.append(log_events(log, changes, models[int(counts.argmax())]))
     joined = (map(np.concatenate, zip(*each, strict=True)) for each in examples)
     parts = [Outcomes(actual, given, chances, of_logs=True) for actual, given, chances in joined]
     if (normal := logs[0].normal) is None:

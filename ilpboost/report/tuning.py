@@ -68,13 +68,14 @@ def tried_settings(rules: RuleSet, logs: Sequence[LabelledLog]) -> list[Setting]
     counts = np.geomspace(1, max(2 * logs[0].window, _N_CONFIRMS), _N_CONFIRMS).round().astype(int)
     confirms = sorted({rules.confirm, *counts.tolist()})
     scorers = [every[shift] for shift in shifts]
-    verdicts = [judge_steps(scorers, log.values, np.arange(log.n_steps)).verdicts for log in logs]
+    judged = [judge_steps(scorers, log.values, np.arange(log.n_steps)) for log in logs]
+    ranking = [rules.classes.index(label) for label in rules.ranking]
     settings = []
     for row, shift in enumerate(shifts):
-        runs = [runs_of(each[row]) for each in verdicts]
+        runs = [runs_of(each.verdicts[row], each.uncleared) for each in judged]
         for confirm in confirms:
             events = [
-                log_events(log, State(confirm).follow(own), rules)
+                log_events(log, State(confirm, ranking).follow(own), rules)
                 for log, own in zip(logs, runs, strict=True)
             ]
             settings.append(Setting(shift, confirm, summed(events)))

@@ -70,7 +70,7 @@ def _anchors(term: Term) -> Iterator[Term]:
     for part in term.arguments:
         if part.is_compound("split"):
             yield from _anchors(part)
-        elif term.text in ("rule", "clause"):
+        elif term.text in ("rule", "clause", "clear"):
             yield from part.alternatives()[1:]
 
 

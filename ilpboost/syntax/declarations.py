@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from ilpboost.errors import ModelError
 from ilpboost.limits import ALWAYS, MAX_POINTS
+from ilpboost.logic.definitions import Parameter
 from ilpboost.model.comments import NO_COMMENT, Comment
 from ilpboost.model.model import FORMAT, Model
-from ilpboost.spelling import atom, decimal, label_text, weight_text
+from ilpboost.spelling import atom, decimal, label_text, number_text, weight_text
 
 # Each kind has the arguments of its Prolog fact, and its line in table text. They are read in this order.
 KINDS = {
@@ -69,7 +70,6 @@ class Unwritten:
 
 def before_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
     """Those that give the rules their meaning."""
-    now = None if prolog or model.window is None else model.window - 1
     yield Declaration("format", (), [str(FORMAT)])
     for number, warning in enumerate(model.warnings):
         yield Declaration("warning", (number,), [atom(warning, prolog)])
@@ -92,11 +92,13 @@ def before_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
         yield Declaration("normal", (), [label_text(model.normal, prolog)])
     if model.confirm != 1:
         yield Declaration("confirm", (), [str(model.confirm)])
+    for name, value in model.numbers.items():
+        yield Declaration("let", (name,), [name, number_text(value + 0, prolog)])
     for let in model.lets:
         yield Declaration("let", (let.name,), [let.text(prolog), let.signal.text(prolog)])
     for each in model.definitions:
-        head = each.text(prolog) if prolog else atom(each.name)
-        yield Declaration("define", (each.name,), [head, each.condition.text(prolog, now)])
+        head = each.text(prolog) if prolog else atom(each.name) + _bracketed(each.parameters)
+        yield Declaration("define", (each.name,), [head, each.condition.text(prolog, model.now)])
     for signal, cuts in model.regions.cuts.items():
         yield Declaration("cuts", (signal,), [signal.text(prolog), [decimal(cut, prolog) for cut in cuts]])
     for signal, named in model.regions.named.items():
@@ -104,10 +106,14 @@ def before_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
             yield Declaration(
                 "region", (signal, name), [signal.text(prolog), atom(name, prolog), region.text(prolog)]
             )
-    if prolog or model.probabilities != "softmax":
+    if (prolog and not model.clauses) or model.probabilities != "softmax":
         yield Declaration("probabilities", (), [model.probabilities])
     for points, lead in model.stopping:
         yield Declaration("stop", (points,), [str(points), weight_text(lead, prolog)])
+
+
+def _bracketed(parameters: Sequence[Parameter]) -> str:
+    return f"({', '.join(name for name, _ in parameters)})" if parameters else ""
 
 
 def _holds(model: Model, prolog: bool) -> Iterator[Declaration]:

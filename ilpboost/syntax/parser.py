@@ -26,6 +26,7 @@ _KEYWORDS = [
     "Literal",
     "bias",
     "otherwise",
+    "clear",
 ]
 _SPOKEN = {
     "$END": "the end",
@@ -62,7 +63,7 @@ _USUAL = {
         "a comparison is written as a region, as in sometimes(E, outlet - inlet, above(8), 0, 9); the "
         "regions are above, at_least, below, at_most, between and equals"
     ),
-    r"\(.*¦\s*(\^|\*|%)": "a signal has only + - * / and abs, mean, slope, bend and jerk",
+    r"\(.*¦\s*(\^|\*|%)": "a signal has only + - * / and abs, max, min, mean, slope, bend and jerk",
     r"\(.*[,(]\s*[^\W\d]\w*\s+¦[^\W\d]": "a name with a space goes in quotes, as in 'Oil Flow'",
 }
 
@@ -118,6 +119,9 @@ class _Terms(Transformer[Token, Any]):
     def clause(self, head: Token, *parts: Part) -> Term:
         kind = "quoted" if head[0] in "'\"" else "word" if head[0].isalpha() or head[0] == "_" else "number"
         return _node("compound", "clause", [_atomic(head)._replace(kind=kind), *parts])
+
+    def clear(self, keyword: Token, head: Token, *parts: Part) -> Term:
+        return self.clause(head, *parts)._replace(text="clear")
 
     def otherwise(self, keyword: Token, label: Token, *stop: Token) -> Term:
         return _node(

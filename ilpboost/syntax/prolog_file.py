@@ -14,13 +14,14 @@ from typing import Any
 from ilpboost.errors import ParseError, suggestion
 from ilpboost.logic.conditions import Disjunction
 from ilpboost.model.checks import checked_model_name
+from ilpboost.model.deciding import RANK
 from ilpboost.model.model import Model
-from ilpboost.model.rules import Rule, Split, Weights
-from ilpboost.spelling import weight_text
+from ilpboost.model.rules import Clause, Rule, Split, Weights
+from ilpboost.spelling import label_text, weight_text
 from ilpboost.syntax.comments import commented
 from ilpboost.syntax.declarations import KINDS, Declaration, Unwritten, after_rules, before_rules
 from ilpboost.syntax.parser import parse_clause
-from ilpboost.syntax.prolog_text import ENCODING, Clause, split_clauses
+from ilpboost.syntax.prolog_text import ENCODING, ClauseText, split_clauses
 from ilpboost.syntax.scope import Scope
 from ilpboost.syntax.statements import ModelReader, plain_text
 from ilpboost.syntax.terms import Term
@@ -45,6 +46,7 @@ FACTS = (
     "rule/3",
     "rule/4",
     "tree/2",
+    *("clause/3", "clear/3", "otherwise/1"),
 )
 
 _DECLARATIONS = """\
@@ -57,10 +59,21 @@ _DECLARATIONS = """\
 :- endif.
 """
 _FOLDER = files("ilpboost_prolog")
-_CLASSIFIER = ("goals", "checks", "rules", "scores", "evidence", "reasons", "early", "readings", "events")
+_CLASSIFIER = (
+    "goals",
+    "checks",
+    "rules",
+    "clauses",
+    "scores",
+    "evidence",
+    "reasons",
+    "early",
+    "readings",
+    "events",
+)
 _LITERALS = ("conditions", "names", "measuring", "examples", "loading", "signals", "regions", "positions")
 
-_KINDS = (*KINDS, "rule", "tree")
+_KINDS = (*KINDS, "rule", "tree", "clause", "clear", "otherwise")
 _GUARD = ["".join(clause.text.split()) for clause in split_clauses(ENCODING)]
 # Format 1 had these outside the markers. They are not the user's comments.
 FORMAT_1_COMMENTS = re.compile(
@@ -138,34 +151,46 @@ def prolog_facts(model: Model, name: str) -> str:
             texts = (each if isinstance(each, str) else _list(each) for each in arguments)
             yield from commented(f"{name}_{kind}({', '.join(texts)}).", comments.take(kind, *subject))
 
-    lines = list(facts([*before_rules(model, prolog=True), Declaration("bias", (), [_weights(model.bias)])]))
-    for rule in model.rules:
-        lines += _tree(rule, f"{name}_tree(E, ", ").", "") if isinstance(rule, Split) else _rule(rule, name)
+    lines, now = list(facts(before_rules(model, prolog=True))), model.now
+    for kind, clauses in (("clause", model.clauses), ("clear", model.clears)):
+        for each in clauses:
+            fact = f"{name}_{kind}(E, {label_text(each.label, True)}, {each.condition.text(True, now)})."
+            lines += commented(fact, each.comment)
+    if model.otherwise is None:
+        lines += facts([Declaration("bias", (), [_weights(model.bias)])])
+    else:
+        lines += facts([Declaration("otherwise", (), [label_text(model.otherwise, prolog=True)])])
+    for rule in model.weighted:
+        lines += (
+            _rule(rule, name, now)
+            if isinstance(rule, Rule)
+            else _tree(rule, f"{name}_tree(E, ", ").", "", now)
+        )
     lines += facts(after_rules(model, prolog=True))
     return "".join(f"{line}\n" for line in [*lines, *commented("", comments.rest())])
 
 
-def _rule(rule: Rule, name: str) -> Iterator[str]:
+def _rule(rule: Rule, name: str, now: int | None) -> Iterator[str]:
     weights = ", ".join(map(_weights, [rule.weights] if rule.otherwise is None else rule.vectors()))
     first, *others = Disjunction.split(rule.condition)
     if not others or len(others) != len(rule.comment.alternatives):
-        yield from commented(f"{name}_rule(E, {rule.condition.text(prolog=True)}, {weights}).", rule.comment)
+        yield from commented(f"{name}_rule(E, {rule.condition.text(True, now)}, {weights}).", rule.comment)
         return
     # Each alternative has a line, for its comment.
-    yield from commented(f"{name}_rule(E, ({first.text(prolog=True)}", rule.comment.own)
+    yield from commented(f"{name}_rule(E, ({first.text(True, now)}", rule.comment.own)
     for count, (other, comment) in enumerate(zip(others, rule.comment.alternatives, strict=True), start=1):
         closing = f"), {weights})." * (count == len(others))
-        yield from commented(f"; {other.text(prolog=True)}{closing}", comment, "  ")
+        yield from commented(f"; {other.text(True, now)}{closing}", comment, "  ")
 
 
-def _tree(node: Split | Weights, opening: str, closing: str, indent: str) -> Iterator[str]:
+def _tree(node: Split | Weights, opening: str, closing: str, indent: str, now: int | None) -> Iterator[str]:
     if not isinstance(node, Split):
         yield f"{indent}{_weights(node)}{closing}"
         return
-    test = f"{node.literal.text(prolog=True)}, {weight_text(node.share, prolog=True)}"
+    test = f"{node.literal.text(True, now)}, {weight_text(node.share, prolog=True)}"
     yield from commented(f"{opening}split({test},", node.comment, indent)
-    yield from _tree(node.then, "", ",", indent + "  ")
-    yield from _tree(node.otherwise, "", ")" + closing, indent + "  ")
+    yield from _tree(node.then, "", ",", indent + "  ", now)
+    yield from _tree(node.otherwise, "", ")" + closing, indent + "  ", now)
 
 
 def _weights(weights: Weights) -> str:
@@ -189,7 +214,29 @@ def read_clauses(text: str) -> dict[str, Any]:
     reader = ModelReader(
         FORMAT_1_COMMENTS.sub("", text), list(_statements(clauses, name)), Scope(prolog=True)
     )
-    return reader.parts() | {"name": name}
+    parts = reader.parts() | {"name": name}
+    return parts | _clauses_in_weights(parts) if reader.format < 3 else parts
+
+
+def _clauses_in_weights(parts: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 wrote the clauses of each class as one rule, with that class's rank as its weight."""
+    rules, classes, bias = parts["rules"], parts["classes"], parts.get("bias") or ()
+    if (
+        not rules
+        or sorted(bias) != [0] * (len(classes) - 1) + [RANK / 2]
+        or parts["probabilities"] != "softmax"
+    ):
+        return {}
+    otherwise, clauses = classes[bias.index(RANK / 2)], list[Clause]()
+    for rule, label in zip(rules, classes, strict=False):
+        weights = [RANK * (len(rules) - len(clauses)) * (each == label) for each in classes]
+        if rule != Rule(rule.condition, weights, [0] * len(classes)):
+            return {}
+        clauses.append(Clause(label, rule.condition, comment=rule.comment))
+    if len(clauses) < len(rules) or set(classes[len(rules) :]) - {otherwise}:
+        return {}
+    comments = {"otherwise" if key == "bias" else key: each for key, each in parts["comments"].items()}
+    return {"rules": clauses, "otherwise": otherwise, "bias": None, "comments": comments}
 
 
 def without_runtime(text: str) -> tuple[str, list[tuple[int, str]]]:
@@ -205,7 +252,7 @@ def without_runtime(text: str) -> tuple[str, list[tuple[int, str]]]:
     return text, parts
 
 
-def _name(clauses: list[Clause]) -> str:
+def _name(clauses: list[ClauseText]) -> str:
     def named(pattern: str) -> re.Match[str] | None:
         return next(filter(None, (re.match(pattern, clause.text) for clause in clauses)), None)
 
@@ -217,7 +264,7 @@ def _name(clauses: list[Clause]) -> str:
     return classes[1]
 
 
-def _statements(clauses: list[Clause], name: str) -> Iterator[Term]:
+def _statements(clauses: list[ClauseText], name: str) -> Iterator[Term]:
     indicator = rf"{name}_(?:{'|'.join(_KINDS)})/[0-9]"
     declaration = re.compile(rf":-(?:dynamic|discontiguous)[(\[]*{indicator}(?:,{indicator})*[)\]]*")
     directives = ["".join(clause.text.split()) if clause.text.startswith(":-") else "" for clause in clauses]
@@ -231,7 +278,7 @@ def _statements(clauses: list[Clause], name: str) -> Iterator[Term]:
         index += 1
 
 
-def _statement(clause: Clause, name: str) -> Term:
+def _statement(clause: ClauseText, name: str) -> Term:
     head = re.match(r"\w*", clause.text)
     assert head is not None
     kind = head[0].removeprefix(f"{name}_")

@@ -27,13 +27,13 @@ _CLAUSE = re.compile(
 )
 
 
-class Clause(NamedTuple):
+class ClauseText(NamedTuple):
     text: str  # without its full stop
     line: int
     column: int
 
 
-def split_clauses(text: str) -> Iterator[Clause]:
+def split_clauses(text: str) -> Iterator[ClauseText]:
     line, counted, position = 1, 0, 0
 
     def place(offset: int) -> tuple[int, int]:
@@ -47,7 +47,7 @@ def split_clauses(text: str) -> Iterator[Clause]:
             raise ParseError("the clause does not end with a full stop", *place(start))
         if text[end] != ".":
             raise ParseError(f"a {'comment' if text[end] == '/' else 'quote'} is not closed", *place(end))
-        yield Clause(text[start:end], *place(start))
+        yield ClauseText(text[start:end], *place(start))
         position = end + 1
 
 

@@ -1,46 +1,60 @@
 """From terms to signals, regions and conditions."""
 
 import math
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from ilpboost.durations import seconds_in
 from ilpboost.errors import suggestion
 from ilpboost.limits import MAX_NESTING, MAX_POINTS
 from ilpboost.logic.conditions import POSITIONS, Condition, Conjunction, Disjunction, Literal, argument_names
-from ilpboost.logic.definitions import Defined
+from ilpboost.logic.definitions import AnySignal, Defined, Parameter, named_number
 from ilpboost.logic.moving import DERIVED
-from ilpboost.logic.positions import T
+from ilpboost.logic.positions import counted_from
 from ilpboost.logic.predicates import PREDICATES
 from ilpboost.logic.predicates.runs import Episodes
 from ilpboost.logic.predicates.shape import Shape
 from ilpboost.logic.quantifiers import QUANTIFIERS
 from ilpboost.logic.regions import INLINE, Equals, Inline, Named, Numbered, Region
-from ilpboost.logic.signals import Absolute, Arithmetic, Constant, Let, Signal, Variable
+from ilpboost.logic.signals import Absolute, Arithmetic, Constant, Let, Max, Min, Signal, Variable
+from ilpboost.named_numbers import Blank, named
 from ilpboost.spelling import atom, decimal
 from ilpboost.syntax import values
 from ilpboost.syntax.terms import Term, located
 
 _DERIVED: dict[str, Any] = {kind.functor: kind for kind in DERIVED}
 _INLINE: dict[str, Any] = {kind.functor: kind for kind in INLINE}
+_EXTREMES = {kind.functor: kind for kind in (Max, Min)}
+
+
+class Definition(NamedTuple):
+    """example: the variable that stands for the example in the body."""
+
+    body: Term
+    example: str
+    parameters: tuple[Term, ...]
 
 
 class Scope:
     """Reads terms under a model's declarations. A name is read when it is first used, so any order will do.
 
     lets: the term of each named signal.
-    definitions: the term of each named condition, with the variable that stands for the example in it.
+    numbers: those that have names.
+    definitions: the named conditions.
     places: each literal that has been read, with its term.
     """
 
     def __init__(self, prolog: bool, window: int | None = None, step: float | None = None) -> None:
         self.prolog, self.window, self.step = prolog, window, step
         self.lets: dict[str, Term] = {}
-        self.definitions: dict[str, tuple[Term, str]] = {}
+        self.definitions: dict[str, Definition] = {}
+        self.numbers: dict[str, Any] = {}
         self.places: list[tuple[Literal, Term]] = []
         self._named: dict[tuple[type, str], Any] = {}
         self._depth = 0
+        self._kinds: dict[str, set[str]] = {}  # within a template, how each parameter has been used
 
     def condition(self, term: Term, example: str = "E", time: str | None = None) -> Condition:
         """example: the variable that its literals are about. time: that of the `somewhere` around it."""
@@ -59,9 +73,24 @@ class Scope:
             if term.text in PREDICATES:
                 return self._literal(term, example, time)
             if term.text in self.definitions:
-                self._about(term, [], example)
-                return self.defined(term.text, term)
+                return self._use(term, example)
         raise term.error(self._unknown_predicate(term))
+
+    def _use(self, term: Term, example: str) -> Condition:
+        defined = self.defined(term.text, term)
+        parts = self._about(term, [name for name, _ in defined.parameters], example)
+        if not parts:
+            return defined
+        readers = {"signal": self.signal, "number": self._number, "count": self.count}
+        filled = defined.fill(
+            *(readers[kind](part) for (_, kind), part in zip(defined.parameters, parts, strict=True))
+        )
+        self._place(filled.literals, term)
+        return filled
+
+    def _place(self, literals: Iterable[Literal], term: Term) -> None:
+        if not self._kinds:  # those of a template are checked where it is filled
+            self.places += [(literal, term) for literal in literals]
 
     def _unknown_predicate(self, term: Term) -> str:
         if term.text in _INLINE:
@@ -89,6 +118,7 @@ class Scope:
             "region": self._region,
             "shape": self._shape,
             "n": self.count,
+            "percent": lambda part: self._number(part, "count"),
         }
         parts = self._about(term, [name.capitalize() for name in names], example)
         if kind is Episodes and parts[-1].kind == "duration":
@@ -98,12 +128,12 @@ class Scope:
         literal = kind(
             *(readers.get(name, self._number)(part) for name, part in zip(names, parts, strict=True))
         )
-        self.places.append((literal, term))
+        self._place([literal], term)
         return literal
 
     def _quantified(self, term: Term, example: str, time: str | None) -> Condition:
         variable, begin, end, body = term.checked_arguments(["T", "Begin", "End", "Condition"], self.prolog)
-        if not variable.is_variable or variable.text in (example, "_"):
+        if not variable.is_variable or variable.text in (example, "_", *self._kinds):
             raise variable.error(f"the first argument of {term.text} must be T, the moment, not {variable}")
         ends = self._position(begin, time), self._position(end, time)
         return QUANTIFIERS[term.text](*ends, self.condition(body, example, variable.text))
@@ -116,31 +146,63 @@ class Scope:
                 )
             if term.kind == "number":
                 return Constant(self._number(term))
+            if self._is_parameter(term):
+                self._kinds[term.text].add("signal")
+                return AnySignal(term.text)
             if term.kind != "compound":
-                name = values.name(term, self.prolog)
+                if (name := values.name(term, self.prolog)) in self.numbers:
+                    return Constant(self.numbers[name])
                 return self.let(name, term) if name in self.lets else Variable(name)
             if term.text == "abs":
                 return Absolute(*map(self.signal, term.checked_arguments(["Signal"], self.prolog)))
+            if term.text in _EXTREMES:
+                return _EXTREMES[term.text](*map(self.signal, term.arguments))
             if term.text not in _DERIVED:
-                raise term.error(
-                    f"unknown kind of signal {term.text!r}; {suggestion(term.text, [*_DERIVED, 'abs'])}"
-                )
+                hint = suggestion(term.text, [*_DERIVED, "abs", *_EXTREMES])
+                raise term.error(f"unknown kind of signal {term.text!r}; {hint}")
             base, width = term.checked_arguments(["Signal", "Width"], self.prolog)
             signal: Signal = _DERIVED[term.text](self.signal(base), self.count(width))
             return signal
 
     def let(self, name: str, use: Term) -> Let:
-        let: Let = self._name(Let, name, use, lambda: self.signal(self.lets[name]))
+        let: Let = self._name(Let, name, use, lambda: Let(name, self.signal(self.lets[name])))
         return let
 
+    def name_number(self, name: str, term: Term) -> None:
+        self.numbers[name] = named_number(name, self.count(term))
+
     def defined(self, name: str, use: Term) -> Defined:
-        defined: Defined = self._name(Defined, name, use, lambda: self.condition(*self.definitions[name]))
+        defined: Defined = self._name(Defined, name, use, lambda: self._definition(name))
         return defined
+
+    def _definition(self, name: str) -> Defined:
+        body, example, heads = self.definitions[name]
+        for head in heads:
+            if not re.fullmatch(r"[A-Z][A-Za-z0-9_]*", head.text) or head.kind != "word":
+                raise head.error(f"a parameter is a word with a capital first letter, such as V, not {head}")
+            if head.text in (example, "E", "T", *self._kinds):
+                raise head.error(f"{head.text} has a meaning already, so it cannot name this parameter")
+            self._kinds[head.text] = set()
+        condition, parameters = self.condition(body, example), []
+        for head in heads:
+            kinds: list[Any] = [
+                each for each in ("count", "number", "signal") if each in self._kinds[head.text]
+            ]
+            if not kinds:
+                raise head.error(f"the parameter {head.text} is not used in {atom(name)}")
+            parameters.append(Parameter(head.text, kinds[0]))
+        return Defined(name, condition, tuple(parameters))
+
+    def _is_parameter(self, term: Term) -> bool:
+        return term.kind == "word" and term.text in self._kinds
+
+    def _is_named_number(self, term: Term) -> bool:
+        return self._is_parameter(term) or (term.kind == "word" and term.text in self.numbers)
 
     def _name(self, kind: type, name: str, use: Term, meaning: Callable[[], Any]) -> Any:
         if (kind, name) not in self._named:
-            self._named[kind, name] = None
-            self._named[kind, name] = kind(name, meaning())
+            self._named[kind, name], outer, self._kinds = None, self._kinds, {}
+            self._named[kind, name], self._kinds = meaning(), outer
         if self._named[kind, name] is None:
             raise use.error(f"{atom(name)} refers to itself")
         return self._named[kind, name]
@@ -155,40 +217,40 @@ class Scope:
         self._depth -= 1
 
     def _position(self, term: Term, time: str | None) -> Any:
-        origin, offset = term, 0
+        origin, sign, offset = term, 1, 0
         if term.is_operation("+-"):
             origin, steps = term.checked_arguments(["Origin", "Offset"], self.prolog)
-            offset = self.count(steps)
-            if origin.kind != "word" or not isinstance(offset, int) or offset < 0:
+            sign, offset = 1 if term.text == "+" else -1, self.count(steps)
+            is_named = self._is_named_number(origin)
+            if origin.kind != "word" or is_named or not isinstance(offset, int | Blank) or offset < 0:
                 raise term.error(
                     "a position is a whole number, or now or T with a whole number added or taken off"
                 )
-            offset = offset if term.text == "+" else -offset
         if term.is_operation("*"):
             raise term.error("a position before the end of a window is written as in now-5min")
-        if origin.kind != "word":
+        if origin.kind != "word" or self._is_named_number(origin):
             return self.count(term)
         if origin.text == time:
-            return T + offset
-        if origin.text != "now" or self.prolog:
-            fixed = "a number" if self.prolog else "a number or now-k"
-            known = f"{time}, {time}+k or {time}-k" if time else fixed
+            return counted_from("T", sign, offset)
+        if origin.text != "now":
+            known = f"{time}, {time}+k or {time}-k" if time else "a number or now-k"
             advice = "; T has a value only inside somewhere(T, Begin, End, Condition)" * (
                 origin.text == "T" != time
             )
             raise origin.error(f"a position here is {known}, not {origin}{advice}")
         if self.window is None:
-            raise origin.error("now is the last position of a window, so it needs a line such as 'window 60'")
-        if -offset >= self.window:
+            wanted = "a fact such as NAME_window(60)" if self.prolog else "a line such as 'window 60'"
+            raise origin.error(f"now is the last position of a window, so it needs {wanted}")
+        if -sign * offset >= self.window:
             raise term.error(
-                f"a window of {self.window} points starts at now-{self.window - 1}, not now{offset}"
+                f"a window of {self.window} points starts at now-{self.window - 1}, not now-{offset}"
             )
-        return self.window - 1 + offset
+        return counted_from(self.window - 1, sign, offset)
 
     def count(self, term: Term) -> Any:
         """A number of points, which table text may spell as a duration."""
         if term.kind != "duration" or self.prolog:
-            return self._number(term)
+            return self._number(term, "count")
         if self.step is None:
             raise term.error(
                 f"the duration {term} needs the seconds between points, in a line such as 'step 60'"
@@ -198,7 +260,19 @@ class Scope:
             raise term.error(f"the duration {term} is not a whole number of steps of {decimal(self.step)} s")
         return round(steps)
 
-    def _number(self, term: Term) -> Any:
+    def _number(self, term: Term, kind: str = "number") -> Any:
+        if self._is_parameter(term):
+            self._kinds[term.text].add(kind)
+            return named(term.text, math.nan)
+        if self._is_named_number(term):
+            return self.numbers[term.text]
+        if term.is_negation and self._is_named_number(term.arguments[1]):
+            return counted_from(None, -1, self._number(term.arguments[1], kind))
+        if term.kind == "word" and self.numbers:
+            raise term.error(f"expected a number, not {term}; {suggestion(term.text, self.numbers)}")
+        return self._plain(term)
+
+    def _plain(self, term: Term) -> Any:
         return values.number(term, self.prolog)
 
     def _shape(self, term: Term) -> Shape:
@@ -206,7 +280,7 @@ class Scope:
             raise term.error(f"expected a shape, such as shape(4, [0, 7, 0]), not {term}")
         width, levels = term.checked_arguments(["Width", "Values"], self.prolog)
         with located(term):
-            return Shape(self.count(width), map(self._number, values.items(levels)))
+            return Shape(self.count(width), map(self._plain, values.items(levels)))
 
     def _region(self, term: Term) -> Region:
         with located(term):
@@ -220,7 +294,7 @@ class Scope:
                 ends = list(term.checked_arguments(["First", "Last"][: len(term.arguments)], self.prolog))
             else:
                 return self.inline(term) if term.kind == "compound" else Named(values.name(term, self.prolog))
-            return Numbered(*map(self._number, ends))
+            return Numbered(*map(self._plain, ends))
 
     def inline(self, term: Term) -> Inline:
         if term.kind != "compound" or term.text not in _INLINE:
@@ -231,13 +305,18 @@ class Scope:
             raise term.error(f"unknown kind of region {term}; the kinds are {', '.join(_INLINE)}")
         kind = _INLINE[term.text]
         bounds = term.checked_arguments([name.capitalize() for name in argument_names(kind)], self.prolog)
-        if kind is Equals and bounds[0].kind != "number":
+        if (
+            kind is Equals
+            and bounds[0].kind not in ("number", "operation")
+            and not self._is_named_number(bounds[0])
+        ):
             return Equals(values.name(bounds[0], self.prolog))
         for bound in bounds:
-            if bound.kind in ("word", "quoted", "operation", "compound"):
+            name = bound.arguments[1] if bound.is_negation else bound
+            if bound.kind in ("word", "quoted", "operation", "compound") and not self._is_named_number(name):
                 raise bound.error(
-                    f"a region's bound is a number, not {bound}; to compare two signals, test their "
-                    "difference, as in sometimes(E, outlet - inlet, above(8), 0, 9)"
+                    f"a region's bound is a number, or a name that let gives to one, not {bound}; to compare "
+                    "two signals, test their difference, as in sometimes(E, outlet - inlet, above(8), 0, 9)"
                 )
         with located(term):
             region: Inline = kind(*map(self._number, bounds))

@@ -7,20 +7,20 @@ from typing import Any
 from ilpboost.data.batch import checked_variables
 from ilpboost.errors import ModelError, ParseError, suggestion
 from ilpboost.limits import MAX_MODEL_BYTES, whole
-from ilpboost.logic.conditions import Disjunction, checked_condition
+from ilpboost.logic.quantifiers import QUANTIFIERS
 from ilpboost.logic.regions import Regions, checked_cuts, checked_words
 from ilpboost.logic.signals import Variable
 from ilpboost.model import checks
+from ilpboost.model.clauses import check_clear
 from ilpboost.model.comments import NO_COMMENT, Comment
 from ilpboost.model.inputs import Inputs, checked_range
 from ilpboost.model.model import FORMAT, conditions_of, variables_in
-from ilpboost.model.ranking import Clause, ranked_parts
-from ilpboost.model.rules import Rule, Split
+from ilpboost.model.rules import AnyRule, Clause, Rule, Split
 from ilpboost.spelling import Label, checked_labels, checked_name
 from ilpboost.syntax import values
 from ilpboost.syntax.comments import Comments
 from ilpboost.syntax.declarations import KINDS, RANGE_KINDS, column_run, comment_key
-from ilpboost.syntax.scope import Scope, duration
+from ilpboost.syntax.scope import Definition, Scope, duration
 from ilpboost.syntax.terms import Term, located
 
 _EVERY = None  # the subject of a hold that names no variable
@@ -54,10 +54,12 @@ class ModelReader:
             comment = self._first if term is statements[0] else self._found.take(term)
             with located(term):
                 self._declare(term, comment)
-        self._named = [self._meaning(kind, *each) for kind in ("let", "define") for each in self._each(kind)]
+        named = [(kind, *each) for kind in ("let", "define") for each in self._each(kind)]
+        self._named = [self._meaning(*each) for each in named if each[2] is None]
         undeclared = [term for term in statements if term.text not in KINDS]
         self._reader = _RuleReader(undeclared, scope, self._found)
         self.rules = self._reader.rules
+        self.format: int = self._value("format", FORMAT)
 
     def _declare(self, term: Term, comment: Comment) -> None:
         for *subject, value in self._declarations(term):
@@ -112,11 +114,13 @@ class ModelReader:
             case "confirm":
                 yield (whole(scope.count(first), "confirm", least=1),)
             case "let":
-                scope.lets[self._name(first)] = rest[0]
-                yield self._name(first), None
+                if is_number := rest[0].kind in ("number", "duration"):
+                    scope.name_number(self._name(first), rest[0])
+                else:
+                    scope.lets[self._name(first)] = rest[0]
+                yield self._name(first), is_number or None
             case "define":
-                name, example = self._head(first)
-                scope.definitions[name] = rest[0], example
+                name, scope.definitions[name] = self._definition(first, rest[0])
                 yield name, None
             case "cuts":
                 yield scope.signal(first), checked_cuts(values.numbers(rest[0], prolog))
@@ -139,13 +143,16 @@ class ModelReader:
                 varies = self._one_of(rest[2], RANGE_KINDS) == "varies"
                 yield self._name(first), checked_range(self._number(rest[0]), self._number(rest[1]), varies)
 
-    def _head(self, term: Term) -> tuple[str, str]:
-        """The name of a definition, and its variable for the example."""
-        if term.kind != "compound" and not self._prolog:
-            return self._name(term), "E"
-        if term.kind != "compound":
-            raise term.error(f"expected a name with its example, such as hot(E), not {term}")
-        return term.text, values.example(*term.checked_arguments(["E"], self._prolog))
+    def _definition(self, head: Term, body: Term) -> tuple[str, Definition]:
+        """Table text may leave the example out of the head, and then calls it E."""
+        if head.kind != "compound" and not self._prolog:
+            return self._name(head), Definition(body, "E", ())
+        if head.kind != "compound":
+            raise head.error(f"expected a name with its example, such as hot(E), not {head}")
+        first, *others = head.checked_arguments(["E"] * len(head.arguments), self._prolog)
+        if self._prolog or first.text in ("E", _subject(body)):
+            return head.text, Definition(body, values.example(first), tuple(others))
+        return head.text, Definition(body, "E", head.arguments)
 
     def _meaning(self, kind: str, subject: tuple[str], value: None, term: Term) -> tuple[Any, Term]:
         with located(term):
@@ -196,7 +203,7 @@ class ModelReader:
         regions, weighing = self.regions(known), self._weighing()
         named, holds = [each for each, _ in self._named], self._by_subject("hold")
         variables = self._value("variables") or variables_in(
-            [*conditions_of(weighing["rules"]), *named], regions
+            [*conditions_of([*weighing["rules"], *self._reader.clears]), *named], regions
         )
         self._check_names(variables, regions)
         if (every := holds.pop(_EVERY, None)) is not None:
@@ -215,6 +222,7 @@ class ModelReader:
         return weighing | {
             "variables": variables,
             "regions": regions,
+            "numbers": self._scope.numbers,
             "lets": named[: len(self._scope.lets)],
             "definitions": named[len(self._scope.lets) :],
             "optional": self._by_subject("optional"),
@@ -237,6 +245,10 @@ class ModelReader:
                 names = subject.variables if kind in ("cuts", "region") else [subject]
                 with located(term):
                     checks.check_variables([name for name in names if name is not _EVERY], variables)
+        for (name,), is_number, term in self._each("let"):
+            if is_number:
+                with located(term):
+                    checks.check_number_name(name, variables, regions)
         for let, term in self._named[: len(self._scope.lets)]:
             with located(term):
                 checks.check_let(let, variables, regions)
@@ -246,28 +258,55 @@ class ModelReader:
 
     def _weighing(self) -> dict[str, Any]:
         """The classes, rules, bias and kind of probabilities, from a table or from clauses."""
-        if self._reader.clauses or self._reader.otherwise:
-            tabular = [term for kind in ("classes", "bias", "probabilities") for *_, term in self._each(kind)]
-            clauses, otherwise, self._comments["bias"] = self._reader.ranking(tabular)
-            return ranked_parts(clauses, otherwise)
+        if self._reader.has_clauses:
+            return self._ranking()
         if self._value("classes") is None:
             line = self.rules[0][1].line if self.rules else 1
             raise ParseError("the header is missing: the word Literal, then the classes", line, 1)
         classes = tuple(map(self._label, self._value("classes")))
         probabilities = self._value("probabilities", "softmax")
         budget = checks.WeightBudget(classes, probabilities)
+        weighted = [(rule, term) for rule, term in self.rules if not isinstance(rule, Clause)]
         biases = [([weights], term) for _, weights, term in self._each("bias")]
-        for vectors, term in [*biases, *((list(rule.vectors()), term) for rule, term in self.rules)]:
+        for vectors, term in [*biases, *((list(rule.vectors()), term) for rule, term in weighted)]:
             with located(term):
                 budget.add(vectors)
         rules, bias = [rule for rule, _ in self.rules], self._value("bias")
         return {"classes": classes, "rules": rules, "bias": bias, "probabilities": probabilities}
+
+    def _ranking(self) -> dict[str, Any]:
+        reader, declared = self._reader, [self._label(each) for each in self._value("classes", ())]
+        kinds = ("bias", "probabilities") if self._prolog else ("classes", "bias", "probabilities")
+        otherwise, term = reader.remaining([term for kind in kinds for *_, term in self._each(kind)])
+        otherwise, self._comments["otherwise"] = self._label(otherwise), self._found.take(term)
+        clauses, clears = (
+            [Clause(self._label(each.label), each.condition, comment=each.comment) for each in own]
+            for own in ([each for each, _ in self.rules if isinstance(each, Clause)], reader.clears)
+        )
+        for clause, (_, place) in zip(clauses, self.rules, strict=True):
+            with located(place):
+                checks.checked_clauses([clause], clause.label, declared, None, "softmax")
+        with located(term):
+            _, classes = checks.checked_clauses(clauses, otherwise, declared, None, "softmax")
+        for clear, place in zip(clears, reader.clears.values(), strict=True):
+            with located(place):
+                check_clear(clear.label, classes, otherwise)
+            if self._scope.window is None:
+                raise place.error("clear is about the state along a log, so the model needs a window")
+        return {"classes": classes, "rules": clauses, "clears": clears, "otherwise": otherwise}
 
     def _label(self, label: Label) -> Label:
         booleans = (
             self._prolog and not self._value("labels") and set(self._value("classes")) <= {"true", "false"}
         )
         return label == "true" if booleans and label in ("true", "false") else label
+
+
+def _subject(condition: Term) -> str:
+    """The first argument of its first literal."""
+    while condition.arguments:
+        condition = condition.arguments[-1 if condition.text in QUANTIFIERS else 0]
+    return condition.text
 
 
 def _rank(term: Term) -> int:
@@ -277,47 +316,49 @@ def _rank(term: Term) -> int:
 class _RuleReader:
     """Reads the statements that are not declarations.
 
-    rules: each with its term. A clause gives one with no weights.
-    clauses: by class, in the order of their first. otherwise: the lines that name the remaining class.
+    rules: each with its term, as `clears` have. A clause's alternatives are still joined.
     """
 
     def __init__(self, statements: Sequence[Term], scope: Scope, comments: Comments) -> None:
         self._scope, self._prolog, self._comments = scope, scope.prolog, comments
         self._statements = statements
-        self.clauses: dict[Label, list[Clause]] = {}
-        self.otherwise = [term for term in statements if term.text == "otherwise"]
-        self.rules: list[tuple[Rule | Split, Term]] = []
-        for term in (each for each in statements if each.text != "otherwise"):
+        self.has_clauses = any(term.text in ("clause", "clear", "otherwise") for term in statements)
+        self.rules: list[tuple[AnyRule, Term]] = []
+        self.clears: dict[Clause, Term] = {}
+        for term in statements:
             with located(term):
-                self.rules.append((self._clause(term) if term.text == "clause" else self._rule(term), term))
+                if term.text == "clear":
+                    self.clears[self._clause(term)] = term
+                elif term.text != "otherwise":
+                    self.rules.append(
+                        (self._clause(term) if term.text == "clause" else self._rule(term), term)
+                    )
 
-    def ranking(self, tabular: Sequence[Term]) -> tuple[dict[Label, list[Clause]], Label, Comment]:
-        """The clauses, the remaining class and its comment. tabular: declarations that need a table."""
+    def remaining(self, tabular: Sequence[Term]) -> tuple[Label, Term]:
+        """The class of `otherwise`, and its line. tabular: declarations that need a table."""
         for term in [*tabular, *(each for each in self._statements if each.text in ("rule", "tree"))]:
             raise term.error(
-                "a model is either a table of weights or a list of clauses, and this one has clauses"
+                "a model is either a table of weights or a list of clauses, and this one has "
+                + ("clauses" if any(isinstance(rule, Clause) for rule, _ in self.rules) else "weights")
             )
-        if not self.clauses:
-            raise self.otherwise[0].error("there is no clause before it, such as leak :- CONDITION")
-        if not self.otherwise:
-            raise self._statements[-1].error(
-                "name the class for when no clause is true, in a line such as 'otherwise ok'"
-            )
-        for term in self.otherwise[1:]:
-            raise term.error(f"this repeats the declaration on line {self.otherwise[0].line}")
-        [term] = self.otherwise
-        label = values.label(term.arguments[0], prolog=False)
-        with located(term):
-            checked_labels(dict.fromkeys([*self.clauses, label]))
-        return self.clauses, label, self._comments.take(term)
+        lines = [term for term in self._statements if term.text == "otherwise"]
+        if not self.rules:
+            raise self._statements[0].error("there is no clause before it, such as leak :- CONDITION")
+        if not lines:
+            wanted = "a fact such as NAME_otherwise(ok)" if self._prolog else "a line such as 'otherwise ok'"
+            raise self._statements[-1].error(f"name the class for when no clause is true, in {wanted}")
+        for term in lines[1:]:
+            raise term.error(f"this repeats the declaration on line {lines[0].line}")
+        [label] = lines[0].checked_arguments(["Class"], self._prolog)
+        return values.label(label, self._prolog), lines[0]
 
-    def _clause(self, term: Term) -> Rule:
-        head, body = term.arguments
-        own = self.clauses.setdefault(values.label(head, prolog=False), [])
-        parts = body.alternatives()
-        conditions = [checked_condition(self._scope.condition(part)) for part in parts]
-        own += zip(conditions, map(self._comments.take, [term, *parts[1:]]), strict=True)
-        return Rule(Disjunction.of(conditions), ())
+    def _clause(self, term: Term) -> Clause:
+        *subject, head, body = term.checked_arguments(
+            ["E", "Class", "Condition"][not self._prolog :], self._prolog
+        )
+        example, own = values.example(*subject) if subject else "E", self._comments.take(term)
+        comment = Comment(own.above, own.beside, map(self._comments.take, body.alternatives()[1:]))
+        return Clause(values.label(head, self._prolog), self._scope.condition(body, example), comment=comment)
 
     def _rule(self, term: Term) -> Rule | Split:
         example, parts = "E", term.arguments

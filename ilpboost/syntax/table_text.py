@@ -1,4 +1,4 @@
-"""Table text, read and written. A model that was written as clauses stays so."""
+"""Table text, read and written."""
 
 import html
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,6 @@ from ilpboost.logic.conditions import Condition, checked_condition
 from ilpboost.logic.regions import Regions
 from ilpboost.model.comments import NO_COMMENT, Comment
 from ilpboost.model.model import Model, conditions_of
-from ilpboost.model.ranking import clauses_of
 from ilpboost.model.rules import Rule, Split, Weights
 from ilpboost.spelling import label_text, weight_text
 from ilpboost.syntax.comments import comment_text, commented
@@ -112,14 +111,14 @@ def table_html(model: Model) -> str:
 
 
 def _rows(model: Model) -> Iterator[Row]:
-    comments, now = Unwritten(model), None if model.window is None else model.window - 1
+    comments, now = Unwritten(model), model.now
     yield from _declarations(before_rules(model, prolog=False), comments)
     yield ""
-    if found := clauses_of(model):
-        for label, clauses in found[0].items():
-            for condition, comment in clauses:
-                yield from commented(f"{label_text(label)} :- {condition.text(now=now)}.", comment)
-        yield from commented(f"otherwise {label_text(found[1])}", comments.take("bias"))
+    if model.otherwise is not None:
+        for keyword, clauses in (("", model.clauses), ("clear ", model.clears)):
+            for clause in clauses:
+                yield from commented(f"{keyword}{clause.text(now)}.", clause.comment)
+        yield from commented(f"otherwise {label_text(model.otherwise)}", comments.take("otherwise"))
     else:
         yield from _weighted_rules(model, comments, now)
     if closing := [
@@ -149,7 +148,7 @@ def _weighted_rules(model: Model, comments: Unwritten, now: int | None) -> Itera
     yield from _commented_cells(["Literal", *map(label_text, model.classes)], comments.take("classes"))
     if (comment := comments.take("bias")) or any(model.bias):
         yield from _commented_cells(["bias", *cells(model.bias)], comment)
-    for rule in model.rules:
+    for rule in model.weighted:
         if isinstance(rule, Split):
             yield from _split_lines(rule, "", "", now)
         else:

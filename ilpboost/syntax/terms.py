@@ -31,6 +31,11 @@ class Term(NamedTuple):
         return self.kind == "operation" and self.text in operators
 
     @property
+    def is_negation(self) -> bool:
+        """Whether it is a minus sign before a term, which is read as -1 times that term."""
+        return self.is_operation("*") and self.arguments[0].text == "-1"
+
+    @property
     def is_variable(self) -> bool:
         return self.kind == "word" and (self.text[0] == "_" or self.text[0].isupper())
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import reference
 import strategies
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -64,18 +65,36 @@ def plainly_held(rules, values):
 
 def plain_changes(rules, log):
     windows = cut_out(np.hstack([np.full((len(log), rules.window - 1), np.nan), log])[None], rules.window)
-    state, count, changes = object(), 0, []
+    state, count, changes, latched = object(), 0, [], set()
+    ranking = [label for label in rules.classes if label != rules.otherwise] + [rules.otherwise]
+
+    def above(label):
+        return ranking[: ranking.index(label)]
+
+    def is_true(clauses, label, window):
+        return any(
+            reference.truth(each.condition, window, rules) > 0 for each in clauses if each.label == label
+        )
+
     for end, (verdict, is_proven) in enumerate(
         zip(rules.classify(windows), rules.is_final(windows), strict=True), 1
     ):
-        if end < rules.window and not is_proven:
+        rings = verdict != rules.normal and is_true(rules.clauses, verdict, windows[end - 1])
+        if end < rules.window and not is_proven and not rings:
             if not changes:
                 continue
             verdict = None
+        if verdict is not None:
+            holding = (each for each in above(verdict) if not is_true(rules.clears, each, windows[end - 1]))
+            verdict = next((each for each in holding if each in latched), verdict)
         count = 0 if verdict == state else count + 1
         if count == rules.confirm:
             state, count = verdict, 0
             changes.append((end, state))
+            if state is not None:
+                latched = (latched - set(above(state))) | {
+                    each.label for each in rules.clears if each.label == state
+                }
     return changes
 
 
@@ -101,8 +120,10 @@ def test_the_monitor_and_a_whole_log_follow_the_definition(model, window, confir
     expected = plain_changes(rules, filled)
     assert followed(Monitor(rules), [*start.T, outage, *end.T]) == expected
 
-    (verdicts,), _ = judge_steps([rules.scorer], filled, np.arange(values.shape[1]))
-    changes = State(confirm).follow(runs_of(verdicts))
+    (verdicts,), _, uncleared = judge_steps([rules.scorer], filled, np.arange(values.shape[1]))
+    changes = State(confirm, list(map(rules.classes.index, rules.ranking))).follow(
+        runs_of(verdicts, uncleared)
+    )
     assert [(step + 1, None if to == NO_CLASS else rules.classes[to]) for step, to in changes] == expected
 
 

@@ -32,8 +32,22 @@ always(E, valve, equals(open), now, now)       0   0.5  -0.5
     inputs=Inputs({"missing": ["-999"]}, ranges={"heat": (-1, 0.3, True), "flow": (-2, 2, True)}), normal="ok"
 )
 
+DEADBANDS = RuleSet.from_table("""
+variables spare heat flow valve
+states valve: shut open
+step 60
+window 4
+let limit = 0.5
+hot :- always(E, max(heat, flow), above(limit), now-1, now), always(E, valve, equals(shut), now, now).
+dry :- sometimes(E, flow, below(-limit), now, now).
+clear hot :- always(E, heat, below(-limit), now, now).
+clear dry :- always(E, min(heat, flow), above(limit), now, now).
+otherwise ok
+""").replace(inputs=ALARM.inputs, normal="ok")
+
 alarms = st.builds(
-    ALARM.replace,
+    RuleSet.replace,
+    st.sampled_from([ALARM, DEADBANDS]),
     confirm=st.integers(1, 7),
     window=st.integers(4, 6),
     holds=st.dictionaries(st.sampled_from(ALARM.variables), st.sampled_from([1, 2, 9, "always"])),
@@ -77,7 +91,7 @@ def watched(path, text):
 def followed(tmp_path_factory):
     """Each case with its log as `evaluate` followed it, and the rows of `watch`."""
     folder, cases = tmp_path_factory.mktemp("logs"), []
-    for rules, log in prologs.drawn(st.tuples(alarms, logs()), 24):
+    for rules, log in prologs.drawn(st.tuples(alarms, logs()), 36):
         text = log.assign(time=pd.to_datetime(log.time, unit="s"), label="ok").to_csv(index=False)
         (folder / "log.csv").write_text(text)
         rules.save(folder / "m.rules")

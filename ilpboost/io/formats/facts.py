@@ -22,7 +22,7 @@ from ilpboost.spelling import Label, atom, checked_labels, checked_name, decimal
 from ilpboost.syntax import values
 from ilpboost.syntax.comments import comment_lines
 from ilpboost.syntax.parser import parse_clause
-from ilpboost.syntax.prolog_text import ENCODING, Clause, split_clauses
+from ilpboost.syntax.prolog_text import ENCODING, ClauseText, split_clauses
 from ilpboost.syntax.terms import Term
 
 _HEAD = re.compile(r"(?:user:)?'?(series|class)'?\(")
@@ -166,7 +166,7 @@ def read_facts(text: str, options: Options) -> Dataset:
 
 
 def _fact(
-    clause: Clause, options: Options, words: dict[str, dict[str, int]]
+    clause: ClauseText, options: Options, words: dict[str, dict[str, int]]
 ) -> tuple[tuple[Term, ...], Floats | None] | None:
     """The arguments of a series/3 or class/2 fact, and the points of the former."""
     if not (head := _HEAD.match(clause.text)):
@@ -293,7 +293,7 @@ class _Branching:
             self.settled = condition
 
 
-def _loaded_clauses(text: str) -> Iterator[tuple[Clause, int | None]]:
+def _loaded_clauses(text: str) -> Iterator[tuple[ClauseText, int | None]]:
     """Each clause that Prolog would load, with the line of any `:- if` whose condition would have to run."""
     branchings: list[_Branching] = []
     for clause in split_clauses(re.sub(r"\A#!.*", "", text)):

@@ -82,7 +82,9 @@ class Forest:
         for rows, table in self._tables(values):
             for tree, unseen in zip(self.trees, self.bags.out_of(values[rows]), strict=True):
                 examples = np.flatnonzero(unseen)
-                votes[rows.start + examples] += self.rules.scorer.outcome(tree, table, examples)[0] / MILLION
+                votes[rows.start + examples] += (
+                    self.rules.scorer.weights.outcome(tree, table, examples)[0] / MILLION
+                )
         with np.errstate(invalid="ignore"):
             return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
@@ -113,7 +115,7 @@ class Forest:
         right = np.zeros(asked.shape, dtype=bool)
         for index in np.flatnonzero(asked.any(axis=1)):
             examples = np.flatnonzero(asked[index])
-            votes = self.rules.scorer.outcome(self.trees[index], table, examples)[0]
+            votes = self.rules.scorer.weights.outcome(self.trees[index], table, examples)[0]
             right[index, examples] = votes.argmax(axis=1) == targets[examples]
         return right
 

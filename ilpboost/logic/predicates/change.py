@@ -12,7 +12,7 @@ from ilpboost.logic.findings import Mark, Seen
 from ilpboost.logic.intervals import Interval
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
-from ilpboost.spelling import decimal
+from ilpboost.prose import number_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Change(Literal):
 
     def _limit(self, affirmed: bool) -> str:
         sides = ("less than", "at least") if self.amount > 0 else ("more than", "at most")
-        return f"{sides[affirmed]} {decimal(abs(self.amount))}"
+        return f"{sides[affirmed]} {number_words(self.amount if self.amount > 0 else -self.amount)}"
 
 
 class Increases(Change):

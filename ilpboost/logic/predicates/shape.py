@@ -20,7 +20,7 @@ from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track
-from ilpboost.spelling import decimal
+from ilpboost.spelling import decimal, number_text
 
 _PERFECT = 0.999999999999  # rounding must not keep an exact copy of a shape from reaching 1
 _STRETCHES_AT_ONCE = 12_000  # of all the examples together, so that the arithmetic stays in the cache
@@ -91,7 +91,7 @@ class Shape:
         return cross
 
     def text(self, prolog: bool = False) -> str:
-        return f"shape({self.width}, {list(self.values)})"
+        return f"shape({number_text(self.width)}, {list(self.values)})"
 
     @property
     def sketch(self) -> str:
@@ -113,9 +113,9 @@ class Resembles(Literal):
     def _checked(self) -> dict[str, Any]:
         if not isinstance(self.shape, Shape):
             raise ModelError(f"resembles needs a Shape, not {self.shape!r}")
-        if not 0 < finite(self.r, "R") <= 1:
+        if (r := finite(self.r, "R")) <= 0 or r > 1:
             raise ModelError(f"R is a correlation, above 0 and at most 1, not {self.r!r}")
-        return {"r": float(self.r)}
+        return {"r": r}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -11,7 +11,7 @@ from ilpboost.logic.findings import Mark, Seen
 from ilpboost.logic.intervals import Interval
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
-from ilpboost.spelling import decimal
+from ilpboost.prose import number_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,4 +52,4 @@ class Stays(Literal):
         return Mark(self.signal, seen.begin, seen.end, ((middle - half, middle + half),), tuple(extremes))
 
     def _limit(self, affirmed: bool) -> str:
-        return f"{'at most' if affirmed else 'more than'} {decimal(self.amount)}"
+        return f"{'at most' if affirmed else 'more than'} {number_words(self.amount)}"
