@@ -13,7 +13,6 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError, IlpboostError, ModelError
 from ilpboost.io.options import span
 from ilpboost.limits import MILLION
-from ilpboost.model.ranking import clauses_of
 from ilpboost.model.rules import rounded
 from ilpboost.model.state import State, judge_steps, runs_of
 from ilpboost.prose import amount_text, plain_name, table
@@ -115,7 +114,7 @@ def trade_off(settings: Sequence[Setting], before: Setting) -> list[Setting]:
 
 def _shifts(rules: RuleSet, logs: Sequence[LabelledLog], normal: int) -> list[float]:
     """From one at which half of the healthy windows are taken for faults, to one at which none is."""
-    if clauses_of(rules):  # which hold or fail, with no margin to shift
+    if rules.clauses:  # which hold or fail, with no margin to shift
         return [0.0]
     leads, healthy = [], []
     for log in logs:
