@@ -375,18 +375,21 @@ def rule_sets(draw, world):
 
 # Pairs of a rule set and its series, and triples of an empty rule set, some conditions and series.
 models = worlds().flatmap(lambda world: st.tuples(rule_sets(world), st.just(world.X)))
-questions = worlds().flatmap(
-    lambda world: st.tuples(
-        st.just(
-            RuleSet(
-                [0],
-                variables=world.variables,
-                regions=world.regions,
-                lets=world.lets,
-                definitions=world.definitions,
-            )
-        ),
-        st.lists(conditions(world), min_size=6, max_size=6),
-        st.just(world.X),
+
+
+@st.composite
+def _questions(draw):
+    world = draw(worlds())
+    asked = draw(st.lists(conditions(world), min_size=6, max_size=6))
+    rules = RuleSet(
+        [0],
+        [Rule(each, [0]) for each in asked],  # so that it declares their names
+        variables=world.variables,
+        regions=world.regions,
+        lets=world.lets,
+        definitions=world.definitions,
     )
-)
+    return rules[:0], asked, world.X
+
+
+questions = _questions()

@@ -1,7 +1,7 @@
 % resembles: some stretch of K blocks has means that correlate with a shape of K whole numbers.
 
 model__predicate(resembles(_, V, Shape, Begin, End, R), mean(V, Width), Begin, End, Kernel) :-
-    ( integer(Begin) -> true ; model__throw(type_error(integer, Begin)) ),      % so not inside somewhere
+    ( ground(Begin) -> true ; model__throw(type_error(integer, Begin)) ),      % so not inside somewhere
     ( nonvar(Shape), Shape = shape(Width, Values) -> true ; model__wrong(shape, Shape) ),
     model__float(R, Float),
     ( Float > 0, Float =< 1 -> true ; model__throw(domain_error(correlation, R)) ),

@@ -118,6 +118,7 @@ def test_costs_leave_clauses_alone_and_refit_weighs_each():
     rules = RuleSet.from_table(BEARINGS)
     assert rules.with_costs({"hot": 50}) == rules
     X = np.repeat([[85.0, 60], [60, 85], [60, 60], [120, 60]] * 5, 30).reshape(20, 2, 30)
+    X += np.random.default_rng(0).normal(size=X.shape)
     weighted = refit(rules, X, ["hot", "hot", "ok", "trip"] * 5)
     assert len(weighted) == 3 and not weighted.clauses
     assert weighted.predict(X[:4]).tolist() == ["hot", "hot", "ok", "trip"]

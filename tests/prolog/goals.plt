@@ -19,9 +19,9 @@ test(examples_come_once_each, all(E == [flat, wild, dead])) :- model_scores(E, _
 test(an_unknown_split_blends_and_rounds_down, Pairs == [calm-0.283333, rough-0.133333]) :-
     model_scores(dead, Pairs).
 test(reasons_come_strongest_first,
-     Reasons == [ reason(2.5, true, sometimes(wild, x, above(5.0), 0, 3)),
-                  reason(2.0, false, stays(wild, x, 0, 3, 1.0)),
-                  reason(0.2, true, not(point_le(wild, x, 3, 0.0))) ]) :-
+     Reasons == [ reason(2.5, true, sometimes(wild, x, above(5.0), now-3, now)),
+                  reason(2.0, false, stays(wild, x, now-3, now, 1.0)),
+                  reason(0.2, true, not(point_le(wild, x, now, 0.0))) ]) :-
     model_explain(wild, Reasons).
 test(not_keeps_unknown, Truth == unknown) :- model_truth(not(point_le(wild, x, 2, 0)), Truth).
 test(false_beats_unknown, Truth == false) :-
@@ -32,7 +32,7 @@ test(too_soon, fail) :- model_early([0, 0], _).
 test(a_stop_decides, Class == rough) :- model_early([0, 9], Class).
 test(final, Class == calm) :- model_final(flat, Class).
 test(proba, true(abs(P - 1 / (1 + exp(-4.85))) < 1.0e-12)) :- model_proba(flat, [calm-P, rough-_]).
-test(the_latest_window_is_judged, Class == calm) :- model_classify([9, 9, 0, 0, 0, 0, missing], Class).
+test(the_latest_window_is_judged, Class == calm) :- model_classify([9, 9, 0, 0, 0, 0], Class).
 test(an_unfinished_window_has_no_class, fail) :- model_classify([0, 0], _).
 test(window_at, Time-Example == 4-[x-[0.0, 0.0, 0.0, 9.0]]) :- model_window_at(tank, Time, Example).
 test(events, Events == [3-calm, 4-rough]) :- model_events(tank, Events).

@@ -223,7 +223,9 @@ def test_what_listing_prints_reads_back(swipl, tmp_path):
     prologs.run(swipl, [tmp_path / f"m{index}.pl" for index in range(len(saved))], goal, tmp_path)
     for index, rules in enumerate(saved):
         # listing groups the clauses of each predicate
-        grouped = sorted(rules, key=lambda rule: (hasattr(rule, "share"), rule.otherwise is not None))
+        grouped = sorted(
+            rules, key=lambda rule: (hasattr(rule, "share"), bool(getattr(rule, "otherwise", 0)))
+        )
         assert RuleSet.load(tmp_path / f"out{index}.pl") == rules.replace(rules=grouped)
 
 

@@ -121,7 +121,7 @@ def test_the_first_class_with_a_true_clause_wins():
     steady, falling, rising = [5, 5, 5], [5, 4, 3], [3, 4, 5]
     X = [[steady, steady], [falling, falling], [[1, 1, 1], [0, 0, 0]], [rising, steady], [steady, [NAN] * 3]]
     assert rules.classify(X).tolist() == ["normal", "leak", "leak", "blockage", None]
-    assert rules.classes == ("leak", "blockage", "normal") and len(rules) == 2
+    assert rules.classes == ("leak", "blockage", "normal") and len(rules) == 4
 
 
 def test_clauses_print_as_clauses_again_with_their_comments():

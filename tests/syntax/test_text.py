@@ -102,7 +102,7 @@ def test_a_quoted_name_is_never_a_derived_variable():
         ("hot(E) 1 1", 1, "define hot: CONDITION"),
         ("define hot: not hot(E)", 17, "refers to itself"),
         ("let y = y + 1", 9, "refers to itself"),
-        ("let y = 2", 1, "has only numbers"),
+        ("let y = 2 + 1", 1, "has only numbers"),
         ("a(E) :- stays(E, x, 0, 1, 1).", 6, "a class alone"),
         ("# a note", 1, "starts with %"),
         ("high-temp :- stays(E, x, 0, 1, 1).", 5, "goes in quotes"),
@@ -150,7 +150,7 @@ def test_a_mistake_in_a_table_gets_its_line_column_and_cause(row, column, cause)
         (":- if(current_prolog_flag(dialect, swi)). m_bias([1, 0]). :- endif.", "not part of the model m"),
         ("m_rule(E, stays(E, x*-1, 0, 1, 1), [1, 0]).", "a space before"),
         ("m_rule(E, not stays(E, x, 0, 1, 1), [1, 0]).", "write not(...)"),
-        ("m_rule(E, stays(E, x, 0, now, 1), [1, 0]).", "a position here is a number"),
+        ("m_rule(E, stays(E, x, 0, now, 1), [1, 0]).", "needs a fact such as NAME_window(60)"),
         (RUNTIME_BEGIN, "end marker is missing"),
     ],
 )
