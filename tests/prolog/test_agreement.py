@@ -206,7 +206,8 @@ def test_table_1_agrees_when_consulted(program, tmp_path):
 
 
 def test_what_listing_prints_reads_back(swipl, tmp_path):
-    saved = [rules for rules, _ in models()[:60]]
+    # listing would rename the parameters of a template
+    saved = [rules for rules, _ in models()[:60] if not any(each.parameters for each in rules.definitions)]
     saved.append(RuleSet(strategies.AWKWARD, variables=strategies.AWKWARD))
     indicators = ", ".join(f"m_{fact}" for fact in FACTS)
     for index, rules in enumerate(saved):
