@@ -28,6 +28,7 @@ from ilpboost.spelling import atom, decimal, printable
 
 _MOST_SPOILED = 20  # rows at the start; so many show that the flags are wrong, and not the rows
 _MOST_ABOVE = 100_000  # lines above the first row, counting blank ones
+_END_OF_DATE = re.compile(r"\d\d?-\d\d-\d\d[ T]")
 _FOR_FILES = re.compile(r"; (correct it|leave a blank|write )[^`';]*$")  # advice that a pipe cannot take
 
 
@@ -178,19 +179,21 @@ class _Opening:
         self.above: list[tuple[int, str]] = []  # the lines that are not rows of data
         self.header: list[str] = []  # the last line with names that a header has
         self.refusals: list[str] = []
-        self.held: tuple[LineReader, Schema] | None = None  # until the next line bears its clock out
+        self.held: tuple[LineReader, Schema] | None = None  # until the next line shows that its row was whole
 
     def add(self, lines: list[str], flaws: Flaws, is_last: bool) -> tuple[LineReader, Schema] | None:
         first = len(self.lines) + 1
         self.lines += lines
         self.flaws |= flaws
         for line, text in enumerate(lines, first):
-            if self.held and text.strip() and not _has_longer_stamp(text, *self.held):
+            if self.held and text.strip() and not _shows_tear(text, *self.held):
                 return self.held
             if text.strip() and (found := self._tried(line, text)):
-                clock, self.held = found[1].clock, found
-                is_first = found[1].roles.time == 0 and found[0].delimiter and self.options.expected.window
-                if not (is_first and clock and clock.kind in ("numbers", "daytimes")):
+                self.held = reader, schema = found
+                is_short = (
+                    schema.clock and schema.clock.kind in ("numbers", "daytimes") and schema.roles.time == 0
+                )
+                if not (self.options.expected.window and reader.delimiter and (is_short or not self.header)):
                     return found
             # Titles may hold numbers too, and a row may be spoiled, but not row upon row for one cause.
             is_stuck = (
@@ -229,7 +232,8 @@ class _Opening:
             return self._of_object(line, objects) if objects else self._of_row(row, delimiter)
         except DataError as error:
             widths = [len(trimmed(names)) for _, names in rows_of(self.header, delimiter, 1, {})]
-            if isinstance(error, OpenQuestion) and (objects or widths == [len(cells)]):
+            may_be_torn = not self.refusals and _END_OF_DATE.match(text)
+            if isinstance(error, OpenQuestion) and (objects or widths == [len(cells)]) and not may_be_torn:
                 raise DataError(printable(str(error))) from None
             self.refusals.append(str(error))
             return None
@@ -272,12 +276,17 @@ class _Opening:
         return schema
 
 
-def _has_longer_stamp(text: str, reader: LineReader, schema: Schema) -> bool:
-    """Whether a line shows that the time in the row before, such as 0:00, was only the end of a stamp."""
-    stamp = text.split(reader.delimiter)[0].strip(' "')
-    if schema.clock and schema.clock.kind == "numbers":
-        return bool(STAMP.match(stamp)) or (number(stamp) or 0) >= UNIX_TIME[0]
-    return bool(DATE.match(stamp))
+def _shows_tear(text: str, reader: LineReader, schema: Schema) -> bool:
+    """Whether a line shows that the row before had lost its front, by more cells or by a longer stamp."""
+    cells, kind = (
+        trimmed(next(rows_of([text], reader.delimiter, 1, {}))[1]),
+        schema.clock and schema.clock.kind,
+    )
+    if reader.names is None and len(cells) > reader.width and any(map(STAMP.match, cells[:2])):
+        return True
+    if kind == "numbers":
+        return bool(STAMP.match(cells[0])) or (number(cells[0]) or 0) >= UNIX_TIME[0]
+    return kind == "daytimes" and bool(DATE.match(cells[0]))
 
 
 def _paired(reader: LineReader, schema: Schema) -> tuple[LineReader, Schema]:

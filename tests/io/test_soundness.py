@@ -99,6 +99,12 @@ def test_a_reading_of_bad_quality_is_a_marked_gap(read, name, good, bad, flags, 
         assert rows.marked.tolist() == np.isnan(rows.values).tolist() == [marks]
 
 
+def test_a_log_for_a_model_may_be_bad_throughout(read, refusal):
+    text = "time,flow,valve,quality\n0,9,open,0\n60,9,open,0\n"
+    assert read(text, model=PUMP).logs[0].marked.all()
+    assert "`good=`" in refusal(text.replace(",0\n", ",100\n"), model=PUMP)
+
+
 def test_a_quality_that_is_named_after_a_sensor(read):
     data = read("time,flow,flow_quality,heat\n0,9,Good,1\n1,Timeout,Bad,2\n")
     assert_array_equal(data.X[0], [[9, nan], [1, 2]])
@@ -138,6 +144,7 @@ def test_another_unit_is_refused(read, write, form):
     for action in (
         lambda: read(gallons, model=METRIC),
         lambda: METRIC.scores(other),
+        lambda: read(litres + gallons.replace("\n0,", "\n120,").replace("\n60,", "\n180,"), states="valve"),
         lambda: Dataset.concat([data, other]),
         lambda: read_dataset([write(litres, "a.csv"), write(gallons, "b.csv")], states="valve"),
         lambda: Stream(METRIC).read_bytes(gallons.encode()),

@@ -425,6 +425,7 @@ def test_memory_does_not_grow_with_the_rows():
         f"time;heat;flow\n{C};4;3,5",
         "time\theat\tflow\n17.03.2025 10:02\t4\t3,5",
         f"{C}Z,3.5,4",
+        f"{B},1,2heat;time;flow\n4;{C};3,5",
         f"Error, no reply, retrying\n{C},3.5,4",
     ],
 )
@@ -446,13 +447,21 @@ def test_stamps_that_lose_their_offset_keep_the_last_one():
     assert np.diff(seconds).tolist() == [60, 60]
 
 
-@pytest.mark.parametrize("torn", ["0:00", "00", "10:00:00"])
+@pytest.mark.parametrize("torn", ["0:00", "00", "10:00:00", "25-03-17 10:00:00"])
 def test_a_first_row_that_is_torn_at_its_front(torn):
     text = f"{HEADER}{torn},1,2\n{B},3,4\n{C},5,6\n"
     for cuts in ((), range(len(text))):
         rows, bad = streamed(text, cuts=cuts)
         assert rows[0].tolist() == [3, 5]
         assert [message.endswith("so this row is not used") for _, message in bad] == [True]
+
+
+def test_a_first_row_that_lost_its_time_with_no_header():
+    assert streamed(f"1,2,0\n{B},3,4,0\n{C},5,6,0\n")[0][0].tolist() == [3, 5]
+
+
+def test_a_header_that_runs_on_from_an_id():
+    assert streamed(f"id,{HEADER}p,{A},1,2\np,id,time,heat,flow\np,{B},4,3\n")[0][0].tolist() == [1, 3]
 
 
 def test_a_column_that_a_later_frame_lacks_is_a_gap():

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ilpboost.arrays import Array
-from ilpboost.data.matching import are_alike
+from ilpboost.data.matching import are_alike, common_units
 from ilpboost.errors import DataError
 from ilpboost.io.cells import (
     GAPS,
@@ -69,6 +69,11 @@ def read_delimited(text: str, options: Options, flaws: Flaws | None = None) -> T
     def rows() -> Iterator[Row]:
         return (row for row in filled_rows(body, delimiter, first, flaws) if row[1] not in heading)
 
+    for line, below in enumerate(body[1:] if heading.units and flaws is None else (), first + 1):
+        if body[line - first - 1].lstrip(BOM) == lines[heading.rows[0][0] - 1]:  # files that were joined
+            cells = trimmed(next(rows_of([below], delimiter, line, {}))[1])
+            later = {} if any(map(is_value, cells)) else units_in(heading.names or [], cells)
+            common_units({"the first row of units": heading.units, f"line {line}": later})
     # Most files cannot hold a doubtful number, and need no search for one.
     may_show = (_QUOTED_COMMA if delimiter == "," else _COMMA).search(text) or (
         delimiter == ";" and "." in text
@@ -331,16 +336,13 @@ class LineReader:
         names = {
             case(name) for name in self.names or () if name for case in (str, str.lower, str.upper, str.title)
         }
+        endings = tuple(names)
         while start < first + len(lines):  # once for each delimiter in turn
             delimiter = self.later.delimiter if self.later else self.delimiter
             for line, cells in rows_of(islice(lines, start - first, None), delimiter, start, flaws):
-                if (
-                    len(cells) == width
-                    and cells[probe][:1].isdigit()
-                    and not self.later
-                    and names.isdisjoint(cells)
-                ):
-                    yield line, cells  # as most rows are
+                is_usual = len(cells) == width and cells[probe][:1].isdigit() and not self.later
+                if is_usual and names.isdisjoint(cells) and not cells[-1].endswith(endings):
+                    yield line, cells
                 elif not self._heads(line, lines[line - first], trimmed(cells), flaws, notes):
                     yield line, self._fitted(line, cells, flaws, lost)
                 elif delimiter != (self.later.delimiter if self.later else self.delimiter):
@@ -351,6 +353,10 @@ class LineReader:
         later, old = self.later, self.names or []
         if later and len(cells) == self.width > len(later.names) and later.names == old[: len(later.names)]:
             later = None  # it had only lost its end
+        if later and self.keys.get(0) == "id" and later.names[1:2] == old[:1] and later.names[0] not in old:
+            cells = (
+                ["", *cells] if len(cells) == len(later.names) - 1 else cells
+            )  # it ran on from a torn row's id
         width = len(later.names) if later else self.width
         is_short = later and any(rank(name, "remark") is None for name in later.names[len(cells) :])
         if is_short or any(map(str.strip, cells[width:])):

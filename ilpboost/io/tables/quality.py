@@ -17,6 +17,7 @@ _GOOD = re.compile(r"good.*|ok|true|valid", re.IGNORECASE)
 _BAD = re.compile(r"(bad|uncertain|questionable).*|false|invalid", re.IGNORECASE)
 _OPC_GOOD, _OPC_BAD = range(192, 220), (*range(36), *range(64, 92))
 _OPC_UA_BAD = 2**30  # and above
+_FEW = 10  # codes; a sensor that is called quality has more values
 
 
 def sensor_of(name: str, names: Sequence[str]) -> str | None:
@@ -75,17 +76,17 @@ def find_quality(
         words, name = [word for word in table.coded(column)[0] if word], table.name(column)
         verdicts = {word: _verdict(word, name) for word in words}
         codes = [verdicts[word] for word in words if number(word) is not None]
-        # On their own, the low codes of OPC may as well be a scale on which 0 or 1 is good.
-        is_plain = None not in codes and (True in verdicts.values() or "valid" in key(name) or not codes)
-        if options.is_stream:  # whose first rows may all be bad
-            says_so = is_plain or (None not in codes and "1" not in words)
-        else:
-            says_so = is_plain and any(verdict is not None for verdict in verdicts.values())
+        # On their own, the low codes of OPC may as well be a scale on which 0 or 1 is good. But a model
+        # would have recorded that, and its data, or the first rows of a stream, may all be bad.
+        may_be_all_bad = "valid" in key(name) or not codes or (options.expected and "1" not in words)
+        is_known = options.is_stream or any(verdict is not None for verdict in verdicts.values())
+        says_so = None not in codes and is_known and (True in verdicts.values() or may_be_all_bad)
+        are_few_codes = options.expected and len(words) <= _FEW and all(map(str.isdigit, words))
         if says_so or options.good:
             found.append(column)
         elif is_tall and len(words) == 1 and not options.expected:  # what all rows of training have
             found, good = [*found, column], tuple(words)
-        elif column in chosen or (words and (is_tall or not codes)) or (options.is_stream and "1" in words):
+        elif column in chosen or (words and (is_tall or not codes or are_few_codes)):
             raise OpenQuestion(
                 f"{table.title(column)} may say whether readings are good; give each value that means good "
                 f"with `good=`, such as {shown(next(iter(words), ''))} if that does, or pass "
