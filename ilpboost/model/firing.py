@@ -1,6 +1,8 @@
 """Which clauses are true of one example, with the worst of each class first."""
 
 import math
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,16 +14,18 @@ from ilpboost.logic.signals import Absolute, Let, Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
 
+TALLY = r"(; )?right on [\d,]+ and wrong on [\d,]+ in training"  # in the comment of a learned clause
+_MOST_NAMED = 3  # clauses in a note
 
-def true_clauses(model: Model, window: Floats) -> list[int]:
+
+def true_clauses(model: Model, window: Floats, among: Sequence[int] | None = None) -> list[int]:
     """Indices into `model.clauses`, by class, and within a class by how far a limit is broken.
 
-    window: one aligned example, (n_variables, n_points).
+    window: one aligned example, (n_variables, n_points). among: the only clauses to try.
     """
-    columns = {name: row for row, name in enumerate(model.variables)}
-    example = Example(window, columns, model.regions, Timeline(window.shape[1]))
-    places = {}
-    for index, clause in enumerate(model.clauses):
+    example, places = _example(model, window), {}
+    for index in range(len(model.clauses)) if among is None else among:
+        clause = model.clauses[index]
         if example.truth(clause.condition) > 0:
             found = (each for each in clause.condition.findings(example) if each.decisive)
             places[index] = model.classes.index(clause.label), -max(_excess(each, example) for each in found)
@@ -31,7 +35,33 @@ def true_clauses(model: Model, window: Floats) -> list[int]:
 def clause_title(model: Model, index: int) -> str:
     """Such as "clause 3 (flow follows speed)". One with no comment has its text in the brackets."""
     clause = model.clauses[index]
-    return f"clause {index + 1} ({clause.comment.text or clause.condition.text(now=model.now)})"
+    return f"clause {index + 1} ({_remark(model, index) or clause.condition.text(now=model.now)})"
+
+
+def alarm_note(model: Model, true: Sequence[int], window: Floats | None) -> str:
+    """A few true clauses. Given their window, which is slower, they are the worst, with their facts."""
+    if window is None:
+        parts = [clause_title(model, index) for index in true[:_MOST_NAMED]]
+    else:
+        example, parts = _example(model, window), []
+        for index in (true_clauses(model, window, true) if true[1:] else true)[:_MOST_NAMED]:
+            facts = (
+                each.sentence for each in model.clauses[index].condition.findings(example) if each.decisive
+            )
+            title = clause_title(model, index) if _remark(model, index) else f"clause {index + 1}"
+            parts.append(f"{title}: {', and '.join(facts)}")
+    return "; ".join(parts + [f"and {len(true) - _MOST_NAMED} more"] * (len(true) > _MOST_NAMED))
+
+
+def _remark(model: Model, index: int) -> str:
+    """A clause's comment, without its figures from training, which say nothing of what it tests."""
+    return re.sub(TALLY, "", model.clauses[index].comment.text).strip()
+
+
+def _example(model: Model, window: Floats) -> Example:
+    seconds = None if model.inputs.time_unit else model.step
+    timeline = Timeline(window.shape[1], model.now, seconds, past=True)
+    return Example(window, {name: row for row, name in enumerate(model.variables)}, model.regions, timeline)
 
 
 def _excess(finding: Finding, example: Example) -> float:

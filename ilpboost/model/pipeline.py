@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Array, Bools, Floats, Ints, grown
+from ilpboost.arrays import Array, Bools, Floats, Ints, Truths, grown
 from ilpboost.data.logs import held
 from ilpboost.limits import ALWAYS
 from ilpboost.model import stopping
 from ilpboost.model.evidence import OddReadings
+from ilpboost.model.firing import alarm_note
 from ilpboost.model.model import Model
 from ilpboost.model.notes import notes_on, odd_notes
 from ilpboost.model.scoring import Judgement, Observed, Scorer
@@ -150,6 +151,13 @@ class Pipeline(Follower):
         self._are_odd = np.zeros(0, dtype=bool)
         self._states: dict[int, State] = {}
         self._ranking = [model.classes.index(label) for label in model.ranking]
+        self._clause_rows = np.array(
+            [self._scorer.row_of[each.condition] for each in model.clauses], dtype=int
+        )
+        self._raised = np.array([model.classes.index(each.label) for each in model.clauses])
+        quiet = model.otherwise if model.normal is None else model.normal
+        self._alarms = {model.classes.index(each.label) for each in model.clauses if each.label != quiet}
+        self._titles = lru_cache(maxsize=64)(lambda true: alarm_note(model, true, None))
 
     def start(self, machine: int) -> None:
         super().start(machine)
@@ -167,13 +175,13 @@ class Pipeline(Follower):
         verdicts = verdicts_of(judgement, opening)
         self.n_points[rows] += n_steps
 
-        told: dict[int, int] = {}  # the state at each window that is news
+        told: dict[int, tuple[int, bool]] = {}  # at each window that is news: the state, and if it is new
         uncleared = self._scorer.uncleared(observed.table) if self._ranking else None
         for row, machine in enumerate(machines):
             own = slice(row, None, len(machines))
             runs = runs_of(verdicts[own], None if uncleared is None else uncleared[:, own])
-            for step, state in self._news(machine, runs, n_steps, before[row]):
-                told[step * len(machines) + row] = state
+            for step, state, is_new in self._news(machine, runs, n_steps, before[row]):
+                told[step * len(machines) + row] = state, is_new
         if not told and self.warnings is None:
             return []
 
@@ -190,12 +198,15 @@ class Pipeline(Follower):
                 self.warnings += [News(machine, Status(None, False, n_points), note)] * (example not in told)
         places = {example: place(example) for example in told}
         notes = self._notes(observed, judgement, places) if told else []
-        return [
-            News(machine, self._status(state, n_points), self._note(note, state, verdicts[example]))
-            for (example, state), (machine, n_points, _), note in zip(
-                told.items(), places.values(), notes, strict=True
+        news = []
+        for (example, (state, is_new)), note in zip(told.items(), notes, strict=True):
+            (machine, n_points, _), (step, row) = places[example], divmod(example, len(machines))
+            window = points[row, :, step : step + self._window] if is_new else None
+            rang = self._rang(state, observed.table, example, window)
+            news.append(
+                News(machine, self._status(state, n_points), self._note(rang, note, state, verdicts[example]))
             )
-        ]
+        return news
 
     def _held(self, rows: slice | Ints, values: Floats) -> tuple[Floats, Ints]:
         """The points of all the new windows, and the ages at each step, or at one if they are all 0."""
@@ -214,17 +225,19 @@ class Pipeline(Follower):
             return None
         return np.asarray(np.add.outer(np.arange(n_steps), before) < self._window - 1).ravel()
 
-    def _news(self, machine: int, verdicts: Runs, n_steps: int, before: int) -> list[tuple[int, int]]:
-        """The steps that are news, each with the state there."""
+    def _news(self, machine: int, verdicts: Runs, n_steps: int, before: int) -> list[tuple[int, int, bool]]:
+        """The steps that are news, each with the state there, and whether that is more than a repeat."""
         state = self._states[machine]
         standing, changes = state.current, state.follow(verdicts)
         asked = max(self.asked.get(machine, _FOREVER) - before, 0)
         if not self._every and asked >= n_steps:
-            return changes
-        self.asked.pop(machine, None)
+            return [(*change, True) for change in changes]
+        if asked < n_steps:
+            del self.asked[machine]
         firsts, states = [step for step, _ in changes], [standing, *(each for _, each in changes)]
-        steps = range(n_steps) if self._every else sorted({*firsts, asked})
-        found = [(step, states[bisect_right(firsts, step)]) for step in steps]
+        new = {*firsts, asked}
+        steps = range(n_steps) if self._every else sorted(new)
+        found = [(step, states[bisect_right(firsts, step)], step in new) for step in steps]
         return [each for each in found if self._every or each[1] != NO_VERDICT]
 
     def skip(self, machine: int, n_steps: int) -> list[News]:
@@ -235,10 +248,13 @@ class Pipeline(Follower):
             blanks = np.full((1, len(standing), min(alike, self._window)), np.nan)
             news += self.follow([machine], blanks)
             if (rest := alike - self._window) > 0:  # from here on, each window is like the last
-                latest, note = self._latest(machine)
+                latest, table, note = self._latest(machine)
                 for step, state in self._states[machine].follow(latest._replace(lengths=[rest])):
                     n_points = int(self.n_points[machine]) + step + 1
-                    news.append(News(machine, self._status(state, n_points), note))
+                    rang = self._rang(state, table, 0, self._windows[machine])
+                    news.append(
+                        News(machine, self._status(state, n_points), self._note(rang, note, state, state))
+                    )
                 self.n_points[machine] += rest
                 self._ages[machine] += rest
         return news
@@ -250,20 +266,31 @@ class Pipeline(Follower):
         return np.array(self._windows[machine])
 
     def note(self, machine: int) -> str:
-        latest, note = self._latest(machine)
-        return self._note(note, self._states[machine].current, latest.values[0])
+        (latest, table, note), state = self._latest(machine), self._states[machine].current
+        return self._note(self._rang(state, table, 0, self._windows[machine]), note, state, latest.values[0])
 
-    def _latest(self, machine: int) -> tuple[Runs, str]:
+    def _latest(self, machine: int) -> tuple[Runs, Truths, str]:
         n_points, observed = int(self.n_points[machine]), self._scorer.observe(self._windows[machine, None])
         opening = self._opening([n_points - 1], 1)
         judgement = self._scorer.judge_in_log(observed, opening)
         [note] = self._notes(observed, judgement, {0: (machine, n_points, self._ages[machine])})
-        return runs_of(verdicts_of(judgement, opening), self._scorer.uncleared(observed.table)), note
+        return (
+            runs_of(verdicts_of(judgement, opening), self._scorer.uncleared(observed.table)),
+            observed.table,
+            note,
+        )
 
     def _status(self, state: int, n_points: int) -> Status:
         return Status(self.model.classes[state] if state >= 0 else None, state >= 0, n_points)
 
-    def _note(self, note: str, state: int, verdict: int) -> str:
+    def _rang(self, state: int, table: Truths, example: int, window: Floats | None) -> str:
+        """The true clauses of a state that is an alarm."""
+        if state not in self._alarms:
+            return ""
+        true = np.flatnonzero((table[self._clause_rows, example] > 0) & (self._raised == state)).tolist()
+        return self._titles(tuple(true)) if window is None else alarm_note(self.model, true, window)
+
+    def _note(self, rang: str, note: str, state: int, verdict: int) -> str:
         """With the reason, where the state lags behind the verdict."""
         lag = "the class is not confirmed yet" * int(state < 0 <= verdict)
         has_deadband = state >= 0 and any(
@@ -271,7 +298,7 @@ class Pipeline(Follower):
         )
         if has_deadband and verdict >= 0 and (verdict > state or verdict not in self._ranking):
             lag = f"{self.model.classes[state]} has not cleared yet"
-        return "; ".join(filter(None, [lag, note]))
+        return "; ".join(filter(None, [lag, rang, note]))
 
 
 class Prefixes(Follower):

@@ -88,13 +88,16 @@ class Scorer:
                 table = table[:, coverage.rows]
             yield slice(start, stop), Observed(table, coverage)
 
-    def judge(self, examples: Floats | Observed, unfinished: bool = False) -> Judgement:
+    def judge(
+        self, examples: Floats | Observed, unfinished: bool = False, scored: tuple[Ints, Ints] | None = None
+    ) -> Judgement:
         """The scores, and whether the evidence is enough for a class.
 
         unfinished: whether these are the beginnings of series, of which no whole window is expected.
+        scored: what `scores` gives for them, if that is known already.
         """
         table, coverage = observed = examples if isinstance(examples, Observed) else self.observe(examples)
-        scores, n_decided = self.scores(table)
+        scores, n_decided = scored or self.scores(table)
         classified, lacking = n_decided > 0, np.zeros((len(scores), len(self._columns)), dtype=bool)
         if np.count_nonzero(table) < table.size:
             doubtful = np.flatnonzero(~table.all(axis=0))
@@ -124,9 +127,11 @@ class Scorer:
         lost = rows[~self.decision.holds_out(winners[rows], table, unsettled)]
         judgement.classified[lost], judgement.lacking[lost] = False, suspect[lost]
 
-    def judge_in_log(self, windows: Observed, opening: Bools | None) -> Judgement:
+    def judge_in_log(
+        self, windows: Observed, opening: Bools | None, scored: tuple[Ints, Ints] | None = None
+    ) -> Judgement:
         """A window that is `opening`, and so starts before its log, has a class only if that is proven."""
-        judgement = self.judge(windows)
+        judgement = self.judge(windows, scored=scored)
         if opening is not None and opening.any():
             table, winners = windows.table[:, opening], judgement.scores[opening].argmax(axis=1)
             judgement.classified[opening] &= self.decision.stands(winners, table, table == 0)

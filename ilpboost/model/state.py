@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Bools, Floats, Ints
+from ilpboost.model.rules import millionths
 from ilpboost.model.scoring import Judgement, Scorer
 
 NO_CLASS = -1
@@ -103,18 +104,21 @@ class Judged(NamedTuple):
 def judge_steps(scorers: Sequence[Scorer], values: Floats, steps: Ints) -> Judged:
     """Judge the windows that end at some rising steps of the held values (n_variables, n_points) of a log.
 
-    The scorers differ only in their bias, so each literal is worked out once for all of them.
+    The scorers differ only in their bias, so the literals and the sums are worked out once for all.
     """
     window, n_classes = scorers[0].model.window or 1, len(scorers[0].model.classes)
     verdicts = np.empty((len(scorers), len(steps)), dtype=np.min_scalar_type(-n_classes - 1))
     scores = np.empty((len(steps), n_classes), dtype=np.int64)
     uncleared = np.empty((len(scorers[0].model.ranking), len(steps)), dtype=bool)
+    biases = [millionths(scorer.model.bias) for scorer in scorers]
     for rows, observed in scorers[0].along(opened(values, window), steps):
         uncleared[:, rows] = scorers[0].uncleared(observed.table)
         opening = steps[rows] < window - 1
-        for own, scorer in zip(verdicts[::-1], scorers[::-1], strict=True):
-            judgement = scorer.judge_in_log(observed, opening)
-            own[rows], scores[rows] = verdicts_of(judgement, opening), judgement.scores
+        first, n_decided = scorers[0].scores(observed.table)
+        scores[rows] = first
+        for own, scorer, bias in zip(verdicts, scorers, biases, strict=True):
+            judgement = scorer.judge_in_log(observed, opening, (first + (bias - biases[0]), n_decided))
+            own[rows] = verdicts_of(judgement, opening)
     return Judged(verdicts, scores, uncleared)
 
 

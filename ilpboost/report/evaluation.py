@@ -22,6 +22,7 @@ from ilpboost.report.caveats import caveats_of
 from ilpboost.report.events import labelled_logs, whole_logs
 from ilpboost.report.metrics import Comparison, Evaluation, summarise
 from ilpboost.report.replay import Outcomes, outcomes_of, replay
+from ilpboost.report.ringing import rang_in_examples, rang_in_logs
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 
@@ -43,12 +44,13 @@ def evaluate(model: Any, X: Any, y: Any = None) -> Evaluation:
     labels = labels_of(X, y)
     if logs := labelled_logs(rules, X) if rules.window and whole_logs(X, y) else []:
         parts, events = replay([rules], logs)
-        classes = logs[0].classes
+        classes, clauses = logs[0].classes, rang_in_logs(rules, events.logs) if events else []
     else:
         classes = classes_with(rules.classes, labels)
         parts, events = [outcomes_of(rules, X, indices_of(labels, classes), classes)], None
+        clauses = rang_in_examples(rules, X, parts[0])
     caveats = caveats_of(rules, X, logs)
-    return summarise(parts, classes, classes[len(rules.classes) :], events, caveats=caveats)
+    return summarise(parts, classes, classes[len(rules.classes) :], events, caveats=caveats, clauses=clauses)
 
 
 def cross_validate(
@@ -165,6 +167,10 @@ def _on_logs(
     """Each step is judged by the model that was not shown the windows on either side of it."""
     first = models[0].replace(normal=normal, confirm=confirm or models[0].confirm)
     logs, places = labelled_logs(first, data), data.layout.places
+    normal = None if logs[0].normal is None else logs[0].classes[logs[0].normal]
+    models = [
+        each.replace(normal=normal if normal in each.classes else None) for each in (first, *models[1:])
+    ]
     assert places is not None and first.window is not None
     fold_of = np.full(len(data), -1)
     for fold, (_, test) in enumerate(splits):
@@ -177,7 +183,7 @@ def _on_logs(
         neighbours = np.searchsorted(ends, steps, side="right") - 1, np.searchsorted(ends, steps)
         before, after = (fold_of[rows].take(each, mode="clip") for each in neighbours)
         judges.append(np.where(before == after, before, -1))
-    parts, events = replay([first, *models[1:]], logs, judges)
+    parts, events = replay(models, logs, judges)
     return summarise(
         parts, logs[0].classes, logs[0].classes[len(first.classes) :], events, splits.description
     )

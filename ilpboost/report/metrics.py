@@ -15,6 +15,7 @@ from ilpboost.prose import NO_CLASS_HEADING, counted, figure_text, plain_name, t
 from ilpboost.report.caveats import Caveats
 from ilpboost.report.events import Events, share_text
 from ilpboost.report.replay import TENTHS, Outcomes
+from ilpboost.report.ringing import ClauseFigures, clause_rows, clause_table
 from ilpboost.spelling import Label
 
 _WIDEST_HEADINGS = 80  # past this, the confusion matrix numbers its columns
@@ -86,6 +87,7 @@ class Evaluation:
         events: For a model of windows on logs, its faults and alarms, if a class is known to be normal.
         of_logs: Whether whole logs were judged. Each step's window is then an example.
         caveats: What may make these figures mislead. Cross-validation has none.
+        clauses: For a list of clauses, the figures of each that rang. Cross-validation has none.
         fold_accuracies: Empty unless this comes from cross-validation.
         folds: One line on how the folds were made.
     """
@@ -102,6 +104,7 @@ class Evaluation:
     caveats: Caveats
     fold_accuracies: tuple[float, ...]
     folds: str | None
+    clauses: tuple[ClauseFigures, ...] = ()
 
     @property
     def noun(self) -> str:
@@ -146,6 +149,7 @@ class Evaluation:
             "early": self.early and asdict(self.early),
             "events": self.events and self.events.to_dict(),
             "caveats": self.caveats.to_dict(),
+            "clauses": [asdict(each) for each in self.clauses],
             "fold_accuracies": list(self.fold_accuracies),
             "folds": self.folds,
         }
@@ -182,9 +186,14 @@ class Evaluation:
         if unknown := ", ".join(map(plain_name, self.unknown_classes)):
             yield f"Labels that the model does not know, counted as wrong: {unknown}"
 
+    def clause_rows(self) -> list[list[str]]:
+        return clause_rows(self.clauses, bool(self.events))
+
     def __repr__(self) -> str:
-        sections = [self.events, "\n".join(self.summary()), _confusion(self), _per_class(self)]
-        sections.append(_by_share_seen(self) if self.by_share_seen else None)
+        summary, rang = "\n".join(self.summary()), clause_table(self.clauses, bool(self.events))
+        sections = [self.events, rang, summary] if self.events else [summary, rang]
+        sections += [_confusion(self), _per_class(self)]
+        sections.append(_by_share_seen(self) if self.by_share_seen else "")
         sections.append(self.caveats.table())
         headline, rest = "\n\n".join(map(str, filter(None, sections))).split("\n", 1)
         return "\n".join([headline, *(f"Caveat: {line}" for line in self.warnings()), rest])
@@ -213,6 +222,7 @@ def summarise(
     events: Events | None = None,
     folds: str | None = None,
     caveats: Caveats | None = None,
+    clauses: Sequence[ClauseFigures] = (),
 ) -> Evaluation:
     """Judge the examples of all the parts together. With a description of `folds`, each part is one."""
     actual, predicted, probabilities = (
@@ -237,6 +247,7 @@ def summarise(
         caveats=caveats or Caveats(),
         fold_accuracies=tuple(float(np.mean(part.actual == part.predicted)) for part in parts if folds),
         folds=folds,
+        clauses=tuple(clauses),
     )
 
 

@@ -336,3 +336,9 @@ def test_tuning_leaves_clauses_as_clauses():
 def test_tuning_refuses(rules, labels, budget, message):
     with pytest.raises(IlpboostError, match=message):
         tune(rules, drawn((labels, labels)), budget)
+
+
+def test_every_fold_has_the_normal_class_and_so_doubts_an_all_clear():
+    data = windows([noisy(seed) for seed in range(3)], window=5)
+    result = cross_validate(LiteralTreeClassifier(), data, folds=3, normal="hot")
+    assert [log.rules.normal for log in result.events.logs] == ["hot"] * 3
