@@ -23,6 +23,7 @@ from .learn.transformer import LiteralTransformer as LiteralTransformer
 from .learn.trees.forest import LiteralForestClassifier as LiteralForestClassifier
 from .learn.trees.tree import LiteralTreeClassifier as LiteralTreeClassifier
 from .live.fleet import Fleet as Fleet
+from .live.monitor import Monitor as Monitor
 from .logic.conditions import Conjunction as Conjunction
 from .logic.conditions import Disjunction as Disjunction
 from .logic.definitions import Defined as Defined
@@ -58,7 +59,6 @@ from .logic.signals import Let as Let
 from .logic.signals import Max as Max
 from .logic.signals import Min as Min
 from .logic.signals import Variable as Variable
-from .model.monitor import Monitor as Monitor
 from .model.rules import Clause as Clause
 from .model.rules import Rule as Rule
 from .model.rules import Split as Split

@@ -115,6 +115,10 @@ class RuleSet(Model):
         """
         return explain(self.scorer, series)
 
+    def why_not(self, series: Any, label: Label) -> Explanation:
+        """Why one example did not get that class."""
+        return self.explain(series).why_not(label)
+
     def describe(self, label: Label | None = None, strongest: int = 5, width: int = 100) -> str:
         """The model in sentences: for each class, the strongest signs of it.
 

@@ -69,7 +69,7 @@ model__formula(Condition, E, Scope, Formula, Tasks, Tail) :-
         model__valued(Begin-End, From-To),
         model__interval(fixed, From, To, at(First), Size),
         Last is First + Size - 1,
-        Formula = leaf(Truth, Variables),
+        Formula = sought(X, First, Last, leaf(Truth, Variables)),
         Tasks = [search(X, First, Last, Truth)|Inner],
         model__formula(A, E, inside(T), X, Inner, Tail),
         findall(Variable, ( model__leaf(X, leaf(_, Read)), model__member(Variable, Read) ), Variables)
@@ -118,12 +118,14 @@ model__offset(Position, T, Offset) :-
     ).
 
 model__leaf(leaf(Truth, Variables), leaf(Truth, Variables)).
+model__leaf(sought(_, _, _, Leaf), Leaf).
 model__leaf(negated(X), Leaf) :- model__leaf(X, Leaf).
 model__leaf(both(X, Y), Leaf) :- ( model__leaf(X, Leaf) ; model__leaf(Y, Leaf) ).
 model__leaf(either(X, Y), Leaf) :- ( model__leaf(X, Leaf) ; model__leaf(Y, Leaf) ).
 
 %!  model__value(+Formula, -Truth) is det.
 model__value(leaf(Truth, _), Truth).
+model__value(sought(_, _, _, leaf(Truth, _)), Truth).
 model__value(negated(X), Truth) :-
     model__value(X, Affirmed),
     model__opposite(Affirmed, Truth).

@@ -72,6 +72,7 @@ model__blinded(split(_, X, Share, Then0, Else0), Suspects, split(_, Y, Share, Th
 model__blinded(clause(Number, _, X), Suspects, clause(Number, _, Y)) :- model__blinded(X, Suspects, Y).
 model__blinded(leaf(Truth0, Read), Suspects, leaf(Truth, Read)) :-
     ( model__share(Read, Suspects) -> Truth = unknown ; Truth = Truth0 ).
+model__blinded(sought(_, _, _, X), Suspects, Y) :- model__blinded(X, Suspects, Y).
 model__blinded(negated(X), Suspects, negated(Y)) :- model__blinded(X, Suspects, Y).
 model__blinded(both(A, B), Suspects, both(X, Y)) :- model__blinded(A, Suspects, X), model__blinded(B, Suspects, Y).
 model__blinded(either(A, B), Suspects, either(X, Y)) :- model__blinded(both(A, B), Suspects, both(X, Y)).

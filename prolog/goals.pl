@@ -39,6 +39,28 @@ model_explain(Example, Reasons) :-
     model__public(model_explain/2, model__ask(Home, Example, model__reasons, Found)),
     model__about(Found, Example, Reasons).
 
+%!  model_why(?Example, -Why) is nondet.
+%   True if Why has clause(Number, Class, Truth, Facts) for each true clause, or if there is none, for each clause
+%   of another class. For weights it has rule(Margin, Facts) for each rule that favours the winner over the
+%   runner-up, strongest first. With no class it is [no_class(Variables)].
+model_why(Example, Why) :-
+    model__caller(Home),
+    model__public(model_why/2, model__ask(Home, Example, model__why(any), Found)),
+    model__about_name(Found, Example, Why).
+
+%!  model_why_not(?Example, +Class, -Why) is nondet.
+%   The same, for why the class is not Class. It fails if that is the class.
+model_why_not(Example, Class, Why) :-
+    model__caller(Home),
+    model__public(model_why_not/3, model__ask_against(Home, Example, Class, Found)),
+    model__about_name(Found, Example, Why).
+
+model__ask_against(Home, Example, Class, Found) :-
+    model__program(Program),
+    Program = program(Classes, _, _, _, _),
+    ( var(Class) -> model__throw(instantiation_error) ; model__class_number(Classes, Class, Rival) ),
+    model__answer(Program, Home, Example, model__why(Rival), Found).
+
 model__ask_class(Home, Example, Question, Class) :-
     model__program(Program),
     Program = program(Classes, _, _, _, _),

@@ -13,19 +13,20 @@ model__reasons(Program, Series, Reasons) :-
             Reasons).
 model__reasons(Program, Series, Reasons) :-
     model__verdict(Program, Series, class(Winner, RunnerUp, _)),
-    Program = program(_, _, Rules, _, _),
     findall(Key-(E-reason(Margin, Truth, Condition)),
-            ( model__member(E-Node, Rules),
-              model__outcome(Node, Weights, _),
-              model__nth(Winner, Weights, For),
-              model__nth(RunnerUp, Weights, Against),
-              For > Against,
-              Key is float(Against - For),
-              Margin is (For - Against) / 1000000.0,
-              model__grounds(Node, Truth, Condition)
-            ),
+            ( model__favours(Program, Winner, RunnerUp, E-Node, Key, Margin), model__grounds(Node, Truth, Condition) ),
             Unsorted),
     model__by_key(Unsorted, Reasons).
+
+% True for each rule that adds Margin to the winner's lead over a rival. Key sorts the strongest first.
+model__favours(program(_, _, Rules, _, _), Winner, Rival, E-Node, Key, Margin) :-
+    model__member(E-Node, Rules),
+    model__outcome(Node, Weights, _),
+    model__nth(Winner, Weights, For),
+    model__nth(Rival, Weights, Against),
+    For > Against,
+    Key is float(Against - For),
+    Margin is (For - Against) / 1000000.0.
 
 model__grounds(rule(Condition, Formula, _, _), Truth, Condition) :-
     model__value(Formula, Truth).

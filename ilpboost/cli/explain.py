@@ -3,6 +3,7 @@
 import click
 
 from ilpboost.cli.shared.data_options import Reading, data_options
+from ilpboost.cli.shared.model_options import class_named
 from ilpboost.cli.shared.picking import pick_example, pick_window
 from ilpboost.cli.shared.terminal import json_option, json_text, picture_option, text_width, top_option
 from ilpboost.errors import naming
@@ -27,6 +28,7 @@ from ilpboost.ruleset import RuleSet
     metavar="N",
     help="Explain the row that watch writes for DATA after N points.",
 )
+@click.option("--why-not", metavar="CLASS", help="Say why the class is not this one.")
 @top_option("Reasons to spell out.")
 @json_option
 @picture_option("--plot", "the example with its deciding literals")
@@ -37,6 +39,7 @@ def explain(
     example: str | None,
     at: str | None,
     points: int | None,
+    why_not: str | None,
     top: int,
     as_json: bool,
     plot: str | None,
@@ -55,6 +58,8 @@ def explain(
         else:
             raise click.UsageError("--at is for a log that is cut into windows; --points cuts a series short")
         explanation = rules.explain(one if points is None else one.X[0][:, :points])
+    if why_not is not None:
+        explanation = explanation.why_not(class_named(why_not, rules.classes, "--why-not"))
     name = str(one.ids[0])
     if as_json:
         click.echo(json_text({"example": name, "label": label, **explanation.to_dict()}))

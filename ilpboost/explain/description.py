@@ -64,11 +64,15 @@ def example_of(model: Model, values: Floats, layout: Layout) -> Example:
 
 
 class Entry(NamedTuple):
-    """tag: what stands before it, such as a weight. remark: its text, or an aside to its findings."""
+    """tag: what stands before it, such as a weight. remark: its text, or an aside to its findings.
+
+    is_drawn: whether a picture has room for the marks of its findings.
+    """
 
     tag: str
     remark: str
     findings: Sequence[Finding] = ()
+    is_drawn: bool = True
 
     def lines(self, most: int = _MOST_FINDINGS) -> list[str]:
         """A line for each of the first findings, and one for the rest. The remark ends the last."""
@@ -142,8 +146,8 @@ class Signs(NamedTuple):
 def signs_of(model: Model) -> Signs:
     by_class: dict[Label, list[Sign]] = {label: [] for label in model.classes}
     if model.clauses:
-        for clause in model.clauses:
-            by_class[clause.label].append(Sign(clause.condition, 1, "-", clause.comment.text))
+        for number, clause in enumerate(model.clauses, start=1):
+            by_class[clause.label].append(Sign(clause.condition, 1, f"{number}.", clause.comment.text))
         return Signs(by_class, "The first class with a sign that holds wins.", otherwise=model.otherwise)
     if len(model.rules) == 1 and isinstance(tree := model.rules[0], Split):
         for path in tree.paths():
@@ -190,11 +194,15 @@ class Description(str):
     __repr__ = str.__str__
 
 
+def check_class(model: Model, label: Label) -> None:
+    if label not in model.classes:
+        classes = ", ".join(map(label_text, model.classes))
+        raise ModelError(f"{label!r} is no class; the classes are {classes}")
+
+
 def describe(model: Model, label: Label | None, strongest: int, width: int) -> Description:
-    if label is not None and label not in model.classes:
-        raise ModelError(
-            f"{label!r} is no class; the classes are {', '.join(map(label_text, model.classes))}"
-        )
+    if label is not None:
+        check_class(model, label)
     signs, timeline = signs_of(model), timeline_of(model)
     # A clause that is left out would give a false idea of the model.
     most = whole(strongest, "the number of signs") if signs.otherwise is None else None
@@ -204,8 +212,7 @@ def describe(model: Model, label: Label | None, strongest: int, width: int) -> D
             continue
         entries = []
         for condition, _, tag, comment in own[:most]:
-            words = condition.words(timeline, model.regions)
-            entries.append(Entry(tag, f"{words} [{comment}]" if comment else words))
+            entries.append(Entry(tag, _commented(condition.words(timeline, model.regions), comment)))
             signals += [literal.signal for literal in condition.literals]
         if rest := len(own) - len(entries):
             entries.append(
@@ -214,9 +221,25 @@ def describe(model: Model, label: Label | None, strongest: int, width: int) -> D
         if each == signs.otherwise:
             entries.append(Entry("-", "no sign of another class holds"))
         sections.append(Section(f"Signs of {class_title(model, each)}", entries or [Entry("-", "none")]))
+        if clears := [Entry("-", words) for words in clearing(model, each)]:
+            sections.append(Section(f"Once raised, {class_name(each)} stands until", clears))
+            signals += [one.signal for c in model.clears if c.label == each for one in c.condition.literals]
     opening = [f"Warning: {printable(warning)}" for warning in model.warnings]
     opening.append(f"{what_it_reads(model)} {signs.reading}")
     return Description(laid_out(opening, sections, glossary(signals, timeline), width))
+
+
+def clearing(model: Model, label: Label) -> list[str]:
+    """Each way in which a class's deadband ends."""
+    timeline, own = timeline_of(model), [each for each in model.clears if each.label == label]
+    return [
+        "or " * bool(place) + _commented(each.condition.words(timeline, model.regions), each.comment.text)
+        for place, each in enumerate(own)
+    ]
+
+
+def _commented(words: str, comment: str) -> str:
+    return f"{words} [{comment}]" if comment else words
 
 
 def class_title(model: Model, label: Label) -> str:

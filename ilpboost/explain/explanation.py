@@ -1,7 +1,8 @@
-"""Why one example got its class, or got none."""
+"""Why one example got its class, or got none, and why it did not get another."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,86 +10,22 @@ import numpy as np
 from ilpboost.arrays import Ints
 from ilpboost.data.batch import as_example
 from ilpboost.data.dataset import Dataset
-from ilpboost.explain.description import Entry, Section, example_of, glossary, joined_comments, laid_out
+from ilpboost.explain.description import Entry, Section, check_class, example_of, glossary, laid_out
+from ilpboost.explain.reasons import Reason, clause_reason, visited, weighed_reasons
 from ilpboost.limits import MILLION, whole
 from ilpboost.logic.findings import Example, Finding
-from ilpboost.model.alignment import aligned
+from ilpboost.model.alignment import aligned, observed_blocks
+from ilpboost.model.firing import true_clauses
 from ilpboost.model.model import Model
 from ilpboost.model.notes import judged_blocks
-from ilpboost.model.rules import AnyRule, Clause, Rule, Split, millionths
+from ilpboost.model.rules import millionths
 from ilpboost.model.scoring import Scorer
+from ilpboost.model.state import State, runs_of, verdicts_of
 from ilpboost.prose import class_name, counted
 from ilpboost.spelling import Label, printable, weight_text
 
 STRONGEST = 5
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Reason:
-    """What one rule did for the winner against the runner-up.
-
-    Attributes:
-        number: The rule's place in the rule set, from 1.
-        millionths: Its part of the margin, exactly. It is negative if the rule favours the runner-up.
-        share: That part over the margin, or None in a tie.
-        evidence: What each literal of the condition found, or each one on the example's way through a tree.
-        comment: The rule's comment, or those on that way.
-    """
-
-    number: int
-    rule: Rule | Split
-    millionths: int
-    share: float | None
-    evidence: tuple[Finding, ...]
-    comment: str
-
-    @property
-    def weight(self) -> float:
-        return self.millionths / MILLION
-
-    @property
-    def sentence(self) -> str:
-        """The facts that the rule's truth rests on."""
-        return "; ".join(item.sentence for item in self.evidence if item.decisive)
-
-    @property
-    def outcome(self) -> tuple[Any, ...]:
-        """Equal for two examples in which this rule found the same truths."""
-        return self.number, *(item.truth for item in self.evidence)
-
-    def to_dict(self) -> dict[str, Any]:
-        literals = [
-            {"literal": str(item.literal)}
-            | {name: getattr(item, name) for name in ("truth", "sentence", "decisive")}
-            for item in self.evidence
-        ]
-        figures = {"rule": self.number, "weight": self.weight, "share": self.share}
-        return {**figures, "comment": self.comment, "literals": literals}
-
-    def __repr__(self) -> str:
-        return f"<Reason: rule {self.number}, {self.weight:+}: {self.sentence}>"
-
-
-def _reasons(scorer: Scorer, example: Example, contrast: Ints, margin: int) -> tuple[Reason, ...]:
-    """Each rule that moves the margin, largest first. contrast: 1 at the winner, and -1 at the runner-up."""
-    table, reasons = scorer.table(example.values[None]), []
-    for number, rule in enumerate(scorer.model.weighted, start=1):
-        if isinstance(rule, Split):
-            added = scorer.weights.outcome(rule, table, np.arange(1))[0][0]
-        else:
-            truth = table[scorer.row_of[rule.condition], 0]
-            added = millionths(rule.weights if truth > 0 else rule.when_false) * abs(truth)
-        if part := int(added @ contrast):
-            nodes = _visited(rule, example)
-            evidence = tuple(item for node in nodes for item in node.condition.findings(example))
-            share = part / margin if margin else None
-            reasons.append(Reason(number, rule, part, share, evidence, joined_comments(nodes)))
-    return tuple(sorted(reasons, key=lambda reason: (-abs(reason.millionths), -reason.millionths)))
-
-
-def _visited(rule: AnyRule, example: Example) -> list[AnyRule]:
-    """A plain rule, or the splits on an example's way through a tree, which forks where a test is unknown."""
-    return [node for node, _ in rule.reaches(lambda split: (example.truth(split.literal) + 1) / 2)]
+_FEW_CLAUSES = 12  # of one class; up to here, each that is not true is spelled out too
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,50 +34,140 @@ class Explanation:
 
     Attributes:
         winner: The class, or None if the evidence for one is missing.
-        runner_up: The class with the next score. None if there is no winner, or no other class.
-        scores: By class, as are `probabilities`.
-        reasons: Each rule that moves the margin, either way, with the largest part first.
-        margin_millionths: The winner's lead, which is exactly `bias_millionths` plus those of the reasons.
+        runner_up: The class with the next score, or the one that `why_not` asked about; or else None.
         n_undecided: How many rules the example does not decide.
         lacking: If there is no class, the variables whose readings are missing.
         note: Why there is no class, and what is unlike the training data; or else "".
+        state: The state of the alarm, where that is known. It may lag behind the winner.
     """
 
-    rules: Model
+    scorer: Scorer
+    example: Example
+    score_millionths: Ints
     winner: Label | None
     runner_up: Label | None
-    scores: dict[Label, float]
-    probabilities: dict[Label, float]
-    reasons: tuple[Reason, ...]
-    margin_millionths: int
-    bias_millionths: int
     n_undecided: int
     lacking: tuple[str, ...]
     note: str
-    example: Example
+    state: Label | None = None
 
     @property
-    def margin(self) -> float:
-        return self.margin_millionths / MILLION
+    def rules(self) -> Model:
+        return self.scorer.model
+
+    def why_not(self, label: Label) -> "Explanation":
+        """Why the class is not this one. For the winner, or with no class, that is the same explanation."""
+        check_class(self.rules, label)
+        return self if self.winner is None or label == self.winner else replace(self, runner_up=label)
+
+    @cached_property
+    def reasons(self) -> tuple[Reason, ...]:
+        """Each rule that moves the margin, with the largest part first.
+
+        Of clauses, each that is true, or if none is, those of the other classes. After `why_not`, those of
+        that class, and the winner's true ones if it lost only to them.
+        """
+        if not self.rules.clauses:
+            return weighed_reasons(self.scorer, self.example, self._contrast, self.margin_millionths)
+        if self.runner_up is not None:
+            own = self._clauses_of(self.runner_up)
+            is_outranked = self.runner_up == self.rules.otherwise or any(each.truth for each in own)
+            return (*own, *(self._true_of(self.winner) if is_outranked else ()))
+        if self._true or self.winner is None:
+            return self._true
+        return tuple(each for label in self._rivals for each in self._clauses_of(label))
 
     @property
-    def bias(self) -> float:
-        return self.bias_millionths / MILLION
+    def scores(self) -> dict[Label, float]:
+        """By class, as are `probabilities`. Clauses have neither."""
+        return self._by_class(self.score_millionths / MILLION)
+
+    @property
+    def probabilities(self) -> dict[Label, float]:
+        return self._by_class(self.rules.probabilities_of(self.score_millionths[None] / MILLION)[0])
+
+    @property
+    def margin_millionths(self) -> int:
+        """The winner's lead, which is exactly `bias_millionths` plus those of the reasons."""
+        return int(self.score_millionths @ self._contrast)
+
+    @property
+    def bias_millionths(self) -> int:
+        return int(millionths(self.rules.bias) @ self._contrast)
+
+    @property
+    def margin(self) -> float | None:
+        return None if self.rules.clauses else self.margin_millionths / MILLION
+
+    @property
+    def bias(self) -> float | None:
+        return None if self.rules.clauses else self.bias_millionths / MILLION
+
+    def _by_class(self, figures: Any) -> dict[Label, float]:
+        return {} if self.rules.clauses else dict(zip(self.rules.classes, figures.tolist(), strict=True))
+
+    @cached_property
+    def _contrast(self) -> Ints:
+        signs = {} if self.runner_up is None or self.rules.clauses else {self.winner: 1, self.runner_up: -1}
+        return np.array([signs.get(label, 0) for label in self.rules.classes])
+
+    @cached_property
+    def _true(self) -> tuple[Reason, ...]:
+        found = true_clauses(self.rules, self.example.values)
+        return tuple(clause_reason(index + 1, self.rules.clauses[index], self.example) for index in found)
+
+    def _true_of(self, label: Label | None) -> list[Reason]:
+        return [each for each in self._true if self.rules.clauses[each.number - 1].label == label]
+
+    def _clauses_of(self, label: Label) -> list[Reason]:
+        clauses = enumerate(self.rules.clauses, start=1)
+        return [clause_reason(number, each, self.example) for number, each in clauses if each.label == label]
+
+    @property
+    def _rivals(self) -> list[Label]:
+        """The classes that a true clause would have put before the winner."""
+        labels = list(self.rules.classes)
+        if self.winner is not None and self._true:
+            return labels[: labels.index(self.winner)]
+        return [label for label in labels if label != self.winner]
+
+    @cached_property
+    def uncleared(self) -> tuple[Reason, ...]:
+        """The `clear` clauses of the state, if they hold it above the winner because none is true."""
+        clears = enumerate(self.rules.clears if self.winner is not None else (), start=1)
+        own = [clause_reason(n, each, self.example) for n, each in clears if each.label == self.state]
+        is_above = self.state in self._rivals or self.winner == self.rules.otherwise
+        return tuple(own) if is_above and not any(each.truth for each in own) else ()
 
     @property
     def headline(self) -> str:
+        if self.state is None or self.state == self.winner:
+            return self._verdict
+        cause = "it has not cleared" if self.uncleared else "a change is not confirmed yet"
+        return (
+            f"The state is still {class_name(self.state)}, as {cause}. In this window alone: {self._verdict}"
+        )
+
+    @property
+    def _verdict(self) -> str:
         if self.winner is None:
             return f"No class: {printable(self.note)}."
-        winner = class_name(self.winner)
-        if self.runner_up is None:
+        winner, rival = class_name(self.winner), self.runner_up
+        if len(self.rules.classes) == 1:
             return f"{winner} is the only class."
+        if rival is None:
+            true = [f"clause {each.number}" for each in self._true_of(self.winner)]
+            cause = f"{true[0]} is" if len(true) == 1 else f"{len(true)} of its clauses are"
+            return f"{winner} wins, because {cause if true else 'no clause for another class is'} true."
         if self.rules.clauses:
-            if self._true_clauses():
-                return f"{winner} wins, because a clause for it is true."
-            return f"{winner} wins, because no clause for another class is true."
+            cause = "no clause for it is true"
+            if self._true_of(rival) or rival == self.rules.otherwise:
+                cause = f"{winner} has a true clause, and comes first"
+            return f"It is {winner} and not {class_name(rival)}, because {cause}."
         if self.margin_millionths == 0:
-            return f"{winner} ties with {class_name(self.runner_up)}, and wins because it is listed first."
-        return f"{winner} beats {class_name(self.runner_up)} by a margin of {weight_text(self.margin)}."
+            return f"{winner} ties with {class_name(rival)}, and wins because it is listed first."
+        margin = weight_text(self.margin_millionths / MILLION)
+        return f"{winner} beats {class_name(rival)} by a margin of {margin}."
 
     def remarks(self) -> list[str]:
         """What there is to say after the headline."""
@@ -157,19 +184,19 @@ class Explanation:
     def sections(self, strongest: int = STRONGEST, unlike: "Explanation | None" = None) -> list[Section]:
         """The reasons to spell out, under their headings. Facts that `unlike` shares come last."""
         strongest = whole(strongest, "the number of reasons")
+        sections = self._by_clause(strongest) if self.rules.clauses else []
         if self.winner is None:
-            sections = [Section("Undecided", _first(list(self._gaps()), strongest, "more test"))]
-        elif self.rules.clauses:
-            sections = self._by_clause(strongest)
-        else:
-            sections = [] if self.runner_up is None else self._by_weight(strongest, unlike)
+            sections.insert(0, Section("Undecided", _first(list(self._gaps()), strongest, "more test")))
+        elif self.runner_up is not None and not self.rules.clauses:
+            sections = self._by_weight(strongest, unlike)
         return [section for section in sections if section.entries]
 
     def footnotes(self, sections: Sequence[Section]) -> list[str]:
         """How many rules are undecided, and what the words in some sections mean."""
         findings = [each for section in sections for entry in section.entries for each in entry.findings]
         signals = (mark.signal for each in findings for mark in each.marks)
-        tally = f"Undecided: {self.n_undecided:,} of {counted(len(self.rules.rules), 'rule')}."
+        rules = counted(len(self.rules.rules), "clause" if self.rules.clauses else "rule")
+        tally = f"Undecided: {self.n_undecided:,} of {rules}."
         return [tally] * bool(self.n_undecided) + glossary(signals, self.example.timeline)
 
     def report(self, strongest: int = STRONGEST, width: int = 100) -> str:
@@ -187,16 +214,17 @@ class Explanation:
         parts = [self.bias_millionths, *(each.millionths for each in self.reasons)]
         decimals = max(len(weight_text(part / MILLION).partition(".")[2]) for part in parts)
 
+        def tag(part: int) -> str:
+            return f"{part / MILLION:+.{decimals}f}"
+
         def entries(sign: int) -> Iterator[Entry]:
             reasons = [each for each in self.reasons if each.millionths * sign > 0]
-            for reason in (each for each in reasons if each in kept):
-                remark = f"rule {reason.number}{': ' * bool(reason.comment)}{reason.comment}"
-                findings = [item for item in reason.evidence if item.decisive]
-                yield Entry(f"{reason.weight:+.{decimals}f}", remark, findings)
+            for each in (each for each in reasons if each in kept):
+                yield Entry(tag(each.millionths), _remark(f"rule {each.number}", each), each.facts)
             if rest := [each.millionths for each in reasons if each not in kept]:
-                yield Entry(f"{sum(rest) / MILLION:+.{decimals}f}", counted(len(rest), "other rule"))
-            if self.bias * sign > 0:
-                yield Entry(f"{self.bias:+.{decimals}f}", "the bias, which is added whatever happens")
+                yield Entry(tag(sum(rest)), counted(len(rest), "other rule"))
+            if self.bias_millionths * sign > 0:
+                yield Entry(tag(self.bias_millionths), "the bias, which is added whatever happens")
 
         winner, rival = class_name(self.winner), class_name(self.runner_up)
         return [
@@ -205,31 +233,39 @@ class Explanation:
         ]
 
     def _by_clause(self, strongest: int) -> list[Section]:
-        """The winner's true clauses, and those that would have come before them."""
-        assert self.winner is not None
-        true, labels, clauses = self._true_clauses(), self.rules.classes, self.rules.clauses
-        rivals = labels[: labels.index(self.winner)] if true else [c for c in labels if c != self.winner]
-        sections = [(f"For {class_name(self.winner)}", true)]
-        sections += [
-            (f"Not {class_name(label)}", [c for c in clauses if c.label == label]) for label in rivals
-        ]
-        return [
-            Section(heading, _first([self._clause_entry(each) for each in own], strongest, "other clause"))
-            for heading, own in sections
-        ]
+        """Any deadband, then the true clauses, and then the classes that have none."""
+        sections, asked = [], self.runner_up
+        if self.state is not None:
+            entries = [Entry("-", _remark("clear", each), each.facts) for each in self.uncleared]
+            sections.append(Section(f"Why {class_name(self.state)} has not cleared", entries))
+        told = {each.number for each in self.reasons}
+        for label in self.rules.classes:
+            name = class_name(label)
+            entries = [
+                Entry("-", self._title(each), each.facts, place < strongest)
+                for place, each in enumerate(self._true_of(label))
+                if each.number in told
+            ]
+            sections.append(
+                Section(f"For {name}" if label == self.winner else f"Also true, for {name}", entries)
+            )
+        for label in () if self.winner is None else self._rivals if asked is None else [asked]:
+            own = [] if self._true_of(label) else self._clauses_of(label)
+            own.sort(key=lambda each: each.truth is not None)
+            entries = [Entry("-", _remark(f"clause {each.number}", each), each.facts) for each in own]
+            most = strongest if len(own) > _FEW_CLAUSES else len(own)
+            folded = _first(entries, most, "other clause", ", of which none is true")
+            heading = "No clause is true for" if label == self.state else "Not"
+            sections.append(Section(f"{heading} {class_name(label)}", folded))
+        return sections
 
-    def _true_clauses(self) -> list[Clause]:
-        own = (each for each in self.rules.clauses if each.label == self.winner)
-        return [each for each in own if self.example.truth(each.condition) > 0]
-
-    def _clause_entry(self, clause: Clause) -> Entry:
-        found = clause.condition.findings(self.example)
-        return Entry("-", clause.comment.text, [each for each in found if each.decisive])
+    def _title(self, reason: Reason) -> str:
+        return f"clause {reason.number}: {reason.comment or reason.rule.condition.text(now=self.rules.now)}"
 
     def _gaps(self) -> Iterator[Entry]:
         """The unknown literals on the variables that are lacking, each fact once."""
         gaps: dict[str, Finding] = {}
-        nodes = (node for rule in self.rules.rules for node in _visited(rule, self.example))
+        nodes = (node for rule in self.rules.rules for node in visited(rule, self.example))
         for condition in (node.condition for node in nodes):
             for each in condition.findings(self.example) if not self.example.truth(condition) else ():
                 read = {name for mark in each.marks for name in mark.signal.variables}
@@ -239,30 +275,33 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values with every reason, for `json.dumps`."""
-        classes = [
-            {"class": label, "score": score, "probability": self.probabilities[label]}
-            for label, score in self.scores.items()
-        ]
-        compared = self.runner_up is not None
-        return {
-            "winner": self.winner,
-            "runner_up": self.runner_up,
-            "margin": self.margin if compared else None,
-            "bias": self.bias if compared else None,
-            "n_rules": len(self.rules.rules),
-            "n_undecided": self.n_undecided,
-            "note": self.note,
-            "classes": classes,
-            "reasons": [reason.to_dict() for reason in self.reasons],
-        }
+        found: dict[str, Any] = {"winner": self.winner, "runner_up": self.runner_up}
+        if self.state is not None:
+            found |= {
+                "state": self.state,
+                "uncleared": [each.to_dict(self.rules.now) for each in self.uncleared],
+            }
+        if not self.rules.clauses:
+            for name in ("margin", "bias"):
+                found[name] = None if self.runner_up is None else getattr(self, name)
+            found["classes"] = [
+                {"class": label, "score": self.scores[label], "probability": probability}
+                for label, probability in self.probabilities.items()
+            ]
+        found |= {"n_rules": len(self.rules.rules), "n_undecided": self.n_undecided, "note": self.note}
+        return found | {"reasons": [reason.to_dict(self.rules.now) for reason in self.reasons]}
 
     def __repr__(self) -> str:
         return self.report()
 
 
-def _first(entries: list[Entry], count: int, noun: str) -> list[Entry]:
+def _remark(name: str, reason: Reason) -> str:
+    return f"{name}: {reason.comment}" if reason.comment else name
+
+
+def _first(entries: list[Entry], count: int, noun: str, aside: str = "") -> list[Entry]:
     rest = len(entries) - count
-    return entries[:count] + [Entry("-", counted(rest, noun))] * (rest > 0)
+    return entries[:count] + [Entry("-", counted(rest, noun) + aside)] * (rest > 0)
 
 
 def explain(scorer: Scorer, series: Any) -> Explanation:
@@ -270,26 +309,32 @@ def explain(scorer: Scorer, series: Any) -> Explanation:
     # A Dataset knows its logs, and so when a silent sensor last had a reading.
     [(_, judgement, [note])] = judged_blocks(scorer, series if isinstance(series, Dataset) else given)
     [scores], batch = judgement.scores, aligned(model, given)
-    example = example_of(model, batch.dense()[0].copy(), batch.layout)
-
     # The sort is stable, so the class listed first wins a tie.
-    ranking = np.argsort(-scores, kind="stable")[: 2 if judgement.classified[0] else 0]
+    ranking = np.argsort(-scores, kind="stable")[: (1 if model.clauses else 2) * int(judgement.classified[0])]
     winner, runner_up = [*(model.classes[index] for index in ranking), None, None][:2]
-    contrast = np.zeros(len(scores), dtype=np.int64)
-    if len(ranking) == 2:
-        contrast[ranking] = 1, -1
-    margin, [probabilities] = int(scores @ contrast), model.probabilities_of(scores[None] / MILLION)
     return Explanation(
-        rules=model,
+        scorer=scorer,
+        example=example_of(model, batch.dense()[0].copy(), batch.layout),
+        score_millionths=scores,
         winner=winner,
         runner_up=runner_up,
-        scores=dict(zip(model.classes, (scores / MILLION).tolist(), strict=True)),
-        probabilities=dict(zip(model.classes, probabilities.tolist(), strict=True)),
-        reasons=_reasons(scorer, example, contrast, margin),
-        margin_millionths=margin,
-        bias_millionths=int(millionths(model.bias) @ contrast),
         n_undecided=len(model.rules) - int(judgement.n_decided[0]),
         lacking=tuple(model.variables[row] for row in np.flatnonzero(judgement.lacking[0])),
         note=note,
-        example=example,
+        state=_state_at(scorer, series) if model.clears and isinstance(series, Dataset) else None,
     )
+
+
+def _state_at(scorer: Scorer, window: Dataset) -> Label | None:
+    """A deadband may have been holding for any time, so the window's log is followed from its start."""
+    model = scorer.model
+    if window.layout.places is None or not window.logs or window.n_points != model.window:
+        return None
+    [(log, first)] = window.layout.places.tolist()
+    steps = np.arange(first + window.n_points)
+    state = State(model.confirm, [model.classes.index(label) for label in model.ranking])
+    for rows, observed in observed_blocks(scorer, window.ending_at(log, steps)):
+        opening = steps[rows] < window.n_points - 1
+        verdicts = verdicts_of(scorer.judge_in_log(observed, opening), opening)
+        state.follow(runs_of(verdicts, scorer.uncleared(observed.table)))
+    return model.classes[state.current] if state.current >= 0 else None

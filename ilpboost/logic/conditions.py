@@ -130,8 +130,13 @@ class Condition(Node):
     def findings(self, example: Example) -> Iterator[Finding]:
         """What each of its leaves found."""
         affirmed = example.truth(~self if self.negated else self)
+        one_will_do, is_settled = (
+            example.brief and affirmed == (1 if self.combine is np.maximum else -1),
+            False,
+        )
         for part in self.parts:
-            decisive = example.truth(part) == affirmed
+            decisive = not is_settled and example.truth(part) == affirmed
+            is_settled |= decisive and one_will_do
             yield from (replace(each, decisive=decisive and each.decisive) for each in part.findings(example))
 
     def __and__(self, other: "Condition") -> "Conjunction":

@@ -101,12 +101,15 @@ class Example:
     """One example (n_variables, n_points), whose signals and literals are worked out when they are asked for.
 
     Inside `somewhere`, T is the origin of the timeline.
+
+    brief: where any one of several parts would settle a condition, whether only the first is decisive.
     """
 
     values: Floats
     columns: Mapping[str, int]
     regions: Regions
     timeline: Timeline
+    brief: bool = False
     _tracks: dict[Signal, Track] = field(default_factory=dict)
 
     def at(self, moment: int) -> "Example":

@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import TypeGuard
 
 import numpy as np
 
 from ilpboost.arrays import Floats
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.logic.moving import Mean
-from ilpboost.logic.predicates.count import Count
+from ilpboost.logic.predicates.count import Always, Count
 from ilpboost.logic.signals import Absolute, Let, Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
@@ -27,7 +28,9 @@ def true_clauses(model: Model, window: Floats, among: Sequence[int] | None = Non
     for index in range(len(model.clauses)) if among is None else among:
         clause = model.clauses[index]
         if example.truth(clause.condition) > 0:
-            found = (each for each in clause.condition.findings(example) if each.decisive)
+            found = [each for each in clause.condition.findings(example) if each.decisive]
+            # Beside a band, any other threshold only says when that band applies.
+            found = [each for each in found if is_band(each.literal)] or found
             places[index] = model.classes.index(clause.label), -max(_excess(each, example) for each in found)
     return sorted(places, key=places.__getitem__)
 
@@ -86,6 +89,11 @@ def _excess(finding: Finding, example: Example) -> float:
     # A lone threshold has no width, and its own size is the only scale at hand.
     width = high - low if math.isfinite(high - low) else min(abs(low), abs(high)) or 1.0
     return max(low - least, most - high) / width if high > math.nextafter(low, math.inf) else math.inf
+
+
+def is_band(condition: object) -> TypeGuard[Always]:
+    """Whether it says that a signal leaves a region."""
+    return isinstance(condition, Always) and condition.negated
 
 
 def is_size(signal: Signal) -> bool:

@@ -163,7 +163,7 @@ def write_report(
         means=has_means and embedded(plots.plot_model(rules, X, y, strongest=0)),
         classes=list(shown_classes(cases, signs)),
         result=result,
-        figures=[embedded(picture) for picture in _figures(result)],
+        figures=[embedded(picture) for picture in _figures(result, rules)],
         timelines=[embedded(picture) for picture in _timelines(result)],
         right=[_decision(cases, row) for row in _right(cases)],
         mistakes=[_decision(cases, row) for row in cases.worst(_N_MISTAKES)],
@@ -198,8 +198,10 @@ def percent(share: float | None) -> str:
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
 
 
-def _figures(result: Evaluation) -> Iterator[plots.Picture]:
-    yield from (plots.plot_confusion(result), plots.plot_roc(result))
+def _figures(result: Evaluation, rules: Model) -> Iterator[plots.Picture]:
+    yield plots.plot_confusion(result)
+    if not rules.clauses:  # which have no probabilities to rank by
+        yield plots.plot_roc(result)
     if result.by_share_seen:
         yield plots.plot_share_seen(result)
 
@@ -276,6 +278,8 @@ def expectations(model: Model) -> Iterator[str]:
     if model.normal is not None:
         change = f"after {counted(model.confirm, 'window')} in a row" if model.confirm > 1 else "at once"
         yield f"Anything but {class_name(model.normal)} is an alarm. An alarm starts or ends {change}."
+    if held := [class_name(label) for label in dict.fromkeys(each.label for each in model.clears)]:
+        yield f"But an alarm of {listed(held, 'or')} has a deadband, and stands until it has cleared."
     yield "Where missing readings leave too little evidence, the model gives no class."
     if unused := [plain_name(name) for name in model.variables if name not in model.used_variables]:
         yield f"No rule reads {listed(unused, 'or')}."
@@ -315,6 +319,7 @@ class ShownClass(NamedTuple):
     signs: list[ShownSign]
     n_more: int
     is_otherwise: bool
+    clearing: list[str]
 
 
 def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
@@ -335,7 +340,9 @@ def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
             shown.append(each)
         n_more = len(signs.by_class[label]) - len(shown)
         name, title = class_name(label), description.class_title(rules, label)
-        yield ShownClass(name, title, shown, n_more, label == signs.otherwise)
+        yield ShownClass(
+            name, title, shown, n_more, label == signs.otherwise, description.clearing(rules, label)
+        )
 
 
 def _chosen(cases: JudgedExamples, signs: Signs, label: Label, own: Bools) -> list[tuple[Sign, Truths]]:
@@ -379,7 +386,7 @@ class _Pictures:
         if not sides or not self._n_left:
             return None
         self._n_left -= 1
-        return embedded(plot_sign(sign.condition, sides))
+        return embedded(plot_sign(sign.condition, sides, bool(cases.rules.clauses)))
 
     def _side(self, verb: str, row: int) -> Side:
         cases = self._cases

@@ -37,7 +37,7 @@ _RELEASED = (
 )
 
 GOALS = (
-    *("classify/2", "scores/2", "proba/2", "explain/2", "early/2", "final/2"),
+    *("classify/2", "scores/2", "proba/2", "explain/2", "why/2", "why_not/3", "early/2", "final/2"),
     *("window_at/3", "events/2", "truth/2", "holds/1", "load/1"),
 )
 FACTS = (
@@ -67,6 +67,7 @@ _CLASSIFIER = (
     "scores",
     "evidence",
     "reasons",
+    "why",
     "early",
     "readings",
     "events",

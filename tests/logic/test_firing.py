@@ -8,7 +8,7 @@ LIMITS = RuleSet.from_table("""
 window 4
 variables a b c
 trip :- sometimes(E, a, above(1000), now, now).
-odd :- not always(E, a, between(0, 100), now, now).
+odd :- always(E, a, above(1), now, now), not always(E, a, between(0, 100), now, now).
 odd :- not always(E, b, between(-1, 1), now, now).  % b is level
 odd :- not always(E, mean(abs(slope(c, 1)), 3), between(0.02, 0.3), now, now).
 odd :- always(E, c, above(50), now, now).

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ilpboost import DataError, PointLe, Rule, RuleSet, Split
+from ilpboost import DataError, ModelError, Monitor, PointLe, Rule, RuleSet, Split, read_dataset
+from ilpboost.report.plots import plot_explanation
 
 
 def printed_parts(report):
@@ -91,12 +92,85 @@ otherwise ok
 
 @pytest.mark.parametrize(
     ("series", "headings"),
-    [([0, 0], ["For leak"]), ([5, 0], ["For worn", "Not leak"]), ([5, 5], ["Not leak", "Not worn"])],
+    [
+        ([0, 0], ["For leak", "Also true, for worn"]),
+        ([5, 0], ["For worn", "Not leak"]),
+        ([5, 5], ["Not leak", "Not worn"]),
+    ],
 )
 def test_clauses_are_explained_without_weights(series, headings):
-    report = str(RuleSet.from_table(CLAUSES).explain(series))
+    explanation = RuleSet.from_table(CLAUSES).explain(series)
+    report = str(explanation)
     assert re.findall(r"(?m)^(.*):$", report) == headings
-    assert "[drained]" in report and "margin" not in report
+    assert "[clause 2: drained]" in report
+    assert not re.search("margin|score|probab|weight|bias", report + json.dumps(explanation.to_dict()))
+
+
+def test_why_not_gives_a_failing_literal_or_the_clause_that_came_first():
+    rules = RuleSet.from_table(CLAUSES.replace("1, 1).", "1, 1), point_le(E, x, 0, 2)."))
+    [failed] = rules.why_not([5, 5], "worn").reasons
+    assert (failed.number, failed.truth, failed.sentence) == (
+        3,
+        False,
+        "x was 5 at position 1, which is above 1",
+    )
+    outranked = rules.why_not([0, 0], "worn")
+    assert [(each.number, each.truth) for each in outranked.reasons] == [(3, True), (2, True)]
+    assert outranked.headline == "It is leak and not worn, because leak has a true clause, and comes first."
+    with pytest.raises(ModelError, match="'laek' is no class"):
+        rules.why_not([0, 0], "laek")
+
+
+def test_why_not_weighs_the_winner_against_that_class():
+    rules = RuleSet("abc", [Rule(PointLe("x", 0, 1), [3, 2, 0]), Rule(PointLe("x", 1, 1), [0, 0, 1])])
+    against = rules.why_not([0, 0], "c")
+    assert (against.runner_up, against.margin) == ("c", 2)
+    assert [each.weight for each in against.reasons] == [3, -1]
+
+
+def limits(n_sensors):
+    clause = "abnormal :- not always(E, s{0}, between(-1, 1), now, now).  % level of s{0}\n"
+    return RuleSet.from_table(f"window 4\n{''.join(map(clause.format, range(n_sensors)))}otherwise normal")
+
+
+def test_every_broken_limit_is_named_worst_first_and_drawn_as_a_band():
+    window = np.zeros((20, 4))
+    window[:8, -1] = np.arange(2, 10)
+    explanation = limits(20).explain(window)
+    assert re.findall(r"level of s(\d+)", explanation.report(width=200)) == list("76543210")
+    assert explanation.reasons[0].sentence == "s7 was 9 at the latest point, above its band of -1 to 1"
+    [band] = plot_explanation(explanation, 1).axes[0].patches
+    assert (band.get_y(), band.get_height()) == (-1, 2) and band.get_width() > 3
+
+
+def test_many_limits_that_hold_are_folded_in_the_text_alone():
+    explanation = limits(150).explain(np.zeros((150, 4)))
+    assert str(explanation).count("\n") < 12 and "145 other clauses, of which none is true" in str(
+        explanation
+    )
+    assert len(explanation.to_dict()["reasons"]) == 150
+
+
+DEADBAND = """
+step 1min
+window 3
+hot :- always(E, t, above(80), now, now).
+clear hot :- always(E, t, below(75), now-1, now).
+otherwise ok
+"""
+
+
+def test_a_deadband_that_holds_the_state_is_told_of_live_and_in_a_log():
+    rules, values = RuleSet.from_table(DEADBAND), [78, 78, 78, 85, *[78] * 20, 70, 70]
+    times = pd.date_range("2025-01-01", periods=len(values), freq="min")
+    log, monitor = read_dataset(pd.DataFrame({"time": times, "t": values}), model=rules), Monitor(rules)
+    for step, value in enumerate(values):
+        state = monitor.update(value).label
+        for explanation in (monitor.explain(), rules.explain(log.ending_at(0, step))):
+            assert explanation.state == state
+            assert str(explanation).startswith("The state is still hot, as it has not") == (3 < step < 25)
+            assert ("t was at least 75" in str(explanation)) == (3 < step < 25)
+    assert "Once raised, hot stands until:\n   -  t is below 75 throughout" in rules.describe()
 
 
 def test_an_example_with_no_class_names_the_silent_sensor_and_gives_no_reason_for_any():

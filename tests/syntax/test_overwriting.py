@@ -76,3 +76,18 @@ def test_an_edit_of_the_runtime_is_never_lost(kind, old, new, tmp_path):
     with pytest.raises(IlpboostError, match="a model whose runtime was edited"):
         replace(text, tmp_path)
     assert (tmp_path / "m.pl").read_text(encoding="utf-8") == text
+
+
+def test_clauses_that_format_2_wrote_as_weights_open_as_clauses():
+    old = """
+m_format(2).
+m_classes([leak, worn, ok]).
+m_variables([x]).
+m_probabilities(softmax).
+m_bias([0.0, 0.0, 50.0]).
+m_rule(E, (point_le(E, x, 0, 1.0) ; point_le(E, x, 1, 1.0)), [200.0, 0.0, 0.0], [0.0, 0.0, 0.0]).
+m_rule(E, point_le(E, x, 2, 1.0), [0.0, 100.0, 0.0], [0.0, 0.0, 0.0]).
+"""
+    clauses = "".join(f"{c} :- point_le(E, x, {n}, 1).\n" for n, c in enumerate(["leak", "leak", "worn"]))
+    assert RuleSet.from_prolog(old) == RuleSet.from_table(f"{clauses}otherwise ok")
+    assert not RuleSet.from_prolog(old.replace("100.0", "90.0")).clauses

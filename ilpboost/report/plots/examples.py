@@ -1,5 +1,6 @@
 """Examples with the marks of literals: one with its reasons, or a pair that shows a sign of a class."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_uppercase
 from typing import Any, NamedTuple
@@ -10,8 +11,10 @@ from matplotlib.figure import FigureBase
 from ilpboost.errors import IlpboostError
 from ilpboost.explain.description import Section
 from ilpboost.explain.explanation import STRONGEST, Explanation
+from ilpboost.explain.reasons import limit_findings
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.findings import Example, Finding
+from ilpboost.logic.moving import Mean
 from ilpboost.logic.signals import Signal, Variable
 from ilpboost.report.plots import canvas
 from ilpboost.report.plots.canvas import COLOURS, INK, MUTED, Drawn, Panel, Picture, badge_look
@@ -40,7 +43,7 @@ class Line(NamedTuple):
 
 def keyed(sections: Sequence[Section]) -> list[tuple[str, list[Line]]]:
     """Each heading with its lines. A forest's paths are too many to draw whole, so they are cut short."""
-    n_entries = sum(bool(entry.findings) for section in sections for entry in section.entries)
+    n_entries = sum(bool(each.findings) and each.is_drawn for section in sections for each in section.entries)
     most, count = max(2, len(COLOURS) // max(n_entries, 1)), 0
     found: list[tuple[str, list[Line]]] = []
     for heading, entries in sections:
@@ -48,7 +51,7 @@ def keyed(sections: Sequence[Section]) -> list[tuple[str, list[Line]]]:
         for entry in entries:
             for index, text in enumerate(entry.lines(most)):
                 line = Line("" if index else entry.tag.removesuffix("-"), text)
-                if index < len(entry.findings[:most]):
+                if entry.is_drawn and index < len(entry.findings[:most]):
                     badge = ascii_uppercase[count % 26] + "'" * (count // 26)
                     line = Line(line.tag, text, entry.findings[index], badge, COLOURS[count % len(COLOURS)])
                     count += 1
@@ -135,6 +138,8 @@ def _draw_panels(figure: FigureBase, example: Example, lanes: list[_Lane]) -> No
         name = canvas.shortened(signal.words(example.timeline).removeprefix("the "), 130)
         canvas.style(axes, canvas.wrapped(name, 70))
         panel = Panel(axes, example.timeline, example.regions.words_of(signal))
+        if isinstance(signal, Mean):  # a wide average has few points of its own in a window
+            panel.curve(example.points(signal.base), _BEHIND, 0.8, order=1)
         panel.curve(example.points(signal), MUTED if signal.operands else INK)
         panel.frame([each.mark for each in marks], n_points)
         for each in marks:
@@ -152,7 +157,7 @@ class _Note(NamedTuple):
 
     @property
     def text(self) -> str:
-        unbroken = self.line.text.replace("[rule ", "[rule\N{NO-BREAK SPACE}")
+        unbroken = re.sub(r"(\[rule|\[clause) ", "\\1\N{NO-BREAK SPACE}", self.line.text)
         return canvas.wrapped(unbroken, _NOTE_WIDTH - 5 * (self.weight == "bold"))
 
     @property
@@ -194,11 +199,11 @@ class Side(NamedTuple):
     behind: Sequence[Example]
 
 
-def plot_sign(condition: Condition, sides: Sequence[Side]) -> Picture:
-    marks = [
-        [mark for each in condition.findings(side.example) if each.decisive for mark in each.marks]
-        for side in sides
-    ]
+def plot_sign(condition: Condition, sides: Sequence[Side], is_clause: bool = False) -> Picture:
+    found = (
+        limit_findings(condition, s.example) if is_clause else condition.findings(s.example) for s in sides
+    )
+    marks = [[mark for each in own if each.decisive for mark in each.marks] for own in found]
     every = [mark for own in marks for mark in own]
     signals = panel_signals((mark.signal for mark in every), list(sides[0].example.columns), _MOST_SIGNALS)
     # Fixed margins, in inches, line the pictures of a page up, and halve the time to draw them.

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ import numpy as np
 from ilpboost.arrays import Floats
 from ilpboost.data.matching import word_at
 from ilpboost.errors import DataError, suggestion
+from ilpboost.explain.explanation import Explanation, explain
 from ilpboost.limits import MAX_MAGNITUDE, whole
 from ilpboost.model.model import Model
 from ilpboost.model.pipeline import News, Status, follower_of
+from ilpboost.model.scoring import Scorer
 from ilpboost.spelling import Label, atom
 
 
@@ -66,6 +69,12 @@ class Monitor:
     def note(self) -> str:
         """Why there is no class, and what is odd about the latest readings. It is empty if all is well."""
         return self._follower.note(0)
+
+    def explain(self) -> Explanation:
+        """Why the latest window has its class, and why the state differs from that if it does."""
+        found = explain(Scorer(self.rules), self.window)
+        note = self.note if found.winner is None else found.note  # which knows when a sensor fell silent
+        return replace(found, note=note, state=self.status.label if self.rules.window else None)
 
     def _time(self, machine: int, position: int) -> str | None:
         return self.clock(position) if self.clock else None

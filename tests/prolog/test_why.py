@@ -1,0 +1,83 @@
+"""Why and why not, in the three Prolog systems."""
+
+import prologs
+import pytest
+import strategies
+
+from ilpboost import RuleSet
+from ilpboost.logic.quantifiers import Quantifier
+from ilpboost.swi import example_text
+
+pytestmark = pytest.mark.filterwarnings("ignore::ilpboost.errors.ModelWarning")
+
+SURGE = """
+window 6
+let limit = 80
+define over(V, L): always(E, V, above(L), now-1, now)
+define spike: somewhere(T, 0, 4, (sometimes(E, a, above(90), T, T), decreases(E, a, T, T+1, 5)))
+surge :- spike(E), not over(E, b, limit).
+hot :- over(E, a, limit), over(E, a, 70).
+otherwise ok
+"""
+DATA = """
+series(p1, a, [0, 0, 99, 85, 85, 85]).  series(p1, b, [0, 0, 0, 0, 0, 0]).
+series(p2, a, [0, 0, 0, 0, 0, 0]).      series(p2, b, [0, 0, 0, 0, 0, missing]).
+series(p3, a, [missing]).               series(p3, b, [0, 0, 0, 0, 0, 0]).
+"""
+
+
+def test_the_terms_name_the_clauses_the_facts_and_the_time_but_hold_no_data(program, tmp_path):
+    (tmp_path / "m.pl").write_text(RuleSet.from_table(SURGE).to_prolog("m"), encoding="utf-8")
+    (tmp_path / "data.pl").write_text(DATA)
+    checks = [
+        "m_why(p1, [clause(1, surge, true, [because(spike(p1), [at(now-3, [_, Fell])]), Low]), Hot])",
+        "Fell = decreases(p1, a, now-3, now-3+1, _), Low == not(over(p1, b, limit))",
+        "Hot = clause(2, hot, true, [over(p1, a, limit), _])",
+        "m_why_not(p1, hot, [Hot, clause(1, surge, true, _)]), \\+ m_why_not(p1, surge, _)",
+        "m_why(p3, [no_class([a])]), findall(E, m_why(E, _), [p1, p2, p3])",
+        "m_why_not(p2, hot, [clause(2, hot, false, [not(over(p2, a, limit))])])",
+        "series(p2, a, A), m_why_not([a-A, b-A], hot, [clause(_, _, _, [not(over(example, a, limit))])])",
+        "error_of(m_why_not(p1, hto, _), domain_error), error_of(m_why_not(p1, _, _), instantiation_error)",
+    ]
+    goal = ", ".join(f"{check}, say({number})" for number, check in enumerate(checks))
+    said = prologs.run(program, [tmp_path / "m.pl", tmp_path / "data.pl"], goal, tmp_path)
+    assert said == [str(number) for number in range(len(checks))]
+
+
+# Each reason as whole numbers: a clause's number and truth, or a rule's part, and then how many facts it has.
+SUMMARY = """
+brief([no_class(_)], []) :- !.
+brief(Why, Rows) :- findall(Row, ( member(Reason, Why), row(Reason, Row) ), Rows).
+row(clause(N, _, Truth, Facts), [N, T, Count]) :-
+    place(Truth, [false, unknown, true], T), count(Facts, Count).
+row(rule(Margin, Facts), [Part, Count]) :- Part is round(Margin * 1000000), count(Facts, Count).
+count(Facts, Count) :- findall(x, leaf(Facts), Leaves), length(Leaves, Count).
+leaf(Facts) :- member(Fact, Facts), ( Fact = because(_, Inner) -> leaf(Inner) ; true ).
+"""
+
+
+def summary(explanation):
+    if explanation.rules.clauses:
+        reasons = explanation.reasons if explanation.winner is not None else ()
+        return [[each.number, [False, None, True].index(each.truth), len(each.facts)] for each in reasons]
+    return [[each.millionths, len(each.facts)] for each in explanation.reasons if each.millionths > 0]
+
+
+def test_they_agree_with_python(program, tmp_path):
+    cases, expected, models = [], [], prologs.share(program, prologs.drawn(strategies.models, 60))
+    for rules, X in models:
+        goals = []
+        for example in X[:3]:
+            explanation, given = rules.explain(example), f"E = {example_text(rules, example)}"
+            goals.append(f"{given}, m_why(E, Why), brief(Why, Rows), say(Rows)")
+            expected.append(summary(explanation))
+            for place, label in enumerate(rules.classes):
+                if explanation.winner is None or label != explanation.winner:
+                    asked = f"m_classes(Classes), nth0({place}, Classes, Class), m_why_not(E, Class, Why)"
+                    goals.append(f"{given}, {asked}, brief(Why, Rows), say(Rows)")
+                    expected.append(summary(explanation.why_not(label)))
+        cases.append((rules, "" if cases else SUMMARY, goals))
+    assert {bool(rules.clauses) for rules, _ in models} == {True, False}
+    assert any(isinstance(leaf, Quantifier) for rules, _ in models for leaf in rules.scorer.conditions)
+    # Only Python puts the true clauses of a class worst first.
+    assert list(map(sorted, prologs.answers(program, cases, tmp_path))) == list(map(sorted, expected))
