@@ -16,6 +16,7 @@ from .io.reading import read_dataset as read_dataset
 from .io.writing import write_dataset as write_dataset
 from .learn.adaboost import LiteralAdaBoostClassifier as LiteralAdaBoostClassifier
 from .learn.bayes import LiteralNaiveBayes as LiteralNaiveBayes
+from .learn.clauses import LiteralClauseClassifier as LiteralClauseClassifier
 from .learn.distil.boost import LiteralBoostClassifier as LiteralBoostClassifier
 from .learn.distil.early import EarlyLiteralClassifier as EarlyLiteralClassifier
 from .learn.given import refit as refit

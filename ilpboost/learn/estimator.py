@@ -119,7 +119,11 @@ class LiteralClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Floats:
         batch = self._input(X)
-        return self.rules_.scores(batch)
+        # Clauses put their classes in order of rank, and lack any that has no clause.
+        own = [self.classes_.tolist().index(label) for label in self.rules_.classes]
+        scores = np.zeros((len(batch), len(self.classes_)))
+        scores[:, own] = self.rules_.scores(batch)
+        return scores
 
     def _input(self, X: Any) -> Batch:
         """X, after the checks that scikit-learn asks for. Matching it with the model is left to `rules_`."""

@@ -18,7 +18,9 @@ from ilpboost.data.fingerprints import seen_logs
 from ilpboost.data.layout import Layout, States
 from ilpboost.errors import DataError, ModelError
 from ilpboost.learn.estimator import one_thread
+from ilpboost.learn.search.vocabulary import Vocabulary
 from ilpboost.learn.training import TrainingSet, inner_folds, training_set
+from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.definitions import meanings_of
 from ilpboost.logic.regions import Regions
@@ -35,6 +37,7 @@ Given = Model | Condition | str | Iterable[Model | Condition | str]
 Parts = dict[str, Any]  # arguments of `RuleSet`
 _INVERSE_PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 _TUNING_EXAMPLES = 5000
+_MOST_LITERALS = 5000
 
 
 def read_sketch(given: Given, layout: Layout, regions: Regions | None = None) -> RuleSet:
@@ -109,9 +112,22 @@ def _joined(found: Sequence[Parts]) -> Parts:
         comments |= {
             key: comments.get(key, NO_COMMENT) + each for key, each in parts.get("comments", {}).items()
         }
+    joined["comments"] = comments
+    if (
+        len(lasts := {parts.get("otherwise") for parts in found if parts.get("rules")}) == 1
+        and None not in lasts
+    ):
+        return joined | {
+            "classes": (),
+            "rules": every("rules"),
+            "clears": every("clears"),
+            "otherwise": lasts.pop(),
+        }
     nodes = (node for rule in every("rules") for node in rule.nodes())
-    rules = [Rule(node.condition, [0], comment=node.comment) for node in nodes]
-    return joined | {"classes": [0], "rules": rules, "comments": comments}
+    return joined | {
+        "classes": [0],
+        "rules": [Rule(node.condition, [0], comment=node.comment) for node in nodes],
+    }
 
 
 @dataclass(frozen=True)
@@ -121,6 +137,28 @@ class Background:
     conditions: list[Condition]
     regions: Regions
     sketch: RuleSet
+
+    def vocabulary(self, words: Vocabulary) -> Vocabulary:
+        """A learner's words, and the expert's names to try beside them."""
+        sketch = self.sketch
+        return replace(
+            words,
+            regions=self.regions,
+            taken=words.taken.union(sketch.numbers, (let.name for let in sketch.lets)),
+            lets=sketch.lets,
+            conditions=sketch.definitions,
+            numbers=tuple(sketch.numbers.values()),
+        )
+
+    def room(self, n_literals: int | str) -> int | None:
+        """How many literals a learner may add, or None if it may choose."""
+        if isinstance(n_literals, str) and n_literals == "auto":
+            return None
+        given = sum(len(condition.literals) for condition in self.conditions)
+        room = whole(n_literals, "`n_literals=`, unless it is 'auto',", 1, _MOST_LITERALS) - given
+        if room < 0:
+            raise ModelError(f"the background has {given} literals, and `n_literals=` allows {given + room}")
+        return room
 
     def rule_set(
         self, data: TrainingSet, conditions: Sequence[Condition], weights: Floats, bias: Floats
@@ -138,7 +176,9 @@ class Background:
         ]
         rules = rules[:n_given] + [rule for rule in rules[n_given:] if any(rule.weights)]
         rules.sort(key=lambda rule: -max(map(abs, rule.weights)))
-        learned = data.rule_set(rules, self.regions, bias=rounded(bias - bias.mean(), decimals))
+        return self.with_names(data.rule_set(rules, self.regions, bias=rounded(bias - bias.mean(), decimals)))
+
+    def with_names(self, learned: RuleSet) -> RuleSet:
         return learned.replace(
             lets=[*self.sketch.lets, *learned.lets],
             numbers=self.sketch.numbers,

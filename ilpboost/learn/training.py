@@ -25,10 +25,11 @@ from ilpboost.logic.regions import Regions
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.model import conditions_of
 from ilpboost.model.recording import recorded
-from ilpboost.model.rules import Rule, Split, Weights, rounded
+from ilpboost.model.rules import AnyRule, Weights, rounded
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label, checked_labels, label_text
 
+AT_CHANCE = "On examples held out, no model did better than chance: do not rely on it."
 _VALUES_A_PIECE = 2**20
 
 
@@ -135,12 +136,14 @@ class TrainingSet:
         usual = int(np.quantile(lengths(self.values), 0.99, method="lower"))
         return replace(self, values=self.values[:, :, : 2 * usual]) if usual else self
 
-    def rule_set(
-        self, rules: Iterable[Rule | Split], regions: Regions | None = None, **parts: Any
-    ) -> RuleSet:
+    def rule_set(self, rules: Iterable[AnyRule], regions: Regions | None = None, **parts: Any) -> RuleSet:
         """A rule set for this data's classes and variables, with its `declarations`."""
         rules, regions = list(rules), regions or Regions()
-        used = {name for condition in conditions_of(rules) for name in condition.variables}
+        used = {
+            name
+            for condition in conditions_of([*rules, *parts.get("clears", ())])
+            for name in condition.variables
+        }
         return RuleSet(
             self.classes.tolist(),
             rules,

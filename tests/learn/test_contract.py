@@ -23,6 +23,7 @@ LEARNERS = [
     ilpboost.LiteralBoostClassifier(12),
     ilpboost.LiteralAdaBoostClassifier(12),
     ilpboost.EarlyLiteralClassifier(12),
+    ilpboost.LiteralClauseClassifier(),
     ilpboost.LiteralTreeClassifier(),
     ilpboost.LiteralForestClassifier(8),
     ilpboost.LiteralNaiveBayes(12),
@@ -66,7 +67,10 @@ def test_estimator_rules_files_and_prolog_agree_on_gappy_data(learner, swipl, tm
     assert (engine.scores(test) == rules.scores(test)).all()
     for other in (rules, engine, pickle.loads(pickle.dumps(learner))):
         assert (other.predict(test.X) == learner.predict(test.X)).all()
-        assert (other.predict_proba(test.X) == learner.predict_proba(test.X)).all()
+        in_order = np.argsort(getattr(other, "classes_", rules.classes))  # clauses rank their classes
+        assert other.predict_proba(test.X)[:, in_order] == pytest.approx(
+            learner.predict_proba(test.X), abs=1e-15
+        )
 
 
 def test_one_seed_gives_one_model_in_any_order_and_with_any_threads(learner):

@@ -26,6 +26,7 @@ from ilpboost.syntax.table_text import read_literals
 
 LEARNERS = {
     "boost": "LiteralBoostClassifier",
+    "clauses": "LiteralClauseClassifier",
     "adaboost": "LiteralAdaBoostClassifier",
     "tree": "LiteralTreeClassifier",
     "forest": "LiteralForestClassifier",
@@ -68,7 +69,7 @@ _FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "derived": ("--no-derived", "No means, slopes, bends or sums.", {"flag_value": False, "default": None}),
     "background": (
         "--background",
-        "A literal to keep, or a file of them.",
+        "A literal to keep, a let or a define to try, or a file of them.",
         {"metavar": "LITERAL|FILE", "multiple": True},
     ),
     "waiting_cost": (
@@ -256,7 +257,7 @@ def _regions(given: str, dataset: Dataset) -> Any:
 def _table_text(given: str, flag: str, dataset: Dataset) -> str:
     """Table text that is given in place or in a file, checked here so that an error names its source."""
     suffix = Path(given).suffix.lower()
-    in_place = suffix not in (*MODEL_SUFFIXES, ".txt") and any(mark in given for mark in "(:")
+    in_place = suffix not in (*MODEL_SUFFIXES, ".txt") and any(mark in given for mark in "(:=")
     if suffix == ".pl":
         return str(RuleSet.load(given))
     text = given if in_place else read_text(given, MAX_MODEL_BYTES)

@@ -7,7 +7,7 @@
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -16,22 +16,19 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from ilpboost.arrays import Bools, Floats, Truths
-from ilpboost.errors import ModelError
 from ilpboost.learn.distil.pool import POOL_SIZE, Pool, draw_pool, single_rule
 from ilpboost.learn.distil.selection import PENALTY, SIZES, Selection, literal_price, regret_of
 from ilpboost.learn.distil.teacher import Check, Teacher, blends, sharpened, teach
 from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
 from ilpboost.learn.given import Background, read_background
 from ilpboost.learn.search.vocabulary import Vocabulary, affirmed
-from ilpboost.learn.training import TrainingSet
-from ilpboost.limits import whole
+from ilpboost.learn.training import AT_CHANCE, TrainingSet
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.truth import truth_table
 from ilpboost.progress import OnProgress, part
 from ilpboost.prose import counted
 from ilpboost.ruleset import RuleSet
 
-_MOST_LITERALS = 5000
 MAX_EXAMPLES = 20_000  # a larger set is sampled, which bounds the memory
 # How many there are, and how many more for each literal that the student is likely to have.
 _BLENDS, _BLENDS_EACH = 600, 3
@@ -43,7 +40,6 @@ REAL_WEIGHT = 2  # of a real example beside a made-up one
 _USUAL_SIZE = 30  # stands in for a size that is yet to be chosen
 _WINDOW_PRICE = 0.24  # few windows of a log hold a fault, so a small gain in accuracy matters more
 _FAR_BEHIND = 2.5  # in logits
-_AT_CHANCE = "On examples held out, no model did better than chance: do not rely on it."
 _WEIGHT_PENALTY = 0.0015  # on the squared weights, beside a mean log loss
 _ITERATIONS = 20
 
@@ -91,7 +87,8 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
     Args:
         n_literals: The most literals in the model, the background's included. "auto" adds up to 400: as
             many as are worth reading.
-        background: An expert's conditions, as text or objects. They are always kept.
+        background: An expert's conditions, as text or objects. They are always kept. Each `let` in it is
+            also a signal to try, and each `define` a literal to try.
         predicates: The names of those that it may use, with "somewhere" for responses; by default all.
         regions: A number of equally frequent regions, or an expert's `Regions`. By default each literal
             chooses its own bound.
@@ -108,14 +105,10 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
     def _request(self, data: TrainingSet) -> Request:
         words = self._vocabulary(data)
         background = read_background(self.background, data, words.regions)
-        words = replace(words, taken=words.taken | {let.name for let in background.sketch.lets})
-        if isinstance(self.n_literals, str) and self.n_literals == "auto":
-            return Request(words, background, SIZES[-1], auto=True)
-        given = sum(len(condition.literals) for condition in background.conditions)
-        room = whole(self.n_literals, "`n_literals=`, unless it is 'auto',", 1, _MOST_LITERALS) - given
-        if room < 0:
-            raise ModelError(f"the background has {given} literals, and `n_literals=` allows {given + room}")
-        return Request(words, background, room, auto=False)
+        room = background.room(self.n_literals)
+        return Request(
+            background.vocabulary(words), background, SIZES[-1] if room is None else room, room is None
+        )
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
         request, self.size_note_ = self._request(data), None
@@ -215,7 +208,7 @@ def imitate(
         data, conditions, coefficients, bias + data.weights_within_classes()[1]
     )
     if lessons.checks[-1].at_chance:
-        rules = rules.replace(warnings=[_AT_CHANCE])
+        rules = rules.replace(warnings=[AT_CHANCE])
     if at_chance:
         return rules, _size_note(rules, "More would do no better than chance.")
     return rules, None if loss is None else _size_note(rules, _half_loses(rules, loss))

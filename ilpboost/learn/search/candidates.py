@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Ints
-from ilpboost.data.batch import lengths
 from ilpboost.learn.search.interval_measures import measures_of, random_runs
 from ilpboost.learn.search.measures import Measure, Screen
+from ilpboost.learn.search.plain import plain_measures, spans_of, variable_spans
 from ilpboost.learn.search.relations import telling_responses, telling_sums
 from ilpboost.learn.search.shapes import random_shapes, telling_shapes
-from ilpboost.learn.search.vocabulary import Spans, Vocabulary, usual_lengths, widths
+from ilpboost.learn.search.templates import named_measures
+from ilpboost.learn.search.vocabulary import Spans, Vocabulary, widths
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.moving import Bend, Mean, Slope
-from ilpboost.logic.signals import Signal, Variable
+from ilpboost.logic.signals import Signal
 
 _MOST_MEASURES = 10_000
 _MOST_READINGS = 2**25  # bounds the memory: with more examples, there are fewer measures
@@ -33,6 +34,8 @@ _SHARES = {
     "runs": 0.21,
     "sums": 0.15,
     "responses": 0.02,
+    "lets": 0.15,
+    "definitions": 0.15,
 }
 
 Site = tuple[Signal, int, int]  # with the first and last positions of an interval
@@ -58,20 +61,13 @@ def candidate_groups(
     data: TrainingSet, words: Vocabulary, most: int, rng: np.random.Generator, checkpoints: Sequence[int] = ()
 ) -> list[Candidates]:
     """About `most` measures, by sort. Intervals divide the series' usual lengths, or the `checkpoints`."""
-    spans = {}
-    for name, column in data.columns.items():
-        ends = lengths(data.values[:, column : column + 1])
-        if ends.any():
-            spans[name] = Spans(checkpoints or usual_lengths(ends[ends > 0]), data.layout.window is not None)
-    measured: dict[Signal, Spans] = {Variable(name): own for name, own in spans.items()}
+    measured = variable_spans(data, checkpoints)
     numeric = {signal: own for signal, own in measured.items() if not words.is_state(signal)}
-    derived = _derived(numeric, words) | {
-        signal: spans[signal.variables[0]]
-        for signal in words.regions.signals
-        if signal not in measured and signal.variables[0] in spans
-    }
+    derived = _derived(numeric, words) | spans_of(
+        (each for each in words.regions.signals if each not in measured), measured
+    )
     screen = Screen(data, words, numeric, rng)
-    sums = {each: spans[each.variables[0]] for each in telling_sums(screen)}
+    sums = spans_of(telling_sums(screen), measured)
 
     sites = {
         "measured": _sites(measured, words),
@@ -91,6 +87,8 @@ def candidate_groups(
     found["shapes of slopes"] = random_shapes(data, slopes, words, int(_SLOPE_SHAPES * most), rng)
     found["runs"] = random_runs(data, [measured | sums, derived], words, int(_RUNS * most), rng)
     found["responses"] = telling_responses(screen)
+    found["lets"] = plain_measures(spans_of(words.lets, measured), words)
+    found["definitions"] = named_measures(data, words)
     return [Candidates(measures, _SHARES[name]) for name, measures in found.items() if measures]
 
 

@@ -10,7 +10,7 @@ import re
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement, count, pairwise
+from itertools import combinations_with_replacement, count, pairwise, permutations
 from typing import Self
 
 import numpy as np
@@ -28,7 +28,7 @@ from ilpboost.logic.signals import Let, Signal
 
 _MOST_TERMS = 4
 _MOST_VARIABLES = 256  # the most telling ones; their correlations are the only cost that is quadratic
-_MOST_DIFFERENCES, _MOST_SUMS = 32, 12
+_MOST_DIFFERENCES, _MOST_SUMS, _LIKE_DIFFERENCES = 32, 12, 10
 _POINTS = 5000  # from which the variables' usual levels and correlations are estimated
 _ROUNDING_LOSS = 1.03  # the variance of a sum with short coefficients, beside that with exact ones
 
@@ -57,6 +57,24 @@ def telling_sums(screen: Screen) -> list[Signal]:
     return _named(sorted(gains, key=lambda terms: -gains[terms])[:_MOST_SUMS], screen.variables, screen.words)
 
 
+def like_differences(screen: Screen) -> list[Signal]:
+    """Of variables that move together and seem to be of one kind, such as two temperatures."""
+    if not screen.words.derived or not 2 <= len(screen.variables) <= _MOST_VARIABLES:
+        return []
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        correlations, means, scales = _moments(screen.values)
+    pairs = [
+        (a, b)
+        for a, b in permutations(range(len(means)), 2)
+        if (means[a], b) > (means[b], a)
+        and max(scales[a], scales[b]) < 3 * min(scales[a], scales[b])
+        and means[a] - means[b] < 4 * max(scales[a], scales[b])
+        and correlations[a, b] > 0.3
+    ]
+    pairs.sort(key=lambda pair: -correlations[pair])
+    return [screen.variables[a] - screen.variables[b] for a, b in pairs[:_LIKE_DIFFERENCES]]
+
+
 def _margins(screen: Screen, terms: Terms, alone: Floats) -> Floats:
     """For each class, the evidence beyond that of the best term, less a price for each choice made."""
     fitted = sum(abs(coefficient) != 1 for _, coefficient in terms)
@@ -75,9 +93,7 @@ def _evidence(screen: Screen, terms: Terms) -> Floats:
 
 def _differences(screen: Screen, columns: list[int]) -> Iterator[Terms]:
     """a - b and a - k * b, for the pairs that move together most. k is from least squares."""
-    points = screen.values[:, columns].transpose(1, 0, 2).reshape(len(columns), -1)
-    standard, means, scales = _standard_rows(points[:, :: points.shape[1] // _POINTS | 1])
-    correlations = standard @ standard.T / standard.shape[1]
+    correlations, means, scales = _moments(screen.values[:, columns])
     firsts, seconds = np.triu_indices(len(columns), 1)
     for index in np.argsort(-np.abs(correlations[firsts, seconds]), kind="stable")[:_MOST_DIFFERENCES]:
         a, b = sorted((firsts[index], seconds[index]), key=lambda each: -means[each])
@@ -88,6 +104,13 @@ def _differences(screen: Screen, columns: list[int]) -> Iterator[Terms]:
         if abs(correlations[a, b]) > 0.3:
             own = correlations[np.ix_(pair, pair)]
             yield _short([columns[each] for each in pair], exact, scales[pair], own)
+
+
+def _moments(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The correlations, means and scales of the variables of (n_examples, n_variables, n_points)."""
+    points = values.transpose(1, 0, 2).reshape(values.shape[1], -1)
+    standard, means, scales = _standard_rows(points[:, :: points.shape[1] // _POINTS | 1])
+    return standard @ standard.T / standard.shape[1], means, scales
 
 
 def _weighted_sums(screen: Screen, columns: list[int]) -> Iterator[Terms]:

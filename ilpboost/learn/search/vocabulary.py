@@ -33,6 +33,7 @@ class Vocabulary:
     regions: those that are declared, and the words of the states.
     fixed: whether those are the only regions. Otherwise each literal chooses its own bound.
     taken: names that a new signal must not have.
+    lets, conditions, numbers: the user's own, to be tried. A condition may have parameters.
     """
 
     predicates: frozenset[str]
@@ -40,6 +41,9 @@ class Vocabulary:
     regions: Regions
     fixed: bool
     taken: frozenset[str]
+    lets: tuple[Signal, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    numbers: tuple[float, ...] = ()
 
     def allows(self, *predicates: str) -> bool:
         """Whether it has any of those."""

@@ -1,0 +1,346 @@
+"""Literals that a person can check: plain measures, round thresholds, and a quick search among them.
+
+The truths of each measure at a few thresholds are packed 64 examples to a word, so one pass counts them all.
+Only the best few measures then get a threshold of their own, from an exact look at their readings.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ilpboost.arrays import Array, Bools, Floats
+from ilpboost.data.batch import lengths
+from ilpboost.learn.search.interval_measures import (
+    Percentile,
+    PointValue,
+    Rise,
+    RunMeasure,
+    ValueRange,
+    measures_of,
+)
+from ilpboost.learn.search.measures import Bounds, Measure, MeasureReader
+from ilpboost.learn.search.vocabulary import Spans, Vocabulary, short_decimal, usual_lengths
+from ilpboost.learn.training import TrainingSet
+from ilpboost.logic.conditions import Condition
+from ilpboost.logic.moving import Mean, Slope
+from ilpboost.logic.predicates.count import Always, Count, Sometimes, TruePercentage, points_needed
+from ilpboost.logic.predicates.point import PointLe
+from ilpboost.logic.regions import Above, AtMost
+from ilpboost.logic.signals import Signal, Variable
+
+Bits = Array  # a bit for each example, in the order of a `Packing`
+Merit = Callable[[Any, Any], Any]  # of covering so much weight rightly, and so much wrongly
+
+_INTERVALS, _POINTS = 600, 32  # of all the signals of a series together, and of each
+_BY_RANK, _BY_VALUE = 11, 13  # thresholds of a measure
+_SAMPLE = 500  # the examples that place those
+_FINALISTS = 3
+_IN_UNITS = (Percentile, PointValue, Rise, ValueRange)  # whose readings have the resolution of their signal
+_MARGIN = 0.2  # the weight of a measure's merit at all thresholds, beside that at its best
+_SLACK = 0.004  # the share of its merit that a threshold may give up to be round
+_MODES = 4  # a gap that is found so often lies between a sensor's values, and not between modes of running
+
+
+def variable_spans(data: TrainingSet, checkpoints: Sequence[int] = ()) -> dict[Signal, Spans]:
+    """Of each variable that has a point: its usual lengths, or else the `checkpoints`."""
+    spans: dict[Signal, Spans] = {}
+    for name, column in data.columns.items():
+        ends = lengths(data.values[:, column : column + 1])
+        if ends.any():
+            own = checkpoints or usual_lengths(ends[ends > 0])
+            spans[Variable(name)] = Spans(own, data.layout.window is not None)
+    return spans
+
+
+def spans_of(signals: Iterable[Signal], variables: dict[Signal, Spans]) -> dict[Signal, Spans]:
+    """Each takes those of its first variable."""
+    firsts = {each: Variable(each.variables[0]) for each in signals}
+    return {each: variables[first] for each, first in firsts.items() if first in variables}
+
+
+def plain_measures(signals: dict[Signal, Spans], words: Vocabulary) -> list[Measure]:
+    """Levels, extremes, trends and roughness: of a window up to now, and of a series' halves and so on."""
+    measures: list[Measure] = []
+    for signal, spans in signals.items():
+        end, n_points = spans.longest - 1, spans.longest - signal.first
+        if spans.windows:
+            intervals = [(end - max(n_points // part - 1, 0), end) for part in (1, 2, 4, 10, spans.longest)]
+        else:
+            levels = int(np.clip(np.log2(_INTERVALS / len(signals) / len(spans.lengths)) - 1, 1, 5))
+            points = spans.points(signal.first, 1, min(_POINTS, 2 ** (levels + 1)))
+            intervals = [*spans.intervals(signal.first, levels), *zip(points, points, strict=True)]
+        for begin, end in dict.fromkeys(intervals) if n_points > 0 else ():
+            measures += _plain(signal, begin, end, words)
+    return measures
+
+
+def _plain(signal: Signal, begin: int, end: int, words: Vocabulary) -> Iterator[Measure]:
+    width = end - begin + 1
+    for each in measures_of(signal, begin, end, words):
+        needed = points_needed(each.percent, width) if isinstance(each, Percentile) else 1
+        if needed in (1, points_needed(50, width), width):  # gaps seldom leave the median unknown
+            yield each
+    if width > 1 and words.derived and not words.is_state(signal):
+        for summary in (
+            Mean(signal, width),
+            Slope(signal, width // 2),
+            Mean(abs(Slope(signal, 1)), width - 1),
+        ):
+            yield from measures_of(summary, end, end, words)
+
+
+def round_gap(ordered: Floats, first: int, last: int, resolution: float) -> tuple[float, float]:
+    """The ends between which `short_decimal` gives a threshold that is central, and clear of the readings.
+
+    Any threshold would do from the `first` of the ordered readings up to the `last`.
+    """
+    low, high = ordered[first], ordered[last]
+    if np.diff(ordered[first : last + 1]).max() <= (high - low) / 4:
+        inset = (high - low) / 6
+        threshold = short_decimal(low + inset, high - inset)
+        if np.abs(ordered - threshold).min() > resolution / 8:
+            return low + inset, high - inset
+        first, last = _around(ordered, threshold, resolution)
+    low, high = ordered[first + np.diff(ordered[first : last + 1]).argmax() :][:2]
+    return low + (high - low) / 6, high - (high - low) / 6
+
+
+def _around(ordered: Floats, value: float, resolution: float) -> tuple[int, int]:
+    """The places of the nearest readings that are clearly below a value, and clearly above."""
+    first = np.searchsorted(ordered, value - resolution / 2) - 1
+    last = np.searchsorted(ordered, value + resolution / 2, side="right")
+    return max(int(first), 0), min(int(last), len(ordered) - 1)
+
+
+def resolution_of(points: Floats) -> float:
+    """The step by which a sensor moves, where noise hides that it has one. Otherwise 0."""
+    moves = np.abs(np.diff(points, axis=1))
+    moves = moves[moves > 0]
+    for step in np.quantile(moves, [0.75, 0.9]) if len(moves) > _SAMPLE else ():
+        sizes = moves[moves > step / 2] / step
+        on_steps = np.abs(sizes - sizes.round()) < 0.1  # a fifth of them would be, by chance
+        if on_steps.mean() > 0.6 and np.nanmax(points) - np.nanmin(points) > _MODES * step:
+            return float(step)
+    return 0.0
+
+
+def _usual_gaps(rows: Floats) -> Floats:
+    """For each row, a wide gap that its values leave several times."""
+    low, high = _quantiles(rows, [0.03, 0.97])[:, :, None]
+    gaps = np.nan_to_num(np.diff(np.sort(rows.clip(low, high), axis=1), axis=1))
+    return np.sort(np.pad(gaps, ((0, 0), (_MODES, 0))), axis=1)[:, -_MODES]
+
+
+def _quantiles(rows: Floats, shares: Sequence[float]) -> Floats:
+    """Shape (n_shares, n_rows), of the finite values."""
+    ordered = np.sort(np.where(np.isfinite(rows), rows, np.nan), axis=1)
+    last = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0)
+    return np.asarray(
+        np.nan_to_num(ordered[np.arange(len(last)), np.outer(shares, last).round().astype(int)])
+    )
+
+
+def _grid(readings: Floats) -> Floats:
+    """Shape (n_thresholds, n_measures). Those by rank follow the bulk, and those by value find wide gaps."""
+    least, most, *by_rank = _quantiles(readings, [0.005, 0.995, *(np.arange(_BY_RANK) + 0.5) / _BY_RANK])
+    by_value = least + np.outer((np.arange(_BY_VALUE) + 0.5) / _BY_VALUE, most - least)
+    return np.sort([*by_rank, *by_value], axis=0)
+
+
+class Packing:
+    """Gives each example a bit. Those that share a word have one class, and much the same weight."""
+
+    def __init__(self, data: TrainingSet) -> None:
+        kinds = np.column_stack([data.targets, np.round(3 * np.log2(data.weights))])
+        _, kind, counts = np.unique(kinds, axis=0, return_inverse=True, return_counts=True)
+        padding = np.cumsum(-counts % 64) - -counts % 64
+        self.places = np.argsort(np.argsort(kind, kind="stable")) + padding[kind]
+        word = self.places // 64
+        self.weights = np.bincount(word, data.weights / data.weights.mean()) / np.bincount(word)
+
+    def pack(self, marks: Bools) -> Bits:
+        """From (..., n_examples) to (..., n_words)."""
+        padded = np.zeros((*marks.shape[:-1], 64 * len(self.weights)), dtype=bool)
+        padded[..., self.places] = marks
+        return np.packbits(padded, axis=-1).view(np.uint64)
+
+    def unpack(self, bits: Bits) -> Bools:
+        return np.unpackbits(bits.view(np.uint8)).view(bool)[self.places]
+
+    def weight(self, bits: Bits) -> float:
+        return float(np.bitwise_count(bits) @ self.weights)
+
+
+@dataclass(frozen=True)
+class Test:
+    """That a measure is at most a threshold in `gap`, or else `above` it.
+
+    true, possible: the examples of which it is true, and those of which it is not false.
+    cost: how hard it is to read, where a measured variable's level is 1.
+    """
+
+    measure: Measure
+    above: bool
+    gap: tuple[float, float]
+    true: Bits = field(compare=False)
+    possible: Bits = field(compare=False)
+    cost: float
+
+    def literal(self, words: Vocabulary) -> Condition:
+        """Without a `not`, where the words allow that."""
+        literal = self.measure.literal(*self.gap, words)
+        literal = ~literal if self.above else literal
+        if not literal.negated or words.fixed or not words.allows("always") or not words.allows("sometimes"):
+            return literal
+        if isinstance(literal, PointLe):
+            return Always(literal.signal, Above(literal.threshold), *literal.interval)
+        if not isinstance(literal, Count) or not isinstance(region := literal.region, Above | AtMost):
+            return literal
+        other = AtMost(region.bounds[0]) if isinstance(region, Above) else Above(region.bounds[1])
+        arguments, needed = (literal.signal, other, *literal.interval), literal.n_points - literal.needed + 1
+        if needed in (1, literal.n_points):
+            return (Always if needed == literal.n_points else Sometimes)(*arguments)
+        percents = (
+            each
+            for each in (50, *range(5, 100, 5), *range(1, 100))
+            if points_needed(each, literal.n_points) == needed
+        )
+        return next((TruePercentage(*arguments, each) for each in percents), literal)
+
+
+class _Entry(NamedTuple):
+    """resolution: of its sensor, if known. blur: how far a threshold must be able to move without harm."""
+
+    measure: Measure
+    readings: Bounds
+    resolution: float
+    blur: float
+
+
+class TestTable:
+    """The tests that some measures allow on a training set."""
+
+    def __init__(self, data: TrainingSet, words: Vocabulary) -> None:
+        self.packing, self._reader = Packing(data), MeasureReader(data, words)
+        self._weights = self.packing.weights[self.packing.places // 64]
+        self._slack = _SLACK / data.independent_share**0.5
+        shares = np.linspace(0, 1, min(len(data), _SAMPLE) // len(data.classes) + 2)
+        members = map(np.flatnonzero, data.one_hot.T)
+        self._sample = np.concatenate([rows[(shares * (len(rows) - 1)).astype(int)] for rows in members])
+        # For each variable that moves in steps: its resolution, and its points in order.
+        self._steps: dict[Signal, tuple[float, Floats]] = {}
+        for name, column in data.columns.items():
+            if step := resolution_of(points := data.values[self._sample, column]):
+                self._steps[Variable(name)] = step, np.unique(points[~np.isnan(points)])
+        self._entries: list[_Entry] = []
+        self._costs = np.empty(0, dtype=np.float32)
+        # Of "at most the threshold", with the shape (n_words, n_thresholds, n_measures).
+        self._true = np.empty((len(self.packing.weights), _BY_RANK + _BY_VALUE, 0), dtype=np.uint64)
+        self._possible = self._true
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def extended(self, measures: Iterable[Measure], cost_of: Callable[[Measure], float]) -> Self:
+        """With those of the measures that it lacks."""
+        known, table = {each.measure for each in self._entries}, copy(self)
+        if not (new := [each for each in dict.fromkeys(map(self._clear, measures)) if each not in known]):
+            return self
+        readings = self._reader.read(new)
+        sample = np.hstack([each[:, self._sample] for each in readings[: 1 if readings.exact else 2]])
+        grid = _grid(sample)
+
+        def packed(earlier: Bits, values: Floats) -> Bits:
+            placed = np.full((len(values), 64 * len(earlier)), np.inf)
+            placed[:, self.packing.places] = values
+            bits = np.array([np.packbits(placed <= each[:, None], axis=1).view(np.uint64) for each in grid])
+            return np.concatenate([earlier, bits.transpose(2, 0, 1)], axis=2)
+
+        table._true = table._possible = packed(self._true, readings.upper)
+        if not readings.exact or self._true is not self._possible:
+            table._possible = packed(self._possible, readings.lower)
+        steps = [self._steps.get(each.signal, [0])[0] if isinstance(each, _IN_UNITS) else 0 for each in new]
+        blurs = np.maximum(np.maximum(_usual_gaps(sample), steps) / 3, self._reader.floors(new))
+        rows = map(Bounds, *readings)
+        table._entries = [*self._entries, *map(_Entry, new, rows, steps, blurs)]
+        table._costs = np.append(self._costs, np.array([cost_of(each) for each in new], dtype=np.float32))
+        return table
+
+    def _clear(self, measure: Measure) -> Measure:
+        """The bound of a run's region was drawn at random, and may lie in the noise on one of those steps."""
+        if not isinstance(measure, RunMeasure) or measure.signal not in self._steps:
+            return measure
+        if not isinstance(region := measure.region, Above | AtMost):
+            return measure
+        step, points = self._steps[measure.signal]
+        first, last = _around(points, region.bounds[isinstance(region, AtMost)], step)
+        if first >= last:
+            return measure
+        return replace(measure, region=type(region)(short_decimal(*round_gap(points, first, last, step))))
+
+    def best(self, wanted: Bits, unwanted: Bits, merit: Merit, price: float, caution: float) -> Test | None:
+        """The test of the most merit, less `price` times its cost. Where it is unknown it counts as wrong.
+
+        caution: how far, from 0 to 1, a test is judged by the thresholds beside its own.
+        """
+        right, wrong = self._counts(wanted, self._true), self._counts(unwanted, self._possible)
+        at_most = merit(right, wrong)
+        if self._true is not self._possible:
+            right, wrong = self._counts(wanted, self._possible), self._counts(unwanted, self._true)
+        totals = self.packing.weight(wanted), self.packing.weight(unwanted)
+        merits = np.array([at_most, merit(totals[0] - right, totals[1] - wrong)])
+        steady = merits * (1 - caution)
+        steady[:, 1:] += caution / 2 * merits[:, :-1]
+        steady[:, :-1] += caution / 2 * merits[:, 1:]
+        steady[:, [0, -1]] += caution / 2 * merits[:, [0, -1]]
+        # Of equals, the one that has merit at the most thresholds has the widest margin.
+        ranks = steady.max(axis=1) - price * self._costs + _MARGIN * caution * merits.mean(axis=1)
+        found, examples = [], (self.packing.unpack(wanted), self.packing.unpack(unwanted))
+        for _ in range(min(_FINALISTS, ranks.size)):
+            above, row = divmod(int(ranks.argmax()), len(self))
+            if test := self._settled(row, bool(above), *examples, merit):
+                own = merit(
+                    self.packing.weight(wanted & test.true), self.packing.weight(unwanted & test.possible)
+                )
+                found.append((ranks[above, row] + (1 - caution) * (own - merits[above, :, row].max()), test))
+            ranks[above, row] = -np.inf
+        return max(found, key=lambda each: each[0])[1] if found else None
+
+    def _counts(self, examples: Bits, truths: Bits) -> Array:
+        """Shape (n_thresholds, n_measures): the weight of those examples of which each truth holds."""
+        total = np.zeros(truths.shape[1:], dtype=np.float32)
+        words = np.flatnonzero(examples)
+        for weight in np.unique(self.packing.weights[words]):
+            count = np.zeros(total.shape, dtype=np.uint16)
+            for word in words[self.packing.weights[words] == weight]:
+                count += np.bitwise_count(truths[word] & examples[word])
+            total += np.float32(weight) * count
+        return total
+
+    def _settled(self, row: int, above: bool, wanted: Bools, unwanted: Bools, merit: Merit) -> Test | None:
+        """With the best threshold, or a rounder one that does nearly as well."""
+        measure, (lower, upper), resolution, blur = self._entries[row]
+        rows = np.flatnonzero(wanted | unwanted)
+        values = np.where(wanted != above, upper, lower)[rows]
+        order = np.argsort(values, kind="stable")
+        values, rows = values[order], rows[order]
+        ends = np.unique(values[np.isfinite(values)])
+        if len(ends) < 2 or ends[-1] - ends[0] <= blur:
+            return None
+        below = np.zeros((2, len(rows) + 1))
+        below[:, 1:] = np.cumsum([wanted[rows], unwanted[rows]] * self._weights[rows], axis=1)
+        merits, middles = merit(*(below[:, -1:] - below if above else below)), (ends[1:] + ends[:-1]) / 2
+        merits = merits[np.searchsorted(values, [middles - blur, middles + blur], side="right")].sum(axis=0)
+        best = int(merits.argmax())
+        worse = np.flatnonzero(merits < merits[best] - self._slack * abs(merits[best]))
+        first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(merits))
+        if ends[last] - ends[first] < resolution / 2:
+            first, last = _around(ends, middles[best], resolution)
+        gap = (ends[best], ends[best + 1]) if measure.stepped else round_gap(ends, first, last, resolution)
+        threshold = short_decimal(*gap)
+        marks = (lower > threshold, upper > threshold) if above else (upper <= threshold, lower <= threshold)
+        true, possible = self.packing.pack(np.array(marks))
+        return Test(measure, above, gap, true, possible, float(self._costs[row]))
