@@ -13,6 +13,7 @@ from ilpboost.arrays import Floats
 from ilpboost.data.layout import Layout
 from ilpboost.durations import seconds_in
 from ilpboost.errors import ModelError
+from ilpboost.explain.bands import bands_of
 from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition, Conjunction
 from ilpboost.logic.findings import Example, Finding
@@ -20,7 +21,7 @@ from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
 from ilpboost.model.rules import AnyRule, Split
-from ilpboost.prose import class_name, counted, listed, plain_name
+from ilpboost.prose import class_name, counted, listed, plain_name, table
 from ilpboost.spelling import Label, label_text, printable
 
 # A time column by one of these names counts something. Any other name may be no unit at all.
@@ -206,11 +207,14 @@ def describe(model: Model, label: Label | None, strongest: int, width: int) -> D
     signs, timeline = signs_of(model), timeline_of(model)
     # A clause that is left out would give a false idea of the model.
     most = whole(strongest, "the number of signs") if signs.otherwise is None else None
-    sections, signals = [], []
+    bands = bands_of(model, timeline) if label in (None, model.classes[0]) else None
+    sections, signals = [], [*bands.signals] if bands else []
     for each, own in signs.by_class.items():
         if label is not None and each != label:
             continue
         entries = []
+        if bands and each == model.classes[0]:
+            own = [sign for sign in own if sign.condition not in bands.conditions]
         for condition, _, tag, comment in own[:most]:
             entries.append(Entry(tag, _commented(condition.words(timeline, model.regions), comment)))
             signals += [literal.signal for literal in condition.literals]
@@ -218,6 +222,8 @@ def describe(model: Model, label: Label | None, strongest: int, width: int) -> D
             entries.append(
                 Entry("", f"and {counted(rest, 'weaker sign' if signs.are_weighed else 'rarer sign')}")
             )
+        if bands and each == model.classes[0]:
+            entries.insert(0, Entry("-", f"a signal leaves its band in the table below. {bands.legend}"))
         if each == signs.otherwise:
             entries.append(Entry("-", "no sign of another class holds"))
         sections.append(Section(f"Signs of {class_title(model, each)}", entries or [Entry("-", "none")]))
@@ -226,7 +232,9 @@ def describe(model: Model, label: Label | None, strongest: int, width: int) -> D
             signals += [one.signal for c in model.clears if c.label == each for one in c.condition.literals]
     opening = [f"Warning: {printable(warning)}" for warning in model.warnings]
     opening.append(f"{what_it_reads(model)} {signs.reading}")
-    return Description(laid_out(opening, sections, glossary(signals, timeline), width))
+    paragraphs = [laid_out(opening, sections, [], width), table(bands.rows) if bands else ""]
+    paragraphs.append(laid_out(glossary(signals, timeline), [], [], width))
+    return Description("\n\n".join(filter(None, paragraphs)))
 
 
 def clearing(model: Model, label: Label) -> list[str]:

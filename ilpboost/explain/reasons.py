@@ -1,7 +1,5 @@
 """What each rule or clause found in one example, and what that did for its class."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,15 +8,10 @@ import numpy as np
 from ilpboost.arrays import Ints
 from ilpboost.explain.description import joined_comments
 from ilpboost.limits import MILLION
-from ilpboost.logic.conditions import Condition
-from ilpboost.logic.digits import value_texts
 from ilpboost.logic.findings import TRUTHS, Example, Finding
-from ilpboost.logic.predicates.count import Count
-from ilpboost.logic.regions import Between
-from ilpboost.model.firing import is_band
+from ilpboost.model.firing import limit_findings
 from ilpboost.model.rules import AnyRule, Clause, Split, millionths
 from ilpboost.model.scoring import Scorer
-from ilpboost.prose import number_words
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,31 +98,3 @@ def clause_reason(number: int, clause: Clause, example: Example) -> Reason:
     truth = TRUTHS[example.truth(clause.condition)]
     evidence = tuple(limit_findings(clause.condition, replace(example, brief=truth is False)))
     return Reason(number, clause, truth, evidence, clause.comment.text)
-
-
-def limit_findings(condition: Condition, example: Example) -> Iterator[Finding]:
-    """A clause's thresholds are limits, so each is given with the values, and a band is marked all along."""
-    for finding in condition.findings(example):
-        if isinstance(literal := finding.literal, Count) and finding.truth is not None:
-            [mark], sentence = finding.marks, _with_values(literal, finding, example)
-            if is_band(literal):
-                band = example.regions.bounds(literal.signal, literal.region)
-                mark = replace(mark, begin=0, end=example.values.shape[1] - 1, bands=(band,))
-            finding = replace(finding, sentence=sentence, marks=(mark,))
-        yield finding
-
-
-def _with_values(literal: Count, finding: Finding, example: Example) -> str:
-    signal, region, regions = literal.signal, literal.region, example.regions
-    values = example.points(signal)[list(finding.marks[0].dots)].tolist()
-    if not values or regions.words_of(signal):
-        return finding.sentence
-    if literal.n_points > 1:
-        ends = dict.fromkeys(value_texts([min(values), max(values)], region.limits(signal, regions)))
-        return f"{finding.sentence}, at {' to '.join(ends)}"
-    # A value on the lower bound lies outside, which only the exact words make clear.
-    if isinstance(region, Between) and not math.isclose(values[0], region.low):
-        side = "below" if values[0] < region.low else "above" if values[0] > region.high else "within"
-        band = f"{side} its band of {number_words(region.low)} to {number_words(region.high)}"
-        return f"{finding.sentence.rpartition(', which is ')[0]}, {band}"
-    return finding.sentence

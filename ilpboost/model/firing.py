@@ -2,18 +2,23 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TypeGuard
 
 import numpy as np
 
 from ilpboost.arrays import Floats
+from ilpboost.logic.conditions import Condition
+from ilpboost.logic.digits import value_texts
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.logic.moving import Mean
 from ilpboost.logic.predicates.count import Always, Count
+from ilpboost.logic.regions import Between
 from ilpboost.logic.signals import Absolute, Let, Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
+from ilpboost.prose import number_words
 
 TALLY = r"(; )?right on [\d,]+ and wrong on [\d,]+ in training"  # in the comment of a learned clause
 _MOST_NAMED = 3  # clauses in a note
@@ -48,12 +53,39 @@ def alarm_note(model: Model, true: Sequence[int], window: Floats | None) -> str:
     else:
         example, parts = _example(model, window), []
         for index in (true_clauses(model, window, true) if true[1:] else true)[:_MOST_NAMED]:
-            facts = (
-                each.sentence for each in model.clauses[index].condition.findings(example) if each.decisive
-            )
+            found = limit_findings(model.clauses[index].condition, example)
+            facts = (each.sentence for each in found if each.decisive)
             title = clause_title(model, index) if _remark(model, index) else f"clause {index + 1}"
             parts.append(f"{title}: {', and '.join(facts)}")
     return "; ".join(parts + [f"and {len(true) - _MOST_NAMED} more"] * (len(true) > _MOST_NAMED))
+
+
+def limit_findings(condition: Condition, example: Example) -> Iterator[Finding]:
+    """A clause's thresholds are limits, so each is given with the values, and a band is marked all along."""
+    for finding in condition.findings(example):
+        if isinstance(literal := finding.literal, Count) and finding.truth is not None:
+            [mark], sentence = finding.marks, _with_values(literal, finding, example)
+            if is_band(literal):
+                band = example.regions.bounds(literal.signal, literal.region)
+                mark = replace(mark, begin=0, end=example.values.shape[1] - 1, bands=(band,))
+            finding = replace(finding, sentence=sentence, marks=(mark,))
+        yield finding
+
+
+def _with_values(literal: Count, finding: Finding, example: Example) -> str:
+    signal, region, regions = literal.signal, literal.region, example.regions
+    values = example.points(signal)[list(finding.marks[0].dots)].tolist()
+    if not values or regions.words_of(signal):
+        return finding.sentence
+    if literal.n_points > 1:
+        ends = dict.fromkeys(value_texts([min(values), max(values)], region.limits(signal, regions)))
+        return f"{finding.sentence}, at {' to '.join(ends)}"
+    # A value on the lower bound lies outside, which only the exact words make clear.
+    if isinstance(region, Between) and not math.isclose(values[0], region.low):
+        side = "below" if values[0] < region.low else "above" if values[0] > region.high else "within"
+        band = f"{side} its band of {number_words(region.low)} to {number_words(region.high)}"
+        return f"{finding.sentence.rpartition(', which is ')[0]}, {band}"
+    return finding.sentence
 
 
 def _remark(model: Model, index: int) -> str:

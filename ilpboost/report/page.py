@@ -13,6 +13,7 @@ from ilpboost.arrays import Bools, Floats, Ints, Truths
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import IlpboostError
 from ilpboost.explain import description
+from ilpboost.explain.bands import bands_of
 from ilpboost.explain.description import Sign, Signs, columns_of, example_of, glossary, timeline_of
 from ilpboost.explain.explanation import Explanation
 from ilpboost.files import FilePath, check_writable, write_text
@@ -45,7 +46,7 @@ _MOST_WINDOWS = 20_000
 
 _N_PICTURES = 72  # in all, which bounds the size of the page
 _N_CANDIDATES = 100  # of a class's signs, by weight
-_N_SIGNS = 4
+_N_SIGNS, _N_LIMITS = 4, 12
 _N_BEHIND = 10
 
 
@@ -160,6 +161,7 @@ def write_report(
         inputs=inputs_of(rules, importance(rules, cases.data).sum(axis=1)),
         expectations=list(expectations(rules)),
         signs=signs,
+        bands=bands_of(rules, timeline_of(rules)),
         means=has_means and embedded(plots.plot_model(rules, X, y, strongest=0)),
         classes=list(shown_classes(cases, signs)),
         result=result,
@@ -346,9 +348,15 @@ def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
 
 
 def _chosen(cases: JudgedExamples, signs: Signs, label: Label, own: Bools) -> list[tuple[Sign, Truths]]:
-    """Every clause, a tree's commonest leaves, or the weighed signs that add most to the class's lead."""
+    """The weighed signs that add most to the class's lead, a tree's commonest leaves, or every clause.
+
+    Limits have a table, so of those only the ones that broke most often are chosen.
+    """
     candidates = signs.by_class[label][: _N_CANDIDATES if signs.otherwise is None else None]
     found = list(zip(candidates, cases.truths([sign.condition for sign in candidates]), strict=True))
+    if bands_of(cases.rules, timeline_of(cases.rules)):
+        broken = [each for each in found if (each[1] > 0).any()]
+        return sorted(broken, key=lambda each: -np.sum(each[1] > 0))[:_N_LIMITS]
     if signs.otherwise is not None:
         return found
     if signs.are_weighed and own.any() and not own.all():

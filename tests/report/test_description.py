@@ -60,3 +60,26 @@ def test_a_notebook_has_the_words_above_the_table_as_text():
     page = RuleSet(["<b>", "c"], [Rule(PointLe("<i>", 0, 1), np.array([1, 0]))])._repr_html_()
     assert page.index("Signs of &lt;b&gt;") < page.index("<table>")
     assert "<b>" not in page and "<i>" not in page
+
+
+def test_limits_are_a_table_with_a_row_for_each_sensor_and_no_clause_is_left_out():
+    rules = RuleSet.from_table("""
+        window 20
+        let slip = flow - 2 * speed
+        odd :- not always(E, mean(flow, 3), between(1, 9), now, now).
+        odd :- not always(E, mean(flow, 20), between(2, 8), now, now).
+        odd :- not always(E, mean(abs(slope(speed, 1)), 19), between(0.02, 0.3), now, now).
+        odd :- not always(E, mean(slip, 20), between(-1, 1), now, now).
+        odd :- always(E, speed, above(3), now, now), not always(E, mean(flow, 20), between(6, 8), now, now).
+        odd :- not always(E, door, equals(0), now, now).
+        otherwise fine
+    """)
+    words = rules.describe()
+    assert [" ".join(line.split()) for line in words.split("\n\n")[-2].splitlines()] == [
+        "sensor level quick level roughness",
+        "flow 2 to 8 1 to 9",
+        "while speed is above 3 now 6 to 8",
+        "flow follows speed (slip) -1 to 1",
+        "speed 0.02 to 0.3",
+    ]
+    assert "6.  door is other than 0 now" in words and words.endswith("slip is flow minus 2 times speed.")

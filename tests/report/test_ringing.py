@@ -60,7 +60,7 @@ def test_the_note_names_the_worst_clauses_with_their_values_and_bands():
     monitor = Monitor(RULES)
     monitor.update({"a": 19, "b": 4, "c": 7})
     first, second, third, rest = monitor.note.split("; ")
-    assert first.startswith("clause 2: b was 4") and "above 1" in first
+    assert first.startswith("clause 2: b was 4") and "above its band of 0 to 1" in first
     assert second.startswith("clause 1 (a is <steady>): a was 19")
     assert third.startswith("clause 3: c was 7") and rest == "and 1 more"
     assert monitor.changes[0][1] == monitor.note

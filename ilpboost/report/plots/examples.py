@@ -11,11 +11,11 @@ from matplotlib.figure import FigureBase
 from ilpboost.errors import IlpboostError
 from ilpboost.explain.description import Section
 from ilpboost.explain.explanation import STRONGEST, Explanation
-from ilpboost.explain.reasons import limit_findings
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.logic.moving import Mean
 from ilpboost.logic.signals import Signal, Variable
+from ilpboost.model.firing import limit_findings
 from ilpboost.report.plots import canvas
 from ilpboost.report.plots.canvas import COLOURS, INK, MUTED, Drawn, Panel, Picture, badge_look
 
