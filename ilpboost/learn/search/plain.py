@@ -6,7 +6,7 @@ Only the best few measures then get a threshold of their own, from an exact look
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,13 +15,10 @@ from ilpboost.arrays import Array, Bools, Floats
 from ilpboost.data.batch import lengths
 from ilpboost.learn.search.interval_measures import (
     Percentile,
-    PointValue,
-    Rise,
-    RunMeasure,
-    ValueRange,
     measures_of,
 )
 from ilpboost.learn.search.measures import Bounds, Measure, MeasureReader
+from ilpboost.learn.search.rounding import Resolutions, around, quantiles, round_gap, usual_gaps
 from ilpboost.learn.search.vocabulary import Spans, Vocabulary, short_decimal, usual_lengths
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
@@ -36,12 +33,9 @@ Merit = Callable[[Any, Any], Any]  # of covering so much weight rightly, and so 
 
 _INTERVALS, _POINTS = 600, 32  # of all the signals of a series together, and of each
 _BY_RANK, _BY_VALUE = 11, 13  # thresholds of a measure
-_SAMPLE = 500  # the examples that place those
 _FINALISTS = 3
-_IN_UNITS = (Percentile, PointValue, Rise, ValueRange)  # whose readings have the resolution of their signal
 _MARGIN = 0.2  # the weight of a measure's merit at all thresholds, beside that at its best
 _SLACK = 0.004  # the share of its merit that a threshold may give up to be round
-_MODES = 4  # a gap that is found so often lies between a sensor's values, and not between modes of running
 
 
 def variable_spans(data: TrainingSet, checkpoints: Sequence[int] = ()) -> dict[Signal, Spans]:
@@ -92,60 +86,29 @@ def _plain(signal: Signal, begin: int, end: int, words: Vocabulary) -> Iterator[
             yield from measures_of(summary, end, end, words)
 
 
-def round_gap(ordered: Floats, first: int, last: int, resolution: float) -> tuple[float, float]:
-    """The ends between which `short_decimal` gives a threshold that is central, and clear of the readings.
-
-    Any threshold would do from the `first` of the ordered readings up to the `last`.
-    """
-    low, high = ordered[first], ordered[last]
-    if np.diff(ordered[first : last + 1]).max() <= (high - low) / 4:
-        inset = (high - low) / 6
-        threshold = short_decimal(low + inset, high - inset)
-        if np.abs(ordered - threshold).min() > resolution / 8:
-            return low + inset, high - inset
-        first, last = _around(ordered, threshold, resolution)
-    low, high = ordered[first + np.diff(ordered[first : last + 1]).argmax() :][:2]
-    return low + (high - low) / 6, high - (high - low) / 6
-
-
-def _around(ordered: Floats, value: float, resolution: float) -> tuple[int, int]:
-    """The places of the nearest readings that are clearly below a value, and clearly above."""
-    first = np.searchsorted(ordered, value - resolution / 2) - 1
-    last = np.searchsorted(ordered, value + resolution / 2, side="right")
-    return max(int(first), 0), min(int(last), len(ordered) - 1)
-
-
-def resolution_of(points: Floats) -> float:
-    """The step by which a sensor moves, where noise hides that it has one. Otherwise 0."""
-    moves = np.abs(np.diff(points, axis=1))
-    moves = moves[moves > 0]
-    for step in np.quantile(moves, [0.75, 0.9]) if len(moves) > _SAMPLE else ():
-        sizes = moves[moves > step / 2] / step
-        on_steps = np.abs(sizes - sizes.round()) < 0.1  # a fifth of them would be, by chance
-        if on_steps.mean() > 0.6 and np.nanmax(points) - np.nanmin(points) > _MODES * step:
-            return float(step)
-    return 0.0
-
-
-def _usual_gaps(rows: Floats) -> Floats:
-    """For each row, a wide gap that its values leave several times."""
-    low, high = _quantiles(rows, [0.03, 0.97])[:, :, None]
-    gaps = np.nan_to_num(np.diff(np.sort(rows.clip(low, high), axis=1), axis=1))
-    return np.sort(np.pad(gaps, ((0, 0), (_MODES, 0))), axis=1)[:, -_MODES]
-
-
-def _quantiles(rows: Floats, shares: Sequence[float]) -> Floats:
-    """Shape (n_shares, n_rows), of the finite values."""
-    ordered = np.sort(np.where(np.isfinite(rows), rows, np.nan), axis=1)
-    last = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0)
-    return np.asarray(
-        np.nan_to_num(ordered[np.arange(len(last)), np.outer(shares, last).round().astype(int)])
+def without_not(literal: Condition, words: Vocabulary) -> Condition:
+    """The same said outright, where the words allow that."""
+    if not literal.negated or words.fixed or not words.allows("always") or not words.allows("sometimes"):
+        return literal
+    if isinstance(literal, PointLe):
+        return Always(literal.signal, Above(literal.threshold), *literal.interval)
+    if not isinstance(literal, Count) or not isinstance(region := literal.region, Above | AtMost):
+        return literal
+    other = AtMost(region.bounds[0]) if isinstance(region, Above) else Above(region.bounds[1])
+    arguments, needed = (literal.signal, other, *literal.interval), literal.n_points - literal.needed + 1
+    if needed in (1, literal.n_points):
+        return (Always if needed == literal.n_points else Sometimes)(*arguments)
+    percents = (
+        each
+        for each in (50, *range(5, 100, 5), *range(1, 100))
+        if points_needed(each, literal.n_points) == needed
     )
+    return next((TruePercentage(*arguments, each) for each in percents), literal)
 
 
 def _grid(readings: Floats) -> Floats:
     """Shape (n_thresholds, n_measures). Those by rank follow the bulk, and those by value find wide gaps."""
-    least, most, *by_rank = _quantiles(readings, [0.005, 0.995, *(np.arange(_BY_RANK) + 0.5) / _BY_RANK])
+    least, most, *by_rank = quantiles(readings, [0.005, 0.995, *(np.arange(_BY_RANK) + 0.5) / _BY_RANK])
     by_value = least + np.outer((np.arange(_BY_VALUE) + 0.5) / _BY_VALUE, most - least)
     return np.sort([*by_rank, *by_value], axis=0)
 
@@ -190,25 +153,8 @@ class Test:
     cost: float
 
     def literal(self, words: Vocabulary) -> Condition:
-        """Without a `not`, where the words allow that."""
         literal = self.measure.literal(*self.gap, words)
-        literal = ~literal if self.above else literal
-        if not literal.negated or words.fixed or not words.allows("always") or not words.allows("sometimes"):
-            return literal
-        if isinstance(literal, PointLe):
-            return Always(literal.signal, Above(literal.threshold), *literal.interval)
-        if not isinstance(literal, Count) or not isinstance(region := literal.region, Above | AtMost):
-            return literal
-        other = AtMost(region.bounds[0]) if isinstance(region, Above) else Above(region.bounds[1])
-        arguments, needed = (literal.signal, other, *literal.interval), literal.n_points - literal.needed + 1
-        if needed in (1, literal.n_points):
-            return (Always if needed == literal.n_points else Sometimes)(*arguments)
-        percents = (
-            each
-            for each in (50, *range(5, 100, 5), *range(1, 100))
-            if points_needed(each, literal.n_points) == needed
-        )
-        return next((TruePercentage(*arguments, each) for each in percents), literal)
+        return without_not(~literal if self.above else literal, words)
 
 
 class _Entry(NamedTuple):
@@ -227,14 +173,7 @@ class TestTable:
         self.packing, self._reader = Packing(data), MeasureReader(data, words)
         self._weights = self.packing.weights[self.packing.places // 64]
         self._slack = _SLACK / data.independent_share**0.5
-        shares = np.linspace(0, 1, min(len(data), _SAMPLE) // len(data.classes) + 2)
-        members = map(np.flatnonzero, data.one_hot.T)
-        self._sample = np.concatenate([rows[(shares * (len(rows) - 1)).astype(int)] for rows in members])
-        # For each variable that moves in steps: its resolution, and its points in order.
-        self._steps: dict[Signal, tuple[float, Floats]] = {}
-        for name, column in data.columns.items():
-            if step := resolution_of(points := data.values[self._sample, column]):
-                self._steps[Variable(name)] = step, np.unique(points[~np.isnan(points)])
+        self._resolutions = Resolutions(data)
         self._entries: list[_Entry] = []
         self._costs = np.empty(0, dtype=np.float32)
         # Of "at most the threshold", with the shape (n_words, n_thresholds, n_measures).
@@ -247,10 +186,16 @@ class TestTable:
     def extended(self, measures: Iterable[Measure], cost_of: Callable[[Measure], float]) -> Self:
         """With those of the measures that it lacks."""
         known, table = {each.measure for each in self._entries}, copy(self)
-        if not (new := [each for each in dict.fromkeys(map(self._clear, measures)) if each not in known]):
+        if not (
+            new := [
+                each for each in dict.fromkeys(map(self._resolutions.clear, measures)) if each not in known
+            ]
+        ):
             return self
         readings = self._reader.read(new)
-        sample = np.hstack([each[:, self._sample] for each in readings[: 1 if readings.exact else 2]])
+        sample = np.hstack(
+            [each[:, self._resolutions.sample] for each in readings[: 1 if readings.exact else 2]]
+        )
         grid = _grid(sample)
 
         def packed(earlier: Bits, values: Floats) -> Bits:
@@ -262,24 +207,12 @@ class TestTable:
         table._true = table._possible = packed(self._true, readings.upper)
         if not readings.exact or self._true is not self._possible:
             table._possible = packed(self._possible, readings.lower)
-        steps = [self._steps.get(each.signal, [0])[0] if isinstance(each, _IN_UNITS) else 0 for each in new]
-        blurs = np.maximum(np.maximum(_usual_gaps(sample), steps) / 3, self._reader.floors(new))
+        steps = [self._resolutions.of(each) for each in new]
+        blurs = np.maximum(np.maximum(usual_gaps(sample), steps) / 3, self._reader.floors(new))
         rows = map(Bounds, *readings)
         table._entries = [*self._entries, *map(_Entry, new, rows, steps, blurs)]
         table._costs = np.append(self._costs, np.array([cost_of(each) for each in new], dtype=np.float32))
         return table
-
-    def _clear(self, measure: Measure) -> Measure:
-        """The bound of a run's region was drawn at random, and may lie in the noise on one of those steps."""
-        if not isinstance(measure, RunMeasure) or measure.signal not in self._steps:
-            return measure
-        if not isinstance(region := measure.region, Above | AtMost):
-            return measure
-        step, points = self._steps[measure.signal]
-        first, last = _around(points, region.bounds[isinstance(region, AtMost)], step)
-        if first >= last:
-            return measure
-        return replace(measure, region=type(region)(short_decimal(*round_gap(points, first, last, step))))
 
     def best(self, wanted: Bits, unwanted: Bits, merit: Merit, price: float, caution: float) -> Test | None:
         """The test of the most merit, less `price` times its cost. Where it is unknown it counts as wrong.
@@ -338,7 +271,7 @@ class TestTable:
         worse = np.flatnonzero(merits < merits[best] - self._slack * abs(merits[best]))
         first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(merits))
         if ends[last] - ends[first] < resolution / 2:
-            first, last = _around(ends, middles[best], resolution)
+            first, last = around(ends, middles[best], resolution)
         gap = (ends[best], ends[best + 1]) if measure.stepped else round_gap(ends, first, last, resolution)
         threshold = short_decimal(*gap)
         marks = (lower > threshold, upper > threshold) if above else (upper <= threshold, lower <= threshold)
