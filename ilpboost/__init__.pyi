@@ -24,6 +24,7 @@ from .learn.transformer import LiteralTransformer as LiteralTransformer
 from .learn.trees.forest import LiteralForestClassifier as LiteralForestClassifier
 from .learn.trees.tree import LiteralTreeClassifier as LiteralTreeClassifier
 from .live.fleet import Fleet as Fleet
+from .live.folder import ModelFolder as ModelFolder
 from .live.monitor import Monitor as Monitor
 from .logic.conditions import Conjunction as Conjunction
 from .logic.conditions import Disjunction as Disjunction

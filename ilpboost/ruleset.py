@@ -219,6 +219,8 @@ class RuleSet(Model):
     @classmethod
     def load(cls, path: FilePath, sketch: bool = False) -> Self:
         """Read a .pl (Prolog) or .rules (table text) file."""
+        if Path(path).is_dir():
+            raise ModelError(f"{path} is a folder; name the file of one model")
         is_prolog, text = _is_prolog(path), read_text(path, MAX_MODEL_BYTES)
         try:
             return cls.from_prolog(text) if is_prolog else cls.from_table(text, sketch)
@@ -278,6 +280,15 @@ class RuleSet(Model):
 
 
 MODEL_SUFFIXES = (".pl", ".rules")
+
+
+def rules_of(model: Any) -> RuleSet:
+    rules = getattr(model, "rules_", model)
+    if not isinstance(rules, RuleSet):
+        raise ModelError(
+            f"expected a RuleSet or a fitted estimator, and this {type(model).__name__} has no rules_"
+        )
+    return rules
 
 
 def check_model_path(path: FilePath) -> None:

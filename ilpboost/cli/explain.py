@@ -4,11 +4,11 @@ import click
 
 from ilpboost.cli.shared.data_options import Reading, data_options
 from ilpboost.cli.shared.model_options import class_named
-from ilpboost.cli.shared.picking import pick_example, pick_window
+from ilpboost.cli.shared.picking import pick_example, pick_machine, pick_window
 from ilpboost.cli.shared.terminal import json_option, json_text, picture_option, text_width, top_option
 from ilpboost.errors import naming
+from ilpboost.live.folder import ModelFolder, models_in
 from ilpboost.prose import plain_name
-from ilpboost.ruleset import RuleSet
 
 
 @click.command()
@@ -48,9 +48,11 @@ def explain(
     """Say why MODEL gives one example its class. DATA is one or more files, folders or patterns."""
     if at is not None and points is not None:
         raise click.UsageError("--at and --points each name a moment; give only one")
-    rules = RuleSet.load(model)
+    rules = models_in(model)
     dataset = reading.read(data, model=rules)
     with naming(data[0] if len(data) == 1 else "the data"):
+        if isinstance(rules, ModelFolder):
+            rules, dataset, example = pick_machine(rules, dataset, example)
         if dataset.logs:
             (one, label), points = pick_window(dataset, example, at, points), None
         elif at is None:

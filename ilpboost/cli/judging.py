@@ -16,6 +16,7 @@ from ilpboost.cli.shared.model_options import (
 )
 from ilpboost.cli.shared.terminal import json_option, picture_option, say, show_result, source_name
 from ilpboost.errors import naming
+from ilpboost.live.folder import changed, models_in
 from ilpboost.prose import counted, listed
 from ilpboost.ruleset import RuleSet
 
@@ -46,13 +47,18 @@ def evaluate(
     """Judge MODEL on the labelled examples in DATA, which is one or more files, folders or patterns.
 
     A model of windows judges every step of a log, and reports the faults caught and the false alarms.
+    MODEL may be a folder that `fit --each` wrote.
     """
     from ilpboost.report import evaluation
 
     paths = [Path(path).resolve() for path in (plot, plot_model, plot_importance) if path]
     if len(set(paths)) < len(paths):
         raise click.UsageError("each picture needs a file of its own")
-    rules = with_state(RuleSet.load(model), normal, confirm)
+    rules = models_in(model)
+    if (plot_model or plot_importance) and not isinstance(rules, RuleSet):
+        raise click.UsageError("--plot-model and --plot-importance draw one model, and not a folder")
+    if (normal, confirm) != (None, None):
+        rules = changed(rules, lambda each: with_state(each, normal, confirm))
     dataset = reading.read(data, model=rules, need_labels=True)
     with naming(source_name(data)):
         result = evaluation.evaluate(rules, dataset)

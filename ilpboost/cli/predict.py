@@ -1,6 +1,6 @@
 """The `predict` command."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -12,6 +12,7 @@ from ilpboost.data.batch import lengths
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import IlpboostError, naming
 from ilpboost.limits import MILLION
+from ilpboost.live.folder import NO_MODEL, ModelFolder, all_models, models_in
 from ilpboost.model import stopping
 from ilpboost.model.notes import judged_blocks
 from ilpboost.ruleset import RuleSet
@@ -30,17 +31,35 @@ def predict(model: str, data: tuple[str, ...], engine: str, early: bool, reading
     """Write each example's class as CSV. DATA is one or more files, folders or patterns.
 
     The class is blank where the evidence is missing, and the last column then says why.
+    MODEL may be a folder that `fit --each` wrote.
     """
     if early and engine == "prolog":
         raise IlpboostError("--early runs in numpy only; in Prolog, ask NAME_early(Example, Class)")
-    rules = RuleSet.load(model)
-    examples = reading.read(data, rules)
-    found = _early(rules, examples) if early else _whole(rules, examples, engine)
+    models = models_in(model)
+    examples = reading.read(data, models)
+    chances = dict.fromkeys(f"p_{label}" for rules in all_models(models) for label in rules.classes)
+    names = ["predicted", *(["points_used"] if early else [*chances, "rules_decided"]), "note"]
+
+    def blocks() -> Iterator[Iterator[Any]]:
+        for _, rules, own in (
+            models.split(examples, reading.stride(examples))
+            if isinstance(models, ModelFolder)
+            else [(None, models, examples)]
+        ):
+            if rules is None:
+                found: Iterable[Columns] = [{"note": [NO_MODEL] * len(own)}]
+            else:
+                found = _early(rules, own) if early else _whole(rules, own, engine)
+            ids = map(str, own.ids)
+            for columns in found:
+                blanks = [None] * len(columns["note"])
+                yield zip(
+                    islice(ids, len(blanks)), *(columns.get(name, blanks) for name in names), strict=True
+                )
+
     with naming(source_name(data)):
-        first, ids = next(found), iter(examples.ids)
-        write_rows([["id", *first]])
-        for columns in chain([first], found):
-            write_rows(zip(map(str, islice(ids, len(columns["note"]))), *columns.values(), strict=True))
+        first = next(rest := blocks())
+        write_rows(chain([["id", *names]], first, chain.from_iterable(rest)))
 
 
 def _whole(rules: RuleSet, examples: Dataset, engine: str) -> Iterator[Columns]:

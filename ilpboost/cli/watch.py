@@ -14,7 +14,6 @@ import click
 from ilpboost.cli.shared.data_options import Reading, stream_options
 from ilpboost.cli.shared.terminal import write_rows
 from ilpboost.errors import naming
-from ilpboost.ruleset import RuleSet
 
 if TYPE_CHECKING:
     from ilpboost.live.fleet import Fleet, Row
@@ -40,12 +39,13 @@ def watch(
 ) -> None:
     """Read rows from standard input as they arrive, and write a row of CSV whenever a state changes.
 
-    With an id column, each machine is followed by itself. Rows that cannot be used are skipped, and told of
-    on standard error. For a model without a window, it writes the decision on each series when that comes.
+    With an id column, each machine is followed by itself, and MODEL may be a folder that `fit --each` wrote.
+    Rows that cannot be used are skipped, and told of on standard error.
+    For a model without a window, it writes the decision on each series when that comes.
     """
     from ilpboost.live.fleet import Fleet
 
-    fleet = Fleet(RuleSet.load(model), every=every, silence=silence, from_=from_, **reading.arguments)
+    fleet = Fleet(model, every=every, silence=silence, from_=from_, **reading.arguments)
     output = _Output(fleet, as_json)
     try:
         with naming("standard input"):

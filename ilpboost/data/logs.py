@@ -25,6 +25,7 @@ class Log:
         labelled: Which steps have a label.
         group: What it belongs with. By default that is its name.
         marked: Like `values`, the steps whose last reading was marked as bad. None if there are none.
+        machine: Its id, or else the name of its file. The logs of one machine in several files share it.
     """
 
     name: str | None
@@ -34,6 +35,7 @@ class Log:
     labelled: Bools | None = None
     group: Any = None
     marked: Bools | None = None
+    machine: str | None = None
 
     def __len__(self) -> int:
         return int(self.values.shape[1])

@@ -41,7 +41,8 @@ def read_labels(texts: Sequence[str], place: Place, options: Options, as_text: b
     if blank:
         index = next(index for index, text in enumerate(texts) if text in blank)
         raise DataError(f"{place(index)}: the label is missing, and other examples have one")
-    if options.expected:
+    # A sketch with no header has the one class 0, which says nothing of what labels are like.
+    if options.expected and (options.expected.classes != (0,) or options.only_predicting):
         labels = {word: model_label(word, options.expected.classes) for word in words}
         if strangers := [word for word in words if labels[word] is None]:
             if options.only_predicting:

@@ -82,6 +82,7 @@ class Expected:
     holds: Mapping[str, int] = field(default_factory=dict)
     one_point: bool = False
     units: Mapping[str, str] = field(default_factory=dict)
+    required: tuple[str, ...] = ()  # those of the needed that no table may lack
 
     def __bool__(self) -> bool:
         return bool(self.classes)
@@ -125,6 +126,7 @@ class Options:
     time_format: str | None = None
     timezone: str | None = None
     need_labels: bool = False
+    file: str | None = None  # the name of the first
     is_stream: bool = False  # so the rows at hand are only the first
     expected: Expected = Expected()
     defaults: Mapping[str, Any] = field(default_factory=dict)
@@ -204,6 +206,7 @@ def options_of(given: Mapping[str, Any], model: Model | None = None, need_labels
         model.holds,
         model.horizon <= 1,
         model.inputs.units,
+        model.required_variables,
     )
     return Options(**said, need_labels=need_labels, expected=expected, defaults=defaults, skipped=skipped)
 

@@ -186,7 +186,7 @@ def _combined(
             table, options = with_folders(table, files), replace(options, label=len(table.columns) + 1)
         if events and table.files is None:
             events = replace(events, file=next(iter(files)))
-        dataset = read_table(table, options, events)
+        dataset = read_table(table, replace(options, file=next(iter(files))), events)
         return (
             dataset.with_layout(flags={**dataset.layout.flags, "label": (FOLDER,)}) if by_folder else dataset
         )

@@ -47,6 +47,7 @@ class Stream:
             "defaults",
             "skipped",
             "is_stream",
+            "file",
         }
         for name, value in flags.items():
             if name not in known or (name in NOT_FOR_STREAMS and is_given(value)):

@@ -28,6 +28,7 @@ from ilpboost.learn.training import AT_CHANCE, TrainingSet, inner_folds
 from ilpboost.logic.conditions import Conjunction
 from ilpboost.logic.signals import Let, Signal
 from ilpboost.model.comments import Comment
+from ilpboost.model.firing import TALLY
 from ilpboost.model.rules import Clause
 from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
@@ -43,7 +44,6 @@ _BY_LUCK = 0.7  # times the root of the loss: what the best of many idle literal
 _CLEARLY_BETTER = 0.9  # the errors of the whole language, beside those of the plain measures
 _SURCHARGE = 0.3  # on the cost of a measure that is not plain
 _CONTEXTS = 6  # literals under which to look for sums
-_TALLY = r"(; )?right on [\d,]+ and wrong on [\d,]+ in training"
 
 
 @dataclass(eq=False, repr=False)
@@ -263,7 +263,7 @@ def _rule_set(data: TrainingSet, background: Background, learned: list[Clause], 
             fired = reached & (data.truths([clause.condition], background.regions)[0] > 0)
             if (fired & undecided).any() or any(clause is each for each in given):
                 right, wrong = counts @ (fired & members), counts @ (fired & ~members)
-                own = Comment(clause.comment.above, re.sub(_TALLY, "", clause.comment.beside or "") or None)
+                own = Comment(clause.comment.above, re.sub(TALLY, "", clause.comment.beside or "") or None)
                 tally = Comment(beside=f"right on {right:,.0f} and wrong on {wrong:,.0f} in training")
                 clauses.append(Clause(label, clause.condition, comment=own + tally))
             undecided &= ~fired

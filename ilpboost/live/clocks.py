@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Floats
+from ilpboost.arrays import Floats, Ints
 from ilpboost.data.readings import Stamps
 from ilpboost.data.windows import time_text
 from ilpboost.errors import DataError
@@ -25,10 +25,10 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 class Silence(NamedTuple):
-    """How long a machine may send nothing: the longer of some seconds and some steps."""
+    """How long a machine, or each of several, may send nothing: the longer of some seconds and steps."""
 
-    seconds: float
-    steps: float
+    seconds: float | Floats
+    steps: float | Floats
 
     @classmethod
     def of(cls, model: Model, given: Any) -> "Silence":
@@ -45,8 +45,9 @@ class Silence(NamedTuple):
 
     def length(self, second: float, step: Any) -> Floats:
         """In the unit in which a second and a step are given. What is not known, as NaN, is endless."""
-        seconds, steps = self.seconds and self.seconds * second, np.multiply(step, self.steps)
-        return np.asarray(np.fmin(np.maximum(seconds, steps if self.steps else np.zeros_like(steps)), 1e300))
+        seconds = np.where(self.seconds, np.multiply(self.seconds, second), 0)
+        steps = np.where(self.steps, np.multiply(self.steps, step), 0)
+        return np.asarray(np.fmin(np.maximum(seconds, steps), 1e300))
 
 
 def moment_of(given: Any) -> Moment:
@@ -141,10 +142,10 @@ class PlantClock:
     """The time that the stamps of all machines show to have passed, whatever each clock is set to.
 
     Args:
-        span: From a machine's step, how long it may send nothing. Both are in ticks.
+        span: From some machines and their steps, how long each may send nothing. Both are in ticks.
     """
 
-    def __init__(self, span: Callable[[Floats], Floats]) -> None:
+    def __init__(self, span: Callable[[Ints, Floats], Floats]) -> None:
         self._span, self._heard = span, dict[int, _Heard]()
         self._now, self._soonest = 0.0, math.inf
 
@@ -156,7 +157,7 @@ class PlantClock:
             if n_alone := int(others.argmax()) if others.any() else len(rows):
                 rows, self._heard, self._now = rows[n_alone - 1 :], {}, 0.0
         columns = machines, found.rows.ticks, found.causes, found.fresh
-        spans, now, every = self._span(found.steps[rows]).tolist(), self._now, self._heard
+        spans, now, every = self._span(machines[rows], found.steps[rows]).tolist(), self._now, self._heard
         for row, span, machine, tick, line, fresh in zip(
             rows.tolist(), spans, *(each[rows].tolist() for each in columns), strict=True
         ):

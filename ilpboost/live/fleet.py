@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from time import monotonic
 from typing import Any
 
@@ -11,15 +11,16 @@ import pandas as pd
 
 from ilpboost.arrays import Bools, Ints, grown
 from ilpboost.data.batch import MAX_VALUES
-from ilpboost.data.logs import BAD
 from ilpboost.data.readings import BadRow, Readings, Stamps
-from ilpboost.errors import DataError, DataWarning, ModelError
+from ilpboost.errors import DataError, DataWarning
+from ilpboost.files import FilePath
 from ilpboost.io.stream import Stream
-from ilpboost.limits import ALWAYS
 from ilpboost.live.clocks import PlantClock, Silence, Timescale, kind_of, moment_of
+from ilpboost.live.folder import UNNAMED, ModelFolder, all_models, changed, models_in
+from ilpboost.live.followers import Followers, lasting
 from ilpboost.live.open_steps import Steps, StreamGrid
 from ilpboost.live.order import Believed, Refusal, Rows, StampCheck, by_machine
-from ilpboost.model.pipeline import News, Status, follower_of
+from ilpboost.model.pipeline import News, Status
 from ilpboost.prose import counted, plain_name
 from ilpboost.ruleset import RuleSet
 
@@ -39,7 +40,7 @@ class Fleet:
     """Follows any number of machines as their rows arrive, as `ilpboost watch` does.
 
     Args:
-        rules: The model.
+        rules: The model; or one for each machine, as a folder or as a mapping from the machines' names.
         silence: How long a machine may send nothing before it has no class: a duration, a number of steps,
             or "never". By default it is the longest finite hold and ten steps more, and at least a minute.
         from_: A time, or "now". Earlier rows only warm the state up.
@@ -50,7 +51,7 @@ class Fleet:
 
     def __init__(
         self,
-        rules: RuleSet,
+        rules: RuleSet | ModelFolder | FilePath | Mapping[Any, RuleSet],
         *,
         silence: Any = None,
         from_: Any = None,
@@ -58,19 +59,22 @@ class Fleet:
         bad_rows: str | None = "skip",
         **flags: Any,
     ) -> None:
-        if not isinstance(rules := getattr(rules, "rules_", rules), RuleSet):
-            raise ModelError(f"expected a RuleSet or a fitted estimator, not a {type(rules).__name__}")
+        rules = models_in(rules)
         if not rules.window and (silence, from_) != (None, None):
             raise DataError("`silence=` and `from_=` are for a model of windows")
         self.stream, self._notices = Stream(rules, **flags), _Notices(bad_rows)
-        self.rules = rules = rules.replace(holds=self.stream.holds)
-        self._every, self._silence = every, Silence.of(rules, silence)
-        self._lasting = np.flatnonzero(
-            [bool(rules.window) and rules.holds.get(name) == ALWAYS for name in rules.variables]
-        )
+        if flags.get("hold") is not None:
+            holds = self.stream.holds
+            rules = changed(
+                rules, lambda each: each.replace(holds={name: holds[name] for name in each.variables})
+            )
+        self.rules, self._every, self._given_silence = rules, every, silence
+        self._silence = Silence.of(rules, silence)  # until a machine is known
+        self._silences = np.zeros((0, 2))  # that of each machine
+        marked = sorted({name for each in all_models(rules) for name in lasting(each)})
+        self._lasting = [rules.variables.index(name) for name in marked]
         self._start = None if from_ is None else moment_of(from_)
-        self._follower = follower_of(rules, self._time, every)
-        self._follower.warnings = None if every else []
+        self._follower = Followers(rules, marked, self._time, every)
         self._numbers: dict[str | None, int] = {}
         self._names: list[str | None] = []
         self._heard_at = np.zeros(0)  # by the wall clock
@@ -146,8 +150,9 @@ class Fleet:
             return
         # Stamps such as cycles say nothing of the wall clock.
         step = math.nan if self.rules.inputs.time_unit else self.stream.step or 1.0
-        silence, quiet = self._silence.length(1, step), monotonic() - self._heard_at[: len(self._names)]
-        if not self._names and monotonic() - self._made_at > silence:
+        known = slice(len(self._names))
+        silence, quiet = self._silence_of(known).length(1, step), monotonic() - self._heard_at[known]
+        if not self._names and monotonic() - self._made_at > self._silence.length(1, step):
             self._made_at = math.inf
             _warn("no row has arrived yet, so no machine is being watched")
         yield from self._close(
@@ -163,8 +168,7 @@ class Fleet:
         yield from self._close(np.arange(len(self._names)))
         for machine in [each for each in range(len(self._names)) if each not in self._written]:
             is_silent = machine in self._silent or not self._grid.has_begun(machine)
-            news = News(machine, self._follower.status(machine), self._follower.note(machine))
-            yield self._row(self._silence_news(machine) if is_silent else news)
+            yield self._row(self._silence_news(machine) if is_silent else self._follower.latest(machine))
 
     def tell_total(self) -> None:
         if self.n_bad_rows:
@@ -201,7 +205,9 @@ class Fleet:
     def _set_clocks(self, stamps: Stamps | None) -> None:
         self._scale = scale = Timescale(self.rules, stamps, self.stream.step, self._start)
         self._check = StampCheck(scale.step, scale.half_hour)
-        self._plant = PlantClock(lambda steps: self._silence.length(scale.second, steps))
+        self._plant = PlantClock(
+            lambda machines, steps: self._silence_of(machines).length(scale.second, steps)
+        )
         are_states = np.array(
             [name in self.rules.states for name in self.rules.variables] + [True] * len(self._lasting)
         )
@@ -215,15 +221,22 @@ class Fleet:
         machine, size = len(self._names), len(self.rules.variables) * (self.rules.window or 1)
         if machine >= MAX_MACHINES or machine * size > MAX_VALUES:
             return -1
-        self._numbers[name] = machine
+        if name is None and isinstance(self.rules, ModelFolder):
+            raise DataError(UNNAMED)
+        rules = self.rules.model_of(name) if isinstance(self.rules, ModelFolder) else self.rules
+        self._numbers[name], self._silences = machine, grown(self._silences, machine)
+        self._silences[machine] = Silence.of(rules or self.rules, self._given_silence if rules else "never")
         self._names.append(name)
         self._heard_at, self._n_rows = grown(self._heard_at, machine), grown(self._n_rows, machine)
         self._heard_at[machine] = monotonic()
         self._warming |= set() if self._start is None else {machine}
         self._check.add(machine)
         self._grid.start(machine)
-        self._follower.start(machine)
+        self._follower.add(machine, rules)
         return machine
+
+    def _silence_of(self, machines: Ints | slice | int) -> Silence:
+        return Silence(*self._silences[machines].T)
 
     def _follow(self, found: Believed, refusals: list[Refusal]) -> Iterator[Row]:
         """Rows go on in as few blocks as the events between them allow."""
@@ -233,8 +246,9 @@ class Fleet:
         self._heard_at[rows.machines[found.advancing]] = monotonic()
         # An event comes before the row that it is listed with.
         events = [(row, "afresh", int(rows.machines[row])) for row in np.flatnonzero(found.fresh).tolist()]
-        if self._silence.seconds < math.inf:
-            events += [(row + 1, "absent", machine) for row, machine in self._plant.silences(found)]
+        if (timed := found.advancing & (self._silences[rows.machines, 0] < math.inf)).any():
+            silences = self._plant.silences(found._replace(advancing=timed))
+            events += [(row + 1, "absent", machine) for row, machine in silences]
         if not self._has_begun:
             events += [
                 (row, "begun", 0) for row in np.flatnonzero(rows.ticks >= self._scale.starts(rows))[:1]
@@ -284,13 +298,12 @@ class Fleet:
 
     def _resume(self, machine: int, position: int) -> None:
         """Write a machine's state at a position, and none of its changes before."""
-        self._muted[machine] = self._follower.asked[machine] = position
+        self._muted[machine] = position
+        self._follower.ask(machine, position)
 
     def _advance(self, steps: Steps, limit: int = _NEVER) -> Iterator[Row]:
         """The news of some steps, in the order of the lines that brought it, up to a line."""
-        values, marks = np.split(steps.values, [len(self.rules.variables)])
-        values[self._lasting] = np.where(marks == 1, BAD, values[self._lasting])
-        news = self._follower.advance(steps.machines, steps.positions, values)
+        news = self._follower.advance(steps.machines, steps.positions, steps.values)
         # Complex numbers sort by their real part first. News within an outage comes with the step after it.
         places = [each.machine + 1j * (each.status.n_points - 1) for each in news]
         causes = steps.causes[np.searchsorted(steps.machines + 1j * steps.positions, places)]
@@ -337,7 +350,7 @@ class Fleet:
         if not self._grid.has_begun(machine):
             return News(machine, Status(None, False, 0), "there were no readings")
         n_points, step = self._follower.status(machine).n_points, self._grid.step(machine)
-        n_steps = float(self._silence.length(self._scale.second, step)) / step
+        n_steps = float(self._silence_of(machine).length(self._scale.second, step)) / step
         since = self._time(machine, n_points - 1) or f"position {n_points - 1}"
         status = Status(None, False, n_points + (int(n_steps + 1e-6) if n_steps < _NEVER else 0))
         return News(machine, status, f"silent, with no readings since {since}")

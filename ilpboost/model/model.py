@@ -193,6 +193,11 @@ class Model:
         return tuple(name for name in self.variables if name in used)
 
     @cached_property
+    def required_variables(self) -> tuple[str, ...]:
+        """Those that a table must have. For a folder of models, they are fewer than those that are used."""
+        return self.used_variables
+
+    @cached_property
     def horizon(self) -> int:
         """No rule reads a later point than this many."""
         read = (last for each in self.conditions for _, _, last in each.points_read())

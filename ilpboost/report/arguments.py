@@ -9,21 +9,11 @@ import numpy as np
 from ilpboost.arrays import Ints
 from ilpboost.data.batch import as_batch
 from ilpboost.data.dataset import Dataset
-from ilpboost.errors import DataError, IlpboostError, ModelError
+from ilpboost.errors import DataError, IlpboostError
 from ilpboost.files import FilePath
-from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 
 MAX_UNKNOWN_CLASSES = 1000  # the confusion matrix grows with the square
-
-
-def rules_of(model: Any) -> RuleSet:
-    rules = getattr(model, "rules_", model)
-    if not isinstance(rules, RuleSet):
-        raise ModelError(
-            f"expected a RuleSet or a fitted estimator, and this {type(model).__name__} has no rules_"
-        )
-    return rules
 
 
 def labels_of(X: Any, y: Any) -> list[Label]:

@@ -1,6 +1,6 @@
 """What a reader must know before trusting a model's figures: unsound readings, leaks and its own warnings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from typing import Any
@@ -31,15 +31,20 @@ class Caveats:
         absent: For each variable, the share in which it had no reading, not even a held one.
         seen_logs: The names of the logs that the model learned from, wholly or in part.
         warnings: Those that the model was saved with.
+        no_model: For a folder of models, the machines that have none.
     """
 
     suspect: dict[str, float] = field(default_factory=dict)
     absent: dict[str, float] = field(default_factory=dict)
     seen_logs: list[str | None] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    no_model: list[str] = field(default_factory=list)
 
     def lines(self, whole: str = "the time") -> Iterator[str]:
         """whole: what the shares are of."""
+        if self.no_model:
+            machines = counted(len(self.no_model), "machine")
+            yield f"{machines} had no model, and so no class: {_names(self.no_model)}"
         if found := _worst(self.suspect, whole):
             yield f"suspect readings, stuck or far outside the training range: {found}"
         if found := _worst(self.absent, whole):
@@ -98,6 +103,20 @@ def caveats_of(rules: RuleSet, X: Any, logs: Sequence[LabelledLog] = ()) -> Cave
         {name: float(counts[row] / total) for name, row in rows.items()} for counts in (n_suspect, n_absent)
     )
     return Caveats(suspect, absent_shares, _seen(rules, X), list(rules.warnings))
+
+
+def joined_caveats(parts: Mapping[str, tuple[Caveats, int]], no_model: list[str]) -> Caveats:
+    """parts: those of each machine, with its number of steps."""
+    joined, total = Caveats(no_model=no_model), sum(n_steps for _, n_steps in parts.values())
+    warned: dict[str, list[str]] = {}
+    for machine, (own, n_steps) in parts.items():
+        for shares, added in ((joined.suspect, own.suspect), (joined.absent, own.absent)):
+            shares |= {name: shares.get(name, 0) + share * n_steps / total for name, share in added.items()}
+        joined.seen_logs.extend(own.seen_logs)
+        for warning in own.warnings:
+            warned.setdefault(warning, []).append(machine)
+    joined.warnings.extend(f"{_names(machines)}: {warning}" for warning, machines in warned.items())
+    return joined
 
 
 def _stretches(rules: RuleSet, logs: Sequence[LabelledLog]) -> Iterator[tuple[Coverage, Bools]]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -16,14 +17,15 @@ from ilpboost.data.folds import Folds, make_folds
 from ilpboost.errors import DataError, IlpboostError
 from ilpboost.learn.estimator import generator
 from ilpboost.limits import whole
+from ilpboost.live.folder import ModelFolder, models_in
 from ilpboost.progress import OnProgress, silent
-from ilpboost.report.arguments import classes_with, indices_of, labels_of, rules_of
-from ilpboost.report.caveats import caveats_of
-from ilpboost.report.events import labelled_logs, whole_logs
+from ilpboost.report.arguments import classes_with, indices_of, labels_of
+from ilpboost.report.caveats import caveats_of, joined_caveats
+from ilpboost.report.events import Events, labelled_logs, summed, whole_logs
 from ilpboost.report.metrics import Comparison, Evaluation, summarise
 from ilpboost.report.replay import Outcomes, outcomes_of, replay
 from ilpboost.report.ringing import rang_in_examples, rang_in_logs
-from ilpboost.ruleset import RuleSet
+from ilpboost.ruleset import RuleSet, rules_of
 from ilpboost.spelling import Label
 
 _FEWEST, _PLENTY, _MANY_WINDOWS = 10, 1000, 10_000  # examples to hold any out, and to test on; windows
@@ -36,11 +38,12 @@ def evaluate(model: Any, X: Any, y: Any = None) -> Evaluation:
     then has `events`: the faults caught, their delay, and the false alarms.
 
     Args:
-        model: A `RuleSet` or a fitted estimator.
+        model: A `RuleSet` or a fitted estimator; or for logs, a folder of models or a mapping from machines.
         X: The examples. A `Dataset` may stand for both X and y.
         y: Their labels.
     """
-    rules = rules_of(model)
+    if isinstance(rules := models_in(model), ModelFolder):
+        return _by_machine(rules, X, y)
     labels = labels_of(X, y)
     if logs := labelled_logs(rules, X) if rules.window and whole_logs(X, y) else []:
         parts, events = replay([rules], logs)
@@ -51,6 +54,40 @@ def evaluate(model: Any, X: Any, y: Any = None) -> Evaluation:
         clauses = rang_in_examples(rules, X, parts[0])
     caveats = caveats_of(rules, X, logs)
     return summarise(parts, classes, classes[len(rules.classes) :], events, caveats=caveats, clauses=clauses)
+
+
+def _by_machine(folder: ModelFolder, X: Any, y: Any) -> Evaluation:
+    """Each machine is judged by its own model, and the figures are of all together."""
+    if not whole_logs(X, y):
+        raise DataError(
+            "a folder of models is judged on whole logs, with the labels that they were read with"
+        )
+    found, every, clauses, caveats, no_model, known = [], [], [], {}, [], set()
+    for machine, rules, own in folder.split(X):
+        logs = labelled_logs(rules or folder.stand_in, own)
+        if rules is None:  # with no readings, no model gives a class
+            no_model.append(machine)
+            logs = [replace(log, values=np.full_like(log.values, np.nan)) for log in logs]
+        [outcomes], events = replay([rules or folder.stand_in], logs)
+        found.append((outcomes, logs[0].classes))
+        every.append(events)
+        known |= set((rules or folder.stand_in).classes)
+        if rules is not None:
+            caveats[machine] = caveats_of(rules, own, logs), sum(log.n_steps for log in logs)
+            rang = rang_in_logs(rules, events.logs) if events else []
+            clauses += [replace(each, machine=machine) for each in rang]
+    classes = tuple(dict.fromkeys(label for _, labels in found for label in labels))
+    parts, events = [outcomes.among(labels, classes) for outcomes, labels in found], None
+    if len(counted := list(filter(None, every))) == len(every):
+        each_log, confirm = (
+            tuple(log for each in counted for log in each.logs),
+            max(each.confirm for each in counted),
+        )
+        events = Events(**vars(summed(each_log)), normal=counted[0].normal, confirm=confirm, logs=each_log)
+    unknown = tuple(label for label in classes if label not in known)
+    return summarise(
+        parts, classes, unknown, events, None, joined_caveats(caveats, no_model), clauses if events else ()
+    )
 
 
 def cross_validate(
@@ -169,7 +206,8 @@ def _on_logs(
     logs, places = labelled_logs(first, data), data.layout.places
     normal = None if logs[0].normal is None else logs[0].classes[logs[0].normal]
     models = [
-        each.replace(normal=normal if normal in each.classes else None) for each in (first, *models[1:])
+        each.replace(normal=normal if normal in each.classes else None, confirm=first.confirm)
+        for each in models
     ]
     assert places is not None and first.window is not None
     fold_of = np.full(len(data), -1)

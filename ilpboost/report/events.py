@@ -295,7 +295,7 @@ class Events(EventFigures):
 
     Attributes:
         normal: The class that is no fault.
-        confirm: The windows in a row that it took to change the state.
+        confirm: The windows in a row that it took to change the state; the most, if models differ.
         logs: Each log's own events and figures.
     """
 
@@ -321,6 +321,7 @@ class Events(EventFigures):
             f"No class for {share_text(self.unclassified_share)} of the time, "
             f"including {share_text(self.n_starting / self.n_steps)} before the first state of a log",
             f"The normal class is {plain_name(self.normal)}, and the state changes after "
+            + "at most " * any(log.rules.confirm < self.confirm for log in self.logs)
             + (f"{self.confirm:,} windows in a row" if self.confirm > 1 else "1 window"),
         ]
 

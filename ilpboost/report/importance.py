@@ -12,8 +12,7 @@ from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.truth import TruthPlan
 from ilpboost.model.alignment import aligned, blocks
 from ilpboost.model.rules import AnyRule, Clause, Split, going_then
-from ilpboost.report.arguments import rules_of
-from ilpboost.ruleset import RuleSet
+from ilpboost.ruleset import RuleSet, rules_of
 
 
 def importance(model: Any, X: Any) -> Floats:

@@ -27,7 +27,7 @@ from ilpboost.model.model import Model
 from ilpboost.model.state import NO_CLASS
 from ilpboost.prose import class_name, counted, listed, plain_name
 from ilpboost.report import plots
-from ilpboost.report.arguments import classes_with, indices_of, labels_of, rules_of
+from ilpboost.report.arguments import classes_with, indices_of, labels_of
 from ilpboost.report.evaluation import evaluate
 from ilpboost.report.events import share_text, whole_logs
 from ilpboost.report.importance import importance
@@ -35,7 +35,7 @@ from ilpboost.report.metrics import Evaluation
 from ilpboost.report.plots.alarm_timeline import chosen_logs
 from ilpboost.report.plots.canvas import embedded
 from ilpboost.report.plots.examples import Line, Side, keyed, plot_marks, plot_sign, short_weight
-from ilpboost.ruleset import RuleSet
+from ilpboost.ruleset import RuleSet, rules_of
 from ilpboost.spelling import Label, decimal, printable
 
 _N_RIGHT, _N_MISTAKES = 2, 4

@@ -36,6 +36,13 @@ class Outcomes(NamedTuple):
     used: Floats | None = None
     of_logs: bool = False
 
+    def among(self, own: Sequence[Label], classes: Sequence[Label]) -> "Outcomes":
+        """Those of logs, with their `own` classes numbered as they are among more."""
+        places = np.append(indices_of(own, classes), NO_CLASS)
+        probabilities = np.zeros((len(self.actual), len(classes)))
+        probabilities[:, places[:-1]] = self.probabilities
+        return Outcomes(places[self.actual], places[self.predicted], probabilities, of_logs=True)
+
 
 def outcomes_of(rules: RuleSet, X: Any, actual: Ints, classes: Sequence[Label]) -> Outcomes:
     """`classes` holds those of the rules, in any order, and may hold more."""

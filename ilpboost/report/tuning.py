@@ -16,7 +16,6 @@ from ilpboost.limits import MILLION
 from ilpboost.model.rules import rounded
 from ilpboost.model.state import State, judge_steps, runs_of
 from ilpboost.prose import amount_text, plain_name, table
-from ilpboost.report.arguments import rules_of
 from ilpboost.report.caveats import Caveats, caveats_of
 from ilpboost.report.events import (
     EventFigures,
@@ -29,7 +28,7 @@ from ilpboost.report.events import (
     whole_logs,
 )
 from ilpboost.report.replay import replay
-from ilpboost.ruleset import RuleSet
+from ilpboost.ruleset import RuleSet, rules_of
 
 _N_CONFIRMS = 14
 _N_SHIFTS = 16

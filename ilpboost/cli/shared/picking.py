@@ -12,6 +12,8 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import Log
 from ilpboost.data.windows import time_texts
 from ilpboost.errors import DataError
+from ilpboost.live.folder import ModelFolder, logs_by_machine
+from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 
 
@@ -25,6 +27,23 @@ def pick_example(dataset: Dataset, name: str | None) -> tuple[Dataset, Label | N
         raise DataError(f"{len(rows)} examples have the id {name!r}")
     cause = "name an example with --example" if name is None else f"no example has the id {name!r}"
     raise DataError(f"{cause}; the ids are {_some(ids)}")
+
+
+def pick_machine(
+    folder: ModelFolder, dataset: Dataset, name: str | None
+) -> tuple[RuleSet, Dataset, str | None]:
+    """The model and the logs of the machine that a name belongs to, and the name if it says more."""
+    machines = logs_by_machine(dataset)
+    if name is None or name in machines:
+        chosen, name = [each for each in machines if name in (each, None)], None
+    else:
+        [log, *_] = _named(dict(enumerate(dataset.logs)), name)[0].values()
+        chosen = [each for each, logs in machines.items() if log in logs]
+    if len(chosen) > 1:
+        raise DataError(f"name a machine with --example; there are {_some(chosen)}")
+    if (rules := folder.model_of(chosen[0])) is None:
+        raise DataError(f"the machine {chosen[0]!r} has no model, and so no class")
+    return rules, next(own for machine, _, own in folder.split(dataset) if machine == chosen[0]), name
 
 
 def pick_window(

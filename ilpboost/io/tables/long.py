@@ -141,11 +141,18 @@ def _read_logs(
         else []
     )
     logs = []
-    for (name, group), part in zip(
-        _names_and_groups(table, roles), map(grid.part, grid.series()), strict=True
+    for (name, group, machine), part in zip(
+        _identities(table, roles), map(grid.part, grid.series()), strict=True
     ):
         marked = part.examples(lasts, range(len(lasts)))[0] == 1 if lasts else None
-        log = Log(name, part.examples(values, states)[0], part.times(), group=group, marked=marked)
+        log = Log(
+            name,
+            part.examples(values, states)[0],
+            part.times(),
+            group=group,
+            marked=marked,
+            machine=machine or name or options.file,
+        )
         logs.append(log if labels is None else _labelled(log, part, labels, labelled))
     variables = layout.variables or ()
     if options.hold:
@@ -155,13 +162,23 @@ def _read_logs(
     return cut_windows(logs, replace(layout, window=window, holds=holds), stride, newest=bool(expected))
 
 
-def _names_and_groups(table: Table, roles: Roles) -> list[tuple[str | None, object]]:
+def _identities(table: Table, roles: Roles) -> list[tuple[str | None, object, str | None]]:
+    """The name, the group and the id of each log."""
     owners = owners_of(table, roles.id)
     names, groups = series_names(table, roles.id, owners), series_groups(table, roles, owners)
-    if groups is None and roles.id is not None and table.files is not None:  # one machine in several files
-        groups = np.array(table.texts(roles.id))[first_rows(owners)]
+    ids = (
+        None
+        if roles.id is None
+        else np.array(np.array(table.texts(roles.id), dtype=object)[first_rows(owners)].tolist())
+    )
+    if groups is None and table.files is not None:  # one machine in several files
+        groups = ids
     return [
-        (None if names is None else str(names[log]), None if groups is None else groups[log].item())
+        (
+            None if names is None else str(names[log]),
+            None if groups is None else groups[log].item(),
+            None if ids is None else str(ids[log]),
+        )
         for log in range(owners.max() + 1)
     ]
 

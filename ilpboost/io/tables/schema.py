@@ -127,7 +127,7 @@ def sniff_variables(table: Table, roles: Roles, options: Options, notation: Nota
     for name, column in variable_columns(table, roles, options):
         needed = name in expected.needed or name not in expected.variables
         words, unit, in_cells = expected.states.get(name, ()), None, None
-        if column in table.absent and needed:
+        if column in table.absent and (name in expected.required or name not in expected.variables):
             raise DataError(
                 f"the file {shown(table.absent[column])} has no {table.title(column)}, as others do; "
                 f"`ignore={table.flag(column)}` leaves it out of all"
@@ -166,7 +166,7 @@ def variable_columns(table: Table, roles: Roles, options: Options) -> list[tuple
     expected = options.expected.variables
     if roles.value is not None or names_expected(table, roles, options):
         names = Counter(map(table.name, roles.values))
-        for name in options.expected.needed if roles.value is None else ():
+        for name in options.expected.required if roles.value is None else ():
             if name not in names:
                 raise OpenQuestion(
                     f"the model needs a column {shown(name)}; {suggestion(name, list(names)[:15])}"

@@ -21,11 +21,11 @@ from ilpboost.logic.findings import Seen
 from ilpboost.logic.signals import Signal, Variable
 from ilpboost.model.alignment import aligned, blocks
 from ilpboost.prose import counted
-from ilpboost.report.arguments import classes_with, indices_of, labels_of, rules_of
+from ilpboost.report.arguments import classes_with, indices_of, labels_of
 from ilpboost.report.importance import importance, leaf_credits
 from ilpboost.report.plots import canvas
 from ilpboost.report.plots.canvas import COLOURS, FAINT, INK, MUTED, Drawn, Panel, Picture
-from ilpboost.ruleset import RuleSet
+from ilpboost.ruleset import RuleSet, rules_of
 
 _COLUMNS = 3
 
