@@ -158,7 +158,7 @@ def test_made_up_series_are_moved_and_blended_but_a_state_is_never_blended(rng):
     X = np.zeros((2, 3, 100))
     X[:, 0, 45:56], X[1, 1], X[1, 2] = 1, 10, 2
     data = Dataset(X, [0, 1], ["bump", "level", "valve"], states={"valve": ("shut", "ajar", "open")})
-    made_up = np.concatenate(list(blends(training_set(as_batch(data), data.y), 100, 1000, rng)))
+    made_up = np.concatenate(list(blends(training_set(as_batch(data), data.y), 100, 1000, rng)()))
     starts, levels = (made_up[:, 0] >= 0.5).argmax(axis=1), made_up[:, 1, 0].round(6)
     assert 0.3 < (starts != 45).mean() < 0.6 and 1.5 < starts.std() < 4
     assert 0.4 < ((levels > 0) & (levels < 10)).mean() < 0.6 and levels.mean() == pytest.approx(5, abs=0.3)

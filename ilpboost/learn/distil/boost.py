@@ -6,7 +6,7 @@
 4. Boost a few literals, the student, to match those scores and the real labels.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import chain
 from typing import Any, NamedTuple
@@ -142,11 +142,7 @@ def _lessons(
     data: TrainingSet, pool: Pool, teacher: Teacher, horizon: int, count: int, rng: np.random.Generator
 ) -> Lessons:
     """The real series with their labels, and `count` made-up ones with the teacher's scores."""
-    seed = rng.integers(2**63)
-
-    def made_up() -> Iterator[Floats]:
-        return blends(data, horizon, count, np.random.default_rng(seed))
-
+    made_up = blends(data, horizon, count, np.random.default_rng(rng.integers(2**63)))
     votes = np.hstack([pool.vote_on_blends(block) for block in made_up()])
     # Halfway to the teacher's scores, which know the likelier rivals and doubt a wrong label.
     real = (teacher.check.scale * data.one_hot + teacher.logits(teacher.votes)) / 2

@@ -92,7 +92,7 @@ def _lessons(
     seed, n_points = int(rng.integers(2**63)), int(checkpoints[-1])
 
     def prefixes(stage: int) -> Iterator[Floats]:
-        made_up = blends(data, n_points, counts[stage], np.random.default_rng([seed, stage]))
+        made_up = blends(data, n_points, counts[stage], np.random.default_rng([seed, stage]))()
         first = np.concatenate([data.values[reals[stage], :, :n_points], next(made_up)])
         return (block[:, :, : checkpoints[stage]] for block in chain([first], made_up))
 

@@ -30,6 +30,7 @@ class Pool:
     """Literal i says that measures[index[i]] is at most thresholds[i].
 
     readings: of the measures, on the reader's examples, which are some of those in `data`.
+    floors: of the measures.
     votes: of the literals, on `data`.
     """
 
@@ -37,6 +38,7 @@ class Pool:
     reader: MeasureReader
     measures: Sequence[Measure]
     readings: Bounds
+    floors: Floats
     index: Ints
     thresholds: Floats
     votes: Truths
@@ -70,8 +72,10 @@ class Pool:
             return _votes(self.readings, self.index, self.thresholds)
         plan, index = self._plan
         votes = np.empty((len(self), len(values)), dtype=np.int8)
-        for examples, readings in plan.blocks(values, rough=True):
-            votes[:, examples] = _votes(readings, index, self.thresholds)
+        largest = np.finfo(values.dtype).max
+        thresholds = self.thresholds.clip(-largest, largest).astype(values.dtype)
+        for examples, readings in plan.blocks(values):
+            votes[:, examples] = _votes(readings, index, thresholds)
         return votes
 
     @cached_property
@@ -85,10 +89,10 @@ class Pool:
         Each is true of some training example and not of another.
         """
         index = _spread(odds, size, rng)
-        floors, thresholds = self.reader.floors(self.measures), np.empty(len(index))
+        thresholds = np.empty(len(index))
         for rows in pieces(len(index), 8 * _PIECE):
             used, places = np.unique(index[rows], return_inverse=True)
-            thresholds[rows] = _thresholds(self.readings.take(used), places, floors[index[rows]], rng)
+            thresholds[rows] = _thresholds(self.readings.take(used), places, self.floors[index[rows]], rng)
         kept = rng.permutation(np.flatnonzero(~np.isnan(thresholds)))
         new = replace(self, index=index[kept], thresholds=thresholds[kept])
         return replace(
@@ -125,7 +129,7 @@ def draw_pool(
     reader = MeasureReader(data.sample(_THRESHOLD_EXAMPLES, rng), words)
     measures = [each for group in groups for each in group.measures]
     none = np.empty(0, dtype=np.int64), np.empty(0), np.empty((0, len(data)), dtype=np.int8)
-    pool = Pool(data, reader, measures, reader.read(measures), *none)
+    pool = Pool(data, reader, measures, reader.read(measures), reader.floors(measures), *none)
     size = min(_MAX_SCALE * POOL_SIZE, max(int(POOL_SIZE * scale), _LITERALS_PER_MEASURE * len(measures)))
     return pool.extended(np.concatenate([[], *map(_odds, groups)]), min(size, len(measures) * len(data)), rng)
 
@@ -146,9 +150,10 @@ def _spread(odds: Floats, size: int, rng: np.random.Generator) -> Ints:
 def _thresholds(readings: Bounds, index: Ints, floors: Floats, rng: np.random.Generator) -> Floats:
     """A random threshold for each of the measures in `index`, or NaN where it would part no examples."""
     ends = readings.ends()
-    ends = np.sort(np.where(np.isfinite(ends), ends, np.inf), axis=1)
-    counts = np.maximum(1, np.count_nonzero(ends < np.inf, axis=1))[index]
-    ends[ends == np.inf] = np.nan
+    known = np.isfinite(ends)
+    ends, counts = np.where(known, ends, np.inf), np.maximum(1, known.sum(axis=1))[index]
+    ends.sort(axis=1)  # which is faster without NaN
+    ends[ends[:, 0] == np.inf] = np.nan
     # Thresholds by rank follow the bulk of the values, and those by value find the wide gaps between them.
     rank, tail = (rng.random(len(index)) * (counts - 1)).astype(np.int64), counts // 50
     by_rank = rng.random(len(index)) < 0.5
@@ -181,7 +186,7 @@ def single_rule(pool: Pool, data: TrainingSet) -> Condition | None:
             measure, gap = pool.measures[row], highs[row] - lows[row]
             ends = pool.readings.take(slice(row, row + 1)).ends()
             share = gap / np.ptp(ends[np.isfinite(ends)])
-            if share >= _LEAST_GAP and gap > pool.reader.floors([measure])[0]:
+            if share >= _LEAST_GAP and gap > pool.floors[row]:
                 inset = 0 if measure.stepped else gap / 3
                 found.append(((measure.plainness, share), measure, lows[row] + inset, highs[row] - inset))
     if not found:

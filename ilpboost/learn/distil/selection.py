@@ -15,6 +15,7 @@ from scipy.linalg.lapack import dtrtri
 from scipy.special import softmax
 
 from ilpboost.arrays import Bools, Floats, Ints, Truths
+from ilpboost.learn.distil.teacher import centred
 from ilpboost.progress import OnProgress
 
 Singles = NDArray[np.float32]
@@ -47,12 +48,10 @@ class Selection:
         # Centred and weighted, so that a plain product of two is their covariance.
         shares = weights / weights.sum()
         self._roots, self._mean = np.sqrt(shares), shares @ targets
-        self._features = features = votes.astype(np.float32)
-        features -= (features @ shares.astype(np.float32))[:, None]
-        features *= self._roots.astype(np.float32)
+        self._features, _ = centred(votes, shares, self._roots)
         self._targets = (targets - self._mean) * self._roots[:, None]
-        self._moments = (features @ self._targets.astype(np.float32)).astype(np.float64)
-        self._variances = np.einsum("ij,ij->i", features, features).astype(np.float64)
+        self._moments = (self._features @ self._targets.astype(np.float32)).astype(np.float64)
+        self._variances = np.vecdot(self._features, self._features).astype(np.float64)
         self._least = _LEAST_GAIN * float((self._targets**2).sum())
         self._merits, self.costs, self.kept = plainness / costs, costs, np.arange(n_kept)
         self._products: dict[int, Singles] = {}  # of a chosen literal with every other
@@ -81,7 +80,9 @@ class Selection:
             report(size / SIZES[-1])
         chosen = choices[best]
         for _ in range(_POLISHES):
-            chosen = self._improved(chosen, given + best)
+            before, chosen = chosen, self._improved(chosen, given + best)
+            if np.array_equal(before, chosen):
+                break
         half = int(self.costs[chosen].sum() - given) // 2
         if 0 < half < SIZES[0]:  # the regret falls too steeply there to be read off a line
             regrets[half] = regret(self.held_out(self._improved(chosen, given + half)))
@@ -100,17 +101,21 @@ class Selection:
         merits = self._merits * (self.costs <= size - self.costs[self.kept].sum())
         merits[chosen] = 0
         gains = _gains(residuals, left, merits)
-        count = min(np.count_nonzero(gains > self._least), _SHORTLIST + size // 2)
-        rows = np.concatenate([chosen, np.argsort(-gains, kind="stable")[:count]])
+        count = min(int(np.count_nonzero(gains > self._least)), _SHORTLIST + size // 2)
+        new = np.argpartition(-gains, count - 1)[:count]
+        new = new[np.lexsort((new, -gains[new]))]
 
-        shortlist = self._features[rows]
-        gram = (shortlist @ shortlist.T).astype(np.float64)
-        scales = np.sqrt(self._variances[rows])
-        repeats = np.abs(gram) > NEAR_REPEAT * np.outer(scales, scales)
-        gram += PENALTY * np.eye(len(rows))
-        most = size + size // 4 + 3
-        picked = _add(gram, repeats, basis[:, rows], residuals[rows], merits[rows], most, self._least)
-        return self._dropped(rows[picked], gram[np.ix_(picked, picked)], size)
+        shortlist, rows = self._features[new], np.concatenate([chosen, new])
+        gram = np.block([[cross[:, rows]], [cross[:, new].T, shortlist @ shortlist.T]])
+        scales = np.sqrt(self._variances[rows], dtype=np.float32)
+        repeats = np.abs(gram[:, len(chosen) :]) > np.outer(NEAR_REPEAT * scales, scales[len(chosen) :])
+        # What the chosen literals leave of the others' covariances.
+        rest = gram[len(chosen) :, len(chosen) :] - basis[:, new].T @ basis[:, new]
+        merits = np.where(repeats[: len(chosen)].any(axis=0), 0, merits[new])
+        room = size + size // 4 + 3 - len(chosen)
+        added = _add(_penalised(rest), repeats[len(chosen) :], residuals[new], merits, room, self._least)
+        picked = np.append(np.arange(len(chosen)), len(chosen) + added)
+        return self._dropped(rows[picked], gram[picked][:, picked], size)
 
     def held_out(self, chosen: Ints) -> Floats:
         """Each example's targets, as the chosen literals estimate them when fitted without that example."""
@@ -123,16 +128,17 @@ class Selection:
 
     def _cross(self, chosen: Ints) -> Singles:
         new = [row for row in chosen.tolist() if row not in self._products]
-        self._products |= zip(new, (self._features @ self._features[new].T).T.copy(), strict=True)
+        self._products |= zip(new, self._features[new] @ self._features.T, strict=True)
         products = [self._products[row] for row in chosen.tolist()]
         return np.array(products, dtype=np.float32).reshape(len(chosen), len(self._features))
 
-    def _dropped(self, rows: Ints, gram: Floats, size: int) -> Ints:
+    def _dropped(self, rows: Ints, gram: Singles, size: int) -> Ints:
         """The rows that remain when the one missed least is dropped, again and again."""
-        inverse = np.linalg.inv(gram)
+        root = _inverse_root(gram)
+        inverse = root.T @ root
         coefficients, diagonal = inverse @ self._moments[rows], inverse.diagonal().copy()
         remains, merits, costs = np.ones(len(rows), dtype=bool), self._merits[rows], self.costs[rows]
-        downdates, count = np.zeros_like(gram), 0
+        downdates, count = np.zeros_like(inverse), 0
         while costs[remains].sum() > size:
             free = len(self.kept) + np.flatnonzero(remains[len(self.kept) :])
             worst = free[((coefficients[free] ** 2).sum(axis=1) * merits[free] / diagonal[free]).argmin()]
@@ -144,9 +150,15 @@ class Selection:
         return rows[np.flatnonzero(remains)]
 
 
+def _penalised(covariances: Singles) -> Floats:
+    penalised = covariances.astype(np.float64)
+    np.fill_diagonal(penalised, penalised.diagonal() + PENALTY)
+    return penalised
+
+
 def _inverse_root(covariances: Singles) -> Floats:
     """What turns some literals into an orthonormal basis."""
-    root = cholesky(covariances + PENALTY * np.eye(len(covariances)), lower=True, check_finite=False)
+    root = cholesky(_penalised(covariances), lower=True, check_finite=False)
     return np.asarray(dtrtri(root, lower=True)[0] if len(root) else root)
 
 
@@ -157,23 +169,19 @@ def _gains(residuals: Floats, left: Floats, merits: Floats) -> Floats:
     return np.asarray(squares * (merits * is_new) / np.maximum(left, PENALTY))
 
 
-def _add(
-    gram: Floats, repeats: Bools, known: Singles, residuals: Floats, merits: Floats, size: int, least: float
-) -> Ints:
-    """Extend the basis `known` of the first rows, greedily: a Cholesky factorisation with pivots."""
-    picked = list(range(len(known)))
-    basis = np.zeros((max(size, len(known)), len(gram)))
-    basis[picked] = known
-    left = gram.diagonal() - (basis**2).sum(axis=0)
-    merits = np.where(repeats[picked].any(axis=0), 0, merits)
-    while len(picked) < min(size, len(gram)):
+def _add(gram: Floats, repeats: Bools, residuals: Floats, merits: Floats, room: int, least: float) -> Ints:
+    """Up to `room` rows, picked greedily: a Cholesky factorisation with pivots."""
+    picked: list[int] = []
+    basis, left = np.empty((max(room, 0), len(gram))), gram.diagonal().copy()
+    residuals = np.asfortranarray(residuals)  # numpy is slow along an axis of only a few classes
+    for count in range(min(room, len(gram))):
         gains = _gains(residuals, left, merits)
-        best, count = int(gains.argmax()), len(picked)
+        best = int(gains.argmax())
         if gains[best] <= least:
             break
         norm = math.sqrt(left[best])
         basis[count] = (gram[best] - basis[:count, best] @ basis[:count]) / norm
-        residuals = residuals - np.outer(basis[count], residuals[best] / norm)
+        residuals -= np.outer(residuals[best] / norm, basis[count]).T
         left -= basis[count] ** 2
         merits[repeats[best]] = 0
         picked.append(best)

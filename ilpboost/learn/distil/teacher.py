@@ -6,10 +6,12 @@ it knows by scoring made-up series near the training set.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor
+from scipy.linalg.lapack import spotrs
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
@@ -57,11 +59,12 @@ def check(votes: Truths, data: TrainingSet) -> Check:
     for train, test in folds:
         # A fold that is rich in a class leaves its teacher poor in it, which is no fault of the literals.
         shift = priors - np.average(one_hot[train], axis=0, weights=weights[train])
-        seen, unseen = votes.take(train, axis=1), votes.take(test, axis=1).astype(np.float32)
+        seen = votes.take(train, axis=1)
         ridge = Ridge(seen, relevance(seen, data.take(train)), weights[train])
-        for own, penalty in zip(scores, _PENALTIES, strict=True):
-            coefficients, bias = ridge.fit(one_hot[train], penalty)
-            own[test] = unseen.T @ coefficients.astype(np.float32) + bias + shift
+        fits = [ridge.fit(one_hot[train], penalty) for penalty in _PENALTIES]
+        coefficients, biases = map(np.hstack, zip(*fits, strict=True))
+        unseen = _scores(votes.take(test, axis=1), coefficients) + biases
+        scores[:, test] = unseen.reshape(len(test), *scores.shape[::2]).swapaxes(0, 1) + shift
     tested = np.unique(np.concatenate([test for _, test in folds]))
     scores, one_hot, weights = scores[:, tested], one_hot[tested], weights[tested]
     best = int((((scores - hinged(scores, one_hot)) ** 2).sum(axis=2) @ weights).argmin())
@@ -100,8 +103,31 @@ class Teacher:
 
     def logits(self, votes: Truths) -> Floats:
         """Calibrated, from the votes of its own rows."""
-        scores = self.weights.T.astype(np.float32) @ votes.astype(np.float32)
-        return self.check.scale * np.asarray(scores.T + self.bias)
+        return self.check.scale * np.asarray(_scores(votes, self.weights) + self.bias)
+
+
+def _singles(votes: Truths) -> Iterator[tuple[slice, Array]]:
+    """The votes as floats, a few rows at a time."""
+    for rows in pieces(len(votes), _VOTES_A_PIECE // max(1, votes.shape[1])):
+        yield rows, votes[rows].astype(np.float32)
+
+
+def _scores(votes: Truths, coefficients: Floats) -> Floats:
+    scores = np.zeros((coefficients.shape[1], votes.shape[1]))
+    for rows, piece in _singles(votes):
+        scores += coefficients[rows].T.astype(np.float32) @ piece
+    return scores.T
+
+
+def centred(votes: Truths, shares: Floats, factors: Floats) -> tuple[Array, Array]:
+    """The votes less their weighted means and times each example's factor, as singles, and those means."""
+    features, means = np.empty(votes.shape, dtype=np.float32), np.empty(len(votes), dtype=np.float32)
+    shares, factors = shares.astype(np.float32), factors.astype(np.float32)
+    for rows, piece in _singles(votes):
+        means[rows] = piece @ shares
+        piece -= means[rows, None]
+        np.multiply(piece, factors, out=features[rows])
+    return features, means
 
 
 def teach(
@@ -137,8 +163,7 @@ def relevance(votes: Truths, data: TrainingSet) -> Floats:
     contrasts = (one_hot - priors) * shares[:, None] / np.sqrt(np.maximum(priors * (1 - priors), 1e-12))
     factors = np.column_stack([shares, contrasts]).astype(np.float32)
     explained = np.empty(len(votes))
-    for rows in pieces(len(votes), _VOTES_A_PIECE // len(data)):
-        piece = votes[rows].astype(np.float32)
+    for rows, piece in _singles(votes):
         moments = piece @ factors
         variances = np.abs(piece, out=piece) @ factors[:, 0] - moments[:, 0] ** 2
         explained[rows] = (moments[:, 1:] ** 2).sum(axis=1) / np.maximum(variances, 1e-4)
@@ -172,11 +197,9 @@ class Ridge:
     def __init__(self, votes: Truths, prior: Floats, weights: Floats) -> None:
         self._shares, self._roots = weights / weights.sum(), np.sqrt(weights / weights.mean())[:, None]
         self._spread = np.sqrt(prior / prior.max(initial=1e-12))[:, None]
-        self._features = features = votes.astype(np.float32)
-        self._means = features @ self._shares.astype(np.float32)
-        features -= self._means[:, None]
+        features, self._means = centred(votes, self._shares, self._roots[:, 0])
         features *= self._spread.astype(np.float32)
-        features *= self._roots.T.astype(np.float32)
+        self._features = features
         # The system is over the examples or over the literals, whichever are fewer. Both have one solution.
         self._by_example = len(weights) <= len(votes)
         self._gram = features.T @ features if self._by_example else features @ features.T
@@ -199,14 +222,14 @@ class Ridge:
         added = (float(self._gram.trace()) or 1.0) * max(penalty / len(self._shares), _ROUNDING)
         system = self._gram.copy()
         np.fill_diagonal(system, system.diagonal() + added)
-        factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+        factor, _ = cho_factor(system.T, overwrite_a=True, check_finite=False)
 
         def solve(targets: Floats) -> tuple[Array, Floats]:
             mean = self._shares @ targets
-            centred = ((targets - mean) * self._roots).astype(np.float32)
-            moments = centred if self._by_example else self._features @ centred
-            solution = cho_solve(factor, moments, check_finite=False)
-            fitted = centred - added * solution if self._by_example else (solution.T @ self._features).T
+            wanted = ((targets - mean) * self._roots).astype(np.float32)
+            moments = wanted if self._by_example else self._features @ wanted
+            solution = spotrs(factor, moments)[0]
+            fitted = wanted - added * solution if self._by_example else (solution.T @ self._features).T
             return solution, mean + fitted / self._roots
 
         return solve
@@ -217,20 +240,30 @@ def hinged(scores: Floats, one_hot: Floats) -> Floats:
     return np.where(one_hot > 0, np.maximum(scores, 1), np.minimum(scores, 0))
 
 
-def blends(data: TrainingSet, n_points: int, count: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """In blocks: training series up to `n_points`, half of them warped, each blended with another."""
+def blends(
+    data: TrainingSet, n_points: int, count: int, rng: np.random.Generator
+) -> Callable[[], Iterator[Floats]]:
+    """Training series up to `n_points`, half of them warped, each blended with another.
+
+    Each call of the result gives the same blocks of them. Only one is kept, since all might not fit.
+    """
     totals, values = np.cumsum(data.weights), data.values[:, :, :n_points]
     parents = np.searchsorted(totals, (rng.permutation(count) + 0.5) / count * totals[-1])
     partners = rng.permutation(parents)
     shifts, stretches = rng.standard_normal((2, count)) * (rng.random(count) < 0.5) * [[_SHIFT], [_STRETCH]]
     amounts = rng.uniform(0, _BLEND, count)
     states = np.array([name in data.layout.states for name in data.variables])
-    for rows in pieces(count, _BLOCK_VALUES // values[0].size):
+
+    @lru_cache(maxsize=1)
+    def block(start: int, stop: int) -> Floats:
+        rows = slice(start, stop)
         series = warped(values[parents[rows]], shifts[rows], stretches[rows])
         if not states.all():  # there is no part way between two words
             others = values[partners[rows]][:, ~states]
             series[:, ~states] = blended(series[:, ~states], others, amounts[rows])
-        yield series
+        return series
+
+    return lambda: (block(rows.start, rows.stop) for rows in pieces(count, _BLOCK_VALUES // values[0].size))
 
 
 def warped(series: Floats, shifts: Floats, stretches: Floats) -> Floats:

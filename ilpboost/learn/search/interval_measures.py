@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import count, pairwise, takewhile
@@ -16,6 +16,7 @@ from ilpboost.learn.search.vocabulary import Spans, Vocabulary, noise_floor, sho
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.derivation import derive
+from ilpboost.logic.intervals import count_marks, in_bounds
 from ilpboost.logic.predicates.change import Decreases, Increases
 from ilpboost.logic.predicates.count import Always, Sometimes, TruePercentage, points_needed
 from ilpboost.logic.predicates.point import PointLe
@@ -81,7 +82,7 @@ class ValueRange(Measure):
 
 def _at(source: Source, positions: list[int]) -> Floats:
     values, rows = source.track.values, np.array(positions) - source.track.first
-    found, within = np.full((len(rows), values.shape[1]), np.nan), rows < len(values)
+    found, within = np.full((len(rows), values.shape[1]), np.nan, values.dtype), rows < len(values)
     found[within] = values[rows[within]]
     return found
 
@@ -156,8 +157,7 @@ class Outside(Measure):
 
         last = max(each.end for each in batch)
         points = source.points(signal.first, last)
-        low, high = source.words.regions.bounds(signal, batch[0].region)
-        inside = (points > low) & (points <= high)
+        inside = in_bounds(points, source.words.regions.bounds(signal, batch[0].region))
         upper = outside(inside)
         return Bounds(upper if source.whole(last) else outside(inside | np.isnan(points)), upper)
 
@@ -215,17 +215,8 @@ class RunMeasure(Measure):
         arguments = self.signal, self.region, self.begin, self.end
         return ~(Sometimes(*arguments) if n == 1 and words.allows("sometimes") else kind(*arguments, n))
 
-    @staticmethod
-    def _inside(batch: Sequence["RunMeasure"], points: Floats, words: Vocabulary) -> Bools:
-        """Shape (n_measures, n_points, n_examples)."""
-        inside = np.empty((len(batch), *points.shape), dtype=bool)
-        for mask, measure in zip(inside, batch, strict=True):
-            low, high = words.regions.bounds(measure.signal, measure.region)
-            if low == -np.inf:
-                np.less_equal(points, high, out=mask)
-            elif np.greater(points, low, out=mask) is mask and high < np.inf:
-                mask &= points <= high
-        return inside
+    def inside(self, points: Floats, words: Vocabulary) -> Bools:
+        return in_bounds(points, words.regions.bounds(self.signal, self.region))
 
 
 class LongestRun(RunMeasure):
@@ -235,9 +226,11 @@ class LongestRun(RunMeasure):
     def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
         [source], first = sources, batch[0]
         points = source.points(first.begin, first.end)
-        inside = cls._inside(batch, points, source.words)
-        lower = _longest(inside)
-        return Bounds(lower, lower if source.whole(first.end) else _longest(inside | np.isnan(points)))
+        lower = _longest((each.inside(points, source.words) for each in batch), *points.shape)
+        if source.whole(first.end):
+            return Bounds(lower, lower)
+        hopeful = (each.inside(points, source.words) | np.isnan(points) for each in batch)
+        return Bounds(lower, _longest(hopeful, *points.shape))
 
     def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
         fitting = [length for length in _lengths(self.n_points) if low < length <= high]
@@ -257,12 +250,11 @@ class EpisodeCount(RunMeasure):
             missing = np.isnan(points)
             latest = np.maximum.accumulate(np.where(missing, 0, np.arange(len(points))[:, None]))
             points = np.take_along_axis(points, latest, axis=0)
-        inside = cls._inside(batch, points, source.words)
-        entries = (inside[:, 1:] > inside[:, :-1]).view(np.uint8)
-        lower = entries.sum(axis=1, dtype=np.min_scalar_type(len(points) // 2)).astype(np.float64)
+        masks = (each.inside(points, source.words) for each in batch)
+        counts = np.array([count_marks(inside[1:] > inside[:-1]) + inside[0] for inside in masks])
         # With gaps the bound could pass the most that an interval has room for, or that anyone would count.
         most = min(_MOST_EPISODES, (first.n_points + 1) // 2)
-        lower = np.minimum(lower + inside[:, 0], most)
+        lower = np.minimum(counts, most, dtype=np.float64)
         return Bounds(lower, lower if missing is None else np.minimum(lower + missing.sum(axis=0), most))
 
     def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
@@ -277,19 +269,22 @@ def _lengths(n_points: int) -> tuple[int, ...]:
     return *small, *takewhile(lambda length: length <= n_points, lengths)
 
 
-def _longest(inside: Bools) -> Array:
+def _longest(masks: Iterable[Bools], n_points: int, n_examples: int) -> Array:
     """A run of each length is two overlapping runs of the one before. A word holds 64 examples."""
-    n_measures, n_points, n_examples = inside.shape
-    lengths = _lengths(n_points)
-    padded = np.pad(inside, ((0, 0), (0, 0), (0, -n_examples % 64))) if n_examples % 64 else inside
-    starts = np.packbits(padded).view(np.uint64).reshape(n_measures, n_points, -1).transpose(0, 2, 1).copy()
-    reached = [np.bitwise_or.reduce(starts, axis=2)]
+    packed = np.array([np.packbits(mask, axis=1) for mask in masks])
+    # All the words lie in one row, since that is fastest. A point that is outside parts each from the next.
+    padded = np.zeros((len(packed), n_points + 1, -(-n_examples // 64) * 8), dtype=np.uint8)
+    padded[:, :-1, : packed.shape[2]] = packed
+    starts, lengths = padded.view(np.uint64).swapaxes(1, 2).ravel(), _lengths(n_points)
+    firsts = np.arange(0, len(starts), n_points + 1)
+    reached = [np.bitwise_or.reduceat(starts, firsts)]
     for shorter, longer in pairwise(lengths):
-        if not reached[-1].any():
+        if not np.count_nonzero(reached[-1]):
             break
-        starts = starts[:, :, : shorter - longer] & starts[:, :, longer - shorter :]
-        reached.append(np.bitwise_or.reduce(starts, axis=2))
-    bits = np.unpackbits(np.array(reached).view(np.uint8), axis=2, count=n_examples)
+        starts = starts[: shorter - longer] & starts[longer - shorter :]
+        reached.append(np.bitwise_or.reduceat(starts, firsts))
+    words = np.array(reached).reshape(len(reached), len(packed), -1)
+    bits = np.unpackbits(words.view(np.uint8), axis=2, count=n_examples)
     return np.asarray(np.take((0.0, *lengths), bits.sum(axis=0, dtype=np.uint8)))
 
 

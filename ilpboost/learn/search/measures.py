@@ -9,7 +9,7 @@ evidence, in nats, that grows with the logarithm of the number of tries.
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from math import prod
 from typing import ClassVar, NamedTuple, Self
 
@@ -55,7 +55,7 @@ class Bounds(NamedTuple):
         lower = self.lower[measures]
         return Bounds(lower, lower if self.exact else self.upper[measures])
 
-    def put(self, place: Ints | tuple[slice, slice], part: "Bounds") -> "Bounds":
+    def put(self, place: tuple[Ints, slice], part: "Bounds") -> "Bounds":
         """These readings with a part written into them. The bounds share one array until they differ."""
         whole = Bounds(self.lower, self.lower.copy()) if self.exact and not part.exact else self
         whole.lower[place] = part.lower
@@ -65,7 +65,8 @@ class Bounds(NamedTuple):
 
     def truths(self, thresholds: Floats) -> Truths:
         """Of "measure <= threshold", with a threshold for each measure."""
-        return truths(self.upper <= thresholds[:, None], self.lower > thresholds[:, None])
+        true = self.upper <= thresholds[:, None]
+        return truths(true, ~true if self.exact else self.lower > thresholds[:, None])
 
     def ends(self) -> Floats:
         """For each measure, the values at which a threshold changes some example's truth."""
@@ -152,41 +153,51 @@ class Plan:
         batches: dict[tuple[object, ...], list[int]] = {}
         for row, measure in enumerate(measures):
             batches.setdefault((type(measure), measure.signal, measure.batch), []).append(row)
-        self._batches: dict[Signal, list[tuple[Ints, list[Measure]]]] = {}
+        self._batches: dict[Signal, list[tuple[Ints, list[Measure], tuple[Signal, ...]]]] = {}
         self._paired: set[Signal] = set()
         for rows in batches.values():
-            signals = measures[rows[0]].signals
+            batch = [measures[row] for row in rows]
+            signals = batch[0].signals
             self._paired.update(signals if len(signals) > 1 else ())
             for signal in signals:
-                self._batches.setdefault(signal, []).append((np.array(rows), [measures[row] for row in rows]))
+                self._batches.setdefault(signal, []).append((np.array(rows), batch, signals))
         self._derivation = Derivation(self._batches)
         self._count, self._words, self._columns = len(measures), words, columns
         self._horizon = max((measure.end + 1 for measure in measures), default=1)
 
-    def blocks(self, values: Floats, rough: bool = False) -> Iterator[tuple[slice, Bounds]]:
-        """The readings of examples (n_examples, n_variables, n_points), a few examples at a time."""
-        size = int(np.clip(1 << (_BLOCK_POINTS // self._horizon).bit_length(), *_BLOCK_EXAMPLES))
-        size = min(size, _MOST_POINTS // self._horizon)
-        for rows in pieces(len(values), size):
-            yield rows, self._read(values[rows, :, : self._horizon], rough)
+    def blocks(self, values: Floats) -> Iterator[tuple[slice, Bounds]]:
+        """Rough readings of examples (n_examples, n_variables, n_points), a few examples at a time."""
+        for examples in self._pieces(len(values)):
+            block = values[examples]
+            yield examples, self._read(block, slice(None), self._unread(block), rough=True)
 
-    def _read(self, values: Floats, rough: bool) -> Bounds:
-        readings = _empty(self._count, len(values))
+    def read(self, values: Floats) -> Bounds:
+        """The exact readings of all of them."""
+        readings = self._unread(values)
+        for examples in self._pieces(len(values)):
+            readings = self._read(values, examples, readings, rough=False)
+        return readings
+
+    def _pieces(self, count: int) -> Iterator[slice]:
+        size = int(np.clip(1 << (_BLOCK_POINTS // self._horizon).bit_length(), *_BLOCK_EXAMPLES))
+        return pieces(count, min(size, _MOST_POINTS // self._horizon))
+
+    def _unread(self, values: Floats) -> Bounds:
+        readings = np.empty((self._count, len(values)), dtype=values.dtype)
+        return Bounds(readings, readings)
+
+    def _read(self, values: Floats, examples: slice, readings: Bounds, rough: bool) -> Bounds:
+        values = values[examples, :, : self._horizon]
         sources: dict[Signal, Source] = {}
         for signal, track in self._derivation.tracks(values, self._columns, by_example=True):
             sources[signal] = Source(track, self._words, rough)
-            for rows, batch in self._batches[signal]:
-                ready = [sources[each] for each in batch[0].signals if each in sources]
-                if len(ready) == len(batch[0].signals):
-                    readings = readings.put(rows, batch[0].read(batch, *ready))
+            for rows, batch, signals in self._batches[signal]:
+                ready = [sources[each] for each in signals if each in sources]
+                if len(ready) == len(signals):
+                    readings = readings.put((rows, examples), batch[0].read(batch, *ready))
             if signal not in self._paired:
                 del sources[signal]
         return readings
-
-
-def _empty(n_measures: int, n_examples: int) -> Bounds:
-    values = np.empty((n_measures, n_examples))
-    return Bounds(values, values)
 
 
 class MeasureReader:
@@ -198,15 +209,11 @@ class MeasureReader:
 
     def floors(self, measures: Sequence[Measure]) -> Floats:
         """For each measure, the least difference between two readings that a threshold may go into."""
-        signals = {measure.signal for measure in measures}
-        noise = {signal: max(self._noise[name] for name in signal.variables) for signal in signals}
-        return np.array([measure.floor(noise[measure.signal]) for measure in measures], dtype=np.float64)
+        noise = cache(lambda signal: max(self._noise[name] for name in signal.variables))
+        return np.array([measure.floor(noise(measure.signal)) for measure in measures], dtype=np.float64)
 
     def read(self, measures: Sequence[Measure]) -> Bounds:
-        readings = _empty(len(measures), len(self.data))
-        for rows, block in Plan(measures, self.words, self.data.columns).blocks(self.data.values):
-            readings = readings.put((slice(None), rows), block)
-        return readings
+        return Plan(measures, self.words, self.data.columns).read(self.data.values)
 
 
 class Screen:
@@ -230,8 +237,7 @@ class Screen:
 
     def read(self, measures: Sequence[Measure]) -> Floats:
         """The readings (n_measures, n_examples) from the points that are present."""
-        blocks = Plan(measures, self.words, self.data.columns).blocks(self.data.values)
-        return np.hstack([readings.upper for _, readings in blocks])
+        return Plan(measures, self.words, self.data.columns).read(self.data.values).upper
 
     def needed(self, rival: Floats, price: float) -> Floats:
         """For each class, the evidence that clearly beats a plainer rival's, after a search of that price."""

@@ -23,6 +23,7 @@ from ilpboost.logic.predicates.shape import Resembles, Shape
 from ilpboost.logic.signals import Signal
 
 _STRETCH_POWER = 0.03
+_CORRELATIONS_AT_ONCE = 2**17  # which stay in the processor's cache
 _HIGHEST_LEVEL = 7  # a shape then prints as the eight block characters
 _BLOCKS = 6
 _LONGEST = 0.7  # as a share of the series
@@ -47,7 +48,7 @@ class Unlikeness(Measure):
 
     @property
     def batch(self) -> Hashable:
-        return self.shape.width, len(self.shape.values), self.begin % stride_of(self.shape.width)
+        return self.shape.width, len(self.shape.values), self.begin % self.shape.stride
 
     @property
     def plainness(self) -> float:
@@ -62,46 +63,51 @@ class Unlikeness(Measure):
     def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
         [means], width, n_blocks = sources, batch[0].shape.width, len(batch[0].shape.values)
         origin, last = min(each.begin for each in batch), max(each.end for each in batch)
-        stretches = unit_stretches(means.points(origin + width - 1, last), width, n_blocks)
+        stretches = unit_stretches(means.points(origin + width - 1, last), batch[0].shape)
         starts = np.array([(each.begin, each.end + 1 - n_blocks * width) for each in batch])
-        ranges = (starts - origin) // stride_of(width) + (0, 1)
+        ranges = (starts - origin) // batch[0].shape.stride + (0, 1)
 
         # Intervals overlap, so each part between their edges is compared once, with all the shapes.
         shapes: dict[tuple[int, ...], int] = {}
         shape_of = np.array([shapes.setdefault(each.shape.values, len(shapes)) for each in batch])
-        patterns, edges = unit_shapes(np.array(list(shapes))), np.unique(ranges)
-        best = np.zeros((len(batch), stretches.shape[2]), dtype=np.float32)
-        gappy, whole = np.zeros(best.shape, dtype=bool), means.whole(last)
-        for start, stop in pairwise(edges):
-            part, users = stretches[:, start:stop], (ranges[:, 0] <= start) & (stop <= ranges[:, 1])
-            correlations = (patterns @ part.reshape(n_blocks, -1)).reshape(len(shapes), stop - start, -1)
-            best[users] = np.fmax(best[users], np.fmax.reduce(correlations, axis=1)[shape_of[users]])
-            if not whole:
-                gappy[users] |= np.isnan(part[0]).any(axis=0)
-        upper = -np.minimum(best, 1, dtype=np.float64)
-        return Bounds(upper if whole else np.where(gappy, -np.inf, upper), upper)
+        patterns, n_examples = unit_shapes(np.array(list(shapes)))[:, 1:], stretches.shape[2]
+        most = max(1, _CORRELATIONS_AT_ONCE // (len(shapes) * n_examples))
+        edges = sorted({*ranges.ravel().tolist(), *range(0, ranges.max(), most)})
+        tops = np.empty((len(edges) - 1, len(shapes), n_examples), dtype=np.float32)
+        for top, (start, stop) in zip(tops, pairwise(edges), strict=True):
+            correlations = patterns @ stretches[:, start:stop].reshape(n_blocks - 1, -1)
+            np.fmax.reduce(correlations.reshape(len(shapes), stop - start, -1), axis=1, out=top)
+
+        upper = np.empty((len(batch), n_examples), dtype=means.track.values.dtype)
+        lower = upper if means.whole(last) else np.empty_like(upper)
+        for start, stop in set(map(tuple, ranges.tolist())):
+            users = np.flatnonzero((ranges[:, 0] == start) & (ranges[:, 1] == stop))
+            best = np.fmax.reduce(tops[edges.index(start) : edges.index(stop)], initial=0)
+            upper[users] = -np.minimum(best[shape_of[users]], 1)
+            if lower is not upper:
+                lower[users] = np.where(np.isnan(stretches[0, start:stop]).any(axis=0), -np.inf, upper[users])
+        return Bounds(lower, upper)
 
     def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
         return Resembles(self.signal, self.shape, self.begin, self.end, -short_decimal(low, high))
 
 
-def stride_of(width: int) -> int:
-    return max(1, width // 2)
+def unit_stretches(means: Floats, shape: Shape) -> Array:
+    """For stretches of that shape's size, the rise from the first block to each later one, at a spread of 1.
 
-
-def unit_stretches(means: Floats, width: int, n_blocks: int) -> Array:
-    """The block means (n_blocks, n_stretches, n_examples) of each stretch, scaled to a spread of 1.
-
-    A product with `unit_shapes` is then a correlation: 0 if the stretch is flat, and NaN if it has a gap.
+    The result is (n_blocks - 1, n_stretches, n_examples). A product with `unit_shapes` is a correlation:
+    0 if the stretch is flat, and NaN if it has a gap.
     """
+    n_blocks, step = len(shape.values), math.gcd(shape.width, shape.stride)
+    means, width, stride = means[::step], shape.width // step, shape.stride // step
     room = len(means) - (n_blocks - 1) * width
     # Single precision is twice as fast. It needs each example brought to a size that it can square.
     size = np.fmax.reduce(means) - np.fmin.reduce(means)
     means = means * np.ldexp(np.ones_like(size), -np.frexp(size)[1].clip(np.finfo(size.dtype).minexp))
-    firsts = means[: room : stride_of(width)]
-    stretches = np.empty((n_blocks, *firsts.shape), dtype=np.float32)
-    for index, block in enumerate(stretches):
-        np.subtract(means[index * width :][: room : stride_of(width)], firsts, out=block, casting="same_kind")
+    firsts = means[:room:stride]
+    stretches = np.empty((n_blocks - 1, *firsts.shape), dtype=np.float32)
+    for index, block in enumerate(stretches, 1):
+        np.subtract(means[index * width :][:room:stride], firsts, out=block, casting="same_kind")
     spread = np.einsum("kse,kse->se", stretches, stretches) - stretches.sum(axis=0) ** 2 / n_blocks
     stretches *= 1 / np.sqrt(np.maximum(spread, 1e-36))
     return stretches
@@ -158,7 +164,7 @@ def _cut(points: Floats, width: int, rng: np.random.Generator) -> Shape | None:
 
 def _measures(signal: Signal, shape: Shape, spans: Spans) -> list[Unlikeness]:
     """A shape may start anywhere in a span. In the longest, it may also start in one half or one quarter."""
-    stride, intervals = stride_of(shape.width), dict[tuple[int, int], None]()
+    stride, intervals = shape.stride, dict[tuple[int, int], None]()
     # In a window the last stretch ends now.
     origin = signal.first + (spans.longest - signal.first - shape.n_points) % stride * spans.windows
     for length in spans.lengths:

@@ -9,7 +9,7 @@ from ilpboost.limits import whole
 from ilpboost.logic.conditions import Literal
 from ilpboost.logic.digits import value_texts
 from ilpboost.logic.findings import Mark, Seen
-from ilpboost.logic.intervals import Interval
+from ilpboost.logic.intervals import Interval, in_bounds
 from ilpboost.logic.regions import Bounds, Inline, Region, Regions, checked_region
 from ilpboost.logic.timeline import Timeline
 
@@ -29,7 +29,7 @@ class RegionLiteral(Literal):
         regions.bounds(self.signal, self.region)
 
     def inside(self, interval: Interval, regions: Regions) -> Bools:
-        return interval.inside(self._own_bounds or regions.bounds(self.signal, self.region))
+        return in_bounds(interval.values, self._own_bounds or regions.bounds(self.signal, self.region))
 
     @cached_property
     def _own_bounds(self) -> Bounds | None:
@@ -42,8 +42,8 @@ class RegionLiteral(Literal):
 
     def positions(self, seen: Seen, inside: bool = True) -> Ints:
         """Those of the present points that lie inside the region, or outside."""
-        low, high = seen.regions.bounds(self.signal, self.region)
-        return seen.positions.compress(((seen.values > low) & (seen.values <= high)) == inside)
+        bounds = seen.regions.bounds(self.signal, self.region)
+        return seen.positions.compress(in_bounds(seen.values, bounds) == inside)
 
     def tally(self, seen: Seen, inside: bool) -> str:
         """The fact of how many points lay on one side."""

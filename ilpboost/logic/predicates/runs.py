@@ -109,8 +109,9 @@ def count_episodes(interval: Interval, inside: Bools) -> Array:
     if interval.track.gaps:
         present = ~np.isnan(interval.values)
         before, after = _carried(inside, present), _carried(inside[::-1], present[::-1])[::-1]
-    continued = np.zeros_like(inside)  # where an episode goes on from an earlier point
-    continued[1:] = before[:-1] & after[1:]
+    continued = np.empty_like(inside)  # where an episode goes on from an earlier point
+    continued[:1] = False
+    np.logical_and(before[:-1], after[1:], out=continued[1:])
     count = interval.count(inside > continued)
     if count.ndim == 1:
         return count

@@ -1,5 +1,6 @@
 """Whether some stretch of an interval looks like a given shape, at any level and any scale."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +24,7 @@ from ilpboost.logic.track import Track
 from ilpboost.spelling import decimal, number_text
 
 _PERFECT = 0.999999999999  # rounding must not keep an exact copy of a shape from reaching 1
-_STRETCHES_AT_ONCE = 12_000  # of all the examples together, so that the arithmetic stays in the cache
+_STRETCHES_AT_ONCE = 30_000  # of all the examples together, so that the arithmetic stays in the cache
 
 
 @dataclass(frozen=True, init=False)
@@ -45,9 +46,13 @@ class Shape:
     def n_points(self) -> int:
         return self.width * len(self.values)
 
+    @property
+    def stride(self) -> int:
+        return max(1, self.width // 2)
+
     def starts(self, begin: int, end: int) -> range:
         """Where the stretches of an interval start."""
-        return range(begin, end - self.n_points + 2, max(1, self.width // 2))
+        return range(begin, end - self.n_points + 2, self.stride)
 
     def within(self, means: Track, starts: range) -> range:
         """Those of the starts whose stretches lie within the track of `Mean(signal, width)`."""
@@ -62,30 +67,30 @@ class Shape:
         A stretch with a gap gets NaN, and a flat one minus infinity.
         """
         size, level, at = len(self.values), sum(self.values), starts.start + self.width - 1 - means.first
-        span = len(starts) * starts.step
+        # numpy is faster on points that lie together, so those that no stretch reads are left out.
+        step, span = math.gcd(starts.step, self.width), (len(starts) - 1) * starts.step + 1
+        points = means.values[at : at + self.n_points - self.width + span : step]
+        points = points.copy("K") if step > 1 else points
         first, second, *rest = (
-            means.values[k : k + span : starts.step] for k in range(at, at + self.n_points, self.width)
+            points[k // step :: starts.step // step][: len(starts)]
+            for k in range(0, self.n_points, self.width)
         )
         weights = [float(size * value - level) for value in self.values]
         # From the first block, so that a high level costs no precision and a flat stretch is exactly 0.
         total = second - first
-        squares, cross, rise, scratch = (
-            total * total,
-            total * weights[1],
-            np.empty_like(total),
-            np.empty_like(total),
-        )
+        squares, cross = np.square(total), total * weights[1]
+        rise = np.empty_like(total)
+        scratch = np.empty_like(total)
         for block, weight in zip(rest, weights[2:], strict=True):
             total += np.subtract(block, first, out=rise)
-            squares += np.multiply(rise, rise, out=scratch)
-            rise *= weight
-            cross += rise
+            cross += np.multiply(rise, weight, out=scratch)
+            squares += np.square(rise, out=rise)
         scale = float(size * sum(value * value for value in self.values) - level * level)
         squares *= size
-        squares -= np.multiply(total, total, out=scratch)
+        squares -= np.square(total, out=total)
         squares /= scale
         cross /= scale
-        if (flat := squares <= 0).any():
+        if np.count_nonzero(flat := squares <= 0):
             cross[flat], squares[flat] = -np.inf, 1
         cross /= np.sqrt(squares, out=squares)
         return cross
