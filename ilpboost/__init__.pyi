@@ -20,6 +20,7 @@ from .learn.clauses import LiteralClauseClassifier as LiteralClauseClassifier
 from .learn.distil.boost import LiteralBoostClassifier as LiteralBoostClassifier
 from .learn.distil.early import EarlyLiteralClassifier as EarlyLiteralClassifier
 from .learn.given import refit as refit
+from .learn.limits import learn_limits as learn_limits
 from .learn.transformer import LiteralTransformer as LiteralTransformer
 from .learn.trees.forest import LiteralForestClassifier as LiteralForestClassifier
 from .learn.trees.tree import LiteralTreeClassifier as LiteralTreeClassifier

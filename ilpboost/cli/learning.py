@@ -12,6 +12,7 @@ from ilpboost.cli.shared.fit_report import (
     report_test,
     save_and_report,
     say_classes,
+    say_limits,
     with_held_out,
 )
 from ilpboost.cli.shared.model_options import (
@@ -30,6 +31,7 @@ from ilpboost.cli.shared.model_options import (
     output_options,
     parameter,
     path_option,
+    refuse_unused,
     state_parts,
     with_costs,
     with_state,
@@ -96,8 +98,8 @@ def read_for_learning(reading: Reading, paths: Sequence[str], model: Model | Non
 
 def say_what_was_read(examples: Dataset) -> None:
     """So that a misreading shows."""
-    layout, classes = examples.layout, counted(len(classes_of(examples)), "class")
-    amount = f"{counted(len(examples), 'window' if examples.logs else 'example')} of {classes}"
+    layout, amount = examples.layout, counted(len(examples), "window" if examples.logs else "example")
+    amount += "" if examples.y is None else f" of {counted(len(classes_of(examples)), 'class')}"
     are_attributes = examples.n_points == 1 and layout.variables and not examples.logs
     variables = counted(len(examples.variables), "attribute" if are_attributes else "variable")
     variables += f" ({some(examples.variables)})"
@@ -123,7 +125,14 @@ def checked_optional(names: Sequence[str], variables: Sequence[str]) -> Sequence
 @click.command(cls=LearningCommand)
 @click.argument("data", nargs=-1, required=True)
 @path_option
-@click.option("--learner", type=click.Choice(list(LEARNERS)), help="[default: boost]")
+@click.option(
+    "--learner",
+    type=click.Choice([*LEARNERS, "limits"]),
+    help="limits learns from healthy logs alone.  [default: boost]",
+)
+@click.option(
+    "--false-alarms", metavar="BUDGET", help="For limits: how many to allow, such as 2/day or 1/5000."
+)
 @click.option("--early", is_flag=True, help="Learn to decide before a series ends; --learner early.")
 @test_option
 @held_out_option
@@ -137,6 +146,7 @@ def checked_optional(names: Sequence[str], variables: Sequence[str]) -> Sequence
 def fit(
     data: tuple[str, ...],
     learner: str | None,
+    false_alarms: str | None,
     early: bool,
     test: tuple[str, ...],
     held_out: bool,
@@ -155,12 +165,28 @@ def fit(
     target = ModelOutput(**output)
     target.check()
     check_test_files(data, test)
+    if learner == "limits":
+        if costs is not None:
+            raise IlpboostError("--costs does not apply to --learner limits; --false-alarms sets its bands")
+        refuse_unused(settings, ["background"], [learner])
+        train = reading.read(data)
+        with naming(source_name(data)):
+            rules = _limits(train, false_alarms, normal, confirm, settings)
+            rules = rules.replace(optional=[*rules.optional, *checked_optional(optional, train.variables)])
+        save_and_report(rules, target, train, chose_normal=False)
+        report_test(rules, train, test, reading, is_data=set(test) == set(data))
+        return
+    if false_alarms is not None:
+        raise IlpboostError("--false-alarms is for --learner limits; `tune` sets it for any other model")
     estimator = new_estimators([learner], settings)[learner]
+    offer = "; if these logs are of healthy running, use --learner limits" * bool(reading.arguments["window"])
     train = read_for_learning(reading, data)
     classes = classes_of(train)
     with naming(source_name(data)):
         if len(classes) < 2:
-            raise DataError(f"every example has the class {label_text(classes[0])}; learning needs two")
+            raise DataError(
+                f"every example has the class {label_text(classes[0])}; learning needs two{offer}"
+            )
         if costs is not None:
             numbers_by_class(costs, classes, "--costs")
         state = state_parts(normal, confirm, classes, train.step, train.layout.window)
@@ -178,6 +204,25 @@ def fit(
     rules = with_held_out(rules, learn, train, settings["random_state"]) if held_out else rules
     save_and_report(rules, target, train, chose_normal=normal is None)
     report_test(rules, train, test, reading, is_data=set(test) == set(data))
+
+
+def _limits(
+    train: Dataset,
+    false_alarms: str | None,
+    normal: str | None,
+    confirm: str | None,
+    settings: dict[str, Any],
+) -> RuleSet:
+    rules = ilpboost.learn_limits(
+        train,
+        false_alarms=false_alarms,
+        background=parameter("background", settings.get("background", ()), train),
+        normal=normal,
+        **state_parts(None, confirm, (), train.step, train.layout.window),
+    )
+    say_what_was_read(train)
+    say_limits(rules)
+    return rules
 
 
 @click.command(cls=LearningCommand)

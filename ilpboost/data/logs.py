@@ -1,7 +1,8 @@
 """Continuous logs on their grid, and the hold that lets a reading stand until the next one."""
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from ilpboost.arrays import Array, Bools, Floats, Ints
 
 _HEALTHY = {"ok", "okay", "normal", "healthy", "good", "nominal", "none", "nofault", "false", "0", "0.0"}
+NORMAL, ABNORMAL = "normal", "abnormal"  # the classes of a model that knows only what is healthy
 BAD = -math.inf  # on the way to the hold: a reading that was marked as bad, and so ends a hold of always
 
 
@@ -79,6 +81,23 @@ def normal_class(labels: Sequence[Any], counts: Sequence[float] | Array) -> Any:
     """
     ranked = sorted(zip(labels, counts, strict=True), key=lambda pair: -pair[1])
     for label, _ in ranked:
-        if str(label).casefold().translate(dict.fromkeys(b" _-")) in _HEALTHY:
+        if _plain(label) in _HEALTHY:
             return label
     return ranked[0][0] if len(ranked) == 1 or ranked[0][1] >= 2 * ranked[1][1] else None
+
+
+def labels_named(labels: Iterable[Any], names: Iterable[Any] = _HEALTHY) -> list[Any]:
+    """Those that have one of the names, in any spelling. By default these are the names of health."""
+    plain = set(map(_plain, names))
+    return [label for label in labels if _plain(label) in plain]
+
+
+def healthy_labels(counts: Mapping[Any, int]) -> list[Any]:
+    """Those that have a healthy name, or else the `normal_class` if there is one."""
+    usual = normal_class(list(counts), list(counts.values()))
+    return labels_named(counts) or ([] if usual is None else [usual])
+
+
+def _plain(label: Any) -> str:
+    """What the spellings of a label share, such as No-Fault and no_fault, or 1 and 1.0."""
+    return re.sub(r"[ _]|-(?![1-9])|(?<=\d)\.0*$", "", str(label).casefold())

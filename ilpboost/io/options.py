@@ -12,7 +12,7 @@ import numpy as np
 
 from ilpboost.data.batch import MAX_VALUES
 from ilpboost.durations import seconds_in
-from ilpboost.errors import DataError
+from ilpboost.errors import DataError, IlpboostError
 from ilpboost.limits import ALWAYS, MAX_POINTS
 from ilpboost.model.model import Model
 from ilpboost.spelling import Label, decimal
@@ -264,6 +264,23 @@ def span(value: Any, name: str) -> Span:
 def steps_of(value: Any, name: str, step: float | None) -> int:
     """A number of points, or a duration, as whole steps."""
     return span(value, name).steps(name, step)
+
+
+def allowed_per_step(budget: str | float, step: float | None) -> float:
+    """The false alarms of a budget such as 2/day. `step` is in seconds, or None if there is no clock."""
+    count, slash, period = str(budget).replace(" ", "").partition("/")
+    try:
+        amount = float(count)
+        length = span(re.sub(r"^(?=[A-Za-z])", "1", period if slash else "day"), "false_alarms")
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise IlpboostError(f"`false_alarms=` takes a budget such as 2/day, 1/8h or 1/5000, not {budget!r}")
+    if length.is_duration and not step:
+        raise DataError(
+            "the rows have no clock times, so give the budget in steps, as in `false_alarms='1/5000'`"
+        )
+    return amount / (length.amount / step if length.is_duration and step else length.amount)
 
 
 def _span(value: Any) -> Span:

@@ -150,6 +150,8 @@ def read_dataset(
         if need_labels and dataset.y is None:
             raise DataError(
                 "there are no labels; name their column with `label=`, or give `events=` for a log"
+                + "; `learner='limits'` learns from healthy logs with none"
+                * bool(dataset.logs and model is None)
             )
     if skipped := list(dict.fromkeys(options.skipped or ())):
         causes = [message.partition("; ")[0] for message in skipped[:_TOLD]] + ["..."] * (

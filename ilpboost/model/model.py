@@ -10,6 +10,7 @@ import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.batch import checked_variables
+from ilpboost.data.logs import ABNORMAL, NORMAL
 from ilpboost.errors import ModelError, ModelWarning
 from ilpboost.limits import whole
 from ilpboost.logic.blind_spots import blind_spots
@@ -180,6 +181,11 @@ class Model:
     def ranking(self) -> tuple[Label, ...]:
         """For a model with deadbands, the classes above `otherwise`, the highest first."""
         return tuple(label for label in self.classes if self.clears and label != self.otherwise)
+
+    @property
+    def knows_only_health(self) -> bool:
+        """Whether it calls every kind of fault abnormal, as a model of limits does."""
+        return self.otherwise == NORMAL and ABNORMAL in self.classes
 
     @property
     def now(self) -> int | None:

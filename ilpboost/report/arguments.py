@@ -1,6 +1,7 @@
 """The models, labels and file names that reports are given, checked before any slow library is loaded."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,18 @@ import numpy as np
 from ilpboost.arrays import Ints
 from ilpboost.data.batch import as_batch
 from ilpboost.data.dataset import Dataset
+from ilpboost.data.logs import ABNORMAL, NORMAL, healthy_labels, labels_named
 from ilpboost.errors import DataError, IlpboostError
 from ilpboost.files import FilePath
+from ilpboost.model.model import Model
+from ilpboost.prose import plain_name, some
 from ilpboost.spelling import Label
 
 MAX_UNKNOWN_CLASSES = 1000  # the confusion matrix grows with the square
 
 
-def labels_of(X: Any, y: Any) -> list[Label]:
-    """A plain label for each example, from y or else from the Dataset."""
+def labels_of(X: Any, y: Any, model: Model | None = None) -> list[Label]:
+    """A plain label for each example, from y or else from the Dataset, and `as_judged` by a model."""
     y = X.y if y is None and isinstance(X, Dataset) else y
     if y is None:
         raise DataError("the examples have no labels: pass y, or a Dataset that has them")
@@ -34,7 +38,28 @@ def labels_of(X: Any, y: Any) -> list[Label]:
             raise DataError(
                 f"labels mix text and numbers: example 0 has {labels[0]!r} and example {index} {label!r}"
             )
-    return labels
+    judged = {} if model is None else as_judged(model, Counter(labels))
+    return [judged.get(label, label) for label in labels]
+
+
+def as_judged(model: Model, counts: Mapping[Label, int]) -> dict[Label, Label]:
+    """The class that is right for each label, given how often each occurs.
+
+    To a model that knows only what is healthy, the data's normal label is normal, and any other that it has
+    no class for is abnormal.
+    """
+    if not model.knows_only_health:
+        return {label: label for label in counts}
+    named = model.inputs.flags.get(NORMAL, ())
+    if named or len(counts) == 1:  # then the data may well hold only faults
+        healthy = labels_named(counts, named) or labels_named(counts)
+    elif not (healthy := healthy_labels(counts)):
+        found = some([plain_name(label) for label in counts])
+        raise DataError(f"nothing shows which of {found} is healthy; call it ok, or name it with --normal")
+    return {
+        label: NORMAL if label in healthy else label if label in model.classes else ABNORMAL
+        for label in counts
+    }
 
 
 def classes_with(classes: tuple[Label, ...], labels: Sequence[Label]) -> tuple[Label, ...]:

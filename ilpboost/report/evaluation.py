@@ -44,7 +44,7 @@ def evaluate(model: Any, X: Any, y: Any = None) -> Evaluation:
     """
     if isinstance(rules := models_in(model), ModelFolder):
         return _by_machine(rules, X, y)
-    labels = labels_of(X, y)
+    labels = labels_of(X, y, rules)
     if logs := labelled_logs(rules, X) if rules.window and whole_logs(X, y) else []:
         parts, events = replay([rules], logs)
         classes, clauses = logs[0].classes, rang_in_logs(rules, events.logs) if events else []

@@ -18,7 +18,7 @@ from ilpboost.model.alignment import wanted
 from ilpboost.model.model import Model
 from ilpboost.model.state import NO_CLASS, runs_of
 from ilpboost.prose import amount_text, counted, duration_text, plain_name, table
-from ilpboost.report.arguments import classes_with, indices_of
+from ilpboost.report.arguments import as_judged, classes_with, indices_of
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 
@@ -111,8 +111,9 @@ def labelled_logs(model: Model, data: Dataset) -> list[LabelledLog]:
     assert model.window is not None
     rows = {number: _labelled_rows(data.logs[number]) for number in data.whole_logs}
     found, counts = np.unique(np.concatenate([labels for _, labels in rows.values()]), return_counts=True)
-    classes = classes_with(model.classes, found.tolist())
-    index_of_found = indices_of(found.tolist(), classes)
+    judged = list(as_judged(model, dict(zip(found.tolist(), counts.tolist(), strict=True))).values())
+    classes = classes_with(model.classes, judged)
+    index_of_found = indices_of(judged, classes)
     # Logs that each hold one of a few of the classes may all be of faults, so their counts show nothing.
     is_mixed = any((labels != labels[:1]).any() for _, labels in rows.values())
     tally = np.bincount(index_of_found, counts, len(classes))

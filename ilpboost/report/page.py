@@ -60,7 +60,7 @@ class JudgedExamples:
         self.rules, self.data = rules, X if isinstance(X, Dataset) else Dataset(X)
         if rules.window and whole_logs(X, y):
             self.data, y = X.with_stride(-(-sum(map(len, X.logs)) // _MOST_WINDOWS)), None
-        labels = labels_of(self.data, y)
+        labels = labels_of(self.data, y, rules)
         self.classes = classes_with(rules.classes, labels)
         self.actual = indices_of(labels, self.classes)
         self.predicted, self.leads = np.zeros((2, len(labels)), dtype=np.int64)

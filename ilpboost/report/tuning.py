@@ -1,7 +1,5 @@
 """Set an alarm's bias and `confirm` to a budget of false alarms."""
 
-import math
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilpboost.data.dataset import Dataset
-from ilpboost.errors import DataError, IlpboostError, ModelError
-from ilpboost.io.options import span
+from ilpboost.errors import DataError, ModelError
+from ilpboost.io.options import allowed_per_step
 from ilpboost.limits import MILLION
 from ilpboost.model.rules import rounded
 from ilpboost.model.state import State, judge_steps, runs_of
@@ -216,7 +214,7 @@ def tune(model: Any, data: Dataset, false_alarms: str | float) -> Tuning:
     if not whole_logs(data):
         raise DataError("tuning needs whole logs with labels, as read_dataset(..., model=rules) gives them")
     logs = labelled_logs(rules, data)
-    per_step = _allowed_per_step(false_alarms, logs)
+    per_step = allowed_per_step(false_alarms, logs[0].step if logs[0].in_seconds else None)
     if (normal := logs[0].normal) is None or normal >= len(rules.classes) or len(rules.classes) < 2:
         raise ModelError("the model needs a normal class and another; name the normal one with `normal=`")
     if not any(log.healthy[log.window - 1 :].any() for log in logs):
@@ -244,23 +242,6 @@ def tune(model: Any, data: Dataset, false_alarms: str | float) -> Tuning:
     for doubt in _doubts(tuning):
         warnings.warn(doubt, stacklevel=2)
     return tuning
-
-
-def _allowed_per_step(budget: str | float, logs: Sequence[LabelledLog]) -> float:
-    count, slash, period = str(budget).replace(" ", "").partition("/")
-    try:
-        amount = float(count)
-        length = span(re.sub(r"^(?=[A-Za-z])", "1", period if slash else "day"), "false_alarms")
-    except ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
-        raise IlpboostError(f"`false_alarms=` takes a budget such as 2/day, 1/8h or 1/5000, not {budget!r}")
-    if length.is_duration and not logs[0].in_seconds:
-        raise DataError(
-            "the rows have no clock times, so give the budget in steps, as in `false_alarms='1/5000'`"
-        )
-    n_steps = length.amount / logs[0].step if length.is_duration else length.amount
-    return amount / n_steps
 
 
 def _doubts(tuning: Tuning) -> Iterator[str]:

@@ -12,9 +12,11 @@ from ilpboost.cli.shared.model_options import ModelOutput
 from ilpboost.cli.shared.terminal import say, source_name
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.fingerprints import copies, seen_logs
+from ilpboost.data.logs import NORMAL
 from ilpboost.errors import DataError, naming
 from ilpboost.progress import progress
 from ilpboost.prose import counted, some
+from ilpboost.report.arguments import labels_of
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label, label_text
 
@@ -23,6 +25,8 @@ _MOST_CLASSES = 30  # that are listed
 
 
 def say_classes(examples: Dataset) -> None:
+    if examples.y is None:
+        return
     counts = Counter(np.asarray(examples.y).tolist()).most_common()
     listed = ", ".join(f"{label_text(label)} ({count:,})" for label, count in counts[:_MOST_CLASSES])
     more = len(counts) - _MOST_CLASSES
@@ -53,6 +57,10 @@ def with_held_out(rules: RuleSet, learn: Callable[[Dataset], RuleSet], train: Da
     )
     click.echo(f"Held-out alarm: {caught}, {counted(events.n_false_alarms, 'false alarm')}, {standing}")
     doubts = [caught] * (events.n_caught < _FEW_CAUGHT * events.n_faults)
+    if doubts:
+        say(
+            "Faults that differ from each other are better caught from healthy running: try --learner limits."
+        )
     doubts += [f"stood {standing}"] * ((share or 0) > _MUCH_IN_ALARM)
     doubt = f"On data held out, the alarm {' and '.join(doubts)}: do not rely on it."
     return rules.replace(warnings=[*rules.warnings, doubt]) if doubts else rules
@@ -78,6 +86,13 @@ def save_and_report(rules: RuleSet, output: ModelOutput, train: Dataset, chose_n
         say("To count faults and false alarms, name the healthy one with --normal.")
     for warning in rules.warnings:
         say(f"Warning: {warning}")
+
+
+def say_limits(rules: RuleSet) -> None:
+    """What was taken for healthy, since a fault among it would be learned as such."""
+    labels = rules.inputs.flags.get(NORMAL, ())
+    rows = f"the rows labelled {some(labels)}" if labels else "every row"
+    say(f"Took {rows} for healthy, and set limits on {counted(len(rules.used_variables), 'variable')}.")
 
 
 def _twins(classes: Sequence[Label]) -> Iterator[str]:
@@ -122,8 +137,8 @@ def report_test(rules: RuleSet, train: Dataset, test: Sequence[str], reading: Re
 
 
 def accuracy_text(rules: RuleSet, examples: Dataset) -> str:
-    labels = rules.classify(examples)
-    return _share_text(int((labels == examples.y).sum()), len(labels), labels.tolist().count(None))
+    labels, actual = rules.classify(examples), np.array(labels_of(examples, None, rules), dtype=object)
+    return _share_text(int((labels == actual).sum()), len(labels), labels.tolist().count(None))
 
 
 def _share_text(right: int, total: int, blank: int) -> str:

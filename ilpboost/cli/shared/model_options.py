@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import click
 import ilpboost
 from ilpboost.cli.shared.terminal import say
 from ilpboost.data.dataset import Dataset
+from ilpboost.data.logs import NORMAL
 from ilpboost.errors import IlpboostError, ParseError
 from ilpboost.files import read_text
 from ilpboost.io.cells import number
@@ -184,6 +185,9 @@ def with_costs(rules: RuleSet, text: str | None) -> RuleSet:
 
 
 def with_state(rules: RuleSet, normal: str | None, confirm: str | None) -> RuleSet:
+    if normal is not None and rules.knows_only_health:  # then it is a label of the data, and not a class
+        inputs = replace(rules.inputs, flags={**rules.inputs.flags, NORMAL: (normal,)})
+        rules, normal = rules.replace(inputs=inputs), NORMAL
     return rules.replace(**state_parts(normal, confirm, rules.classes, rules.step, rules.window))
 
 
@@ -221,11 +225,14 @@ def learner_option(name: str) -> Callable[..., Any]:
 def new_estimators(learners: Sequence[str], settings: dict[str, Any]) -> dict[str, Any]:
     """An estimator for each learner. A flag that none of them would use is refused."""
     estimators = {learner: getattr(ilpboost, LEARNERS[learner])() for learner in learners}
-    known = {"random_state", "n_jobs"}.union(*(each.get_params() for each in estimators.values()))
-    for name in settings:
-        if name not in known:
-            raise IlpboostError(f"{_FLAGS[name][0]} does not apply to --learner {', '.join(learners)}")
+    refuse_unused(settings, [name for each in estimators.values() for name in each.get_params()], learners)
     return estimators
+
+
+def refuse_unused(settings: dict[str, Any], known: Sequence[str], learners: Sequence[str]) -> None:
+    for name in settings:
+        if name not in ("random_state", "n_jobs", *known):
+            raise IlpboostError(f"{_FLAGS[name][0]} does not apply to --learner {', '.join(learners)}")
 
 
 def configured(estimator: Any, settings: dict[str, Any], dataset: Dataset) -> Any:

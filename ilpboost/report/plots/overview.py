@@ -39,7 +39,7 @@ class _ClassMeans:
     def __init__(
         self, rules: RuleSet, X: Any, y: Any, leaves: Sequence[Condition], signals: Sequence[Signal]
     ) -> None:
-        labels = labels_of(X, y)
+        labels = labels_of(X, y, rules)
         found = set(labels)
         classes = [label for label in classes_with(rules.classes, labels) if label in found]
         actual, n_points = indices_of(labels, classes), aligned(rules, X).n_points

@@ -1,0 +1,64 @@
+"""`fit --learner limits`, and its models in the other commands."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ilpboost import RuleSet, read_dataset
+from ilpboost.swi import PrologEngine
+
+FIT = "fit", "healthy.csv", "--window", "10min", "-o", "pump.pl"
+
+
+@pytest.fixture(autouse=True)
+def logs(run):
+    rng = np.random.default_rng(0)
+    speed = rng.normal(1000, 50, 1200) * np.resize(np.repeat([1, 0], 100), 1200)
+    frame = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=1200, freq="min"), "speed": speed})
+    frame["flow"] = speed / 20 + rng.normal(0, 0.2, 1200)
+    frame["valve"] = np.where(speed > 0, "open", "shut")
+    frame[:1000].to_csv("healthy.csv", index=False)
+    frame["status"] = np.where(frame.index.isin(range(1030, 1090)), "leak", "running")
+    frame.loc[frame.status == "leak", "flow"] -= 4
+    frame[1000:].to_csv("later.csv", index=False)
+    frame[1000:1100].drop(columns="status").to_csv("live.csv", index=False)
+
+
+def test_from_a_healthy_log_to_an_alarm_that_names_its_cause(run):
+    said = run(*FIT, "--learner", "limits", "--states", "valve", both=True)
+    assert "Took every row for healthy, and set limits on 3 variables." in said
+    rows = run("watch", "pump.pl", stdin=Path("live.csv").read_text()).splitlines()[1:]
+    assert [row.split(",")[2] for row in rows] == ["normal", "abnormal", "normal"]
+    assert "(flow follows speed" in rows[1]
+    judged = run("evaluate", "pump.pl", "later.csv", "--label", "status")
+    assert "Caught 1 of 1 fault" in judged and "0 false alarms" in judged
+    assert "of 2 faults" in run("evaluate", "pump.pl", "later.csv", "--label", "status", "--normal", "leak")
+
+
+def test_prolog_gives_the_same_classes(run, swipl):
+    run(*FIT, "--learner", "limits", "--states", "valve")
+    rules = RuleSet.load("pump.pl")
+    data = read_dataset("later.csv", model=rules, label="status")
+    assert set(rules.classify(data)) == {"normal", "abnormal"}
+    assert (PrologEngine(rules).scores(data) == rules.scores(data)).all()
+
+
+def test_it_is_offered_and_never_picked(run):
+    assert "--learner limits" in run(*FIT, "--states", "valve", status=2)
+    pd.read_csv("healthy.csv").assign(label="ok").to_csv("healthy.csv", index=False)
+    assert "--learner limits" in run(*FIT, "--states", "valve", status=2)
+    assert not Path("pump.pl").exists()
+
+
+def test_its_flags(run):
+    Path("known.rules").write_text("let spare = speed - 20 * flow\n")
+    flags = "--learner", "limits", "--states", "valve"
+    run(*FIT, *flags, "--background", "known.rules", "--confirm", "3min", "--false-alarms", "12/day")
+    rules = RuleSet.load("pump.pl")
+    assert rules.confirm == 3 and "spare keeps its usual level" in str(rules)
+    Path("pump.pl").unlink()
+    assert "--literals does not apply" in run(*FIT, *flags, "--literals", "3", status=2)
+    assert "--false-alarms takes a budget" in run(*FIT, *flags, "--false-alarms", "few", status=2)
+    assert "is for --learner limits" in run(*FIT, "--false-alarms", "1/day", status=2)
