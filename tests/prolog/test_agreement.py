@@ -277,3 +277,9 @@ def test_without_swi_prolog_the_engine_says_how_to_install_it():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert result.stdout == "[1]\n"
     assert "apt install swi-prolog-nox" in result.stderr
+
+
+def test_a_large_named_number_may_be_negated(program, tmp_path):
+    text = "let low = -1700000000000\nodd :- always(E, x, at_most(-low), 0, 0).\notherwise ok"
+    goals = [f"class_of(m_classify([{x}], C), C, Place), say(Place)" for x in ("1.0e12", "2.0e12")]
+    assert prologs.answers(program, [(RuleSet.from_table(text), "", goals)], tmp_path) == [0, 1]
