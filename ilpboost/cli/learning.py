@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import ilpboost
+from ilpboost.cli.each import check_folder, fit_each, fleet_normal
 from ilpboost.cli.shared.data_options import Reading, data_options
 from ilpboost.cli.shared.fit_report import (
     accuracy_text,
@@ -134,6 +135,7 @@ def checked_optional(names: Sequence[str], variables: Sequence[str]) -> Sequence
     "--false-alarms", metavar="BUDGET", help="For limits: how many to allow, such as 2/day or 1/5000."
 )
 @click.option("--early", is_flag=True, help="Learn to decide before a series ends; --learner early.")
+@click.option("--each", is_flag=True, help="Learn a model for each machine, into the folder that -o names.")
 @test_option
 @held_out_option
 @optional_option
@@ -148,6 +150,7 @@ def fit(
     learner: str | None,
     false_alarms: str | None,
     early: bool,
+    each: bool,
     test: tuple[str, ...],
     held_out: bool,
     optional: tuple[str, ...],
@@ -163,27 +166,31 @@ def fit(
         raise IlpboostError(f"--early is a learner of its own, and does not go with --learner {learner}")
     learner = "early" if early else learner or "boost"
     target = ModelOutput(**output)
-    target.check()
+    if each:
+        check_folder(target, reading, test)
+    else:
+        target.check()
     check_test_files(data, test)
     if learner == "limits":
         if costs is not None:
             raise IlpboostError("--costs does not apply to --learner limits; --false-alarms sets its bands")
         refuse_unused(settings, ["background"], [learner])
         train = reading.read(data)
-        with naming(source_name(data)):
-            rules = _limits(train, false_alarms, normal, confirm, settings)
-            rules = rules.replace(optional=[*rules.optional, *checked_optional(optional, train.variables)])
-        save_and_report(rules, target, train, chose_normal=False)
-        report_test(rules, train, test, reading, is_data=set(test) == set(data))
-        return
-    if false_alarms is not None:
+        normal = normal or (fleet_normal(train) if each else None)
+    elif false_alarms is not None:
         raise IlpboostError("--false-alarms is for --learner limits; `tune` sets it for any other model")
-    estimator = new_estimators([learner], settings)[learner]
-    offer = "; if these logs are of healthy running, use --learner limits" * bool(reading.arguments["window"])
-    train = read_for_learning(reading, data)
-    classes = classes_of(train)
-    with naming(source_name(data)):
-        if len(classes) < 2:
+    else:
+        estimator = new_estimators([learner], settings)[learner]
+        train = read_for_learning(reading, data)
+
+    def with_optional(rules: RuleSet) -> RuleSet:  # one machine of several may lack the variable
+        return rules.replace(optional=[*rules.optional, *set(optional).intersection(rules.variables)])
+
+    def learned(train: Dataset) -> RuleSet:
+        if learner == "limits":
+            return with_optional(_limits(train, false_alarms, normal, confirm, settings))
+        if len(classes := classes_of(train)) < 2:
+            offer = "; if these logs are of healthy running, use --learner limits" * bool(train.logs)
             raise DataError(
                 f"every example has the class {label_text(classes[0])}; learning needs two{offer}"
             )
@@ -191,18 +198,24 @@ def fit(
             numbers_by_class(costs, classes, "--costs")
         state = state_parts(normal, confirm, classes, train.step, train.layout.window)
         configured(estimator, settings, train)
-        checked_optional(optional, train.variables)
         say_what_was_read(train)
 
         def learn(examples: Dataset) -> RuleSet:
             rules = estimator.set_params(verbose=examples is train).fit(examples).rules_
-            return with_costs(rules.replace(optional=[*rules.optional, *optional], **state), costs)
+            return with_costs(with_optional(rules).replace(**state), costs)
 
         rules = learn(train)
-    if size_note := getattr(estimator, "size_note_", None):
-        say(size_note)
-    rules = with_held_out(rules, learn, train, settings["random_state"]) if held_out else rules
-    save_and_report(rules, target, train, chose_normal=normal is None)
+        if size_note := getattr(estimator, "size_note_", None):
+            say(size_note)
+        return with_held_out(rules, learn, train, settings["random_state"]) if held_out else rules
+
+    checked_optional(optional, train.variables)
+    with naming(source_name(data)):
+        if each:
+            fit_each(train, learned, target, reading)
+            return
+        rules = learned(train)
+    save_and_report(rules, target, train, chose_normal=normal is None and learner != "limits")
     report_test(rules, train, test, reading, is_data=set(test) == set(data))
 
 

@@ -139,7 +139,7 @@ class ModelOutput:
     def is_prolog(self) -> bool:
         return Path(self.path).suffix.lower() == ".pl"
 
-    def check(self, source: RuleSet | None = None) -> None:
+    def check(self, source: RuleSet | str | None = None) -> None:
         """Find before a long fit what would fail after it. The new model keeps the comments of `source`."""
         check_model_path(self.path)
         if self.name is not None:
