@@ -46,7 +46,7 @@ model__distinct(Type, Items) :-
     model__drop(Count, Items, [_]).
 
 model__identity(Item, Key) :-
-    ( float(Item), abs(Item) < 1.0e18, Item =:= truncate(Item) -> Key is truncate(Item) ; Key = Item ).
+    ( float(Item), abs(Item) < 1.0e18, Item =:= float(truncate(Item)) -> Key is truncate(Item) ; Key = Item ).
 
 % A misspelt fact defines a predicate of its own, in the model's file and with the model's prefix.
 % It is looked for once, after loading, where the system can tell which file a predicate came from.

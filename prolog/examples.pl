@@ -104,7 +104,7 @@ model__point(numbers, Value, Point) :-
     (   Value == missing -> Point = missing
     ;   \+ number(Value) -> model__wrong(number_or_missing, Value)
     ;   Value =\= Value -> Point = missing
-    ;   abs(Value) =< 1.0e150 -> Point is float(Value)
+    ;   model__in_bounds(Value, Float) -> Point = Float
     ;   model__throw(domain_error(magnitude_up_to_1e150, Value))
     ).
 model__point(words(Indices), Value, Point) :-

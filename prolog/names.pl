@@ -16,14 +16,9 @@ model__valued(Term, Plain) :-
     ;   compound(Term), Term \= [_|_]
     ->  Term =.. [Name|Arguments],
         model__each_valued(Arguments, Plains),
-        ( Name == (-), Plains = [Number], number(Number) -> model__negated(Number, Plain) ; Plain =.. [Name|Plains] )
+        ( Name == (-), Plains = [Number], number(Number) -> Plain is -Number ; Plain =.. [Name|Plains] )
     ;   Plain = Term
     ).
-
-% Trealla corrupts an integer past 32 bits by negating it. No position or count is that large.
-model__negated(Number, Negated) :-
-    Float is float(Number),
-    ( abs(Float) < 1.0e9 -> Negated is -Number ; Negated is -Float ).
 
 model__each_valued([], []).
 model__each_valued([Term|Terms], [Plain|Plains]) :-

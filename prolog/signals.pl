@@ -12,7 +12,7 @@ model__signal(Term, Signal, Variables, Tail) :-
             Variables = [Term|Tail]
         )
     ;   number(Term)
-    ->  ( abs(Term) =< 1.0e150 -> Float is float(Term) ; model__throw(domain_error(magnitude_up_to_1e150, Term)) ),
+    ->  ( model__in_bounds(Term, Float) -> true ; model__throw(domain_error(magnitude_up_to_1e150, Term)) ),
         Signal = constant(Float),
         Variables = Tail
     ;   model__written(Term, Operands, Signal)

@@ -131,6 +131,9 @@ model__positive(Count) :- model__whole(Count, 1, 10000000).
 model__float(Number, Float) :-
     ( number(Number) -> Float is float(Number) ; model__wrong(number, Number) ).
 
+% The float comes first, since Trealla cannot compare an integer past 32 bits with one.
+model__in_bounds(Number, Float) :- Float is float(Number), abs(Float) =< 1.0e150.
+
 model__wrong(Type, Culprit) :-
     ( var(Culprit) -> model__throw(instantiation_error) ; model__throw(type_error(Type, Culprit)) ).
 

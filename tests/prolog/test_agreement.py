@@ -279,7 +279,7 @@ def test_without_swi_prolog_the_engine_says_how_to_install_it():
     assert "apt install swi-prolog-nox" in result.stderr
 
 
-def test_a_large_named_number_may_be_negated(program, tmp_path):
-    text = "let low = -1700000000000\nodd :- always(E, x, at_most(-low), 0, 0).\notherwise ok"
-    goals = [f"class_of(m_classify([{x}], C), C, Place), say(Place)" for x in ("1.0e12", "2.0e12")]
+def test_integers_past_32_bits_serve_as_numbers_and_as_data(program, tmp_path):
+    text = "let low = -1700000000000\nodd :- always(E, x + low, at_most(0), 0, 0).\notherwise ok"
+    goals = [f"class_of(m_classify([{x}], C), C, Place), say(Place)" for x in ("1.0e12", "2000000000000")]
     assert prologs.answers(program, [(RuleSet.from_table(text), "", goals)], tmp_path) == [0, 1]
