@@ -14,6 +14,7 @@ import ilpboost
 
 OURS = {
     "boost": ilpboost.LiteralBoostClassifier,
+    "clauses": ilpboost.LiteralClauseClassifier,
     "adaboost": ilpboost.LiteralAdaBoostClassifier,
     "bayes": ilpboost.LiteralNaiveBayes,
     "tree": ilpboost.LiteralTreeClassifier,
@@ -26,6 +27,7 @@ METHODS = [
     "boost-20",
     "boost-100",
     "boost-1000",
+    "clauses",
     "adaboost",
     "bayes",
     "tree",

@@ -7,8 +7,10 @@
 """
 
 import re
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,12 +38,12 @@ from ilpboost.spelling import label_text
 
 _MOST_EXAMPLES = 6000  # a larger set is sampled
 _RICH_MEASURES, _RICH_READINGS = 5000, 2**23
-_FOLDS, _FEWEST_TO_FOLD = 4, 12
+_FOLDS, _FEWEST_TO_FOLD, _MANY = 4, 12, 800
 _MOST_REPEATS = 25  # that count as evidence, since a large sample weight may mean nothing of the kind
 _USUAL_PRICE = 0.3  # where nothing can be held out, and the most that a class's only clauses must pay
 _TOLERANCE = 0.4  # in standard errors: the loss on the folds that is no reason for a longer list
 _BY_LUCK = 0.7  # times the root of the loss: what the best of many idle literals gains among so many errors
-_CLEARLY_BETTER = 0.9  # the errors of the whole language, beside those of the plain measures
+_CLEARLY_BETTER = 0.95  # the errors of the whole language, beside those of the plain measures
 _SURCHARGE = 0.3  # on the cost of a measure that is not plain
 _CONTEXTS = 6  # literals under which to look for sums
 
@@ -76,24 +78,25 @@ class LiteralClauseClassifier(LiteralClassifier, SearchingLearner):
             background = replace(background, conditions=[])
         room = background.room(self.n_literals)
         search = _Search(data.sample(_MOST_EXAMPLES, np.random.default_rng(0)), words, background.sketch)
+        trial = search.tried()
         for done, widened in enumerate((_Search.with_sums, _Search.with_everything), start=1):
             report(done / 4)
-            if (search.trial.loss or not search.table) and len((other := widened(search)).table) > len(
-                search.table
-            ):
-                search = other if not search.table or other.trial.loss < search.trial.to_beat else search
-        trial = search.trial
+            if (trial.loss or not search.table) and len((wider := widened(search)).table) > len(search.table):
+                other = wider.tried(trial)
+                if not search.table or other.loss < trial.to_beat:
+                    search, trial = wider, other
         rules = _rule_set(data, background, search.clauses(trial.price, room), search.order[-1])
         return rules.replace(warnings=[AT_CHANCE]) if trial.at_chance else rules
 
 
 class _Trial(NamedTuple):
-    """What the folds show. loss: 1 less kappa, at the better half of the prices."""
+    """What the folds show. loss: 1 less kappa, at the better half of the prices. errors: of each fold."""
 
-    price: float
-    loss: float
-    to_beat: float
-    at_chance: bool
+    price: float = _USUAL_PRICE
+    loss: float = 0
+    to_beat: float = 0
+    at_chance: bool = False
+    errors: Sequence[float] = ()
 
 
 class _Search:
@@ -102,7 +105,9 @@ class _Search:
     def __init__(self, data: TrainingSet, words: Vocabulary, sketch: RuleSet) -> None:
         self.data, self.words, self._sketch, self._spans = data, words, sketch, variable_spans(data)
         self._every = np.ones(len(data), dtype=bool)
-        self._folds = inner_folds(data, _FOLDS) if len(data) >= _FEWEST_TO_FOLD else []
+        # A small set is dealt several times, since one deal says little.
+        rounds = min(1 + _MANY // 5 // len(data), 4) if len(data) >= _FEWEST_TO_FOLD else 0
+        self._folds = [fold for seed in range(rounds) for fold in inner_folds(data, _FOLDS, seed)]
         self._given = np.zeros((len(data.classes), len(data)), dtype=bool)
         for clause in sketch.clauses:
             self._given[_target(clause.label, data)] |= data.truths([clause.condition], words.regions)[0] > 0
@@ -115,12 +120,14 @@ class _Search:
         return Screen(data, self.words, numeric, np.random.default_rng(0))
 
     def _add(self, measures: list[Measure], surcharge: float = 0) -> Self:
-        table = self.table.extended(measures, lambda each: self._cost(each) + surcharge)
-        if table is not self.table or not table:
-            self.table = table
-            self.order = self._ranked()
-            self.options, self.trial = self._options(self._every), self._tried()
+        self.table = self.table.extended(measures, lambda each: self._cost(each) + surcharge)
+        self.order = self._ranked()
+        vars(self).pop("options", None)
         return self
+
+    @cached_property
+    def options(self) -> list[list[Option]]:
+        return self._options(self._every)
 
     def with_sums(self) -> "_Search":
         """A sum may tell a class only among the examples of which some literal of its clauses is true."""
@@ -188,27 +195,29 @@ class _Search:
                 predicted[self.table.packing.unpack(covered)] = target
         return predicted
 
-    def _tried(self) -> _Trial:
+    def tried(self, rival: _Trial | None = None) -> _Trial:
         """The highest price that does about as well as any on the examples that were held out."""
-        data, predicted = self.data, np.full((len(PRICES), len(self.data)), -1)
+        data, parts, own = self.data, [], list[float]()
         if not self._folds or len(data.classes) == 1:
-            return _Trial(_USUAL_PRICE, 0, 0, False)
+            return _Trial()
         for train, test in self._folds:
             options = self._options(np.isin(np.arange(len(data)), train))
-            predicted[:, test] = [self._predicted(options, price)[test] for price in PRICES]
-        tested = predicted[0] >= 0
-        shares = data.weights * tested / (data.weights @ tested or 1)
-        errors = (predicted != data.targets) @ shares
-        by_chance = np.maximum(1 - (shares @ data.one_hot)[predicted] @ shares, 1e-9)
+            parts.append(np.array([self._predicted(options, price)[test] for price in PRICES]))
+            own.append(((parts[-1] != data.targets[test]) @ data.weights[test]).mean())
+            if rival and len(data) > _MANY and len(own) > 1 and sum(own) >= sum(rival.errors[: len(own)]):
+                return _Trial(loss=np.inf)  # it is behind, and the other folds would take long
+        predicted, rows = np.hstack(parts), np.concatenate([test for _, test in self._folds])
+        shares = data.weights[rows] / data.weights[rows].sum()
+        errors = (predicted != data.targets[rows]) @ shares
+        by_chance = np.maximum(1 - (shares @ data.one_hot[rows])[predicted] @ shares, 1e-9)
         losses = errors / by_chance
-        best, count = losses.argmin(), max(1, tested.sum() * data.independent_share)
+        best, count = losses.argmin(), max(1, len(np.unique(rows)) * data.independent_share)
         doubt = np.sqrt(errors[best] * max(1 - errors[best], 0) / count) / by_chance[best]
         price = PRICES[np.flatnonzero(losses <= losses[best] + _TOLERANCE * doubt + 1e-9)[-1]]
         loss = np.sort(losses)[: len(PRICES) // 2].mean()
-        price = max(price, _BY_LUCK * loss**0.5)
-        return _Trial(
-            price, loss, _CLEARLY_BETTER * loss - bool(data.layout.window) * doubt, bool(loss + doubt >= 1)
-        )
+        # The windows of one fault are alike, so luck weighs more among them.
+        to_beat = _CLEARLY_BETTER * loss - (1.5 * doubt if data.layout.window else 0)
+        return _Trial(max(price, _BY_LUCK * loss**0.5), loss, to_beat, bool(loss + doubt >= 1), own)
 
     def clauses(self, price: float, room: int | None) -> list[Clause]:
         """The background's and those that are worth the price, with `room` new literals at most."""

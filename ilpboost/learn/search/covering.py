@@ -20,8 +20,8 @@ Bodies = tuple[Body, ...]
 # What a literal must add to kappa, times the root of the number of examples, as chance would have it.
 PRICES = tuple(0.1 * 1.4**step for step in range(10))
 _CHOOSING_PRICE = 0.5  # by which a plainer literal, or the user's, wins a place from another
-_LONGEST, _MOST_LITERALS = 5, 48
-_FEW = 5  # the root of the number of examples at which a threshold's neighbours count as much as it does
+_LONGEST, _MOST_LITERALS = 5, 36
+_FEW = 5  # the root of the number of examples that calls for a caution of 1
 
 
 class Option(NamedTuple):
@@ -44,11 +44,12 @@ class Covering:
     def __init__(self, table: TestTable, members: Bits, others: Bits, given: Bits, unit: float) -> None:
         self._table, self._members, self._others, self._given = table, members, others, given
         self._weight = table.packing.weight
+        self._passed: dict[Body, tuple[Bits, Bits]] = {(): (members, others)}
         self._totals = self._weight(members) + 1e-9, self._weight(others) + 1e-9
         # A weight may make an example count for less, but it cannot make it more evidence.
         counts = np.bitwise_count([members, others]).sum(axis=1) + 1e-9
         self._scale = float(np.sqrt(2 * unit / np.sum(1 / np.minimum(counts, self._totals))))
-        self._caution = min(0.66, _FEW / self._scale)
+        self._caution = _FEW / self._scale
 
     def options(self) -> list[Option]:
         """From the longest to one with no clause."""
@@ -128,10 +129,10 @@ class Covering:
 
     def _passing(self, body: Body) -> tuple[Bits, Bits]:
         """An unknown clause gives no class, so it is of no use to a member and does harm to any other."""
-        members, others = self._members, self._others
-        for test in body:
-            members, others = members & test.true, others & test.possible
-        return members, others
+        if (found := self._passed.get(body)) is None:
+            (members, others), test = self._passing(body[:-1]), body[-1]
+            found = self._passed[body] = members & test.true, others & test.possible
+        return found
 
     def _covered(self, bodies: Bodies) -> tuple[Bits, Bits]:
         right, wrong = self._members & self._given, self._others & self._given

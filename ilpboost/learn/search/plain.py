@@ -34,7 +34,7 @@ Merit = Callable[[Any, Any], Any]  # of covering so much weight rightly, and so 
 _INTERVALS, _POINTS = 600, 32  # of all the signals of a series together, and of each
 _BY_RANK, _BY_VALUE = 11, 13  # thresholds of a measure
 _FINALISTS = 3
-_MARGIN = 0.2  # the weight of a measure's merit at all thresholds, beside that at its best
+_MARGIN = 1.5  # the weight of a measure's merit at all thresholds, beside that at its best
 _SLACK = 0.004  # the share of its merit that a threshold may give up to be round
 
 
@@ -141,11 +141,13 @@ class Packing:
 class Test:
     """That a measure is at most a threshold in `gap`, or else `above` it.
 
+    row: the measure's place in its table.
     true, possible: the examples of which it is true, and those of which it is not false.
     cost: how hard it is to read, where a measured variable's level is 1.
     """
 
-    measure: Measure
+    row: int
+    measure: Measure = field(compare=False)
     above: bool
     gap: tuple[float, float]
     true: Bits = field(compare=False)
@@ -217,7 +219,8 @@ class TestTable:
     def best(self, wanted: Bits, unwanted: Bits, merit: Merit, price: float, caution: float) -> Test | None:
         """The test of the most merit, less `price` times its cost. Where it is unknown it counts as wrong.
 
-        caution: how far, from 0 to 1, a test is judged by the thresholds beside its own.
+        caution: about 1 for a few dozen examples, and less for more. The higher it is, the more a test is
+            judged by the thresholds beside its own, which favours a wide margin.
         """
         right, wrong = self._counts(wanted, self._true), self._counts(unwanted, self._possible)
         at_most = merit(right, wrong)
@@ -225,12 +228,12 @@ class TestTable:
             right, wrong = self._counts(wanted, self._possible), self._counts(unwanted, self._true)
         totals = self.packing.weight(wanted), self.packing.weight(unwanted)
         merits = np.array([at_most, merit(totals[0] - right, totals[1] - wrong)])
+        margin, caution = min(caution, 1.1) ** 3 * _MARGIN, min(caution, 2 / 3)
         steady = merits * (1 - caution)
         steady[:, 1:] += caution / 2 * merits[:, :-1]
         steady[:, :-1] += caution / 2 * merits[:, 1:]
         steady[:, [0, -1]] += caution / 2 * merits[:, [0, -1]]
-        # Of equals, the one that has merit at the most thresholds has the widest margin.
-        ranks = steady.max(axis=1) - price * self._costs + _MARGIN * caution * merits.mean(axis=1)
+        ranks = steady.max(axis=1) - price * self._costs + margin * merits.mean(axis=1)
         found, examples = [], (self.packing.unpack(wanted), self.packing.unpack(unwanted))
         for _ in range(min(_FINALISTS, ranks.size)):
             above, row = divmod(int(ranks.argmax()), len(self))
@@ -258,7 +261,7 @@ class TestTable:
         measure, (lower, upper), resolution, blur = self._entries[row]
         rows = np.flatnonzero(wanted | unwanted)
         values = np.where(wanted != above, upper, lower)[rows]
-        order = np.argsort(values, kind="stable")
+        order = np.argsort(values)
         values, rows = values[order], rows[order]
         ends = np.unique(values[np.isfinite(values)])
         if len(ends) < 2 or ends[-1] - ends[0] <= blur:
@@ -276,4 +279,4 @@ class TestTable:
         threshold = short_decimal(*gap)
         marks = (lower > threshold, upper > threshold) if above else (upper <= threshold, lower <= threshold)
         true, possible = self.packing.pack(np.array(marks))
-        return Test(measure, above, gap, true, possible, float(self._costs[row]))
+        return Test(row, measure, above, gap, true, possible, float(self._costs[row]))
