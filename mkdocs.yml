@@ -19,6 +19,7 @@ nav:
       - groups.md
   - Learning:
       - learners.md
+      - learning-clauses.md
       - trees-and-bayes.md
       - early.md
       - ecosystem.md

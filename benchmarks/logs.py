@@ -1,4 +1,7 @@
-"""Sensor logs: the default learner beside a random forest. It needs a folder that holds the logs."""
+"""Sensor logs: the default learner beside a random forest, or the clause learner beside RIPPER.
+
+It needs a folder that holds the logs.
+"""
 
 import argparse
 import warnings
@@ -12,7 +15,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 
-from ilpboost import LiteralBoostClassifier, evaluate, read_dataset
+from ilpboost import LiteralBoostClassifier, LiteralClauseClassifier, evaluate, read_dataset
 from ilpboost.model.state import NO_CLASS, NO_VERDICT, State, runs_of
 from ilpboost.report.events import labelled_logs, log_events, summed
 
@@ -63,11 +66,16 @@ def events_of(predicted, rules, test):
     return summed(found)
 
 
-def compare(folder, name, seeds, **parameters):
-    """A row for each method and seed. Both learn from the windows that `fit` cuts, and judge every step."""
+def windows(folder, name):
+    """Every method learns from the windows that `fit` cuts, and judges every step."""
     train_files, test_files, flags = LOGS[name]
     train = read_dataset([folder / file for file in train_files], **flags).overlapping()
-    test = read_dataset([folder / file for file in test_files], stride=1, **flags)
+    return train, read_dataset([folder / file for file in test_files], stride=1, **flags)
+
+
+def compare(folder, name, seeds, **parameters):
+    """A row for each method and seed."""
+    train, test = windows(folder, name)
     train_table, test_table = statistics(train), statistics(test)
     for seed in seeds:
         ours, our_seconds = timed(LiteralBoostClassifier(random_state=seed, **parameters).fit, train)
@@ -83,13 +91,43 @@ def compare(folder, name, seeds, **parameters):
             yield row | {"rules": size, "fit_s": fit_seconds}
 
 
+def compare_clauses(folder, name, seeds):
+    """The default learner is there for its time. RIPPER takes two classes only, and no gaps."""
+    from wittgenstein import RIPPER
+
+    train, test = windows(folder, name)
+
+    def row(method, seed, predicted, size, seconds):
+        figures = {
+            "macro_f1": f1_score(test.y, predicted, average="macro"),
+            "literals": size,
+            "fit_s": seconds,
+        }
+        return {"log": name, "method": method, "seed": seed} | figures
+
+    for method, learner in {"clauses": LiteralClauseClassifier, "default": LiteralBoostClassifier}.items():
+        ours, seconds = timed(learner(random_state=seeds[0]).fit, train)
+        yield row(
+            method, seeds[0], ours.predict(test), sum(len(each.literals) for each in ours.rules_), seconds
+        )
+    classes, tables = np.unique(train.y), [pd.DataFrame(statistics(each)) for each in (train, test)]
+    train_table, test_table = (each.fillna(tables[0].median()).add_prefix("x") for each in tables)
+    for seed in seeds if len(classes) == 2 else ():
+        ripper = RIPPER(random_state=seed)
+        _, seconds = timed(ripper.fit, train_table, train.y == classes[1])
+        predicted = classes[np.array(ripper.predict(test_table), dtype=int)]
+        yield row("ripper", seed, predicted, ripper.ruleset_.count_conds(), seconds)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds pump/, turbofan/, plant/ and office/")
     parser.add_argument("--logs", nargs="+", choices=LOGS, default=list(LOGS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--out", default=RESULTS / "logs.csv")
+    parser.add_argument("--clauses", action="store_true", help="the clause learner beside RIPPER")
+    parser.add_argument("--out", help="by default benchmarks/results/logs.csv, or clauses.csv")
     given = parser.parse_args()
-    table = pd.DataFrame([row for name in given.logs for row in compare(given.folder, name, given.seeds)])
-    save(table, given.out)
+    rows_of, stem = (compare_clauses, "clauses") if given.clauses else (compare, "logs")
+    table = pd.DataFrame([row for name in given.logs for row in rows_of(given.folder, name, given.seeds)])
+    save(table, given.out or RESULTS / f"{stem}.csv")
     print(table.drop(columns="seed").groupby(["log", "method"], sort=False).mean().round(3).to_string())

@@ -41,9 +41,9 @@ _RICH_MEASURES, _RICH_READINGS = 5000, 2**23
 _FOLDS, _FEWEST_TO_FOLD, _MANY = 4, 12, 800
 _MOST_REPEATS = 25  # that count as evidence, since a large sample weight may mean nothing of the kind
 _USUAL_PRICE = 0.3  # where nothing can be held out, and the most that a class's only clauses must pay
-_TOLERANCE = 0.4  # in standard errors: the loss on the folds that is no reason for a longer list
+_TOLERANCE = 0.4  # in standard errors: a loss on the folds that is as good as the least
 _BY_LUCK = 0.7  # times the root of the loss: what the best of many idle literals gains among so many errors
-_CLEARLY_BETTER = 0.95  # the errors of the whole language, beside those of the plain measures
+_CLEARLY_BETTER = 0.95  # the errors of a wider search, beside those of a plainer one
 _SURCHARGE = 0.3  # on the cost of a measure that is not plain
 _CONTEXTS = 6  # literals under which to look for sums
 
@@ -196,7 +196,7 @@ class _Search:
         return predicted
 
     def tried(self, rival: _Trial | None = None) -> _Trial:
-        """The highest price that does about as well as any on the examples that were held out."""
+        """A price among those that do about as well as any on the examples that were held out."""
         data, parts, own = self.data, [], list[float]()
         if not self._folds or len(data.classes) == 1:
             return _Trial()
@@ -213,11 +213,12 @@ class _Search:
         losses = errors / by_chance
         best, count = losses.argmin(), max(1, len(np.unique(rows)) * data.independent_share)
         doubt = np.sqrt(errors[best] * max(1 - errors[best], 0) / count) / by_chance[best]
-        price = PRICES[np.flatnonzero(losses <= losses[best] + _TOLERANCE * doubt + 1e-9)[-1]]
+        good = np.flatnonzero(losses <= losses[best] + _TOLERANCE * doubt + 1e-9)
+        price = PRICES[good[len(good) // 2]]  # the highest lies next to one that drops a needed literal
         loss = np.sort(losses)[: len(PRICES) // 2].mean()
         # The windows of one fault are alike, so luck weighs more among them.
         to_beat = _CLEARLY_BETTER * loss - (1.5 * doubt if data.layout.window else 0)
-        return _Trial(max(price, _BY_LUCK * loss**0.5), loss, to_beat, bool(loss + doubt >= 1), own)
+        return _Trial(max(price, _BY_LUCK * loss**0.5), loss, to_beat, bool(loss + 2 * doubt >= 1), own)
 
     def clauses(self, price: float, room: int | None) -> list[Clause]:
         """The background's and those that are worth the price, with `room` new literals at most."""

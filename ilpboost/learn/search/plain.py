@@ -269,7 +269,9 @@ class TestTable:
         below = np.zeros((2, len(rows) + 1))
         below[:, 1:] = np.cumsum([wanted[rows], unwanted[rows]] * self._weights[rows], axis=1)
         merits, middles = merit(*(below[:, -1:] - below if above else below)), (ends[1:] + ends[:-1]) / 2
-        merits = merits[np.searchsorted(values, [middles - blur, middles + blur], side="right")].sum(axis=0)
+        # A threshold within the noise on a sensor's step gets no credit for where exactly it lies.
+        shifts = np.c_[[-blur, blur] if resolution else [-blur, 0, 0, 0, blur]]
+        merits = merits[np.searchsorted(values, middles + shifts, side="right")].sum(axis=0)
         best = int(merits.argmax())
         worse = np.flatnonzero(merits < merits[best] - self._slack * abs(merits[best]))
         first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(merits))
