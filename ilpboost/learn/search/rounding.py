@@ -10,6 +10,7 @@ from ilpboost.learn.search.interval_measures import Percentile, PointValue, Rise
 from ilpboost.learn.search.measures import Measure
 from ilpboost.learn.search.vocabulary import short_decimal
 from ilpboost.learn.training import TrainingSet
+from ilpboost.logic.moving import Mean, Slope
 from ilpboost.logic.regions import Above, AtMost
 from ilpboost.logic.signals import Signal, Variable
 
@@ -33,8 +34,11 @@ class Resolutions:
 
     def of(self, measure: Measure) -> float:
         """The step between its readings, or 0."""
-        is_stepped = isinstance(measure, _IN_UNITS) and measure.signal in self._steps
-        return self._steps[measure.signal][0] if is_stepped else 0.0
+        signal, width = measure.signal, 1
+        if isinstance(signal, Mean | Slope):  # one point's step moves it by a share of that
+            width, [signal] = signal.width, signal.operands
+        is_stepped = isinstance(measure, _IN_UNITS) and signal in self._steps
+        return self._steps[signal][0] / width if is_stepped else 0.0
 
     def clear(self, measure: Measure) -> Measure:
         """The bound of a run's region was drawn at random, and may lie in the noise on one of those steps."""
