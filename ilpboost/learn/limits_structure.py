@@ -58,7 +58,7 @@ def relations(sample: Floats, doubts: Floats) -> Iterator[tuple[int, dict[int, f
         if terms and not any(abs(rest @ rests[term]) > _SAME for term in terms if term in rests):
             rests[target] = rest
             slopes = zip(terms, (weights * spreads[target] / spreads[terms]).tolist(), strict=True)
-            yield target, {term: rounded(slope, abs(slope) / 5) for term, slope in slopes}
+            yield target, {term: rounded(slope, abs(slope) / 10) for term, slope in slopes}
 
 
 def _selected(target: int, scaled: Floats, products: Floats, noise: Floats) -> tuple[list[int], Floats]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from ilpboost.arrays import Bools, Floats
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import ABNORMAL
 from ilpboost.errors import DataError
-from ilpboost.learn.limits_bands import FEWEST_LOOKS, Band, Gauge, looks_in, rounded
+from ilpboost.learn.limits_bands import Band, Gauge, has_settled, rounded
 from ilpboost.learn.limits_structure import UNEXPLAINED, gaps_between_modes, is_counter, relations, resolution
 from ilpboost.logic.conditions import Condition, Conjunction
 from ilpboost.logic.derivation import derive
@@ -32,6 +32,7 @@ _QUICK = 6  # the quick average is over this part of the window
 _FINEST = 0.05  # of a signal's spread
 _TRUST = 0.002  # of a sensor's level: no relation and no mode leans on finer digits
 _NARROWER = 0.25  # the share of a signal's variance that its modes may leave
+_SPIKE = 3  # times the range of nine readings in ten
 _FRINGE = 0.15  # the share of a gap that still belongs to the mode beside it
 
 Named = Variable | Let
@@ -99,13 +100,20 @@ class Watched(NamedTuple):
 
 
 class Limit(NamedTuple):
+    """side: 1 or -1 if only a whole window above the band, or below it, breaks the limit."""
+
     measure: Signal
     band: Band
     claim: str
-    mode: Mode | None
+    mode: Mode | None = None
+    side: int = 0
 
     def clause(self, factor: float, now: int) -> Clause:
-        broken = ~Always(self.measure, self.band.region(factor), now, now)
+        band = self.band.region(factor)
+        broken = ~Always(self.measure, band, now, now)
+        if self.side:
+            beyond = Above(band.high) if self.side > 0 else AtMost(band.low)
+            broken = Always(self.measure, beyond, self.measure.first, now)
         if self.mode:
             return _clause(self.mode.test & broken, f"{self.claim}, while {self.mode.words}")
         return _clause(broken, self.claim)
@@ -211,7 +219,7 @@ class Survey:
     def _drifts(self, signal: Signal) -> bool:
         width = self.healthy.window - signal.first
         levels = self.healthy.values(Mean(signal, width))
-        return looks_in(levels[~np.isnan(levels)], width) < FEWEST_LOOKS
+        return not has_settled(levels[~np.isnan(levels)], width)
 
     def _add_relations(self, among: Sequence[Watched]) -> None:
         among = [each for each in among if np.nanstd(each.sample) > 1e-9 * np.nanmax(np.abs(each.sample))]
@@ -245,22 +253,38 @@ class Survey:
 
     def limits(self, hold_out: bool) -> tuple[list[Limit], Floats]:
         """The limits, and if asked the worst strain on any of them at each step, when that is held out."""
-        healthy, limits, strain = self.healthy, [], np.full(self.healthy.points.shape[1], np.nan)
+        limits, strain = [], np.full(self.healthy.points.shape[1], np.nan)
         for watched in self._watched:
-            modes = self._modes_of.get(watched.signal, [])
-            for measure, gauge, claim in self._measures(watched):
-                values = healthy.values(measure)
-                # How rough a changeover is depends on the modes that it joins, and on when the next comes.
-                for mode in modes if modes and gauge.is_roughness else [None, *modes]:
-                    steps = ~np.isnan(values) & (mode.steps if mode else True)
-                    if steps.sum() + healthy.now < healthy.fewest / (1 if mode else 2):
-                        continue
+            for limit, gauge, values, steps in chain(self._bands(watched), self._lasting(watched)):
+                limits.append(limit)
+                if hold_out:
+                    strain[steps] = np.fmax(strain[steps], gauge.held_out_strain(values, limit.side))
+        return limits, strain[~np.isnan(strain)]
+
+    def _bands(self, watched: Watched) -> Iterator[tuple[Limit, Gauge, Floats, Bools]]:
+        """Each limit, with the gauge and the values that set it, and the steps of those."""
+        healthy, modes = self.healthy, self._modes_of.get(watched.signal, [])
+        for measure, gauge, claim in self._measures(watched):
+            values = healthy.values(measure)
+            # How rough a changeover is depends on the modes that it joins, and on when the next comes.
+            for mode in modes if modes and gauge.is_roughness else [None, *modes]:
+                steps = ~np.isnan(values) & (mode.steps if mode else True)
+                if steps.sum() + healthy.now >= healthy.fewest / (1 if mode else 2):
                     level = np.nanmean(watched.sample[steps[self._sampled]]) if mode else 0
                     own = gauge._replace(slack=max(gauge.slack, watched.doubt, _TRUST * abs(level)))
-                    limits.append(Limit(measure, own.band(values[steps]), claim, mode))
-                    if hold_out:
-                        strain[steps] = np.fmax(strain[steps], own.held_out_strain(values[steps]))
-        return limits, strain[~np.isnan(strain)]
+                    yield Limit(measure, own.band(values[steps]), claim, mode), own, values[steps], steps
+
+    def _lasting(self, watched: Watched) -> Iterator[tuple[Limit, Gauge, Floats, Bools]]:
+        """Spikes widen the band of every average, so a spiky signal gets a limit that they do not move."""
+        signal, gauge = watched.signal, next(self._measures(watched))[1]
+        least, low, middle, high, most = np.nanquantile(watched.sample, [0, 0.05, 0.5, 0.95, 1])
+        for side, reach, choose in [(-1, middle - least, np.maximum), (1, most - middle, np.minimum)]:
+            if not watched.follows and gauge.width >= _QUICK and reach > _SPIKE * (high - low) > 0:
+                values = sliding(choose, self.healthy.values(signal), gauge.width)
+                values = np.pad(values, (gauge.width - 1, 0), constant_values=np.nan)
+                steps, own = ~np.isnan(values), gauge._replace(slack=max(gauge.slack, high - low))
+                claim = f"{plain_name(signal.name)} {'rises' if side > 0 else 'falls'} only in spikes"
+                yield Limit(signal, own.band(values[steps]), claim, side=side), own, values[steps], steps
 
     def _measures(self, watched: Watched) -> Iterator[tuple[Signal, Gauge, str]]:
         """The level over the window, the level over a part of it, and the roughness."""

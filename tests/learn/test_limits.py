@@ -132,6 +132,11 @@ def test_modes_and_their_changeovers_are_quiet_but_not_what_lies_between_or_with
     assert last_class(rules, slow.assign(power=21.6)) == "abnormal"
 
 
+def test_a_generous_budget_is_not_spent_on_a_mode():
+    rules = learn_limits(switching(0), window=WINDOW, false_alarms="1/500")
+    assert events(rules, switching(1)).healthy_in_alarm_share < 0.05
+
+
 def test_a_machine_that_was_off_once_may_be_off_again():
     def once_off(seed):
         frame = pump(seed).assign(volts=np.random.default_rng(seed).normal(400, 1, 3000))
@@ -197,6 +202,29 @@ def test_cycles_spikes_coarse_steps_and_counters_are_quiet():
     assert found.n_alarms <= 1 and found.unclassified_share < 0.01
     later.loc[9950:, "served"] = later.served[9950]
     assert first_named(rules, later).startswith("served")
+
+
+def test_a_daily_cycle_has_settled_and_gets_a_close_band():
+    def daily(seed, n=7 * 1440):
+        return log(
+            load=50 + 30 * np.sin(np.arange(n) * 2 * np.pi / 1440) + wander(np.random.default_rng(seed), n)
+        )
+
+    rules = learn_limits(daily(0), window=WINDOW)
+    assert not rules.warnings
+    assert_quiet(rules, daily(1))
+    assert last_class(rules, daily(1, 360).assign(load=daily(1, 360).load + 50)) == "abnormal"
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_spikes_do_not_hide_a_small_lasting_shift(sign):
+    def spiky(seed, n=5000):
+        rng = np.random.default_rng(seed)
+        return log(delay=sign * (rng.normal(10, 1, n) + (rng.random(n) < 0.005) * rng.exponential(100, n)))
+
+    rules = learn_limits(spiky(0), window=WINDOW)
+    assert_quiet(rules, spiky(1))
+    assert first_named(rules, spiky(1).assign(delay=spiky(1).delay + sign * 10)).endswith("only in spikes")
 
 
 def test_what_had_not_settled_is_named_and_explains_nothing():
