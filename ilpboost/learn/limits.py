@@ -18,7 +18,8 @@ from ilpboost.learn.given import Given, read_sketch
 from ilpboost.learn.limits_bands import factor_for
 from ilpboost.learn.limits_survey import Healthy, Survey
 from ilpboost.learn.training import TrainingSet
-from ilpboost.limits import whole
+from ilpboost.limits import ALWAYS, whole
+from ilpboost.model.comments import digest_of
 from ilpboost.model.rules import Clause
 from ilpboost.prose import plain_name, some
 from ilpboost.ruleset import RuleSet
@@ -152,4 +153,12 @@ def _declarations(survey: Survey, clauses: Sequence[Clause], labels: Sequence[La
         if name in inputs.ranges and name not in survey.counters
     }
     flags = inputs.flags | ({NORMAL: [str(label) for label in labels]} if labels else {})
-    return declared | {"inputs": replace(inputs, ranges=ranges, flags=flags)}
+    flags["comments"] = [digest_of(each.comment.text for each in clauses if each.comment)]
+    # A hold would let an unknown word pass for the one before it, so a state that has no gaps gets none.
+    gapless = [
+        name
+        for row, name in enumerate(logs.variables)
+        if name in logs.states and not any(np.isnan(log.values[row]).any() for log in logs.logs)
+    ]
+    holds = {name: hold for name, hold in declared["holds"].items() if name not in gapless or hold == ALWAYS}
+    return declared | {"inputs": replace(inputs, ranges=ranges, flags=flags), "holds": holds}

@@ -1,5 +1,6 @@
 """The comments of a model's file. They are kept with the model, and are no part of its meaning."""
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -53,6 +54,12 @@ class Comment:
 
 
 NO_COMMENT = Comment()
+
+
+def digest_of(lines: Iterable[str]) -> str:
+    """A learner records this of the comments that it wrote, so that they do not pass for a user's."""
+    text = "\n".join(sorted({line.strip() for line in lines}))
+    return f"{zlib.crc32(text.encode()):08x}"
 
 
 def _plain(text: str) -> str:

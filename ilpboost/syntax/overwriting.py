@@ -6,6 +6,7 @@ from pathlib import Path
 from ilpboost.errors import IlpboostError, ModelError
 from ilpboost.files import FilePath, check_writable, read_text, write_text
 from ilpboost.limits import MAX_MODEL_BYTES
+from ilpboost.model.comments import digest_of
 from ilpboost.model.model import Model
 from ilpboost.syntax.comments import comment_lines
 from ilpboost.syntax.prolog_file import FORMAT_1_COMMENTS, is_unedited, read_clauses, without_runtime
@@ -26,6 +27,8 @@ def check_model_target(path: FilePath, text: str, force: bool) -> None:
         if found := _beside_a_model(old) if is_prolog else _beside_a_table(old):
             return found
         own = FORMAT_1_COMMENTS.sub("", without_runtime(old)[0]) if is_prolog else old
+        if digest_of(comment_lines(own)) in own:
+            return None
         return next((f"the comment {each[:40]!r}" for each in comment_lines(own) if each not in text), None)
 
     check_target(path, "a model", foreign, MAX_MODEL_BYTES, force)

@@ -58,7 +58,15 @@ def test_its_flags(run):
     run(*FIT, *flags, "--background", "known.rules", "--confirm", "3min", "--false-alarms", "12/day")
     rules = RuleSet.load("pump.pl")
     assert rules.confirm == 3 and "spare keeps its usual level" in str(rules)
-    Path("pump.pl").unlink()
     assert "--literals does not apply" in run(*FIT, *flags, "--literals", "3", status=2)
     assert "--false-alarms takes a budget" in run(*FIT, *flags, "--false-alarms", "few", status=2)
     assert "is for --learner limits" in run(*FIT, "--false-alarms", "1/day", status=2)
+
+
+@pytest.mark.parametrize("path", ["pump.pl", "pump.rules"])
+def test_a_new_fit_replaces_learned_comments_but_not_those_of_a_user(run, path):
+    fit = *FIT[:-1], path, "--learner", "limits", "--states", "valve"
+    run(*fit)
+    run(*fit, "--ignore", "flow")
+    Path(path).write_text(Path(path).read_text().replace("its modes", "its modes, says Ann"))
+    assert "would overwrite the comment" in run(*fit, status=2)

@@ -31,7 +31,7 @@ def test_fit_reports_what_was_held_out(run):
 def test_a_model_of_noise_keeps_its_warnings_until_it_is_refitted_on_better_data(run):
     write_log("noise.csv", 0)
     write_log("clear.csv", 1, shift=9)
-    run("fit", "noise.csv", "--window", "5", "-o", "m.pl")
+    assert "try --learner limits" in run("fit", "noise.csv", "--window", "5", "-o", "m.pl", both=True)
     chance, few = warnings = RuleSet.load("m.pl").warnings
     assert "better than chance" in chance and re.search("caught [012] of 5 faults", few)
     assert "Nothing can be held out" in run("refit", "m.pl", "noise.csv", "-o", "m.pl")

@@ -165,8 +165,10 @@ def test_a_state_must_be_a_word_that_was_seen_in_health():
     unseen = later.assign(valve=["open"] * 60 + ["gone"] * 40)
     with pytest.raises(DataError, match="'gone' is not one of the model's states"):
         events(rules, unseen)
-    fleet = Fleet(rules)
     with pytest.warns(UserWarning, match="gone"):
+        assert rules.classify(read_dataset(unseen[41:61], model=rules, bad_rows="skip")).tolist() == [None]
+    fleet = Fleet(rules)
+    with pytest.warns(UserWarning, match="gone|could not be used"):
         classes = pd.concat([fleet.update(unseen), fleet.finish()])["predicted"]
     assert classes.iloc[0] == "normal" and pd.isna(classes.iloc[-1])
 
@@ -281,6 +283,7 @@ def test_any_label_but_the_normal_one_is_abnormal(limits, healthy, faults, tmp_p
             assert evaluate(rules, data[:17]).accuracy == 1
 
 
+@pytest.mark.filterwarnings("ignore:suspect readings")
 def test_tune_and_the_report_take_such_labels_too(limits, tmp_path):
     frame = pump(1, 1000).assign(label=0)
     frame.loc[900:, ["flow", "label"]] = 0, 7
