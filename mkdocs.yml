@@ -6,6 +6,7 @@ nav:
   - Guides:
       - guide-series.md
       - guide-alarm.md
+      - guide-healthy.md
       - guide-by-hand.md
   - Models:
       - literals.md

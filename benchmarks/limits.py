@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
 
 from common import RESULTS, save, timed
 
@@ -12,6 +13,9 @@ from scipy import stats
 from sklearn.decomposition import PCA
 
 from ilpboost import learn_limits, read_dataset
+from ilpboost.data.dataset import cut_windows
+from ilpboost.data.layout import Layout
+from ilpboost.data.logs import Log
 from ilpboost.model.state import NO_CLASS, NO_VERDICT, State, judge_steps, runs_of
 from ilpboost.report.events import labelled_logs, log_events, summed
 
@@ -118,12 +122,31 @@ def compare(name, splits):
     yield {"task": name, "method": "pca", **figures(theirs)}
 
 
+def scale(n_rows, n_variables=200):
+    """The cost of learning from generated logs, in which each variable follows one of twenty others."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(n_variables, n_rows))
+    for row in range(20, n_variables):
+        values[row] += 3 * values[row % 20]
+    layout = Layout(tuple(f"v{row}" for row in range(n_variables)), step=1.0, window=60)
+    _, seconds = timed(learn_limits, cut_windows([Log(None, values, np.arange(n_rows))], layout, 60))
+    return {"rows": n_rows, "fit_s": seconds, "peak_gb": getrusage(RUSAGE_SELF).ru_maxrss / 1e6}
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds plant/, pump/ and water/")
+    parser.add_argument("folder", type=Path, nargs="?", help="holds plant/, pump/ and water/")
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--out", default=RESULTS / "limits.csv")
+    parser.add_argument("--scale", action="store_true", help="time generated logs instead")
+    parser.add_argument("--out")
     given = parser.parse_args()
-    table = pd.DataFrame([row for name in given.tasks for row in compare(name, TASKS[name](given.folder))])
-    save(table, given.out)
+    if given.scale:
+        table = pd.DataFrame(map(scale, (10_000, 100_000, 1_000_000)))
+    elif given.folder:
+        table = pd.DataFrame(
+            [row for name in given.tasks for row in compare(name, TASKS[name](given.folder))]
+        )
+    else:
+        parser.error("give the folder, or --scale")
+    save(table, given.out or RESULTS / ("limits_scale.csv" if given.scale else "limits.csv"))
     print(table.round(3).to_string(index=False))
