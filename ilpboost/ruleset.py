@@ -119,12 +119,13 @@ class RuleSet(Model):
         """Why one example did not get that class."""
         return self.explain(series).why_not(label)
 
-    def describe(self, label: Label | None = None, strongest: int = 5, width: int = 100) -> str:
+    def describe(self, label: Label | None = None, strongest: int | None = None, width: int = 100) -> str:
         """The model in sentences: for each class, the strongest signs of it.
 
         Args:
             label: The one class to describe; by default all.
-            strongest: How many signs to give for a class. Clauses are all given.
+            strongest: How many signs to give for a class. By default that is five, or all where each rule
+                speaks of only some classes. Clauses are always all given.
             width: About how long a line may be.
         """
         return describe(self, label, strongest, width)

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,13 +22,14 @@ from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
 from ilpboost.model.rules import AnyRule, Split
 from ilpboost.prose import class_name, counted, listed, plain_name, table
-from ilpboost.spelling import Label, label_text, printable
+from ilpboost.spelling import Label, label_text, printable, weight_text
 
 # A time column by one of these names counts something. Any other name may be no unit at all.
 _COUNTED = ("cycle", "frame", "sample", "scan", "revolution", "month", "year")
 
 _MOST_FINDINGS = 12  # with many gaps an example visits most of a tree
 
+STRONGEST = 5
 _MOST_VARIABLES = 8
 
 
@@ -157,6 +158,19 @@ def signs_of(model: Model) -> Signs:
             by_class[model.classes[np.argmax(np.add(path.weights, model.bias))]].append(sign)
         reading = "One sign is enough for its class. Each has its share of the training examples."
         return Signs(_sorted(by_class), reading)
+    reading = (
+        "Each sign counts for its class where it holds and against it where it fails, by its weight. "
+        "The class with the highest total wins."
+    )
+    if model.is_sparse:
+        for label, sign in _own_signs(model):
+            by_class[label].append(sign)
+        starts = [
+            f"{weight_text(bias)} for {class_name(label)}"
+            for label, bias in zip(model.classes, model.bias, strict=True)
+        ]
+        reading += f" The totals start at {listed(starts)}." * any(model.bias)
+        return Signs(_sorted(by_class), reading, are_weighed=True)
     for condition, (swing, comment) in _swings(model).items():
         # Half of the swing, since a rule adds its weights when it is true and takes them away when false.
         leads = (swing - swing.mean()) * len(swing) / max(len(swing) - 1, 1) / 2
@@ -164,11 +178,28 @@ def signs_of(model: Model) -> Signs:
             if abs(lead) > 1e-9:
                 tag = format(abs(lead), ".2f" if abs(lead) >= 0.01 else ".1g")
                 by_class[label].append(Sign(condition if lead > 0 else ~condition, abs(lead), tag, comment))
-    reading = (
-        "Each sign counts for its class where it holds and against it where it fails, by its weight. "
-        "The class with the highest total wins."
-    )
     return Signs(_sorted(by_class), reading, are_weighed=True)
+
+
+def _own_signs(model: Model) -> Iterator[tuple[Label, Sign]]:
+    """With the weights as they are written. Of two classes, what counts against one is a sign of the other."""
+    for rule in model.weighted:
+        for index, weight in enumerate(next(rule.vectors())):
+            condition, label = rule.condition, model.classes[index]
+            if weight < 0 and len(model.classes) == 2:
+                label = model.classes[1 - index]
+            elif weight < 0:
+                condition = ~condition
+            if weight:
+                yield (
+                    label,
+                    Sign(
+                        condition,
+                        abs(weight),
+                        f"{abs(weight):.2f}" if round(weight, 2) == weight else weight_text(abs(weight)),
+                        rule.comment.text,
+                    ),
+                )
 
 
 def _sorted(by_class: dict[Label, list[Sign]]) -> dict[Label, list[Sign]]:
@@ -195,18 +226,24 @@ class Description(str):
     __repr__ = str.__str__
 
 
+def how_many(model: Model, strongest: int | None, what: str) -> int:
+    """To spell out. Unless the user says, that is a few of a long model, and all of a sparse one."""
+    usual = len(model.rules) if model.is_sparse else STRONGEST
+    return usual if strongest is None else whole(strongest, f"the number of {what}")
+
+
 def check_class(model: Model, label: Label) -> None:
     if label not in model.classes:
         classes = ", ".join(map(label_text, model.classes))
         raise ModelError(f"{label!r} is no class; the classes are {classes}")
 
 
-def describe(model: Model, label: Label | None, strongest: int, width: int) -> Description:
+def describe(model: Model, label: Label | None, strongest: int | None, width: int) -> Description:
     if label is not None:
         check_class(model, label)
     signs, timeline = signs_of(model), timeline_of(model)
     # A clause that is left out would give a false idea of the model.
-    most = whole(strongest, "the number of signs") if signs.otherwise is None else None
+    most = how_many(model, strongest, "signs") if signs.otherwise is None else None
     bands = bands_of(model, timeline) if label in (None, model.classes[0]) else None
     sections, signals = [], [*bands.signals] if bands else []
     for each, own in signs.by_class.items():

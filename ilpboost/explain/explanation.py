@@ -10,9 +10,9 @@ import numpy as np
 from ilpboost.arrays import Ints
 from ilpboost.data.batch import as_example
 from ilpboost.data.dataset import Dataset
-from ilpboost.explain.description import Entry, Section, check_class, example_of, glossary, laid_out
+from ilpboost.explain.description import Entry, Section, check_class, example_of, glossary, how_many, laid_out
 from ilpboost.explain.reasons import Reason, clause_reason, visited, weighed_reasons
-from ilpboost.limits import MILLION, whole
+from ilpboost.limits import MILLION
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.model.alignment import aligned, observed_blocks
 from ilpboost.model.firing import true_clauses
@@ -24,7 +24,6 @@ from ilpboost.model.state import State, runs_of, verdicts_of
 from ilpboost.prose import class_name, counted
 from ilpboost.spelling import Label, printable, weight_text
 
-STRONGEST = 5
 _FEW_CLAUSES = 12  # of one class; up to here, each that is not true is spelled out too
 
 
@@ -181,9 +180,9 @@ class Explanation:
             remarks.append(f"The example starts at {timeline.stamp(0, dated=True)}.")
         return remarks + [f"Note: {printable(self.note)}."] * bool(self.note and self.winner is not None)
 
-    def sections(self, strongest: int = STRONGEST, unlike: "Explanation | None" = None) -> list[Section]:
+    def sections(self, strongest: int | None = None, unlike: "Explanation | None" = None) -> list[Section]:
         """The reasons to spell out, under their headings. Facts that `unlike` shares come last."""
-        strongest = whole(strongest, "the number of reasons")
+        strongest = how_many(self.rules, strongest, "reasons")
         sections = self._by_clause(strongest) if self.rules.clauses else []
         if self.winner is None:
             sections.insert(0, Section("Undecided", _first(list(self._gaps()), strongest, "more test")))
@@ -199,7 +198,7 @@ class Explanation:
         tally = f"Undecided: {self.n_undecided:,} of {rules}."
         return [tally] * bool(self.n_undecided) + glossary(signals, self.example.timeline)
 
-    def report(self, strongest: int = STRONGEST, width: int = 100) -> str:
+    def report(self, strongest: int | None = None, width: int = 100) -> str:
         """The strongest reasons in full and the total of the rest, in lines of about `width`."""
         sections = self.sections(strongest)
         return laid_out([self.headline, *self.remarks()], sections, self.footnotes(sections), width)

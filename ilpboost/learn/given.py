@@ -161,22 +161,33 @@ class Background:
         return room
 
     def rule_set(
-        self, data: TrainingSet, conditions: Sequence[Condition], weights: Floats, bias: Floats
+        self,
+        data: TrainingSet,
+        conditions: Sequence[Condition],
+        weights: Floats,
+        bias: Floats,
+        sparse: bool = False,
     ) -> RuleSet:
         """Rules with the largest weight first, and with the expert's comments, names and optional variables.
 
         conditions: the expert's, which stay even if idle, and then those that were learned.
+        sparse: whether a rule speaks only of some classes. Its zeros then stay, and it stands with its class.
         """
         nodes = (node for rule in self.sketch for node in rule.nodes())
         comments = {node.condition: node.comment for node in nodes if node.comment}
         decimals, n_given = _decimals_for(weights), len(self.conditions)
         rules = [
-            Rule(each, rounded(row - row.mean(), decimals), comment=comments.get(each, NO_COMMENT))
+            Rule(
+                each,
+                rounded(row if sparse else row - row.mean(), decimals),
+                comment=comments.get(each, NO_COMMENT),
+            )
             for each, row in zip(conditions, weights, strict=True)
         ]
         rules = rules[:n_given] + [rule for rule in rules[n_given:] if any(rule.weights)]
-        rules.sort(key=lambda rule: -max(map(abs, rule.weights)))
-        return self.with_names(data.rule_set(rules, self.regions, bias=rounded(bias - bias.mean(), decimals)))
+        rules.sort(key=lambda rule: (sparse * np.abs(rule.weights).argmax(), -max(map(abs, rule.weights))))
+        level = bias[np.abs(weights).sum(axis=0).argmin()] if sparse else bias.mean()
+        return self.with_names(data.rule_set(rules, self.regions, bias=rounded(bias - level, decimals)))
 
     def with_names(self, learned: RuleSet) -> RuleSet:
         return learned.replace(

@@ -173,6 +173,12 @@ class Model:
         return tuple(rule for rule in self.rules if not isinstance(rule, Clause))
 
     @cached_property
+    def is_sparse(self) -> bool:
+        """Whether each rule speaks of only some classes, as under `per_class`. Then none is left unsaid."""
+        weights = [rule.weights for rule in self.rules if isinstance(rule, Rule) and rule.otherwise is None]
+        return len(weights) == len(self.rules) > 0 and bool(np.mean(np.equal(weights, 0)) >= 1 / 3)
+
+    @cached_property
     def conditions(self) -> tuple[Condition, ...]:
         """Each that a rule, a split, a clause or a `clear` tests."""
         return tuple(dict.fromkeys(conditions_of([*self.rules, *self.clears])))

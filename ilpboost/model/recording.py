@@ -56,6 +56,8 @@ def _usual_range(lows: Floats, highs: Floats, series: Floats) -> tuple[float, fl
         return low, high
     ends = np.quantile(sample, [_FEW_POINTS, 1 - _FEW_POINTS], method="nearest")
     least, most = max(ends[0], distinct[_FEW_VALUES]), min(ends[1], distinct[-1 - _FEW_VALUES])
+    if (sample == 0).mean() > _FEW_POINTS:  # a machine that is off at times, which is no marker
+        least, most = min(least, 0), max(most, 0)
     floor, ceiling = least - _FAR * (most - least), most + _FAR * (most - least)
     if most <= least or (floor <= low and high <= ceiling):
         return low, high

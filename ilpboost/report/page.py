@@ -348,16 +348,17 @@ def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
 
 
 def _chosen(cases: JudgedExamples, signs: Signs, label: Label, own: Bools) -> list[tuple[Sign, Truths]]:
-    """The weighed signs that add most to the class's lead, a tree's commonest leaves, or every clause.
+    """The weighed signs that add most to the class's lead, a tree's commonest leaves, or all of a short model.
 
     Limits have a table, so of those only the ones that broke most often are chosen.
     """
-    candidates = signs.by_class[label][: _N_CANDIDATES if signs.otherwise is None else None]
+    is_short = signs.otherwise is not None or cases.rules.is_sparse
+    candidates = signs.by_class[label][: None if is_short else _N_CANDIDATES]
     found = list(zip(candidates, cases.truths([sign.condition for sign in candidates]), strict=True))
     if bands_of(cases.rules, timeline_of(cases.rules)):
         broken = [each for each in found if (each[1] > 0).any()]
         return sorted(broken, key=lambda each: -np.sum(each[1] > 0))[:_N_LIMITS]
-    if signs.otherwise is not None:
+    if is_short:
         return found
     if signs.are_weighed and own.any() and not own.all():
         found.sort(key=lambda each: each[0].strength * (each[1][~own].mean() - each[1][own].mean()))

@@ -116,3 +116,8 @@ def test_one_freeze_or_a_few_markers_leave_the_record_of_training_as_it_was():
     ].ranges
     assert [each.varies for each in ranges.values()] == [True, False, True, True]
     assert -5 < ranges["marked"].low < -2 and ranges["faulty"].high > 500
+
+
+def test_the_range_of_a_machine_that_is_often_off_starts_at_zero():
+    speeds = np.random.default_rng(0).normal(1400, 10, (100, 1, 30)) * (np.arange(100) < 70)[:, None, None]
+    assert recorded(speeds, np.ones(100), ["speed"], Layout(window=30), ())["inputs"].ranges["speed"].low == 0

@@ -42,6 +42,10 @@ def _size(text: str) -> int | str:
     return text if text == "auto" else int(text)
 
 
+def _cap(text: str) -> int | str:
+    return text if text == "none" else _size(text)
+
+
 _COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 # A list may be given with commas, or by repeating its flag.
 _LIST: dict[str, Any] = {
@@ -54,6 +58,11 @@ _FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
         "--literals",
         "The most literals, or as many as are worth it.",
         {"type": _size, "metavar": "N|auto"},
+    ),
+    "per_class": (
+        "--per-class",
+        "The most rules for one class, or none.  [default: 12 for windows]",
+        {"type": _cap, "metavar": "N|none"},
     ),
     "n_estimators": ("--trees", "The number of trees in a forest.", _COUNT),
     "class_weight": (
@@ -245,6 +254,8 @@ def parameter(name: str, value: Any, dataset: Dataset) -> Any:
     """A flag's text, as the estimator takes it."""
     if name == "class_weight" and value not in (None, "balanced"):
         return numbers_by_class(value, classes_of(dataset), "--class-weight")
+    if name == "per_class" and value == "none":
+        return None
     if name == "predicates":
         return value.replace(",", " ").split()
     if name == "regions":

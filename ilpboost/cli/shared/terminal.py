@@ -13,7 +13,6 @@ from typing import Any
 
 import click
 
-from ilpboost.explain.explanation import STRONGEST
 from ilpboost.io.formats.table_rows import csv_lines
 from ilpboost.prose import counted
 from ilpboost.report.arguments import picture_format
@@ -87,7 +86,10 @@ def write_rows(rows: Iterable[Iterable[Any]]) -> None:
 
 def top_option(meaning: str) -> Callable[[Any], Any]:
     return click.option(
-        "--top", type=click.IntRange(0, 1000), metavar="N", default=STRONGEST, show_default=True, help=meaning
+        "--top",
+        type=click.IntRange(0, 1000),
+        metavar="N",
+        help=f"{meaning}  [default: 5, or all of a short model]",
     )
 
 

@@ -16,6 +16,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from ilpboost.arrays import Bools, Floats, Truths
+from ilpboost.learn.distil import capped
 from ilpboost.learn.distil.pool import POOL_SIZE, Pool, draw_pool, single_rule
 from ilpboost.learn.distil.selection import PENALTY, SIZES, Selection, literal_price, regret_of
 from ilpboost.learn.distil.teacher import Check, Teacher, blends, sharpened, teach
@@ -23,6 +24,7 @@ from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
 from ilpboost.learn.given import Background, read_background
 from ilpboost.learn.search.vocabulary import Vocabulary, affirmed
 from ilpboost.learn.training import AT_CHANCE, TrainingSet
+from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.truth import truth_table
 from ilpboost.progress import OnProgress, part
@@ -37,6 +39,7 @@ _RICH = 50_000  # examples times classes, from which a larger pool and teacher p
 _LITERALS_PER_CLASS = 40  # what "auto" is likely to choose at most
 
 REAL_WEIGHT = 2  # of a real example beside a made-up one
+_WINDOW_RULES = 12  # for each class
 _USUAL_SIZE = 30  # stands in for a size that is yet to be chosen
 _WINDOW_PRICE = 0.24  # few windows of a log hold a fault, so a small gain in accuracy matters more
 _FAR_BEHIND = 2.5  # in logits
@@ -54,6 +57,7 @@ class Request:
     background: Background
     room: int
     auto: bool
+    cap: capped.Cap | None
 
     def horizon(self, pool: Pool) -> int:
         """How many points of a series the model could come to read."""
@@ -87,6 +91,8 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
     Args:
         n_literals: The most literals in the model, the background's included. "auto" adds up to 400: as
             many as are worth reading.
+        per_class: The most rules that may speak of one class, or of both if there are two. "auto" is 12 for
+            a model of windows whose `n_literals` is "auto" too, and otherwise None, which is no cap.
         background: An expert's conditions, as text or objects. They are always kept. Each `let` in it is
             also a signal to try, and each `define` a literal to try.
         predicates: The names of those that it may use, with "somewhere" for responses; by default all.
@@ -100,14 +106,21 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
 
     n_literals: int | str = "auto"
     _: KW_ONLY
+    per_class: int | str | None = "auto"
     background: Any = None
 
     def _request(self, data: TrainingSet) -> Request:
         words = self._vocabulary(data)
         background = read_background(self.background, data, words.regions)
         room = background.room(self.n_literals)
+        per_class, cap = self.per_class, None
+        if isinstance(per_class, str) and per_class == "auto":
+            per_class = _WINDOW_RULES if data.layout.window and room is None else None
+        if per_class is not None:
+            per_class = whole(per_class, "`per_class=`, unless it is 'auto' or None,", 1, SIZES[-1])
+            cap = capped.Cap(per_class, 2 * per_class * len(data.classes) if room is None else room)
         return Request(
-            background.vocabulary(words), background, SIZES[-1] if room is None else room, room is None
+            background.vocabulary(words), background, SIZES[-1] if room is None else room, room is None, cap
         )
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
@@ -115,12 +128,20 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
         data = data.sample(MAX_EXAMPLES, rng)
         if request.room == 0 or len(data.classes) == 1:
             return request.background.from_labels(data)
+        if request.cap and data.layout.window:
+            rules = capped.from_labels(data, request.words, request.background, request.cap, report)
+            self.size_note_ = _size_note(rules, _within(request.cap, rules))
+            return rules
         scale = float(np.clip(len(data) * data.independent_share * len(data.classes) / _RICH, 1, 2))
         pool = draw_pool(data, request.words, rng, scale=scale)
         report(0.15)
         if (n_random := len(pool)) == 0:
             return request.background.from_labels(data)
-        condition = single_rule(pool, data) if request.auto and not request.background.conditions else None
+        condition = (
+            single_rule(pool, data)
+            if request.auto and not (request.cap or request.background.conditions)
+            else None
+        )
         if condition is not None:
             rules = request.background.from_labels(data, condition)
             self.size_note_ = _size_note(rules, "It tells the classes apart in every training example.")
@@ -179,6 +200,19 @@ def imitate(
     def exact_votes(conditions: Sequence[Condition]) -> Truths:
         return np.hstack([truth_table(conditions, each, data.columns, regions) for each in lessons.series()])
 
+    if request.cap:
+        taught = np.pad(lessons.votes, dead_column), softmax(logits, axis=1), weights(request.cap.per_class)
+        rules = capped.from_lessons(
+            data,
+            pool,
+            request.background,
+            request.cap,
+            taught,
+            lambda some: np.pad(exact_votes(some), dead_column),
+            report,
+        )
+        rules = rules.replace(warnings=[AT_CHANCE]) if lessons.checks[-1].at_chance else rules
+        return rules, _size_note(rules, _within(request.cap, rules))
     votes = np.vstack([exact_votes(background), lessons.votes]) if background else lessons.votes
     plainness = np.append(np.ones(len(background)), pool.each(lambda each: each.plainness))
     costs = np.append([len(each.literals) for each in background], pool.each(lambda each: each.n_literals))
@@ -231,6 +265,11 @@ def _size_note(rules: RuleSet, remark: str) -> str:
     size = sum(len(rule.literals) for rule in rules)
     within = f" in {counted(len(rules), 'rule')}" if size != len(rules) else ""
     return f"Chose {counted(size, 'literal')}{within}. {remark}".rstrip()
+
+
+def _within(cap: capped.Cap, rules: RuleSet) -> str:
+    whom = "a class" if len(rules.classes) > 2 else "the model"
+    return f"`per_class=` allows {whom} {counted(cap.per_class, 'rule')}."
 
 
 def _half_loses(rules: RuleSet, loss: float) -> str:

@@ -126,12 +126,19 @@ def draw_pool(
     """About `scale` times POOL_SIZE literals. More variables get more, though fewer than in proportion."""
     data, scale = data.sample(_VOTING_EXAMPLES, rng), min(_MAX_SCALE, scale * len(data.variables) ** 0.5)
     groups = candidate_groups(data, words, int(_MEASURES * scale), rng, checkpoints)
-    reader = MeasureReader(data.sample(_THRESHOLD_EXAMPLES, rng), words)
     measures = [each for group in groups for each in group.measures]
-    none = np.empty(0, dtype=np.int64), np.empty(0), np.empty((0, len(data)), dtype=np.int8)
-    pool = Pool(data, reader, measures, reader.read(measures), reader.floors(measures), *none)
+    pool = empty_pool(data, words, measures, rng)
     size = min(_MAX_SCALE * POOL_SIZE, max(int(POOL_SIZE * scale), _LITERALS_PER_MEASURE * len(measures)))
     return pool.extended(np.concatenate([[], *map(_odds, groups)]), min(size, len(measures) * len(data)), rng)
+
+
+def empty_pool(
+    data: TrainingSet, words: Vocabulary, measures: Sequence[Measure], rng: np.random.Generator
+) -> Pool:
+    data = data.sample(_VOTING_EXAMPLES, rng)
+    reader = MeasureReader(data.sample(_THRESHOLD_EXAMPLES, rng), words)
+    none = np.empty(0, dtype=np.int64), np.empty(0), np.empty((0, len(data)), dtype=np.int8)
+    return Pool(data, reader, measures, reader.read(measures), reader.floors(measures), *none)
 
 
 def _odds(group: Candidates) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from ilpboost.arrays import Floats
 from ilpboost.learn.search.interval_measures import Percentile, PointValue, Rise, RunMeasure, ValueRange
 from ilpboost.learn.search.measures import Measure
+from ilpboost.learn.search.modes import WithinMode
 from ilpboost.learn.search.vocabulary import short_decimal
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.moving import Mean, Slope
@@ -15,7 +16,13 @@ from ilpboost.logic.regions import Above, AtMost
 from ilpboost.logic.signals import Signal, Variable
 
 _SAMPLE = 500  # the examples that show where readings lie
-_IN_UNITS = (Percentile, PointValue, Rise, ValueRange)  # whose readings have the resolution of their signal
+_IN_UNITS = (
+    Percentile,
+    PointValue,
+    Rise,
+    ValueRange,
+    WithinMode,
+)  # whose readings have the resolution of their signal
 _MODES = 4  # a gap that is found so often lies between a sensor's values, and not between modes of running
 
 

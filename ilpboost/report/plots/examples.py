@@ -10,7 +10,7 @@ from matplotlib.figure import FigureBase
 
 from ilpboost.errors import IlpboostError
 from ilpboost.explain.description import Section
-from ilpboost.explain.explanation import STRONGEST, Explanation
+from ilpboost.explain.explanation import Explanation
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.logic.moving import Mean
@@ -59,12 +59,12 @@ def keyed(sections: Sequence[Section]) -> list[tuple[str, list[Line]]]:
     return found
 
 
-def plot_explanation(explanation: Explanation, strongest: int = STRONGEST) -> Picture:
+def plot_explanation(explanation: Explanation, strongest: int | None = None) -> Picture:
     """The example with a mark for each of its strongest reasons, and their sentences beside it.
 
     Args:
         explanation: What `rules.explain` gives.
-        strongest: How many reasons to draw.
+        strongest: How many reasons to draw. By default that is five, or all of a sparse model.
     """
     if not isinstance(explanation, Explanation):
         raise IlpboostError("plot_explanation takes the result of rules.explain(series)")

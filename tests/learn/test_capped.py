@@ -1,0 +1,98 @@
+"""Models with a cap on the rules of each class."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ilpboost import LiteralBoostClassifier, ModelError, Resembles, make_cbf, read_dataset, write_report
+
+
+def pump_log(path, seed, modes=(32,)):
+    """The flow is read in whole units with a little noise, and falls by two in a fault."""
+    rng, runs = np.random.default_rng(seed), []
+    for run in range(9):
+        fault = (np.arange(300) >= 150) & (np.arange(300) < 230)
+        flow = np.round(modes[run % len(modes)] - 2 * fault + rng.normal(0, 0.6, 300))
+        columns = {"flow": flow + rng.normal(0, 0.003, 300), "voltage": rng.normal(230, 5, 300)}
+        runs.append(
+            pd.DataFrame(
+                {"id": f"p{run}", "time": range(300), **columns, "label": np.where(fault, "leak", "ok")}
+            )
+        )
+    pd.concat(runs).to_csv(path, index=False)
+    return read_dataset(path, window=20, stride=2)
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    return pump_log(tmp_path_factory.mktemp("capped") / "log.csv", 0)
+
+
+@pytest.fixture(scope="module")
+def rules(log):
+    return LiteralBoostClassifier(random_state=0).fit(log).rules_
+
+
+def test_a_log_gets_a_few_plain_rules_on_the_sensor_that_matters(rules, tmp_path):
+    test = pump_log(tmp_path / "test.csv", 1)
+    assert 1 <= len(rules) <= 12 and (rules.predict(test) == test.y).mean() > 0.95
+    assert rules.used_variables == ("flow",)
+    assert not any(isinstance(literal, Resembles) for rule in rules for literal in rule.literals)
+
+
+def test_a_threshold_on_readings_lies_between_the_sensors_steps(rules):
+    texts = [str(rule.condition) for rule in rules if rule.condition.signal == "flow"]
+    thresholds = [
+        float(each)
+        for text in texts
+        for each in re.findall(r"[ (](\d\d(?:\.\d+)?)\)", text)
+        if float(each) > 25
+    ]
+    assert thresholds and all(each % 1 == 0.5 for each in thresholds)
+
+
+def test_the_seed_changes_nothing_for_a_log(rules, log):
+    assert LiteralBoostClassifier(random_state=7).fit(log).rules_ == rules
+
+
+def test_a_fault_in_one_mode_is_told_from_another_mode(tmp_path):
+    train, test = (pump_log(tmp_path / f"{seed}.csv", seed, (32, 77, 120)) for seed in (0, 1))
+    assert LiteralBoostClassifier().fit(train).score(test, test.y) > 0.93
+
+
+def test_nothing_hides_under_other_rules(rules, log, tmp_path):
+    assert len(rules) > 5
+    assert "other rule" not in str(rules.explain(log[80])) and "weaker" not in rules.describe()
+    assert "other rule" in rules.explain(log[80]).report(2)
+    write_report(rules, log, path=tmp_path / "report.html")
+    assert "Not shown" not in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("parameters", [{"per_class": None}, {"n_literals": 20}])
+def test_the_cap_can_be_lifted(log, parameters):
+    assert not LiteralBoostClassifier(random_state=0, **parameters).fit(log).rules_.is_sparse
+
+
+def test_each_class_of_series_gets_its_few_rules_with_their_own_signs():
+    (X, y), (X_test, y_test) = make_cbf(90, random_state=0), make_cbf(300, random_state=1)
+    model = LiteralBoostClassifier(per_class=3, random_state=0).fit(X, y)
+    weights = np.array([rule.weights for rule in model.rules_])
+    assert np.count_nonzero(weights, axis=0).max() <= 3 and model.score(X_test, y_test) > 0.93
+    for rule in model.rules_:
+        truths = rule.condition.evaluate(X)
+        for label, weight in zip(model.classes_, rule.weights, strict=True):
+            assert weight * (truths[y == label].mean() - truths[y != label].mean()) >= 0
+
+
+def test_both_caps_hold_together_and_the_background_is_kept():
+    X, y = make_cbf(90, random_state=0)
+    given = "increases(E, x, 30, 60, 1)"
+    rules = LiteralBoostClassifier(4, per_class=3, background=given, random_state=0).fit(X, y).rules_
+    assert len(rules) == 4 and given in [str(rule.condition) for rule in rules]
+
+
+def test_a_cap_is_a_whole_number():
+    with pytest.raises(ModelError, match="`per_class=`, unless it is 'auto' or None, must be a whole number"):
+        LiteralBoostClassifier(per_class=0).fit(*make_cbf(9, random_state=0))
