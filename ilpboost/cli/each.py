@@ -5,7 +5,7 @@ import shutil
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -57,7 +57,7 @@ def fit_each(
     folder.mkdir(exist_ok=True)
     targets = _targets(list(machines), output)
     for target in targets.values():
-        target.check(_remarks(Path(target.path)))
+        target.check()
     failed = []
     for machine, logs in machines.items():
         path = Path(targets[machine].path)
@@ -93,13 +93,6 @@ def _targets(machines: Sequence[str], output: ModelOutput) -> dict[str, ModelOut
         taken.add((stem := file_stem(machine, taken)).casefold())
         files[key_of(machine)] = Path(output.path, stem + suffix)
     return {machine: replace(output, path=str(files[key_of(machine)])) for machine in machines}
-
-
-def _remarks(path: Path) -> str:
-    """The comments beside an old model's clauses. Learners write those, so they do not forbid a new model."""
-    with suppress(IlpboostError, FileNotFoundError):
-        return "\n".join(f"% {clause.comment.beside}" for clause in RuleSet.load(path).clauses)
-    return ""
 
 
 def _own_windows(data: Dataset, logs: Sequence[Log], reading: Reading) -> Dataset:

@@ -40,7 +40,7 @@ def explain(
     at: str | None,
     points: int | None,
     why_not: str | None,
-    top: int,
+    top: int | None,
     as_json: bool,
     plot: str | None,
     reading: Reading,

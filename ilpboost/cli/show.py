@@ -16,7 +16,7 @@ from ilpboost.syntax.prolog_file import runtime_text
 @click.option("--class", "only", metavar="NAME", help="Describe only this class.")
 @top_option("Signs to give for each class.")
 @click.option("--clauses", is_flag=True, help="Put a single tree as clauses, with one for each leaf.")
-def show(model: str, words: bool, only: str | None, top: int, clauses: bool) -> None:
+def show(model: str, words: bool, only: str | None, top: int | None, clauses: bool) -> None:
     """Print a model as table text, or in words."""
     rules = RuleSet.load(model)
     rules = rules.as_clauses() if clauses else rules

@@ -182,7 +182,7 @@ def signs_of(model: Model) -> Signs:
 
 
 def _own_signs(model: Model) -> Iterator[tuple[Label, Sign]]:
-    """With the weights as they are written. Of two classes, what counts against one is a sign of the other."""
+    """With the weights as they are written. Of two classes, what is against one is for the other."""
     for rule in model.weighted:
         for index, weight in enumerate(next(rule.vectors())):
             condition, label = rule.condition, model.classes[index]

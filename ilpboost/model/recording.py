@@ -13,7 +13,7 @@ from ilpboost.model.inputs import Inputs
 _OFTEN = 0.1  # the share of series that must lack a variable for it to be optional
 _FLAT_SPELLS = 3  # fewer may be freezes of the sensor, and not the way of the machine
 _FAR = 10  # widths of the other readings' range; so far from them lie only markers and glitches
-_FEW_VALUES, _FEW_POINTS = 3, 0.001
+_FEW_VALUES, _FEW_POINTS, _COMMON = 3, 0.001, 0.05
 
 
 def recorded(
@@ -52,12 +52,14 @@ def _usual_range(lows: Floats, highs: Floats, series: Floats) -> tuple[float, fl
     low, high = float(np.fmin.reduce(lows)), float(np.fmax.reduce(highs))
     sample = series.ravel()[:: max(1, series.size // 20_000) | 1]
     sample = sample[~np.isnan(sample)]
-    if len(distinct := np.unique(sample)) <= 4 * _FEW_VALUES:
+    distinct, repeats = np.unique(sample, return_counts=True)
+    if len(distinct) <= 4 * _FEW_VALUES:
         return low, high
     ends = np.quantile(sample, [_FEW_POINTS, 1 - _FEW_POINTS], method="nearest")
     least, most = max(ends[0], distinct[_FEW_VALUES]), min(ends[1], distinct[-1 - _FEW_VALUES])
-    if (sample == 0).mean() > _FEW_POINTS:  # a machine that is off at times, which is no marker
-        least, most = min(least, 0), max(most, 0)
+    # A far value that is common is a mode of running, and so is a 0 that is more than a glitch.
+    modes = distinct[repeats > len(sample) * np.where(distinct == 0, _FEW_POINTS, _COMMON)]
+    least, most = modes.min(initial=least), modes.max(initial=most)
     floor, ceiling = least - _FAR * (most - least), most + _FAR * (most - least)
     if most <= least or (floor <= low and high <= ceiling):
         return low, high

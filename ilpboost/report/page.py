@@ -348,7 +348,7 @@ def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
 
 
 def _chosen(cases: JudgedExamples, signs: Signs, label: Label, own: Bools) -> list[tuple[Sign, Truths]]:
-    """The weighed signs that add most to the class's lead, a tree's commonest leaves, or all of a short model.
+    """The weighed signs that add most to the class's lead, a tree's commonest leaves, or all of a few.
 
     Limits have a table, so of those only the ones that broke most often are chosen.
     """

@@ -1,5 +1,6 @@
 """Models, facts and a user's own clauses all end in .pl, so a file is replaced only if we wrote all of it."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from ilpboost.errors import IlpboostError, ModelError
 from ilpboost.files import FilePath, check_writable, read_text, write_text
 from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.comments import digest_of
+from ilpboost.model.firing import TALLY
 from ilpboost.model.model import Model
 from ilpboost.syntax.comments import comment_lines
 from ilpboost.syntax.prolog_file import FORMAT_1_COMMENTS, is_unedited, read_clauses, without_runtime
@@ -29,6 +31,7 @@ def check_model_target(path: FilePath, text: str, force: bool) -> None:
         own = FORMAT_1_COMMENTS.sub("", without_runtime(old)[0]) if is_prolog else old
         if digest_of(comment_lines(own)) in own:
             return None
+        own = re.sub(TALLY, "", own)
         return next((f"the comment {each[:40]!r}" for each in comment_lines(own) if each not in text), None)
 
     check_target(path, "a model", foreign, MAX_MODEL_BYTES, force)

@@ -237,7 +237,7 @@ def test_demo_shows_that_prolog_agrees(run, swipl):
         ("fit few.csv -o m.pl", "--label"),
         ("fit train.tsv", "--output"),
         ("predict train.tsv sign.rules", "a model file ends in"),
-        ("show .", "a model file ends in"),
+        ("show .", "is a folder"),
         ("fti", "fit"),
     ],
 )

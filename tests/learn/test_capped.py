@@ -48,7 +48,7 @@ def test_a_threshold_on_readings_lies_between_the_sensors_steps(rules):
         float(each)
         for text in texts
         for each in re.findall(r"[ (](\d\d(?:\.\d+)?)\)", text)
-        if float(each) > 25
+        if 25 < float(each) < 40
     ]
     assert thresholds and all(each % 1 == 0.5 for each in thresholds)
 

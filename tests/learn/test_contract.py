@@ -241,7 +241,7 @@ def test_a_model_of_windows_records_its_input_and_its_alarm():
     learner = ilpboost.LiteralNaiveBayes(30, class_weight={"fault": 9}, random_state=0)
     rules = learner.fit(data).rules_
     assert (rules.window, rules.holds, rules.normal, rules.confirm) == (12, {"flow": 3}, "ok", 2)
-    assert (rules.optional, rules.inputs.flags) == (("flow",), {"missing": ("-999",)})
+    assert (rules.optional, rules.inputs.flags) == ((), {"missing": ("-999",)})
     assert rules.inputs.ranges["temp"] == (np.nanmin(X[:, 1]), np.nanmax(X[:, 1]), True)
     plain = learner.fit(X, y).rules_
     assert (plain.normal, plain.confirm) == (None, 1)

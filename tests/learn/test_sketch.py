@@ -109,7 +109,10 @@ def test_refit_turns_clauses_into_a_table_with_their_comments():
         otherwise ok
     """
     rules = refit(clauses, DATA)
-    assert (rules.predict(DATA) == DATA.y).all() and "too hot; closed" in str(rules)
+    assert (rules.predict(DATA) == DATA.y).all() and [rule.comment.text for rule in rules] == [
+        "too hot",
+        "closed",
+    ]
 
 
 def test_the_columns_of_a_wide_table_are_recorded():

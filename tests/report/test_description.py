@@ -33,7 +33,7 @@ def test_each_class_has_its_signs_in_the_positive_with_the_strongest_first():
 
 def test_rules_on_one_literal_are_one_sign():
     low = PointLe("x", 0, 1)
-    rules = RuleSet("abc", [Rule(low, [3, 0, 0]), Rule(~low, [1, 0, 0]), Rule(PointLe("x", 0, 2), [1, 0, 0])])
+    rules = RuleSet("abc", [Rule(low, [4, 1, 1]), Rule(~low, [2, 1, 1]), Rule(PointLe("x", 0, 2), [2, 1, 1])])
     assert lines(rules.describe("a", strongest=1))[-2:] == ["2.00 x is at most 1", "and 1 weaker sign"]
 
 

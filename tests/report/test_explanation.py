@@ -45,7 +45,7 @@ def test_each_part_is_what_that_rule_scores_alone(pump_rules, pumps):
 
 def test_the_reasons_for_the_winner_come_first_and_are_never_crowded_out():
     weights = [1, 2, -6, -7, -8, -9, -10, 3, 4]
-    rules = [Rule(PointLe("x", point, 1), [weight, 0]) for point, weight in enumerate(weights)]
+    rules = [Rule(PointLe("x", point, 1), [weight + 20, 20]) for point, weight in enumerate(weights)]
     report = str(
         RuleSet(["a", "b"], [*rules, Rule(PointLe("x", 99, 1), [1, 0])], bias=[31, 0]).explain([0] * 9)
     )

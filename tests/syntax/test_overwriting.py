@@ -91,3 +91,12 @@ m_rule(E, point_le(E, x, 2, 1.0), [0.0, 100.0, 0.0], [0.0, 0.0, 0.0]).
     clauses = "".join(f"{c} :- point_le(E, x, {n}, 1).\n" for n, c in enumerate(["leak", "leak", "worn"]))
     assert RuleSet.from_prolog(old) == RuleSet.from_table(f"{clauses}otherwise ok")
     assert not RuleSet.from_prolog(old.replace("100.0", "90.0")).clauses
+
+
+def test_a_learners_tally_is_no_comment_of_the_users(tmp_path):
+    text = "hot :- point_le(E, x, 0, 1).  % {}right on {} and wrong on 2 in training\notherwise ok"
+    for count in (40, 50):
+        RuleSet.from_table(text.format("", count)).save(tmp_path / "m.rules")
+    RuleSet.from_table(text.format("mine; ", 50)).save(tmp_path / "m.rules")
+    with pytest.raises(IlpboostError, match="the comment 'mine'"):
+        RuleSet.from_table(text.format("", 60)).save(tmp_path / "m.rules")

@@ -228,7 +228,7 @@ class Ridge:
             mean = self._shares @ targets
             wanted = ((targets - mean) * self._roots).astype(np.float32)
             moments = wanted if self._by_example else self._features @ wanted
-            solution = spotrs(factor, moments)[0]
+            solution = spotrs(factor, moments)[0] if len(factor) else moments  # LAPACK refuses no literals
             fitted = wanted - added * solution if self._by_example else (solution.T @ self._features).T
             return solution, mean + fitted / self._roots
 
