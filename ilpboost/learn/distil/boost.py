@@ -34,14 +34,14 @@ from ilpboost.ruleset import RuleSet
 MAX_EXAMPLES = 20_000  # a larger set is sampled, which bounds the memory
 # How many there are, and how many more for each literal that the student is likely to have.
 _BLENDS, _BLENDS_EACH = 600, 3
-_TEACHER_LITERALS, _TEACHER_LITERALS_EACH = 4000, 6
+_TEACHER_LITERALS, _TEACHER_LITERALS_EACH = 2500, 4
 _RICH = 50_000  # examples times classes, from which a larger pool and teacher pay
 _LITERALS_PER_CLASS = 40  # what "auto" is likely to choose at most
 
 REAL_WEIGHT = 2  # of a real example beside a made-up one
 _WINDOW_RULES = 12  # for each class
 _USUAL_SIZE = 30  # stands in for a size that is yet to be chosen
-_WINDOW_PRICE = 0.24  # few windows of a log hold a fault, so a small gain in accuracy matters more
+_WINDOW_PRICE = 0.12  # few windows of a log hold a fault, so a small gain in accuracy matters more
 _FAR_BEHIND = 2.5  # in logits
 _WEIGHT_PENALTY = 0.0015  # on the squared weights, beside a mean log loss
 _ITERATIONS = 20

@@ -26,7 +26,7 @@ from ilpboost.ruleset import RuleSet
 
 _CHECKPOINTS = (0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)  # as shares of the usual length
 _WHOLE_WEIGHT = 2  # of the last checkpoint, beside 1 for each other
-_PRICE_SHARE = 0.32  # a literal serves only the checkpoints after it, so it is asked to gain less
+_PRICE_SHARE = 0.16  # a literal serves only the checkpoints after it, so it is asked to gain less
 _POOL_SCALE = 2
 _TEACHER_LITERALS = 1200
 _BLENDS = 5000
