@@ -43,7 +43,10 @@ class Interval:
         """How many points are marked, from the offset `start` and before the offset `stop`."""
         if start or stop is not None:
             mask = mask[max(self._index + start, 0) : None if stop is None else max(self._index + stop, 0)]
-        return count_marks(mask)
+        # Narrow sums are several times faster than numpy's default for booleans.
+        dtype = np.uint8 if len(mask) < 2**8 else np.uint16 if len(mask) < 2**16 else np.int32
+        counts: Array = np.add.reduce(mask.view(np.uint8), 0, dtype)
+        return counts.astype(np.int32)
 
     def extreme(self, choose: np.ufunc) -> Floats:
         """The present point that np.fmax or np.fmin picks, and NaN if there is none."""
@@ -125,13 +128,6 @@ class SlidingInterval(Interval):
         if 0 <= first <= len(array) - self._n_places:
             return array[first : first + self._n_places]
         return np.asarray(array.take(first + np.arange(self._n_places), axis=0, mode="clip"))
-
-
-def count_marks(mask: Bools) -> Array:
-    """Along the first axis. Narrow sums are several times faster than numpy's default for booleans."""
-    dtype = np.uint8 if len(mask) < 2**8 else np.uint16 if len(mask) < 2**16 else np.int32
-    counts: Array = np.add.reduce(mask.view(np.uint8), 0, dtype)
-    return counts.astype(np.int32)
 
 
 def in_bounds(points: Floats, bounds: tuple[float, float]) -> Bools:

@@ -16,7 +16,7 @@ from ilpboost.learn.search.vocabulary import Spans, Vocabulary, noise_floor, sho
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.derivation import derive
-from ilpboost.logic.intervals import count_marks, in_bounds
+from ilpboost.logic.intervals import in_bounds
 from ilpboost.logic.predicates.change import Decreases, Increases
 from ilpboost.logic.predicates.count import Always, Sometimes, TruePercentage, points_needed
 from ilpboost.logic.predicates.point import PointLe
@@ -251,7 +251,8 @@ class EpisodeCount(RunMeasure):
             latest = np.maximum.accumulate(np.where(missing, 0, np.arange(len(points))[:, None]))
             points = np.take_along_axis(points, latest, axis=0)
         masks = (each.inside(points, source.words) for each in batch)
-        counts = np.array([count_marks(inside[1:] > inside[:-1]) + inside[0] for inside in masks])
+        narrow = np.min_scalar_type(len(points) // 2 + 1)  # which is the fastest to sum in
+        counts = [np.add.reduce((mask[1:] > mask[:-1]).view(np.uint8), 0, narrow) + mask[0] for mask in masks]
         # With gaps the bound could pass the most that an interval has room for, or that anyone would count.
         most = min(_MOST_EPISODES, (first.n_points + 1) // 2)
         lower = np.minimum(counts, most, dtype=np.float64)
