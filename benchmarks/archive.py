@@ -15,6 +15,8 @@ import ilpboost
 OURS = {
     "boost": ilpboost.LiteralBoostClassifier,
     "clauses": ilpboost.LiteralClauseClassifier,
+    "capped": lambda per_class, **more: ilpboost.LiteralBoostClassifier(per_class=per_class, **more),
+    "clauses": ilpboost.LiteralClauseClassifier,
     "adaboost": ilpboost.LiteralAdaBoostClassifier,
     "bayes": ilpboost.LiteralNaiveBayes,
     "tree": ilpboost.LiteralTreeClassifier,
@@ -28,6 +30,9 @@ METHODS = [
     "boost-100",
     "boost-1000",
     "clauses",
+    "capped-10",
+    "capped-20",
+    "clauses",
     "adaboost",
     "bayes",
     "tree",
@@ -37,7 +42,7 @@ METHODS = [
 
 
 def estimator(method, seed):
-    """A method is a learner's name, and perhaps its first parameter, as in boost-20."""
+    """A method is a learner's name, and perhaps its first parameter, as in boost-20 or capped-10."""
     name, *size = method.split("-")
     return peer(name, seed) if name in PEERS else OURS[name](*map(int, size), random_state=seed)
 

@@ -96,3 +96,13 @@ def test_both_caps_hold_together_and_the_background_is_kept():
 def test_a_cap_is_a_whole_number():
     with pytest.raises(ModelError, match="`per_class=`, unless it is 'auto' or None, must be a whole number"):
         LiteralBoostClassifier(per_class=0).fit(*make_cbf(9, random_state=0))
+
+
+def test_no_rule_only_tells_a_healthy_log_from_the_one_with_the_faults(tmp_path):
+    rng, fault = np.random.default_rng(0), np.arange(2000) % 200 > 160
+    columns = {"time": range(2000), "flow": rng.normal(size=2000) - fault, "volts": rng.normal(size=2000)}
+    faulty = pd.DataFrame(columns).assign(id="a", label=fault * 1)
+    healthy = faulty.assign(id="b", label=0, flow=rng.normal(size=2000), volts=rng.normal(9, size=2000))
+    pd.concat([faulty, healthy]).to_csv(tmp_path / "log.csv", index=False)
+    rules = LiteralBoostClassifier().fit(read_dataset(tmp_path / "log.csv", window=10, stride=2)).rules_
+    assert "volts" not in rules.used_variables

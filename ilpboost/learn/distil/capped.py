@@ -31,10 +31,12 @@ _MOST_WINDOWS = 6000  # a larger set is sampled
 _THRESHOLDS, _MOST_LITERALS = 16, 30_000  # of each plain measure, and in all
 _RICH_MEASURES, _RICH_THRESHOLDS = 1000, 3
 _HEALTHY = 0.5  # the least weight of the normal class, beside that of all the others
+_RARE = 0.3  # the least weight of a class, as a share of an even one
 _FOLDS = 10
 _CHECKED = 1500  # the literals that show whether there is anything to learn
 _PRIOR = 2  # 1 over the variance that a weight is expected to have
 _BEYOND_CHANCE = 2.5  # standard errors of a literal's correlation with a class
+_STRONG = 0.3  # a correlation that is enough, however few the examples
 _PRICE, _RICH_PRICE = 0.2, 8  # in nats on the folds
 _DOUBT = 0.02  # of each label, since a fault's first windows look healthy
 _SLACK = 0.015  # the share of the examples that a threshold may pass on its way to a round number
@@ -59,12 +61,15 @@ def from_labels(
         return background.from_labels(data)
     report(0.4)
     worth, weights = len(data) * data.independent_share, _weights(data)
+    # A rare class would pay the full penalty out of a small loss. It is stressed, and the bias undoes that.
+    stress = np.maximum(1, _RARE / len(data.classes) * weights.sum() / (weights @ data.one_hot))
+    weights *= stress[data.targets]
     at_chance = check(pool.votes[:_CHECKED], pool.data).at_chance
     candidates = Candidates(
         pool, data, background, lambda conditions: data.truths(conditions, background.regions)
     )
     prices = np.where(pool.index < n_plain, _PRICE, _RICH_PRICE) / worth
-    least = min(_BEYOND_CHANCE / worth**0.5, 0.3)
+    least = min(_BEYOND_CHANCE / worth**0.5, _STRONG)
     offer = candidates.offer(pool.vote(data.values), prices, least)
     offer.settle = lambda row: candidates.settle(offer, row, least)
     folds = np.zeros(len(data), dtype=np.int64)
@@ -74,7 +79,7 @@ def from_labels(
     penalty = float(np.clip(_PRIOR / worth, 0.001, 0.03))
     selection = SignedSelection(offer, targets, weights, penalty, _fault(data), folds, candidates.n_kept)
     _fill(selection, candidates, cap, report)
-    rules = candidates.rule_set(selection)
+    rules = candidates.rule_set(selection, -np.log(stress))
     return rules.replace(warnings=[AT_CHANCE]) if at_chance else rules
 
 
@@ -132,6 +137,24 @@ def from_lessons(
     return candidates.rule_set(selection)
 
 
+def _signs(votes: Truths, data: TrainingSet, least: float) -> Floats:
+    """A sign must also hold in the logs whose label changes, lest it only tell one log from another."""
+    weights = data.weights_within_classes()[0]
+    signs = own_signs(votes, data.one_hot, weights, least)
+    if data.layout.places is not None:
+        logs = data.layout.places[:, 0]
+        changing = np.bincount(np.unique([logs, data.targets], axis=1)[0])[logs] > 1
+        # Those logs may lack most of one class, the healthy one.
+        if (
+            not changing.all()
+            and np.sum(changing @ data.one_hot < data.one_hot.sum(axis=0) / 2) <= 1
+            and (changing @ data.one_hot).all()
+        ):
+            least = min(least / changing.mean() ** 0.5, _STRONG)
+            signs *= signs == own_signs(votes, data.one_hot, weights * changing, least)
+    return signs
+
+
 def _fault(data: TrainingSet) -> int:
     """Of two classes, the one that gets the rules."""
     return 0 if data.normal is not None and data.classes.tolist().index(data.normal) == 1 else 1
@@ -178,7 +201,7 @@ class Candidates:
     def offer(self, votes: Truths, prices: Floats, least: float) -> Offer:
         """least: the smallest correlation that gives a literal a sign."""
         pool, kept = self._pool, np.arange(self.n_kept)
-        signs = own_signs(pool.votes, pool.data.one_hot, pool.data.weights_within_classes()[0], least)
+        signs = _signs(pool.votes, pool.data, least)
         merits = pool.each(
             lambda each: each.plainness * 0.97 ** (len(each.signal.variables) - 1) / each.n_literals
         )
@@ -207,7 +230,7 @@ class Candidates:
         """The votes and the signs of some literals as they would be printed."""
         data, conditions = self._data, [self.condition(row) for row in rows.tolist()]
         truths = data.truths(conditions, self._background.regions)
-        return self._exact_votes(conditions), own_signs(truths, data.one_hot, data.weights, least)
+        return self._exact_votes(conditions), _signs(truths, data, least)
 
     def settle(self, offer: Offer, row: int, least: float) -> bool:
         """A literal may owe its gain to a threshold within a sensor's noise, which rounding takes away."""
@@ -220,7 +243,7 @@ class Candidates:
             self._pool.take(rows[rows >= self.n_kept] - self.n_kept).each(lambda each: each.n_literals).sum()
         )
 
-    def rule_set(self, selection: SignedSelection) -> RuleSet:
+    def rule_set(self, selection: SignedSelection, shift: Floats | float = 0) -> RuleSet:
         """Each new literal is turned so that its largest weight is positive, unless that takes a `not`."""
         weights, rules = selection.weights(), dict[Condition, Floats]()
         for row, own in zip(selection.used.tolist(), weights, strict=True):
@@ -231,5 +254,5 @@ class Candidates:
                 condition, own = affirmed(condition), -own if is_against != condition.negated else own
             rules[condition] = rules.get(condition, 0) + own
         table = np.reshape(list(rules.values()), (len(rules), len(selection.bias)))
-        bias = selection.bias + self._data.weights_within_classes()[1]
+        bias = selection.bias + shift + self._data.weights_within_classes()[1]
         return self._background.rule_set(self._data, list(rules), table, bias, sparse=True)
