@@ -12,8 +12,8 @@ from ilpboost.cli.shared.fit_report import (
     accuracy_text,
     report_test,
     save_and_report,
-    say_classes,
     say_limits,
+    say_what_was_read,
     with_held_out,
 )
 from ilpboost.cli.shared.model_options import (
@@ -52,9 +52,9 @@ from ilpboost.errors import DataError, IlpboostError, PrologError, naming
 from ilpboost.io.sources import find_files
 from ilpboost.model.model import Model
 from ilpboost.progress import progress
-from ilpboost.prose import counted, some
+from ilpboost.prose import some
 from ilpboost.ruleset import RuleSet
-from ilpboost.spelling import decimal, label_text
+from ilpboost.spelling import label_text
 
 test_option: Callable[..., Any] = click.option(
     "--test", multiple=True, metavar="DATA...", help="Report the accuracy on these files too."
@@ -95,26 +95,6 @@ def read_for_learning(reading: Reading, paths: Sequence[str], model: Model | Non
     """Labelled examples. Unless a stride is given, the windows of logs overlap."""
     examples = reading.read(paths, model, need_labels=True)
     return examples.overlapping() if examples.logs and not reading.arguments.get("stride") else examples
-
-
-def say_what_was_read(examples: Dataset) -> None:
-    """So that a misreading shows."""
-    layout, amount = examples.layout, counted(len(examples), "window" if examples.logs else "example")
-    amount += "" if examples.y is None else f" of {counted(len(classes_of(examples)), 'class')}"
-    are_attributes = examples.n_points == 1 and layout.variables and not examples.logs
-    variables = counted(len(examples.variables), "attribute" if are_attributes else "variable")
-    variables += f" ({some(examples.variables)})"
-    points = counted(examples.n_points, "point")
-    clock = not layout.time_unit
-    step = "" if layout.step is None else f" at a step of {decimal(layout.step)}{' s' * clock}"
-    if examples.logs:
-        say(f"Read {counted(len(examples.logs), 'log')} with {variables}.")
-        say(f"Cut {amount}, each of {points}{step}.")
-    else:
-        say(f"Read {amount}, with {variables}{'' if are_attributes else f' and up to {points}{step}'}.")
-    for column, why in layout.left_out.items():
-        say(f"Left out the column {column}, which {why}.")
-    say_classes(examples)
 
 
 def checked_optional(names: Sequence[str], variables: Sequence[str]) -> Sequence[str]:

@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 
 from ilpboost.arrays import Array, Floats
+from ilpboost.data.dataset import Dataset
 from ilpboost.data.matching import are_alike
 from ilpboost.errors import DataError
 from ilpboost.io.options import Options
@@ -40,6 +41,9 @@ _WITH_UNIT = re.compile(
 )
 _WHICH_MARK = "may have decimals or thousands; give the decimal mark with `decimal=','` or `decimal='.'`"
 _ENOUGH = 200  # cells that show the decimal mark
+# The numbers that loggers write by convention for a reading that they do not have.
+_NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999)
+MARKERS = (*_NINES, *(-each for each in _NINES), -999.25, 32767, -32767, -32768, 65535)
 
 
 class OpenQuestion(DataError):
@@ -202,10 +206,14 @@ class Notation:
     def _flaw(self, word: str, cause: str) -> str:
         """A number in a notation that is not read must not be taken for a gap."""
         is_number = re.search(r"\d", word) and number(word) is None and not word.startswith("#")
-        # The flag replaces the markers that were recorded, so the hint repeats them.
-        markers = " and ".join(f"`missing={shown(each)}`" for each in (word, *self.missing))
+        markers = _as_missing(word, self.missing)
         hint = "write it as a plain number" if is_number else f"if it marks a gap, pass {markers}"
         return f"{shown(word)} {cause}; {hint}"
+
+
+def _as_missing(text: str, missing: Sequence[str]) -> str:
+    """The flag replaces the markers that were recorded, so a hint repeats them."""
+    return " and ".join(f"`missing={shown(each)}`" for each in (text, *missing))
 
 
 def numbers(cells: Sequence[str] | Array, options: Options, place: Place, mark: str | None = None) -> Floats:
@@ -229,3 +237,31 @@ def texts_of(cells: Array) -> list[str]:
 
     texts = map(decimal, cells) if cells.dtype.kind == "f" else pd.Series(cells).astype(str)
     return ["" if gap else text for text, gap in zip(texts, cells != cells, strict=True)]
+
+
+def ask_about_markers(values: Floats, place: Place, options: Options) -> None:
+    """Before learning, since one such reading would shape the thresholds and the variable's range."""
+    if options.expected or not np.any(np.abs(values) >= min(_NINES)):
+        return
+    is_marker = np.isin(values, [each for each in MARKERS if each not in map(number, options.genuine)])
+    others = values[~is_marker & ~np.isnan(values)]
+    for marker in np.unique(values[is_marker]).tolist() if len(others) else ():
+        low, high, text = others.min(), others.max(), decimal(marker)
+        if max(low - marker, marker - high) > max(high - low, abs(marker) / 2):
+            markers = _as_missing(text, options.missing)
+            raise DataError(
+                f"{place(int(np.argmax(values == marker)))}: {text} is far from the other readings, which go "
+                f"from {low:g} to {high:g}; pass {markers} if it marks a gap, or `genuine={text}` if it is a "
+                "true reading"
+            )
+
+
+def ask_about_markers_in(dataset: Dataset, options: Options) -> None:
+    """The same for examples that have no row for each point."""
+    for row, name in enumerate(() if options.expected else dataset.variables):
+
+        def place(at: int, name: str = name) -> str:
+            example, position = divmod(at, dataset.n_points)
+            return f"example {dataset.ids[example]}, variable {shown(name)}, position {position}"
+
+        ask_about_markers(np.asarray(dataset.X)[:, row].ravel(), place, options)

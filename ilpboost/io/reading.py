@@ -17,13 +17,12 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.frames import is_frame
 from ilpboost.errors import DataError
 from ilpboost.files import FilePath, check_size, read_text
-from ilpboost.io.cells import Flaws
+from ilpboost.io.cells import Flaws, ask_about_markers_in
 from ilpboost.io.formats.arff import is_arff, read_arff
 from ilpboost.io.formats.delimited import json_cells, read_delimited, read_json_lines
 from ilpboost.io.formats.ts import is_ts, read_ts
 from ilpboost.io.labels import read_labels
 from ilpboost.io.lines import LineCutter
-from ilpboost.io.markers import ask_about_markers_in
 from ilpboost.io.options import MAX_DATA_BYTES, Column, Options, options_of, refuse_table_options
 from ilpboost.io.sources import find_files
 from ilpboost.io.tables.cell_table import FOLDER, Table, joined, table_of_frame, with_folders

@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 from ilpboost.arrays import Array, Floats, Ints
-from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError
 from ilpboost.io.cells import Flaws, Notation, OpenQuestion, Place, number, shown, texts_of
 from ilpboost.io.options import Options
@@ -42,6 +41,21 @@ _SAMPLE = 200  # stamps that show how all are written
 _HOUR, _DAY = 3600e6, 86_400e6  # in ticks
 _NEED_DATES = "the times pass midnight and leap about, so they need their dates; or pass `time=False`"
 _NO_TIME, _WEEK = np.datetime64("NaT", "us"), np.timedelta64(7, "D")
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """For each row, `ticks` on a clock that never jumps, and the time as it is `written` in the file.
+
+    `per_unit` ticks make a second if the times are `in_seconds`, and else one unit of the numbers.
+    A written time is a datetime64, a timedelta64 for a time of day with no date, or a number.
+    """
+
+    ticks: Floats
+    written: Array
+    in_seconds: bool
+    per_unit: float = 1.0
+    has_offsets: bool = False
 
 
 @dataclass(frozen=True)

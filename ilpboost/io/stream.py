@@ -3,20 +3,20 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ilpboost.data.readings import BadRow, Readings
+from ilpboost.arrays import Bools, Floats, Ints
 from ilpboost.errors import DataError
 from ilpboost.io.cells import Flaws, OpenQuestion, Row, chosen_mark, is_gap, number
 from ilpboost.io.formats.delimited import LineReader, delimiter_of, json_cells, rows_of, sound_heading
 from ilpboost.io.lines import LineCutter
 from ilpboost.io.options import NOT_FOR_STREAMS, Options, is_given, options_of, says_none
-from ilpboost.io.stamps import DATE, STAMP, UNIX_TIME, Timekeeper, some_stamps
+from ilpboost.io.stamps import DATE, STAMP, UNIX_TIME, Stamps, Timekeeper, some_stamps
 from ilpboost.io.tables.cell_table import SAMPLE, Table, table_of_cells, table_of_frame
 from ilpboost.io.tables.header import MAX_TITLES, MAX_UNITS, headed, is_value, trimmed
 from ilpboost.io.tables.roles import NO_TIME_COLUMN, find_roles, is_index, named_like, rank, settled
@@ -26,10 +26,37 @@ from ilpboost.model.model import Model
 from ilpboost.prose import counted
 from ilpboost.spelling import atom, decimal, printable
 
+BadRow = tuple[int, str]  # the number of its line, and a message that names the place and the cause
+
 _MOST_SPOILED = 20  # rows at the start; so many show that the flags are wrong, and not the rows
 _MOST_ABOVE = 100_000  # lines above the first row, counting blank ones
 _END_OF_DATE = re.compile(r"\d\d?-\d\d-\d\d[ T]")
 _FOR_FILES = re.compile(r"; (correct it|leave a blank|write )[^`';]*$")  # advice that a pipe cannot take
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Rows of any machines, in the order of their arrival. There may be none.
+
+    Args:
+        lines: The number of each row in the whole stream. They rise.
+        names: The machines that have rows here. Without an id column, the only one is None.
+        machines: For each row, the index of its name.
+        stamps: None if there is no time column.
+        values: Shape (n_variables, n_rows), for the model's variables, with NaN for no reading.
+        foreign: The rows that hold a reading of some other sensor, and a blank for each of the model's.
+        bad_rows: The lines that were skipped, or in which a cell became a gap, in order.
+        marked: Like `values`, the gaps that were marked as bad, by a quality or a marker. None if none is.
+    """
+
+    lines: Ints
+    names: Sequence[str | None]
+    machines: Ints
+    stamps: Stamps | None
+    values: Floats
+    foreign: Bools
+    bad_rows: Sequence[BadRow] = ()
+    marked: Bools | None = None
 
 
 class Stream:

@@ -14,11 +14,11 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.matching import Wanted
 from ilpboost.errors import DataError, IlpboostError
 from ilpboost.files import FilePath, check_writable, replacing, write_text
+from ilpboost.io.cells import MARKERS
 from ilpboost.io.formats.arff import arff_forms
 from ilpboost.io.formats.facts import beside_facts, reading_facts, to_facts
 from ilpboost.io.formats.table_rows import Rows, csv_lines, table_forms
 from ilpboost.io.formats.ts import ts_text
-from ilpboost.io.markers import MARKERS
 from ilpboost.io.options import MAX_DATA_BYTES
 from ilpboost.io.reading import SUFFIXES, read_dataset
 from ilpboost.spelling import printable

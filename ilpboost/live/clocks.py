@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Floats, Ints
-from ilpboost.data.readings import Stamps
 from ilpboost.data.windows import time_text
 from ilpboost.errors import DataError
 from ilpboost.io.options import span as span_of
+from ilpboost.io.stamps import Stamps
 from ilpboost.limits import ALWAYS
 from ilpboost.live.order import Believed, Rows
 from ilpboost.model.model import Model

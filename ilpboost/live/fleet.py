@@ -11,10 +11,10 @@ import pandas as pd
 
 from ilpboost.arrays import Bools, Ints, grown
 from ilpboost.data.batch import MAX_VALUES
-from ilpboost.data.readings import BadRow, Readings, Stamps
 from ilpboost.errors import DataError, DataWarning
 from ilpboost.files import FilePath
-from ilpboost.io.stream import Stream
+from ilpboost.io.stamps import Stamps
+from ilpboost.io.stream import BadRow, Readings, Stream
 from ilpboost.live.clocks import PlantClock, Silence, Timescale, kind_of, moment_of
 from ilpboost.live.folder import UNNAMED, ModelFolder, all_models, changed, models_in
 from ilpboost.live.followers import Followers, lasting

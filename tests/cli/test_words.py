@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ilpboost import RuleSet
-from ilpboost.cli.shared.picking import pick_window
+from ilpboost.cli.explain import pick_window
 from ilpboost.data.dataset import cut_windows
 from ilpboost.data.layout import Layout
 from ilpboost.data.logs import Log

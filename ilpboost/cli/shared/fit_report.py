@@ -1,4 +1,4 @@
-"""What `fit` and `refit` say of a new model: how it did on examples held out, and what to beware of."""
+"""What `fit` and `refit` say: what they read, how the model did on examples held out, and what to beware of."""
 
 import warnings
 from collections import Counter
@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 from ilpboost.cli.shared.data_options import Reading
-from ilpboost.cli.shared.model_options import ModelOutput
+from ilpboost.cli.shared.model_options import ModelOutput, classes_of
 from ilpboost.cli.shared.terminal import say, source_name
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.fingerprints import copies, seen_logs
@@ -18,13 +18,29 @@ from ilpboost.progress import progress
 from ilpboost.prose import counted, some
 from ilpboost.report.arguments import labels_of
 from ilpboost.ruleset import RuleSet
-from ilpboost.spelling import Label, label_text
+from ilpboost.spelling import Label, decimal, label_text
 
 _FEW_CAUGHT, _MUCH_IN_ALARM, _OFTEN_ABSENT = 0.5, 0.2, 0.1  # shares of the faults, healthy time and windows
 _MOST_CLASSES = 30  # that are listed
 
 
-def say_classes(examples: Dataset) -> None:
+def say_what_was_read(examples: Dataset) -> None:
+    """So that a misreading shows."""
+    layout, amount = examples.layout, counted(len(examples), "window" if examples.logs else "example")
+    amount += "" if examples.y is None else f" of {counted(len(classes_of(examples)), 'class')}"
+    are_attributes = examples.n_points == 1 and layout.variables and not examples.logs
+    variables = counted(len(examples.variables), "attribute" if are_attributes else "variable")
+    variables += f" ({some(examples.variables)})"
+    points = counted(examples.n_points, "point")
+    clock = not layout.time_unit
+    step = "" if layout.step is None else f" at a step of {decimal(layout.step)}{' s' * clock}"
+    if examples.logs:
+        say(f"Read {counted(len(examples.logs), 'log')} with {variables}.")
+        say(f"Cut {amount}, each of {points}{step}.")
+    else:
+        say(f"Read {amount}, with {variables}{'' if are_attributes else f' and up to {points}{step}'}.")
+    for column, why in layout.left_out.items():
+        say(f"Left out the column {column}, which {why}.")
     if examples.y is None:
         return
     counts = Counter(np.asarray(examples.y).tolist()).most_common()

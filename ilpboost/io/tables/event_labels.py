@@ -10,12 +10,11 @@ from unicodedata import normalize
 import numpy as np
 
 from ilpboost.arrays import Array, Ints
-from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError
 from ilpboost.io.cells import shown
 from ilpboost.io.labels import read_labels
 from ilpboost.io.options import Options
-from ilpboost.io.stamps import TIME_OF_DAY, read_stamps
+from ilpboost.io.stamps import TIME_OF_DAY, Stamps, read_stamps
 from ilpboost.io.tables.cell_table import Table, coded, key
 from ilpboost.io.tables.placing import Grid
 from ilpboost.io.tables.roles import Roles, is_index, named_like

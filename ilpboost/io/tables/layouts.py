@@ -5,7 +5,7 @@ from dataclasses import replace
 from ilpboost.data.columns import are_positions
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
-from ilpboost.io.markers import ask_about_markers_in
+from ilpboost.io.cells import ask_about_markers_in
 from ilpboost.io.options import Options, says_none
 from ilpboost.io.tables.cell_table import Table
 from ilpboost.io.tables.event_labels import EventList

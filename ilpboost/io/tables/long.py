@@ -11,10 +11,10 @@ from ilpboost.data.dataset import Dataset, cut_windows
 from ilpboost.data.grid import on_steps
 from ilpboost.data.layout import Layout
 from ilpboost.data.logs import Log, default_holds
-from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError
-from ilpboost.io.markers import ask_about_markers
+from ilpboost.io.cells import ask_about_markers
 from ilpboost.io.options import Options, check_shape, says_none
+from ilpboost.io.stamps import Stamps
 from ilpboost.io.tables.cell_table import SAMPLE, Table
 from ilpboost.io.tables.event_labels import EventList, event_labels
 from ilpboost.io.tables.placing import Grid, table_grid

@@ -8,11 +8,10 @@ import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.grid import grid_positions, on_steps, regular_step, usual_step
-from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError
 from ilpboost.io.cells import Place
 from ilpboost.io.options import Options, check_shape, says_none
-from ilpboost.io.stamps import backward_jumps, is_newest_first, some_stamps
+from ilpboost.io.stamps import Stamps, backward_jumps, is_newest_first, some_stamps
 from ilpboost.io.tables.cell_table import Table
 from ilpboost.io.tables.roles import NO_TIME_COLUMN, Roles, owners_of
 from ilpboost.io.tables.schema import ReadRows, Schema

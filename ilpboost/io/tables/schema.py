@@ -13,12 +13,11 @@ from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.layout import Layout, default_names
 from ilpboost.data.logs import BAD
 from ilpboost.data.matching import another_unit, are_alike
-from ilpboost.data.readings import Stamps
 from ilpboost.errors import DataError, suggestion
 from ilpboost.io.cells import Flaws, Notation, OpenQuestion, shown
 from ilpboost.io.labels import found_states, read_states
 from ilpboost.io.options import Options
-from ilpboost.io.stamps import Clock, Timekeeper, as_seconds, sniff_clock
+from ilpboost.io.stamps import Clock, Stamps, Timekeeper, as_seconds, sniff_clock
 from ilpboost.io.tables.cell_table import SAMPLE, Table
 from ilpboost.io.tables.header import bare_unit
 from ilpboost.io.tables.quality import are_bad, judged, sensor_of
