@@ -55,14 +55,9 @@ def timeline_of(model: Model, layout: Layout | None = None, n_points: int | None
     return replace(timeline, seconds=step) if is_duration else timeline
 
 
-def columns_of(model: Model) -> dict[str, int]:
-    """The row of each variable in an aligned example."""
-    return {name: column for column, name in enumerate(model.variables)}
-
-
 def example_of(model: Model, values: Floats, layout: Layout) -> Example:
     """values: one aligned example, (n_variables, n_points)."""
-    return Example(values, columns_of(model), model.regions, timeline_of(model, layout, values.shape[1]))
+    return Example(values, model.columns, model.regions, timeline_of(model, layout, values.shape[1]))
 
 
 class Entry(NamedTuple):

@@ -331,7 +331,7 @@ def _state_at(scorer: Scorer, window: Dataset) -> Label | None:
         return None
     [(log, first)] = window.layout.places.tolist()
     steps = np.arange(first + window.n_points)
-    state = State(model.confirm, [model.classes.index(label) for label in model.ranking])
+    state = State(model.confirm, model.ranking)
     for rows, observed in observed_blocks(scorer, window.ending_at(log, steps)):
         opening = steps[rows] < window.n_points - 1
         verdicts = verdicts_of(scorer.judge_in_log(observed, opening), opening)

@@ -79,8 +79,7 @@ class LiteralTransformer(TransformerMixin, SearchingLearner):  # type: ignore[mi
         check_is_fitted(self)
         rules = self._rules
         batch = aligned(rules, X if self._learner is None else self._learner._input(X))
-        columns = {name: column for column, name in enumerate(rules.variables)}
-        return truth_table(self.literals_, batch, columns, rules.regions).T.astype(np.float64)
+        return truth_table(self.literals_, batch, rules.columns, rules.regions).T.astype(np.float64)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The text of each column's literal."""

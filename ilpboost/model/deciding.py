@@ -21,27 +21,27 @@ class ByClauses:
     """The first class with a true clause wins. The methods are those of `ByWeights`."""
 
     def __init__(self, model: Model, row_of: Mapping[Condition, int]) -> None:
-        self._rows = np.array([row_of[clause.condition] for clause in model.clauses])
-        self._classes = np.array([model.classes.index(clause.label) for clause in model.clauses])
-        self._firsts = np.flatnonzero(np.diff(self._classes, prepend=-1))
+        self.rows = np.array([row_of[clause.condition] for clause in model.clauses])
+        self.classes = np.array([model.classes.index(clause.label) for clause in model.clauses])
+        self._firsts = np.flatnonzero(np.diff(self.classes, prepend=-1))
         self._otherwise, self._n_classes = model.classes.index(model.otherwise), len(model.classes)
         self._are_alarms = np.array([label != model.normal for label in model.classes])
 
     def _raised(self, table: Truths) -> Bools:
         """Shape (n_examples, n_classes): where a class has a true clause."""
         raised = np.zeros((self._n_classes, table.shape[1]), dtype=bool)
-        raised[: len(self._firsts)] = np.logical_or.reduceat(table[self._rows] > 0, self._firsts)
+        raised[: len(self._firsts)] = np.logical_or.reduceat(table[self.rows] > 0, self._firsts)
         return raised.T
 
     def scores(self, table: Truths) -> tuple[Ints, Ints]:
         scores = self._raised(table) * ((len(self._firsts) - np.arange(self._n_classes)) * RANK * MILLION)
         scores[:, self._otherwise] += RANK * MILLION // 2
-        return scores, np.count_nonzero(table[self._rows], axis=0)
+        return scores, np.count_nonzero(table[self.rows], axis=0)
 
     def holds_out(self, winners: Ints, table: Truths, unsettled: Bools) -> Bools:
         is_raised = self._raised(table)[np.arange(len(winners)), winners]
-        rivals = np.where(is_raised, self._classes[:, None] < winners, self._classes[:, None] != winners)
-        threatened = (unsettled[self._rows] & rivals).any(axis=0)
+        rivals = np.where(is_raised, self.classes[:, None] < winners, self.classes[:, None] != winners)
+        threatened = (unsettled[self.rows] & rivals).any(axis=0)
         return np.asarray((is_raised | (winners == self._otherwise)) & ~threatened)
 
     def stands(self, winners: Ints, table: Truths, unsettled: Bools) -> Bools:
@@ -51,7 +51,7 @@ class ByClauses:
 
     def reached(self, table: Truths) -> Bools:
         reached = np.zeros(table.shape, dtype=bool)
-        reached[self._rows] = True
+        reached[self.rows] = True
         return reached
 
 

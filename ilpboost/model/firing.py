@@ -96,7 +96,7 @@ def _remark(model: Model, index: int) -> str:
 def _example(model: Model, window: Floats) -> Example:
     seconds = None if model.inputs.time_unit else model.step
     timeline = Timeline(window.shape[1], model.now, seconds, past=True)
-    return Example(window, {name: row for row, name in enumerate(model.variables)}, model.regions, timeline)
+    return Example(window, model.columns, model.regions, timeline)
 
 
 def _excess(finding: Finding, example: Example) -> float:

@@ -184,9 +184,14 @@ class Model:
         return tuple(dict.fromkeys(conditions_of([*self.rules, *self.clears])))
 
     @cached_property
-    def ranking(self) -> tuple[Label, ...]:
-        """For a model with deadbands, the classes above `otherwise`, the highest first."""
-        return tuple(label for label in self.classes if self.clears and label != self.otherwise)
+    def ranking(self) -> tuple[int, ...]:
+        """For a model with deadbands, the indices of the classes above `otherwise`, the highest first."""
+        return tuple(at for at, label in enumerate(self.classes) if self.clears and label != self.otherwise)
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """The place of each variable in an aligned example."""
+        return {name: column for column, name in enumerate(self.variables)}
 
     @property
     def knows_only_health(self) -> bool:

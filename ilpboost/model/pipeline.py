@@ -150,11 +150,6 @@ class Pipeline(Follower):
         self._windows = np.zeros((0, len(holds), model.window))
         self._are_odd = np.zeros(0, dtype=bool)
         self._states: dict[int, State] = {}
-        self._ranking = [model.classes.index(label) for label in model.ranking]
-        self._clause_rows = np.array(
-            [self._scorer.row_of[each.condition] for each in model.clauses], dtype=int
-        )
-        self._raised = np.array([model.classes.index(each.label) for each in model.clauses])
         quiet = model.otherwise if model.normal is None else model.normal
         self._alarms = {model.classes.index(each.label) for each in model.clauses if each.label != quiet}
         self._titles = lru_cache(maxsize=64)(lambda true: alarm_note(model, true, None))
@@ -163,7 +158,7 @@ class Pipeline(Follower):
         super().start(machine)
         self._windows, self._are_odd = grown(self._windows, machine), grown(self._are_odd, machine)
         self._windows[machine], self._are_odd[machine] = np.nan, False
-        self._states[machine] = State(self.model.confirm, self._ranking)
+        self._states[machine] = State(self.model.confirm, self.model.ranking)
 
     def follow(self, machines: list[int], values: Floats) -> list[News]:
         rows = slice(machines[0], machines[0] + 1) if len(machines) == 1 else np.array(machines)
@@ -176,7 +171,7 @@ class Pipeline(Follower):
         self.n_points[rows] += n_steps
 
         told: dict[int, tuple[int, bool]] = {}  # at each window that is news: the state, and if it is new
-        uncleared = self._scorer.uncleared(observed.table) if self._ranking else None
+        uncleared = self._scorer.uncleared(observed.table) if self.model.ranking else None
         for row, machine in enumerate(machines):
             own = slice(row, None, len(machines))
             runs = runs_of(verdicts[own], None if uncleared is None else uncleared[:, own])
@@ -287,7 +282,7 @@ class Pipeline(Follower):
         """The true clauses of a state that is an alarm."""
         if state not in self._alarms:
             return ""
-        true = np.flatnonzero((table[self._clause_rows, example] > 0) & (self._raised == state)).tolist()
+        true = np.flatnonzero(self._scorer.ringing(table[:, example, None], state)).tolist()
         return self._titles(tuple(true)) if window is None else alarm_note(self.model, true, window)
 
     def _note(self, rang: str, note: str, state: int, verdict: int) -> str:
@@ -296,7 +291,7 @@ class Pipeline(Follower):
         has_deadband = state >= 0 and any(
             each.label == self.model.classes[state] for each in self.model.clears
         )
-        if has_deadband and verdict >= 0 and (verdict > state or verdict not in self._ranking):
+        if has_deadband and verdict >= 0 and (verdict > state or verdict not in self.model.ranking):
             lag = f"{self.model.classes[state]} has not cleared yet"
         return "; ".join(filter(None, [lag, rang, note]))
 

@@ -51,7 +51,6 @@ class Scorer:
         self.row_of: dict[Condition, int] = {each: row for row, each in enumerate(self.conditions)}
         self._plan = TruthPlan(self.conditions, model.regions)
         self._evidence = MissingEvidence(model, self.row_of)
-        self._columns = {name: column for column, name in enumerate(model.variables)}
         self.weights = ByWeights(model, self.row_of)
         self.decision = ByClauses(model, self.row_of) if model.clauses else self.weights
         self.scores = self.decision.scores
@@ -63,7 +62,7 @@ class Scorer:
 
     def table(self, values: Floats) -> Truths:
         """The truths (n_conditions, n_examples) of `conditions`."""
-        return self._plan.table(values[:, :, : self._horizon], self._columns)
+        return self._plan.table(values[:, :, : self._horizon], self.model.columns)
 
     def observe(self, values: Floats) -> Observed:
         """Of examples (n_examples, n_variables, n_points)."""
@@ -72,7 +71,7 @@ class Scorer:
     def sweep(self, values: Floats) -> Observed:
         """Of every window of logs (n_logs, n_variables, n_points): the first of each log, then the second."""
         assert self.model.window is not None
-        table = self._plan.sweep(values, self._columns, self.model.window)
+        table = self._plan.sweep(values, self.model.columns, self.model.window)
         n_windows = table.shape[1] * table.shape[2]
         return Observed(table.reshape(len(table), n_windows), Coverage(values, self.model.window))
 
@@ -98,7 +97,7 @@ class Scorer:
         """
         table, coverage = observed = examples if isinstance(examples, Observed) else self.observe(examples)
         scores, n_decided = scored or self.scores(table)
-        classified, lacking = n_decided > 0, np.zeros((len(scores), len(self._columns)), dtype=bool)
+        classified, lacking = n_decided > 0, np.zeros((len(scores), len(self.model.columns)), dtype=bool)
         if np.count_nonzero(table) < table.size:
             doubtful = np.flatnonzero(~table.all(axis=0))
             n_present, table = coverage.n_present[doubtful], table[:, doubtful]
@@ -144,12 +143,17 @@ class Scorer:
 
     def uncleared(self, table: Truths) -> Bools:
         """A row for each of the model's `ranking`: where that class has a `clear`, and none is true."""
-        ranking, clears = self.model.ranking, self.model.clears
+        ranking, clears = [self.model.classes[each] for each in self.model.ranking], self.model.clears
         rows = np.zeros((len(ranking), table.shape[1]), dtype=bool)
         for row, label in zip(rows, ranking, strict=True):
             if own := [self.row_of[clear.condition] for clear in clears if clear.label == label]:
                 row[:] = (table[own] <= 0).all(axis=0)
         return rows
+
+    def ringing(self, table: Truths, given: Ints | int) -> Bools:
+        """Shape (n_clauses, n_examples): where a clause is true, and of the class that was given."""
+        assert isinstance(self.decision, ByClauses)
+        return np.asarray((table[self.decision.rows] > 0) & (self.decision.classes[:, None] == given))
 
     def always_wins(self, winner: int) -> bool:
         """Whether no truths of the conditions could put another class ahead of this one."""

@@ -54,7 +54,7 @@ class State:
     the place of any lower verdict, unless its `clear` is true.
 
     Args:
-        ranking: The indices of the classes in `Model.ranking`.
+        ranking: That of the model.
     """
 
     def __init__(self, confirm: int, ranking: Sequence[int] = ()) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ilpboost.arrays import Bools, Floats, Ints, Truths
 from ilpboost.errors import DataError
-from ilpboost.explain.description import columns_of
 from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.truth import TruthPlan
 from ilpboost.model.alignment import aligned, blocks
@@ -63,7 +62,7 @@ def leaf_credits(rules: RuleSet, X: Any) -> dict[Condition, float]:
     shares = dict(zip(scorer.conditions, _true_shares(rules, X), strict=True))
     credits = {leaf: 0.0 for condition in scorer.conditions for leaf in condition.leaves}
     for _, values in blocks(rules, X):
-        table = plan.table(values, columns_of(rules))
+        table = plan.table(values, rules.columns)
         truths = dict(zip(nodes, table, strict=True))
         for leaf, credit in _credits(rules, truths, scorer.scores(table)[0], shares):
             credits[leaf] += credit / n_examples

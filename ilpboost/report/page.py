@@ -14,7 +14,7 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.errors import IlpboostError
 from ilpboost.explain import description
 from ilpboost.explain.bands import bands_of
-from ilpboost.explain.description import Sign, Signs, columns_of, example_of, glossary, timeline_of
+from ilpboost.explain.description import Sign, Signs, example_of, glossary, timeline_of
 from ilpboost.explain.explanation import Explanation
 from ilpboost.files import FilePath, check_writable, write_text
 from ilpboost.limits import ALWAYS
@@ -83,7 +83,7 @@ class JudgedExamples:
 
     def truths(self, conditions: Sequence[Condition]) -> Truths:
         rules = self.rules
-        return truth_table(conditions, aligned(rules, self.data), columns_of(rules), rules.regions)
+        return truth_table(conditions, aligned(rules, self.data), rules.columns, rules.regions)
 
     def example(self, row: int) -> Example:
         """Without its time stamps, so that examples from different days can share an axis."""

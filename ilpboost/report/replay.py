@@ -85,7 +85,7 @@ def replay(
     confirm, classes = models[0].confirm, logs[0].classes
     examples: list[list[tuple[Ints, Ints, Floats]]] = [[] for _ in models]
     judges = judges or [np.zeros(log.n_steps, dtype=np.int64) for log in logs]
-    events, ranking = [], indices_of(models[0].ranking, classes).tolist()
+    events, ranking = [], models[0].ranking
     for log, judge_of in zip(logs, judges, strict=True):
         verdicts, counts = np.full(log.n_steps, NO_VERDICT), np.bincount(judge_of + 1, minlength=2)[1:]
         uncleared = np.zeros((len(ranking), log.n_steps), dtype=bool)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ilpboost.arrays import Bools, Ints, Truths
+from ilpboost.arrays import Bools
 from ilpboost.model.alignment import observed_blocks
 from ilpboost.model.firing import clause_title
 from ilpboost.model.state import opened
@@ -54,7 +54,7 @@ def rang_in_logs(rules: RuleSet, logs: Iterable[LogEvents]) -> list[ClauseFigure
         labels = [change.label for change in log.changes if change.alarm and change.label is not None]
         given, rang = indices_of(labels, rules.classes), np.zeros((len(rules), len(steps)), dtype=bool)
         for rows, observed in rules.scorer.along(opened(log.values, rules.window or 1), steps):
-            rang[:, rows] = _ringing(rules, observed.table, given[rows])
+            rang[:, rows] = rules.scorer.ringing(observed.table, given[rows])
         catches = [fault.caught for fault in log.faults if fault.caught is not None]
         caught.append(rang[:, np.searchsorted(steps, catches, side="right") - 1])
         false.append(rang[:, [change.false for change in log.changes if change.alarm]])
@@ -65,15 +65,8 @@ def rang_in_examples(rules: RuleSet, X: Any, outcomes: Outcomes) -> list[ClauseF
     if not rules.clauses:
         return []
     given, blocks = outcomes.predicted, observed_blocks(rules.scorer, X)
-    rang = np.hstack([_ringing(rules, observed.table, given[rows]) for rows, observed in blocks])
+    rang = np.hstack([rules.scorer.ringing(observed.table, given[rows]) for rows, observed in blocks])
     return _figures(rules, rang[:, given == outcomes.actual], rang[:, given != outcomes.actual])
-
-
-def _ringing(rules: RuleSet, truths: Truths, given: Ints) -> Bools:
-    """Shape (n_clauses, n_examples): where a clause is true, and of the class that was given."""
-    rows = [rules.scorer.row_of[clause.condition] for clause in rules.clauses]
-    raised = indices_of([clause.label for clause in rules.clauses], rules.classes)
-    return np.asarray((truths[rows] > 0) & (raised[:, None] == given))
 
 
 def _figures(rules: RuleSet, caught: Bools, false: Bools) -> list[ClauseFigures]:

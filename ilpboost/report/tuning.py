@@ -65,13 +65,12 @@ def tried_settings(rules: RuleSet, logs: Sequence[LabelledLog]) -> list[Setting]
     confirms = sorted({rules.confirm, *counts.tolist()})
     scorers = [every[shift] for shift in shifts]
     judged = [judge_steps(scorers, log.values, np.arange(log.n_steps)) for log in logs]
-    ranking = [rules.classes.index(label) for label in rules.ranking]
     settings = []
     for row, shift in enumerate(shifts):
         runs = [runs_of(each.verdicts[row], each.uncleared) for each in judged]
         for confirm in confirms:
             events = [
-                log_events(log, State(confirm, ranking).follow(own), rules)
+                log_events(log, State(confirm, rules.ranking).follow(own), rules)
                 for log, own in zip(logs, runs, strict=True)
             ]
             settings.append(Setting(shift, confirm, summed(events)))

@@ -121,9 +121,7 @@ def test_the_monitor_and_a_whole_log_follow_the_definition(model, window, confir
     assert followed(Monitor(rules), [*start.T, outage, *end.T]) == expected
 
     (verdicts,), _, uncleared = judge_steps([rules.scorer], filled, np.arange(values.shape[1]))
-    changes = State(confirm, list(map(rules.classes.index, rules.ranking))).follow(
-        runs_of(verdicts, uncleared)
-    )
+    changes = State(confirm, rules.ranking).follow(runs_of(verdicts, uncleared))
     assert [(step + 1, None if to == NO_CLASS else rules.classes[to]) for step, to in changes] == expected
 
 

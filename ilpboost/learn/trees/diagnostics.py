@@ -127,7 +127,7 @@ class Forest:
             for row, read in enumerate(self._points_read)
             if any(each == name and first < stop and last >= begin for each, first, last in read)
         ]
-        table, columns = table.copy(), {each: index for index, each in enumerate(self.rules.variables)}
+        table, columns = table.copy(), self.rules.columns
         table[rows] = truth_table([conditions[row] for row in rows], values, columns, self.rules.regions)
         return table
 

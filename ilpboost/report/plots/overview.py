@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ilpboost.arrays import Floats
 from ilpboost.data.layout import default_names
 from ilpboost.errors import DataError
-from ilpboost.explain.description import columns_of, timeline_of
+from ilpboost.explain.description import timeline_of
 from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.derivation import derive
@@ -48,7 +48,7 @@ class _ClassMeans:
         for rows, values in blocks(rules, X):
             members = np.eye(len(classes))[actual[rows]]
             true += (scorer.table(values)[[scorer.row_of[leaf] for leaf in leaves]] > 0) @ members
-            for signal, track in derive(signals, values, columns_of(rules)):
+            for signal, track in derive(signals, values, rules.columns):
                 points = track.curve(n_points)
                 sums[signal] += members.T @ np.nan_to_num(points)
                 counts[signal] += members.T @ ~np.isnan(points)
