@@ -24,7 +24,7 @@ from ilpboost.model.clauses import leaf_clauses
 from ilpboost.model.model import Model
 from ilpboost.model.rules import AnyRule, Split, Weights, rounded
 from ilpboost.model.scoring import Observed, Scorer
-from ilpboost.spelling import Label, label_text
+from ilpboost.spelling import Label, label_text, labels_text
 from ilpboost.syntax.overwriting import write_model
 from ilpboost.syntax.prolog_file import name_from_stem, prolog_text, read_clauses
 from ilpboost.syntax.table_text import read_table, table_html, table_text
@@ -180,7 +180,7 @@ class RuleSet(Model):
         if isinstance(costs, Mapping):
             for label in costs:
                 if label not in self.classes:
-                    classes = ", ".join(map(label_text, self.classes))
+                    classes = labels_text(self.classes)
                     raise ModelError(f"there is a cost for {label!r}, but the classes are {classes}")
             costs = [costs.get(label, 1.0) for label in self.classes]
         factors = [finite(cost, "a cost") for cost in costs]
@@ -272,7 +272,7 @@ class RuleSet(Model):
 
     def __repr__(self) -> str:
         kind = "clauses" if self.clauses else "rules"
-        return f"<RuleSet: {len(self)} {kind} for the classes {', '.join(map(label_text, self.classes))}>"
+        return f"<RuleSet: {len(self)} {kind} for the classes {labels_text(self.classes)}>"
 
     def _repr_html_(self) -> str:
         # The classes keep a notebook from reading dollar signs as mathematics.

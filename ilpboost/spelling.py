@@ -114,3 +114,7 @@ def label_text(label: Label, prolog: bool = False) -> str:
         capitalised = re.fullmatch(r"[A-Z][A-Za-z0-9_]*", label) and label not in ("True", "False")
         return label if capitalised and not prolog else atom(label, prolog)
     return str(label) if isinstance(label, int) else decimal(label, prolog=True)
+
+
+def labels_text(labels: Iterable[Label]) -> str:
+    return ", ".join(map(label_text, labels))

@@ -9,7 +9,7 @@ import numpy as np
 from ilpboost.arrays import Array
 from ilpboost.data.batch import Batch, as_batch, padded
 from ilpboost.data.columns import are_positions, column_positions, placed
-from ilpboost.data.layout import Layout
+from ilpboost.data.layout import Layout, joined_states
 from ilpboost.data.matching import Wanted, common_units, match
 from ilpboost.data.windows import HeldLogs, Windows
 from ilpboost.errors import DataError
@@ -52,13 +52,9 @@ def _common_layout(batches: Sequence[Batch]) -> Layout:
         )
     if len({layout.window for layout in layouts}) > 1:
         raise DataError("the data sets must be cut into windows of one length, or none of them")
-    states: dict[str, tuple[str, ...]] = {}
+    states = joined_states(*(layout.states for layout in layouts))
     holds: dict[str, int] = {}
     for layout in layouts:
-        states |= {
-            name: tuple(dict.fromkeys((*states.get(name, ()), *words)))
-            for name, words in layout.states.items()
-        }
         holds |= {name: max(hold, holds.get(name, 0)) for name, hold in layout.holds.items()}
     for name in [name for name in states if not all(name in layout.states for layout in layouts)][:1]:
         raise DataError(f"{atom(name)} holds words in one data set and numbers in another")

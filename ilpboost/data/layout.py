@@ -97,6 +97,14 @@ class Layout:
         return np.asarray(self.starts + elapsed)
 
 
+def joined_states(*parts: States) -> dict[str, tuple[str, ...]]:
+    """The words of all. Those of the first keep their numbers."""
+    joined: dict[str, tuple[str, ...]] = {}
+    for part in parts:
+        joined |= {name: tuple(dict.fromkeys([*joined.get(name, ()), *own])) for name, own in part.items()}
+    return joined
+
+
 def default_names(n_variables: int) -> tuple[str, ...]:
     return ("x",) if n_variables == 1 else tuple(f"x{index}" for index in range(n_variables))
 

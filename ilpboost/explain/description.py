@@ -22,7 +22,7 @@ from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
 from ilpboost.model.rules import AnyRule, Split
 from ilpboost.prose import class_name, counted, listed, plain_name, table
-from ilpboost.spelling import Label, label_text, printable, weight_text
+from ilpboost.spelling import Label, labels_text, printable, weight_text
 
 # A time column by one of these names counts something. Any other name may be no unit at all.
 _COUNTED = ("cycle", "frame", "sample", "scan", "revolution", "month", "year")
@@ -229,8 +229,7 @@ def how_many(model: Model, strongest: int | None, what: str) -> int:
 
 def check_class(model: Model, label: Label) -> None:
     if label not in model.classes:
-        classes = ", ".join(map(label_text, model.classes))
-        raise ModelError(f"{label!r} is no class; the classes are {classes}")
+        raise ModelError(f"{label!r} is no class; the classes are {labels_text(model.classes)}")
 
 
 def describe(model: Model, label: Label | None, strongest: int | None, width: int) -> Description:

@@ -34,7 +34,7 @@ from ilpboost.model.firing import TALLY
 from ilpboost.model.rules import Clause
 from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
-from ilpboost.spelling import label_text
+from ilpboost.spelling import label_text, labels_text
 
 _MOST_EXAMPLES = 6000  # a larger set is sampled
 _RICH_MEASURES, _RICH_READINGS = 5000, 2**23
@@ -240,7 +240,7 @@ class _Search:
 def _target(label: Any, data: TrainingSet) -> int:
     labels = data.classes.tolist()
     if label not in labels:
-        names = ", ".join(map(label_text, labels))
+        names = labels_text(labels)
         raise ModelError(
             f"the background has the class {label_text(label)}, but those of the data are {names}"
         )

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from ilpboost.arrays import Array, Floats, Truths
 from ilpboost.data.batch import Batch
 from ilpboost.data.fingerprints import seen_logs
-from ilpboost.data.layout import Layout, States
+from ilpboost.data.layout import Layout, joined_states
 from ilpboost.errors import DataError, ModelError
 from ilpboost.learn.estimator import one_thread
 from ilpboost.learn.search.vocabulary import Vocabulary
@@ -61,12 +61,6 @@ def read_sketch(given: Given, layout: Layout, regions: Regions | None = None) ->
     states = {name: each for name, each in words.items() if name in names}
     parts.update(regions=regions.with_states(states), states=None)
     return RuleSet(**parts)
-
-
-def joined_states(first: States, second: States) -> dict[str, tuple[str, ...]]:
-    """The words of both. Those of the first keep their numbers."""
-    names = {**first, **second}
-    return {name: tuple(dict.fromkeys([*first.get(name, ()), *second.get(name, ())])) for name in names}
 
 
 def _warn_of_undecided(conditions: Iterable[Condition], data: TrainingSet, regions: Regions) -> None:

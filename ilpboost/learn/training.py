@@ -27,7 +27,7 @@ from ilpboost.model.model import conditions_of
 from ilpboost.model.recording import recorded
 from ilpboost.model.rules import AnyRule, Weights, rounded
 from ilpboost.ruleset import RuleSet
-from ilpboost.spelling import Label, checked_labels, label_text
+from ilpboost.spelling import Label, checked_labels, labels_text
 
 AT_CHANCE = "On examples held out, no model did better than chance: do not rely on it."
 _VALUES_A_PIECE = 2**20
@@ -259,8 +259,7 @@ def _class_weights(class_weight: Any, labels: Array, weights: Floats) -> Floats 
     for label, weight in class_weight.items():
         # A fold of a cross-validation may lack a class, but then every class that it has is named.
         if label not in known and not set(known) <= set(class_weight):
-            names = ", ".join(map(label_text, known))
-            raise DataError(f"`class_weight=` names {label!r}, but the classes are {names}")
+            raise DataError(f"`class_weight=` names {label!r}, but the classes are {labels_text(known)}")
         if not 0 <= weight < np.inf:
             raise DataError(f"the class weight of {label!r} must be finite and not negative, not {weight}")
     return np.array([class_weight.get(label, 1.0) for label in known], dtype=np.float64)[targets]

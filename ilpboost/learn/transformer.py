@@ -8,10 +8,11 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ilpboost.arrays import Array, Floats
+from ilpboost.data.layout import joined_states
 from ilpboost.errors import ModelError
 from ilpboost.learn.bayes import LiteralNaiveBayes
 from ilpboost.learn.estimator import SearchingLearner
-from ilpboost.learn.given import Given, joined_states, read_sketch
+from ilpboost.learn.given import Given, read_sketch
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.alignment import aligned, training_batch

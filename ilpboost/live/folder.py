@@ -12,6 +12,7 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 from ilpboost.data.dataset import Dataset, cut_windows
+from ilpboost.data.layout import joined_states
 from ilpboost.data.logs import Log
 from ilpboost.data.matching import are_alike
 from ilpboost.errors import DataError, ModelError
@@ -48,16 +49,13 @@ class ModelFolder(Model):
         _check_alike(models)
         every = list(models.values())
         classes = [label for each in every for label in each.classes]
-        states: dict[str, dict[str, None]] = defaultdict(dict)
-        for name, words in (pair for each in every for pair in each.states.items()):
-            states[name] |= dict.fromkeys(words)
         units = {name: unit for each in every for name, unit in each.inputs.units.items()}
         used = {name for each in every for name in each.used_variables}
         super().__init__(
             # Limits have words for classes, whatever the labels are.
             dict.fromkeys([label for label in classes if not isinstance(label, str)] or classes),
             variables=list(dict.fromkeys(name for each in every for name in each.variables)),
-            states=states,
+            states=joined_states(*(each.states for each in every)),
             step=every[0].step,
             window=max(each.window or 1 for each in every),
             inputs=Inputs(_shared_flags(every), time_unit=every[0].inputs.time_unit, units=units),

@@ -14,7 +14,7 @@ from ilpboost.logic.signals import Let
 from ilpboost.model.clauses import ranked
 from ilpboost.model.rules import AnyRule, Clause, Weights, millionths
 from ilpboost.named_numbers import NamedNumber
-from ilpboost.spelling import PLAIN_WORD, Label, atom, checked_labels, label_text
+from ilpboost.spelling import PLAIN_WORD, Label, atom, checked_labels, label_text, labels_text
 
 PROBABILITIES = ("softmax", "shares")
 
@@ -93,15 +93,13 @@ def checked_clauses(
     classes = checked_labels(dict.fromkeys([*(clause.label for clause in clauses), otherwise]))
     for label in classes:
         if given and label not in given:
-            raise ModelError(
-                f"{label_text(label)} is not among the classes {', '.join(map(label_text, given))}"
-            )
+            raise ModelError(f"{label_text(label)} is not among the classes {labels_text(given)}")
     return clauses, classes
 
 
 def checked_normal(label: Label, classes: Sequence[Label]) -> Label:
     if label not in classes:
-        names = ", ".join(map(label_text, classes))
+        names = labels_text(classes)
         raise ModelError(f"the normal class is {label_text(label)}, but the classes are {names}")
     return classes[classes.index(label)]
 

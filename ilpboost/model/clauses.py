@@ -11,7 +11,7 @@ from ilpboost.logic.implication import implies
 from ilpboost.logic.regions import Regions
 from ilpboost.model.comments import NO_COMMENT
 from ilpboost.model.rules import AnyRule, Clause, Split, Weights
-from ilpboost.spelling import Label, label_text
+from ilpboost.spelling import Label, label_text, labels_text
 
 _MOST_COMPARED = 200  # clauses; the work grows with the square, and a longer list was not written by hand
 
@@ -37,7 +37,7 @@ def ranked(clauses: Iterable[AnyRule]) -> tuple[Clause, ...]:
 
 def check_clear(label: Label, classes: Sequence[Label], otherwise: Label | None) -> None:
     if label == otherwise or label not in classes:
-        names = ", ".join(label_text(each) for each in classes if each != otherwise)
+        names = labels_text(each for each in classes if each != otherwise)
         raise ModelError(f"clear is for a class that a clause raises ({names}), unlike {label_text(label)}")
 
 

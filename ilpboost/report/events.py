@@ -341,11 +341,14 @@ class Events(EventFigures):
         return "\n".join(self.summary()) + (f"\n\n{table(self.rows())}" if len(self.logs) > 1 else "")
 
 
-def share_text(share: float | None) -> str:
-    """Only all is 100.0%, and only none is 0.0%."""
+def share_text(share: float | None, decimals: int = 1) -> str:
+    """Only all is 100%, and only none is 0%."""
     if share is None:
         return "-"
-    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+    least, form = 0.01 / 10**decimals, f".{decimals}%"
+    if 0 < share < least / 2:
+        return f"<{least:{form}}"
+    return f">{1 - least:{form}}" if 1 - least / 2 <= share < 1 - 1e-12 else f"{share:{form}}"
 
 
 def log_events(log: LabelledLog, changes: Sequence[tuple[int, int]], rules: RuleSet) -> LogEvents:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -188,16 +188,11 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (class_name, counted, listed, percent, plain_name, share_text, short_weight)
-    environment.filters.update({each.__name__: each for each in filters})
+    filters = (class_name, counted, listed, plain_name, share_text, short_weight)
+    environment.filters.update(
+        {each.__name__: each for each in filters}, percent=partial(share_text, decimals=0)
+    )
     return environment.get_template("page.html.jinja")
-
-
-def percent(share: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if share is None:
-        return "-"
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
 
 
 def _figures(result: Evaluation, rules: Model) -> Iterator[plots.Picture]:

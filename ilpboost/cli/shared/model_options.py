@@ -21,7 +21,7 @@ from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.checks import checked_model_name
 from ilpboost.prose import counted
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet, check_model_path
-from ilpboost.spelling import Label, label_text
+from ilpboost.spelling import Label, label_text, labels_text
 from ilpboost.syntax.overwriting import check_model_target
 from ilpboost.syntax.table_text import read_literals
 
@@ -177,7 +177,7 @@ def class_named(name: str, classes: Sequence[Label], flag: str) -> Label:
         for label in classes:
             if spelling(label) == name:
                 return label
-    raise IlpboostError(f"{flag} names {name!r}, but the classes are {', '.join(map(label_text, classes))}")
+    raise IlpboostError(f"{flag} names {name!r}, but the classes are {labels_text(classes)}")
 
 
 def numbers_by_class(text: str, classes: Sequence[Label], flag: str) -> dict[Label, float]:
