@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from ilpboost.model.notes import judged_blocks
+
 ROOT = Path(__file__).parent.parent
 TABLE_1 = ROOT / "examples" / "chapter" / "table1.rules"
 
@@ -75,3 +77,8 @@ leak :- always(E, pressure, below(2), 1, 2).  % once it is empty
 blockage :- increases(E, pressure, 0, 2, 2) ; always(E, flow, below(1), 0, 2).
 otherwise normal
 """
+
+
+def notes(rules, X):
+    """A note for each example, or "" where there is nothing to say."""
+    return [note for _, _, block in judged_blocks(rules.scorer, X) for note in block]

@@ -72,11 +72,6 @@ def _why_no_class(
     return reasons
 
 
-def notes(model: Model, X: Any) -> list[str]:
-    """A note for each example, or "" where there is nothing to say."""
-    return [note for _, _, block in judged_blocks(Scorer(model), X) for note in block]
-
-
 def judged_blocks(
     scorer: Scorer, X: Any, cut: bool = False
 ) -> Iterator[tuple[Observed, Judgement, list[str]]]:

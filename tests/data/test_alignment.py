@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy import nan
 from numpy.testing import assert_array_equal
+from samples import notes
 
 from ilpboost import DataError, Dataset, LiteralTreeClassifier, RuleSet, make_cbf, parse_literal, read_dataset
 from ilpboost.model.alignment import aligned
-from ilpboost.model.notes import notes
 
 X, Y = make_cbf(60, n_points=40, random_state=0)
 WIDE = pd.DataFrame(X, columns=[f"t{at}" for at in range(40)])

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from samples import notes
 
 from ilpboost import (
     DataError,
@@ -18,7 +19,6 @@ from ilpboost.data.fingerprints import fingerprints_of
 from ilpboost.data.layout import Layout
 from ilpboost.data.logs import Log
 from ilpboost.model.inputs import Inputs
-from ilpboost.model.notes import notes
 from ilpboost.report import plots
 from ilpboost.report.tuning import tune
 
