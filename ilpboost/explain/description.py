@@ -1,4 +1,4 @@
-"""A model in words: its units of time, the signs of each class, and the layout that explanations share."""
+"""A model in words: its units of time, its signs and bands, and the layout that explanations share."""
 
 import math
 import textwrap
@@ -13,15 +13,17 @@ from ilpboost.arrays import Floats
 from ilpboost.data.layout import Layout
 from ilpboost.durations import seconds_in
 from ilpboost.errors import ModelError
-from ilpboost.explain.bands import bands_of
 from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition, Conjunction
 from ilpboost.logic.findings import Example, Finding
-from ilpboost.logic.signals import Signal
+from ilpboost.logic.moving import Mean, Slope
+from ilpboost.logic.regions import Between
+from ilpboost.logic.signals import Absolute, Signal
 from ilpboost.logic.timeline import Timeline
+from ilpboost.model.firing import is_band
 from ilpboost.model.model import Model
 from ilpboost.model.rules import AnyRule, Split
-from ilpboost.prose import class_name, counted, listed, plain_name, table
+from ilpboost.prose import class_name, counted, listed, number_words, plain_name, table
 from ilpboost.spelling import Label, labels_text, printable, weight_text
 
 # A time column by one of these names counts something. Any other name may be no unit at all.
@@ -31,6 +33,8 @@ _MOST_FINDINGS = 12  # with many gaps an example visits most of a tree
 
 STRONGEST = 5
 _MOST_VARIABLES = 8
+_BAND_COLUMNS = ["level", "quick level", "roughness"]
+_FEWEST_BANDS = 4  # fewer read better as sentences
 
 
 def timeline_of(model: Model, layout: Layout | None = None, n_points: int | None = None) -> Timeline:
@@ -186,15 +190,8 @@ def _own_signs(model: Model) -> Iterator[tuple[Label, Sign]]:
             elif weight < 0:
                 condition = ~condition
             if weight:
-                yield (
-                    label,
-                    Sign(
-                        condition,
-                        abs(weight),
-                        f"{abs(weight):.2f}" if round(weight, 2) == weight else weight_text(abs(weight)),
-                        rule.comment.text,
-                    ),
-                )
+                tag = f"{abs(weight):.2f}" if round(weight, 2) == weight else weight_text(abs(weight))
+                yield label, Sign(condition, abs(weight), tag, rule.comment.text)
 
 
 def _sorted(by_class: dict[Label, list[Sign]]) -> dict[Label, list[Sign]]:
@@ -213,6 +210,56 @@ def _swings(model: Model) -> dict[Condition, tuple[Floats, str]]:
         earlier, comment = swings.get(condition, (0, ""))
         swings[condition] = earlier + sign * reach * node.swing, comment or node.comment.text
     return swings
+
+
+class Bands(NamedTuple):
+    """A model of limits as a table, with the bands of each sensor in a row.
+
+    rows: with the headings first. conditions: those of the clauses in it. signals: those of its rows.
+    """
+
+    rows: list[list[str]]
+    conditions: set[Condition]
+    signals: list[Signal]
+    legend: str
+
+
+def bands_of(model: Model, timeline: Timeline) -> Bands | None:
+    """For a model with one class of clauses, most of which say that a signal is now outside a band."""
+    cells: dict[tuple[Signal, str], dict[str, str]] = {}
+    conditions = set()
+    for clause in sorted(model.clauses, key=lambda each: -each.condition.literals[-1].signal.first):
+        *modes, band = Conjunction.split(clause.condition)
+        if is_band(band) and isinstance(band.region, Between) and band.begin == model.now:
+            signal = band.signal.base if isinstance(band.signal, Mean) else band.signal
+            places = _BAND_COLUMNS[:2]  # the widest average comes first
+            if isinstance(signal, Absolute) and isinstance(signal.base, Slope):
+                signal, places = signal.base.base, _BAND_COLUMNS[2:]
+            mode = " and ".join(each.words(timeline, model.regions) for each in modes)
+            row = cells.setdefault((signal, mode), {})
+            if free := [place for place in places if place not in row]:
+                row[free[0]] = f"{number_words(band.region.low)} to {number_words(band.region.high)}"
+                conditions.add(clause.condition)
+    if len(model.classes) != 2 or len(conditions) < max(_FEWEST_BANDS, len(model.clauses) / 2):
+        return None
+    signals = sorted(
+        dict.fromkeys(signal for signal, _ in cells),
+        key=lambda each: (model.variables.index(each.variables[0]), len(each.variables)),
+    )
+    columns = [name for name in _BAND_COLUMNS if any(name in row for row in cells.values())]
+    rows = [["sensor", *columns]]
+    for signal in signals:
+        name, (first, *others) = signal.words(timeline), map(plain_name, signal.variables)
+        name = f"{first} follows {listed(others)} ({name})" if others else name
+        modes_of = sorted(mode for each, mode in cells if each == signal and mode)
+        for mode in ["", *modes_of]:
+            row = cells.get((signal, mode), {})
+            rows.append([f"  while {mode}" if mode else name, *(row.get(each, "") for each in columns)])
+    legend = (
+        "A level is the widest average of a signal that has a band, and a quick level is a narrower one. "
+        "Roughness is the average size of its changes."
+    )
+    return Bands(rows, conditions, signals, legend)
 
 
 class Description(str):

@@ -13,8 +13,7 @@ from ilpboost.arrays import Bools, Floats, Ints, Truths
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import IlpboostError
 from ilpboost.explain import description
-from ilpboost.explain.bands import bands_of
-from ilpboost.explain.description import Sign, Signs, example_of, glossary, timeline_of
+from ilpboost.explain.description import Sign, Signs, bands_of, example_of, glossary, timeline_of
 from ilpboost.explain.explanation import Explanation
 from ilpboost.files import FilePath, check_writable, write_text
 from ilpboost.limits import ALWAYS

@@ -1,4 +1,4 @@
-"""What `fit` and `refit` say: what they read, how the model did on examples held out, and what to beware of."""
+"""What `fit` and `refit` say: what they read, how the model did when tested, and what to beware of."""
 
 import warnings
 from collections import Counter
