@@ -403,10 +403,8 @@ class Timekeeper:
             twice = twice[::-1]
         ticks[rows] = early.astype(np.float64)
         for row, second in zip(rows[twice].tolist(), late[twice].astype(np.float64).tolist(), strict=True):
-            series, first = (
-                (machines[row], None if tags is None else tags[row], ticks[row] // _DAY),
-                ticks[row],
-            )
+            series = (machines[row], None if tags is None else tags[row], ticks[row] // _DAY)
+            first = ticks[row]
             before, gap = self.nights.get(series, (-math.inf, math.inf))
             if (
                 first <= before

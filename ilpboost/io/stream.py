@@ -69,13 +69,8 @@ class Stream:
     """
 
     def __init__(self, model: Model, **flags: Any) -> None:
-        known = {*(each.name for each in fields(Options)), "bad_rows"} - {
-            "expected",
-            "defaults",
-            "skipped",
-            "is_stream",
-            "file",
-        }
+        internal = {"expected", "defaults", "skipped", "is_stream", "file"}
+        known = {*(each.name for each in fields(Options)), "bad_rows"} - internal
         for name, value in flags.items():
             if name not in known or (name in NOT_FOR_STREAMS and is_given(value)):
                 raise DataError(f"`{name}=` does not apply to a stream")
@@ -129,10 +124,8 @@ class Stream:
         else:
             first = self._frames and self._frames[1]
             if first:  # what the first frame settled stands, so a later one raises no question about it
-                expected, day_first = (
-                    replace(options.expected, units={}),
-                    bool(first.clock and first.clock.day_first),
-                )
+                expected = replace(options.expected, units={})
+                day_first = bool(first.clock and first.clock.day_first)
                 options = replace(options, expected=expected, day_first=day_first)
             schema = _sniffed(table.some_rows(np.arange(min(len(table), SAMPLE))), options)
             if first:
@@ -306,10 +299,8 @@ class _Opening:
 
 def _shows_tear(text: str, reader: LineReader, schema: Schema) -> bool:
     """Whether a line shows that the row before had lost its front, by more cells or by a longer stamp."""
-    cells, kind = (
-        trimmed(next(rows_of([text], reader.delimiter, 1, {}))[1]),
-        schema.clock and schema.clock.kind,
-    )
+    cells = trimmed(next(rows_of([text], reader.delimiter, 1, {}))[1])
+    kind = schema.clock and schema.clock.kind
     if reader.names is None and len(cells) > reader.width and any(map(STAMP.match, cells[:2])):
         return True
     if kind == "numbers":

@@ -107,10 +107,8 @@ def _joined(found: Sequence[Parts]) -> Parts:
             key: comments.get(key, NO_COMMENT) + each for key, each in parts.get("comments", {}).items()
         }
     joined["comments"] = comments
-    if (
-        len(lasts := {parts.get("otherwise") for parts in found if parts.get("rules")}) == 1
-        and None not in lasts
-    ):
+    lasts = {parts.get("otherwise") for parts in found if parts.get("rules")}
+    if len(lasts) == 1 and None not in lasts:
         return joined | {
             "classes": (),
             "rules": every("rules"),

@@ -89,10 +89,8 @@ class StampCheck:
         if are_usual.all():
             return Believed(rows, rows.lines, steps, advancing, fresh), []
 
-        found, numbers = (
-            Believed(rows, rows.lines.copy(), steps, advancing, fresh),
-            np.arange(len(gaps))[order],
-        )
+        found = Believed(rows, rows.lines.copy(), steps, advancing, fresh)
+        numbers = np.arange(len(gaps))[order]
         doubted, refusals, last_rows = list[int](), list[Refusal](), set(ending)
         for machine, first, stop in np.array([own, firsts, stops]).T[~are_usual].tolist():
             doubts = _Doubts(found, self._latest[machine], self._steps[machine], self._step, self._half_hour)

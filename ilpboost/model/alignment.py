@@ -69,16 +69,11 @@ def observed_blocks(scorer: Scorer, X: Any, cut: bool = False) -> Iterator[tuple
     cut: whether to cut out every window all the same, so that the coverage has each one's values.
     """
     batch = aligned(scorer.model, X)
-    if (
-        not cut
-        and isinstance(windows := batch.examples, Windows)
-        and 1 < batch.n_points == scorer.model.window
-    ):
+    windows = batch.examples
+    if not cut and isinstance(windows, Windows) and 1 < batch.n_points == scorer.model.window:
         firsts = windows.source.firsts(windows.places)
-        if (
-            np.all(np.diff(firsts) > 0)
-            and len(firsts) * batch.n_points > _OVERLAP_TO_SWEEP * np.ptp(firsts) > 0
-        ):
+        are_rising = np.all(np.diff(firsts) > 0)
+        if are_rising and len(firsts) * batch.n_points > _OVERLAP_TO_SWEEP * np.ptp(firsts) > 0:
             return scorer.along(replace(batch, examples=windows.source.points[None]).dense()[0], firsts)
     return ((rows, scorer.observe(values)) for rows, values in blocks(scorer.model, batch))
 

@@ -103,10 +103,8 @@ class Model:
         checks.check_origins(used, window)
         if variables is None:
             variables = variables_in([*conditions, *definitions, *lets], regions)
-        variables, optional = (
-            checked_variables(variables),
-            [optional] if isinstance(optional, str) else [*optional],
-        )
+        variables = checked_variables(variables)
+        optional = [optional] if isinstance(optional, str) else [*optional]
         inputs = inputs or Inputs()
         checks.check_variables([*optional, *holds, *inputs.ranges, *inputs.units], variables)
         vars(self).update(

@@ -269,11 +269,8 @@ class Pipeline(Follower):
         opening = self._opening([n_points - 1], 1)
         judgement = self._scorer.judge_in_log(observed, opening)
         [note] = self._notes(observed, judgement, {0: (machine, n_points, self._ages[machine])})
-        return (
-            runs_of(verdicts_of(judgement, opening), self._scorer.uncleared(observed.table)),
-            observed.table,
-            note,
-        )
+        runs = runs_of(verdicts_of(judgement, opening), self._scorer.uncleared(observed.table))
+        return runs, observed.table, note
 
     def _status(self, state: int, n_points: int) -> Status:
         return Status(self.model.classes[state] if state >= 0 else None, state >= 0, n_points)

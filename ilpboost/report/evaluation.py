@@ -79,10 +79,8 @@ def _by_machine(folder: ModelFolder, X: Any, y: Any) -> Evaluation:
     classes = tuple(dict.fromkeys(label for _, labels in found for label in labels))
     parts, events = [outcomes.among(labels, classes) for outcomes, labels in found], None
     if len(counted := list(filter(None, every))) == len(every):
-        each_log, confirm = (
-            tuple(log for each in counted for log in each.logs),
-            max(each.confirm for each in counted),
-        )
+        each_log = tuple(log for each in counted for log in each.logs)
+        confirm = max(each.confirm for each in counted)
         events = Events(**vars(summed(each_log)), normal=counted[0].normal, confirm=confirm, logs=each_log)
     unknown = tuple(label for label in classes if label not in known)
     return summarise(

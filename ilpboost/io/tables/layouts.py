@@ -38,11 +38,8 @@ def read_table(table: Table, options: Options, events: EventList | None = None) 
     elif set(options.quality) - {"none"}:
         raise DataError("each row is read as an example, so `quality=` does not apply")
     else:
-        roles = (
-            replace(roles, values=sorted(roles.values + roles.quality), quality=[])
-            if roles.quality
-            else roles
-        )
+        if roles.quality:
+            roles = replace(roles, values=sorted(roles.values + roles.quality), quality=[])
         ask_about_markers_in(dataset := read_wide(table, roles, options), options)
     return dataset.with_layout(flags={**flags, **dataset.layout.flags})
 

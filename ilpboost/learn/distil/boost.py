@@ -137,12 +137,8 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
         report(0.15)
         if (n_random := len(pool)) == 0:
             return request.background.from_labels(data)
-        condition = (
-            single_rule(pool, data)
-            if request.auto and not (request.cap or request.background.conditions)
-            else None
-        )
-        if condition is not None:
+        is_free = request.auto and not (request.cap or request.background.conditions)
+        if is_free and (condition := single_rule(pool, data)) is not None:
             rules = request.background.from_labels(data, condition)
             self.size_note_ = _size_note(rules, "It tells the classes apart in every training example.")
             return rules

@@ -218,10 +218,8 @@ class Candidates:
     def condition(self, row: int) -> Condition:
         if row not in self._conditions:
             pool, place = self._pool, row - self.n_kept
-            measure, ends = (
-                pool.measures[pool.index[place]],
-                pool.readings.take(pool.index[[place]]).ends()[0],
-            )
+            measure = pool.measures[pool.index[place]]
+            ends = pool.readings.take(pool.index[[place]]).ends()[0]
             gap = self._resolutions.gap_near(measure, ends, pool.thresholds[place], _SLACK)
             self._conditions[row] = measure.literal(*gap, pool.reader.words)
         return self._conditions[row]

@@ -13,10 +13,7 @@ import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats
 from ilpboost.data.batch import lengths
-from ilpboost.learn.search.interval_measures import (
-    Percentile,
-    measures_of,
-)
+from ilpboost.learn.search.interval_measures import Percentile, measures_of
 from ilpboost.learn.search.measures import Bounds, Measure, MeasureReader
 from ilpboost.learn.search.rounding import Resolutions, around, quantiles, round_gap, usual_gaps
 from ilpboost.learn.search.vocabulary import Spans, Vocabulary, short_decimal, usual_lengths
@@ -188,11 +185,8 @@ class TestTable:
     def extended(self, measures: Iterable[Measure], cost_of: Callable[[Measure], float]) -> Self:
         """With those of the measures that it lacks."""
         known, table = {each.measure for each in self._entries}, copy(self)
-        if not (
-            new := [
-                each for each in dict.fromkeys(map(self._resolutions.clear, measures)) if each not in known
-            ]
-        ):
+        new = [each for each in dict.fromkeys(map(self._resolutions.clear, measures)) if each not in known]
+        if not new:
             return self
         readings = self._reader.read(new)
         sample = np.hstack(

@@ -16,13 +16,8 @@ from ilpboost.logic.regions import Above, AtMost
 from ilpboost.logic.signals import Signal, Variable
 
 _SAMPLE = 500  # the examples that show where readings lie
-_IN_UNITS = (
-    Percentile,
-    PointValue,
-    Rise,
-    ValueRange,
-    WithinMode,
-)  # whose readings have the resolution of their signal
+# Measures whose readings have the resolution of their signal.
+_IN_UNITS = (Percentile, PointValue, Rise, ValueRange, WithinMode)
 _MODES = 4  # a gap that is found so often lies between a sensor's values, and not between modes of running
 
 

@@ -133,10 +133,8 @@ class SignedSelection:
 
     def _features(self, target: int) -> Array:
         """The class's votes with their signs, and then a row for the bias."""
-        rows, features = (
-            self.rows[target],
-            np.ones((len(self.rows[target]) + 1, len(self._shares)), np.float32),
-        )
+        rows = self.rows[target]
+        features = np.ones((len(self.rows[target]) + 1, len(self._shares)), np.float32)
         features[:-1] = self.offer.votes[rows] * self.offer.signs[rows, target, None]
         return features
 
