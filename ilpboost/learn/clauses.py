@@ -22,9 +22,9 @@ from ilpboost.learn.given import Background, read_background
 from ilpboost.learn.search.candidates import candidate_groups
 from ilpboost.learn.search.covering import PRICES, Covering, Option
 from ilpboost.learn.search.measures import Measure, Screen
-from ilpboost.learn.search.plain import TestTable, plain_measures, spans_of, variable_spans
+from ilpboost.learn.search.plain import TestTable, first_measures, plain_measures, spans_of, variable_spans
 from ilpboost.learn.search.relations import like_differences, telling_sums
-from ilpboost.learn.search.templates import Falsity, named_measures
+from ilpboost.learn.search.templates import Falsity
 from ilpboost.learn.search.vocabulary import Vocabulary
 from ilpboost.learn.training import AT_CHANCE, TrainingSet, inner_folds
 from ilpboost.logic.conditions import Conjunction
@@ -112,12 +112,10 @@ class _Search:
         for clause in sketch.clauses:
             self._given[_target(clause.label, data)] |= data.truths([clause.condition], words.regions)[0] > 0
         self.table = TestTable(data, words)
-        signals = [*words.lets, *self._spans, *words.regions.signals, *like_differences(self._screen(data))]
-        self._add([*named_measures(data, words), *plain_measures(spans_of(signals, self._spans), words)])
+        self._add(first_measures(data, words, self._spans, like_differences(self._screen(data))))
 
     def _screen(self, data: TrainingSet) -> Screen:
-        numeric = {each: spans for each, spans in self._spans.items() if not self.words.is_state(each)}
-        return Screen(data, self.words, numeric, np.random.default_rng(0))
+        return Screen(data, self.words, self._spans, np.random.default_rng(0))
 
     def _add(self, measures: list[Measure], surcharge: float = 0) -> Self:
         self.table = self.table.extended(measures, lambda each: self._cost(each) + surcharge)

@@ -16,11 +16,11 @@ from ilpboost.learn.given import Background
 from ilpboost.learn.search.candidates import candidate_groups
 from ilpboost.learn.search.measures import Measure, Screen
 from ilpboost.learn.search.modes import mode_measures
-from ilpboost.learn.search.plain import plain_measures, spans_of, variable_spans, without_not
+from ilpboost.learn.search.plain import first_measures, variable_spans, without_not
 from ilpboost.learn.search.relations import telling_sums
 from ilpboost.learn.search.rounding import Resolutions
 from ilpboost.learn.search.signed import Offer, SignedSelection, own_signs
-from ilpboost.learn.search.templates import Falsity, named_measures
+from ilpboost.learn.search.templates import Falsity
 from ilpboost.learn.search.vocabulary import Vocabulary, affirmed
 from ilpboost.learn.training import AT_CHANCE, TrainingSet, inner_folds
 from ilpboost.logic.conditions import Condition
@@ -65,7 +65,7 @@ def from_labels(
     stress = np.maximum(1, _RARE / len(data.classes) * weights.sum() / (weights @ data.one_hot))
     weights *= stress[data.targets]
     at_chance = check(pool.votes[:_CHECKED], pool.data).at_chance
-    candidates = Candidates(
+    candidates = RoundLiterals(
         pool, data, background, lambda conditions: data.truths(conditions, background.regions)
     )
     prices = np.where(pool.index < n_plain, _PRICE, _RICH_PRICE) / worth
@@ -96,16 +96,9 @@ def _weights(data: TrainingSet) -> Floats:
 def _pool(data: TrainingSet, words: Vocabulary, rng: np.random.Generator) -> tuple[Pool, int]:
     """Its first measures are the plain ones and the user's own, whose number is given too."""
     spans = variable_spans(data)
-    numeric = {signal: own for signal, own in spans.items() if not words.is_state(signal)}
     rich = [each for group in candidate_groups(data, words, _RICH_MEASURES, rng) for each in group.measures]
-    signals = [*words.lets, *spans, *words.regions.signals, *telling_sums(Screen(data, words, numeric, rng))]
-    plain = dict.fromkeys(
-        [
-            *named_measures(data, words),
-            *plain_measures(spans_of(signals, spans), words),
-            *mode_measures(data, words),
-        ]
-    )
+    sums = telling_sums(Screen(data, words, spans, rng))
+    plain = dict.fromkeys([*first_measures(data, words, spans, sums), *mode_measures(data, words)])
     # Sums that were found apart from these might take one name for two meanings.
     rich = [each for each in rich if len(each.signal.variables) == 1]
     measures: list[Measure] = list(plain | dict.fromkeys(map(Resolutions(data).clear, rich)))
@@ -126,7 +119,7 @@ def from_lessons(
 ) -> RuleSet:
     """lessons: the pool's votes on some series, a teacher's probabilities for those, and their weights."""
     votes, targets, weights = lessons
-    candidates = Candidates(pool, data, background, exact_votes)
+    candidates = RoundLiterals(pool, data, background, exact_votes)
     offer = candidates.offer(votes, np.full(len(pool), _SERIES_PRICE / len(data.classes)), 0)
     penalty = _SERIES_PENALTY / max(1, len(data.classes) / 2)
     selection = SignedSelection(offer, targets, weights, penalty, _fault(data), None, candidates.n_kept)
@@ -160,7 +153,7 @@ def _fault(data: TrainingSet) -> int:
     return 0 if data.normal is not None and data.classes.tolist().index(data.normal) == 1 else 1
 
 
-def _fill(selection: SignedSelection, candidates: "Candidates", cap: Cap, report: OnProgress) -> None:
+def _fill(selection: SignedSelection, candidates: "RoundLiterals", cap: Cap, report: OnProgress) -> None:
     def has_room(row: int) -> bool:
         return candidates.size(np.union1d(selection.used, [row])) <= cap.room
 
@@ -181,7 +174,7 @@ def _fill(selection: SignedSelection, candidates: "Candidates", cap: Cap, report
             selection.grow(full, has_room)
 
 
-class Candidates:
+class RoundLiterals:
     """The background's conditions, and then a pool's literals, which get round thresholds when asked for.
 
     exact_votes: gives those of any conditions on the series that the selection learns from.

@@ -62,11 +62,9 @@ def candidate_groups(
 ) -> list[Candidates]:
     """About `most` measures, by sort. Intervals divide the series' usual lengths, or the `checkpoints`."""
     measured = variable_spans(data, checkpoints)
-    numeric = {signal: own for signal, own in measured.items() if not words.is_state(signal)}
-    derived = _derived(numeric, words) | spans_of(
-        (each for each in words.regions.signals if each not in measured), measured
-    )
-    screen = Screen(data, words, numeric, rng)
+    screen = Screen(data, words, measured, rng)
+    numeric, declared = screen.spans, (each for each in words.regions.signals if each not in measured)
+    derived = _derived(numeric, words) | spans_of(declared, measured)
     sums = spans_of(telling_sums(screen), measured)
 
     sites = {

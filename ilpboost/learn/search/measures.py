@@ -226,6 +226,7 @@ class Screen:
     def __init__(
         self, data: TrainingSet, words: Vocabulary, signals: dict[Signal, Spans], rng: np.random.Generator
     ) -> None:
+        signals = {signal: spans for signal, spans in signals.items() if not words.is_state(signal)}
         self.words, self.variables, self.spans = words, list(signals), signals
         horizon = max((spans.longest for spans in signals.values()), default=1)
         self.data = data.sample(int(np.clip(_VALUES // max(1, horizon * len(signals)), *_EXAMPLES)), rng)

@@ -16,6 +16,7 @@ from ilpboost.data.batch import lengths
 from ilpboost.learn.search.interval_measures import Percentile, measures_of
 from ilpboost.learn.search.measures import Bounds, Measure, MeasureReader
 from ilpboost.learn.search.rounding import Resolutions, around, quantiles, round_gap, usual_gaps
+from ilpboost.learn.search.templates import named_measures
 from ilpboost.learn.search.vocabulary import Spans, Vocabulary, short_decimal, usual_lengths
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
@@ -50,6 +51,14 @@ def spans_of(signals: Iterable[Signal], variables: dict[Signal, Spans]) -> dict[
     """Each takes those of its first variable."""
     firsts = {each: Variable(each.variables[0]) for each in signals}
     return {each: variables[first] for each, first in firsts.items() if first in variables}
+
+
+def first_measures(
+    data: TrainingSet, words: Vocabulary, variables: dict[Signal, Spans], related: Iterable[Signal]
+) -> list[Measure]:
+    """The user's conditions, and the plain measures of the user's signals, the variables and `related`."""
+    signals = spans_of([*words.lets, *variables, *words.regions.signals, *related], variables)
+    return [*named_measures(data, words), *plain_measures(signals, words)]
 
 
 def plain_measures(signals: dict[Signal, Spans], words: Vocabulary) -> list[Measure]:
