@@ -173,9 +173,9 @@ class Dataset:
         source = self.held_logs
         return self._cut_again(source.places(source.learning_stride(), every_label=True))
 
-    def with_stride(self, stride: int) -> "Dataset":
-        """The same logs cut again."""
-        return self._cut_again(self.held_logs.places(whole(stride, "the stride", least=1)))
+    def with_stride(self, stride: int, newest: bool = False) -> "Dataset":
+        """The same logs cut again. `newest` adds the window that ends at each log's last row."""
+        return self._cut_again(self.held_logs.places(whole(stride, "the stride", least=1), newest))
 
     def ending_at(self, log: int, steps: Any) -> "Dataset":
         """The windows of one log that end at those steps. An early one starts with missing points."""
