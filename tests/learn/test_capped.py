@@ -59,7 +59,10 @@ def test_the_seed_changes_nothing_for_a_log(rules, log):
 
 def test_a_fault_in_one_mode_is_told_from_another_mode(tmp_path):
     train, test = (pump_log(tmp_path / f"{seed}.csv", seed, (32, 77, 120)) for seed in (0, 1))
-    assert LiteralBoostClassifier().fit(train).score(test, test.y) > 0.93
+    model = LiteralBoostClassifier().fit(train)
+    assert model.score(test, test.y) > 0.93
+    bands = [rule.condition.region for rule in model.rules_ if "between" in str(rule.condition)]
+    assert bands and not any(band.low < flow <= band.high for band in bands for flow in (45, 65, 90, 105))
 
 
 def test_nothing_hides_under_other_rules(rules, log, tmp_path):
@@ -91,6 +94,8 @@ def test_both_caps_hold_together_and_the_background_is_kept():
     given = "increases(E, x, 30, 60, 1)"
     rules = LiteralBoostClassifier(4, per_class=3, background=given, random_state=0).fit(X, y).rules_
     assert len(rules) == 4 and given in [str(rule.condition) for rule in rules]
+    with pytest.raises(ModelError, match="the background has 2 rules, and `per_class=` allows 1"):
+        LiteralBoostClassifier(per_class=1, background=[given, "point_le(E, x, 3, 0)"]).fit(X, y)
 
 
 def test_a_cap_is_a_whole_number():

@@ -16,6 +16,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from ilpboost.arrays import Bools, Floats, Truths
+from ilpboost.errors import ModelError
 from ilpboost.learn.distil import capped
 from ilpboost.learn.distil.pool import POOL_SIZE, Pool, draw_pool, single_rule
 from ilpboost.learn.distil.selection import PENALTY, SIZES, Selection, literal_price, regret_of
@@ -113,11 +114,17 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
         words = self._vocabulary(data)
         background = read_background(self.background, data, words.regions)
         room = background.room(self.n_literals)
-        per_class, cap = self.per_class, None
+        per_class, cap, n_given = self.per_class, None, len(background.conditions)
         if isinstance(per_class, str) and per_class == "auto":
-            per_class = _WINDOW_RULES if data.layout.window and room is None else None
+            per_class = (
+                max(_WINDOW_RULES, n_given + _WINDOW_RULES // 2)
+                if data.layout.window and room is None
+                else None
+            )
         if per_class is not None:
-            per_class = whole(per_class, "`per_class=`, unless it is 'auto' or None,", 1, SIZES[-1])
+            per_class = whole(per_class, "`per_class=`, unless it is 'auto' or None,", 1, SIZES[-1] + n_given)
+            if per_class < n_given:
+                raise ModelError(f"the background has {n_given} rules, and `per_class=` allows {per_class}")
             cap = capped.Cap(per_class, 2 * per_class * len(data.classes) if room is None else room)
         return Request(
             background.vocabulary(words), background, SIZES[-1] if room is None else room, room is None, cap

@@ -20,6 +20,7 @@ from ilpboost.logic.regions import Between
 from ilpboost.logic.signals import Signal, Variable
 
 _PARTS = 40  # of the readings, by rank
+_MARGINS = (0.85, 0.97)  # how far across the gap below a mode its bands begin
 _GAP = 0.15  # the share of the range that one part must span, to lie between two modes
 
 
@@ -58,12 +59,15 @@ def mode_measures(data: TrainingSet, words: Vocabulary) -> Iterator[Measure]:
             continue
         edges = np.nanquantile(points, np.linspace(0, 1, _PARTS + 1))
         gaps = np.flatnonzero(np.diff(edges[1:-1]) > _GAP * (edges[-2] - edges[1])) + 1
-        cuts = [short_decimal(*np.interp([at + 0.25, at + 0.75], range(len(edges)), edges)) for at in gaps]
         widths = {1, max(1, window // 10), max(1, window // 4)} if words.derived else {1}
         signals: list[Signal] = [
             Mean(name, width) if width > 1 else Variable(name) for width in sorted(widths)
         ]
-        for sign in (1, -1):
-            ends = sorted(sign * each for each in [*cuts, edges[-(sign > 0)]])
-            for first, last in pairwise(ends):
-                yield from (WithinMode(each, window - 1, window - 1, sign, first, last) for each in signals)
+        for sign, ordered, own in ((1, edges, gaps), (-1, -edges[::-1], _PARTS - 1 - gaps[::-1])):
+            for at, following in pairwise([*own, _PARTS]):
+                # A band ends close to its mode, so that it vouches for no level that was never seen.
+                first = short_decimal(*np.interp(at + np.array(_MARGINS), range(_PARTS + 1), ordered))
+                yield from (
+                    WithinMode(each, window - 1, window - 1, sign, first, ordered[following])
+                    for each in signals
+                )
