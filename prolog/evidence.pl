@@ -27,9 +27,9 @@ model__judged(Program, Series, Extent, Scores, Decided, Verdict) :-
     ;   Verdict = none(Doubt)
     ).
 
-% True if Winner is the normal class, and is not proven with the rules on the variables Suspects unknown.
+% True if Winner is the normal class, or else that of otherwise, and is not proven with the rules on Suspects unknown.
 model__unsound(Program, Series, gaps(Dead, Optional, Extent), Winner, Suspects) :-
-    model__fact(model_normal(Normal)),
+    ( model__fact(model_normal(Normal)) -> true ; model__fact(model_otherwise(Normal)) ),
     model__fact(model_window(Window)),
     model__label(Program, Winner, Class),
     Class == Normal,

@@ -197,7 +197,7 @@ def classify(rules, example):
     """The winner, or None if missing evidence, or suspect readings in an all-clear, could overturn it."""
     totals, example = scores(rules, example), latest_window(rules, example)
     winner, blinds = totals.index(max(totals)), [set()]
-    if rules.window and rules.classes[winner] == rules.normal:
+    if rules.window and rules.classes[winner] == (rules.otherwise if rules.normal is None else rules.normal):
         rows = zip(rules.variables, example, strict=True)
         blinds.append({name for name, points in rows if is_suspect(rules, name, points)})
     return rules.classes[winner] if all(holds_out(rules, example, winner, each) for each in blinds) else None
@@ -237,7 +237,9 @@ def holds_out(rules, example, winner, blind):
         label, others = rules.classes[winner], [each for each in rules if each.label != rules.classes[winner]]
         if any(blinded(each.condition, example, rules, blind) > 0 for each in rules if each.label == label):
             higher = [each for each in others if rules.classes.index(each.label) < winner]
-            return label != rules.normal or not any(is_unsettled(each.condition) for each in higher)
+            return (label != rules.normal and not blind & set(rules.used_variables)) or not any(
+                is_unsettled(each.condition) for each in higher
+            )
         return (
             decided and label == rules.otherwise and not any(is_unsettled(each.condition) for each in others)
         )

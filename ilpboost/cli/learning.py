@@ -1,5 +1,6 @@
 """The commands that learn: `fit`, `refit`, `cross-validate` and `demo`."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -49,7 +50,9 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.generators import make_cbf
 from ilpboost.data.logs import default_holds
 from ilpboost.errors import DataError, IlpboostError, PrologError, naming
+from ilpboost.files import read_text
 from ilpboost.io.sources import find_files
+from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.model import Model
 from ilpboost.progress import progress
 from ilpboost.prose import some
@@ -149,7 +152,7 @@ def fit(
     if each:
         check_folder(target, reading, test)
     else:
-        target.check()
+        target.check(_background_text(settings))
     check_test_files(data, test)
     if learner == "limits":
         if costs is not None:
@@ -355,3 +358,9 @@ def demo() -> None:
         return
     same = (engine.scores(test) == rules.scores(test)).all(axis=1)
     click.echo(f"Prolog agrees with numpy on the exact scores of {same.sum()} of {len(test)} test series.")
+
+
+def _background_text(settings: dict[str, Any]) -> str:
+    """What the new model will keep of it, such as comments, is no loss if an older model has it too."""
+    items = settings.get("background", ())
+    return "\n".join(read_text(each, MAX_MODEL_BYTES) if os.path.isfile(each) else each for each in items)

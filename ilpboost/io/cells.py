@@ -240,8 +240,8 @@ def texts_of(cells: Array) -> list[str]:
 
 
 def ask_about_markers(values: Floats, place: Place, options: Options) -> None:
-    """Before learning, since one such reading would shape the thresholds and the variable's range."""
-    if options.expected or not np.any(np.abs(values) >= min(_NINES)):
+    """One such reading would shape what is learned, and a model with no ranges would take it for true."""
+    if options.expected.has_ranges or not np.any(np.abs(values) >= min(_NINES)):
         return
     is_marker = np.isin(values, [each for each in MARKERS if each not in map(number, options.genuine)])
     others = values[~is_marker & ~np.isnan(values)]
@@ -258,7 +258,7 @@ def ask_about_markers(values: Floats, place: Place, options: Options) -> None:
 
 def ask_about_markers_in(dataset: Dataset, options: Options) -> None:
     """The same for examples that have no row for each point."""
-    for row, name in enumerate(() if options.expected else dataset.variables):
+    for row, name in enumerate(() if options.expected.has_ranges else dataset.variables):
 
         def place(at: int, name: str = name) -> str:
             example, position = divmod(at, dataset.n_points)

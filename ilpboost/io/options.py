@@ -83,6 +83,7 @@ class Expected:
     one_point: bool = False
     units: Mapping[str, str] = field(default_factory=dict)
     required: tuple[str, ...] = ()  # those of the needed that no table may lack
+    has_ranges: bool = False  # by which the model can tell a wild reading itself
 
     def __bool__(self) -> bool:
         return bool(self.classes)
@@ -207,6 +208,7 @@ def options_of(given: Mapping[str, Any], model: Model | None = None, need_labels
         model.horizon <= 1,
         model.inputs.units,
         model.required_variables,
+        bool(model.inputs.ranges),
     )
     return Options(**said, need_labels=need_labels, expected=expected, defaults=defaults, skipped=skipped)
 

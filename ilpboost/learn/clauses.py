@@ -276,10 +276,10 @@ def _rule_set(data: TrainingSet, background: Background, learned: list[Clause], 
                 clauses.append(Clause(label, clause.condition, comment=own + tally))
             undecided &= ~fired
     if not clauses:
-        return background.with_names(data.rule_set([], background.regions, bias=data.log_priors))
+        return background.with_names(data.rule_set([], background.regions, bias=data.log_priors), data)
     last = data.classes.tolist()[otherwise]
     parts = {"normal": last} if data.layout.window else {}
     rules = data.rule_set(
         clauses, background.regions, otherwise=last, clears=background.sketch.clears, **parts
     )
-    return background.with_names(rules)
+    return background.with_names(rules, data)

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ilpboost.arrays import Array, Floats, Truths
 from ilpboost.data.batch import Batch
-from ilpboost.data.fingerprints import seen_logs
+from ilpboost.data.fingerprints import fingerprints_of, seen_logs
 from ilpboost.data.layout import Layout, joined_states
 from ilpboost.errors import DataError, ModelError
 from ilpboost.learn.estimator import one_thread
@@ -27,6 +27,7 @@ from ilpboost.logic.regions import Regions
 from ilpboost.model.alignment import aligned, training_batch
 from ilpboost.model.checks import check_condition
 from ilpboost.model.comments import NO_COMMENT, Comment
+from ilpboost.model.inputs import Inputs
 from ilpboost.model.model import Model, conditions_of
 from ilpboost.model.rules import Rule, Split, going_then, rounded
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
@@ -107,6 +108,8 @@ def _joined(found: Sequence[Parts]) -> Parts:
             key: comments.get(key, NO_COMMENT) + each for key, each in parts.get("comments", {}).items()
         }
     joined["comments"] = comments
+    seen = (parts["inputs"].fingerprints for parts in found if "inputs" in parts)
+    joined["inputs"] = Inputs(fingerprints=next(filter(None, seen), ()))
     lasts = {parts.get("otherwise") for parts in found if parts.get("rules")}
     if len(lasts) == 1 and None not in lasts:
         return joined | {
@@ -179,10 +182,14 @@ class Background:
         rules = rules[:n_given] + [rule for rule in rules[n_given:] if any(rule.weights)]
         rules.sort(key=lambda rule: (sparse * np.abs(rule.weights).argmax(), -max(map(abs, rule.weights))))
         level = bias[np.abs(weights).sum(axis=0).argmin()] if sparse else bias.mean()
-        return self.with_names(data.rule_set(rules, self.regions, bias=rounded(bias - level, decimals)))
+        return self.with_names(data.rule_set(rules, self.regions, bias=rounded(bias - level, decimals)), data)
 
-    def with_names(self, learned: RuleSet) -> RuleSet:
+    def with_names(self, learned: RuleSet, data: TrainingSet) -> RuleSet:
+        """Rules that were kept have seen their own training logs, so the record of those stays too."""
+        if seen := self.sketch.inputs.fingerprints:
+            seen = fingerprints_of(data.source, learned.used_variables, seen)
         return learned.replace(
+            inputs=replace(learned.inputs, fingerprints=seen or learned.inputs.fingerprints),
             lets=[*self.sketch.lets, *learned.lets],
             numbers=self.sketch.numbers,
             definitions=self.sketch.definitions,

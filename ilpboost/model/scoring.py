@@ -54,9 +54,8 @@ class Scorer:
         self.weights = ByWeights(model, self.row_of)
         self.decision = ByClauses(model, self.row_of) if model.clauses else self.weights
         self.scores = self.decision.scores
-        self._normal = (
-            model.classes.index(model.normal) if model.window and model.normal is not None else None
-        )
+        all_clear = model.otherwise if model.normal is None else model.normal
+        self._normal = model.classes.index(all_clear) if model.window and all_clear is not None else None
         self._is_used = np.array([name in model.used_variables for name in model.variables])
         self.block_steps = max(model.window or 1, min(_BLOCK_STEPS, 2**22 // (len(self.conditions) + 1)))
 

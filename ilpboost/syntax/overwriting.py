@@ -9,7 +9,7 @@ from ilpboost.files import FilePath, check_writable, read_text, write_text
 from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.comments import digest_of
 from ilpboost.model.firing import TALLY
-from ilpboost.model.model import Model
+from ilpboost.model.model import Model, conditions_of
 from ilpboost.syntax.comments import comment_lines
 from ilpboost.syntax.prolog_file import FORMAT_1_COMMENTS, is_unedited, read_clauses, without_runtime
 from ilpboost.syntax.prolog_text import split_clauses
@@ -26,7 +26,7 @@ def check_model_target(path: FilePath, text: str, force: bool) -> None:
     is_prolog = Path(path).suffix.lower() == ".pl"
 
     def foreign(old: str) -> str | None:
-        if found := _beside_a_model(old) if is_prolog else _beside_a_table(old):
+        if found := _beside_a_model(old) if is_prolog else _beside_a_table(old, text):
             return found
         own = FORMAT_1_COMMENTS.sub("", without_runtime(old)[0]) if is_prolog else old
         if digest_of(comment_lines(own)) in own:
@@ -55,12 +55,16 @@ def check_target(
         )
 
 
-def _beside_a_table(old: str) -> str | None:
+def _beside_a_table(old: str, new: str) -> str | None:
     try:
-        read_table(old, sketch=True)
+        parts = read_table(old, sketch=True)
     except ModelError:
         return "text that is not a model"
-    return None
+    if re.search(r"(?m)^format ", old) or old.strip() in new:
+        return None
+    now = parts["window"] and parts["window"] - 1
+    is_kept = all(each.text(now=now) in new for each in conditions_of(parts["rules"]))
+    return None if is_kept else "rules that were written by hand"
 
 
 def _beside_a_model(old: str) -> str | None:

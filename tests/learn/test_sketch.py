@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import ilpboost
 from ilpboost import (
     Above,
     Always,
@@ -136,3 +137,14 @@ def test_regions_in_the_text_join_those_that_are_given():
 def test_a_background_for_another_step_is_refused():
     with pytest.raises(ModelError, match="the background has the step 1, and the data 60"):
         LiteralBoostClassifier(background="step 1\nstays(E, inlet, 0, 5s, 1)").fit(DATA)
+
+
+def test_a_background_keeps_its_record_of_the_logs_that_it_learned_from(tmp_path):
+    rng, logs = np.random.default_rng(0), []
+    for name in "ab":
+        rows = [f"{at},{rng.normal() + 5 * (at % 100 > 70):.3f},{int(at % 100 > 70)}" for at in range(400)]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["time,x,label", *rows]))
+        logs.append(ilpboost.read_dataset(tmp_path / f"{name}.csv", window=5))
+    first = ilpboost.LiteralClauseClassifier().fit(logs[0]).rules_
+    second = ilpboost.LiteralClauseClassifier(background=first).fit(logs[1]).rules_
+    assert all(ilpboost.evaluate(second, log).caveats.seen_logs for log in logs)

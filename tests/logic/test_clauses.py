@@ -13,6 +13,7 @@ from ilpboost import (
     Above,
     Always,
     Clause,
+    DataError,
     ModelError,
     ModelWarning,
     Monitor,
@@ -20,6 +21,7 @@ from ilpboost import (
     RuleSet,
     named_number,
     parse_literal,
+    read_dataset,
     refit,
 )
 from ilpboost.logic.implication import implies
@@ -173,3 +175,15 @@ def test_an_implication_that_is_found_holds_in_every_example(question):
         for wide, wide_truths in truths.items():
             if implies(narrow, wide, rules.regions):
                 assert all(b > 0 for a, b in zip(narrow_truths, wide_truths, strict=True) if a > 0)
+
+
+def test_otherwise_is_no_all_clear_on_a_wild_sensor_even_if_no_class_is_called_normal():
+    rules = RuleSet.from_table(BEARINGS + "range left: 20 120 may_be_flat")
+    assert rules.classify([[[left] * 30, [60] * 30] for left in (60, -9999)]).tolist() == ["ok", None]
+
+
+def test_a_model_with_no_ranges_does_not_take_a_marker_in_a_file_for_a_reading(tmp_path):
+    rows = [f"{60 * at},{-9999 if at > 20 else 60 + at},60" for at in range(40)]
+    (tmp_path / "log.csv").write_text("\n".join(["time,left,right", *rows]))
+    with pytest.raises(DataError, match="-9999 is far from the other readings"):
+        read_dataset(tmp_path / "log.csv", model=RuleSet.from_table(BEARINGS))

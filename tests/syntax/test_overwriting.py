@@ -100,3 +100,13 @@ def test_a_learners_tally_is_no_comment_of_the_users(tmp_path):
     RuleSet.from_table(text.format("mine; ", 50)).save(tmp_path / "m.rules")
     with pytest.raises(IlpboostError, match="the comment 'mine'"):
         RuleSet.from_table(text.format("", 60)).save(tmp_path / "m.rules")
+
+
+def test_rules_that_were_written_by_hand_are_replaced_only_by_a_model_that_keeps_them(tmp_path):
+    (path := tmp_path / "m.rules").write_text(
+        "step 60\nwindow 9\nhot :- point_le(E, x, now-1min, 1).\notherwise ok"
+    )
+    with pytest.raises(IlpboostError, match="rules that were written by hand"):
+        RuleSet([0, 1]).save(path)
+    RuleSet.load(path).replace(confirm=3).save(path)
+    assert RuleSet.load(path).confirm == 3
