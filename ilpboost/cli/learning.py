@@ -1,7 +1,7 @@
 """The commands that learn: `fit`, `refit`, `cross-validate` and `demo`."""
 
-import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -56,7 +56,7 @@ from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.model import Model
 from ilpboost.progress import progress
 from ilpboost.prose import some
-from ilpboost.ruleset import RuleSet
+from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
 from ilpboost.spelling import label_text
 
 test_option: Callable[..., Any] = click.option(
@@ -362,5 +362,5 @@ def demo() -> None:
 
 def _background_text(settings: dict[str, Any]) -> str:
     """What the new model will keep of it, such as comments, is no loss if an older model has it too."""
-    items = settings.get("background", ())
-    return "\n".join(read_text(each, MAX_MODEL_BYTES) if os.path.isfile(each) else each for each in items)
+    files = (each for each in settings.get("background", ()) if Path(each).suffix.lower() in MODEL_SUFFIXES)
+    return "\n".join(read_text(each, MAX_MODEL_BYTES) for each in files)

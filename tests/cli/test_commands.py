@@ -250,7 +250,7 @@ def test_a_mistake_is_one_line_and_writes_nothing(run, arguments, message):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_a_long_fit_shows_progress_and_ctrl_c_ends_it_cleanly(run):
-    Path("m.rules").write_text(SIGN)
+    Path("m.rules").write_text(old := str(RuleSet.from_table(SIGN)))
     command = [
         *ILPBOOST,
         "fit",
@@ -268,7 +268,7 @@ def test_a_long_fit_shows_progress_and_ctrl_c_ends_it_cleanly(run):
         fit.send_signal(signal.SIGINT)
         assert fit.stderr.read().split() == ["Interrupted."]
     assert progress.startswith("Learning: ") and fit.returncode == 130
-    assert Path("m.rules").read_text() == SIGN
+    assert Path("m.rules").read_text() == old
 
 
 def test_predict_imports_no_slow_library(run):
