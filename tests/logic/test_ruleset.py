@@ -123,6 +123,38 @@ def test_a_model_saved_in_format_2_opens_whole(name):
     assert rules.scores([hot]).tolist() == [[-1.95, 2.3]]
 
 
+FORMAT_3 = """
+% Two bearings.
+warning 'Only two faults were held out.'
+step 60
+window 30
+normal ok
+let limit = 80
+let hottest = max(left, right)
+define stays_above(V, L): always(E, V, above(L), now-4, now)
+trip :- sometimes(E, hottest, above(110), now, now).  % from the maker
+hot :- stays_above(E, left, limit).
+hot :- not always(E, min(left, right) - limit, between(-limit, 0), now-1, now).
+clear hot :- always(E, hottest, below(75), now-2, now).
+otherwise ok
+read quality: status
+range left: 20 120 may_be_flat
+unit left: '°C'
+seen '9c90219d' agf54uqv
+"""
+
+
+@pytest.mark.parametrize("name", ["format3.pl", "format3.rules"])
+def test_a_model_saved_in_format_3_opens_whole(name):
+    rules = RuleSet.load(ROOT / "tests" / "saved" / name)
+    assert str(rules) == str(RuleSet.from_table(FORMAT_3))
+    assert rules.classify([[[left] * 30, [60] * 30] for left in (60, 85, 115)]).tolist() == [
+        "ok",
+        "hot",
+        "trip",
+    ]
+
+
 def test_a_notebook_shows_labels_as_text():
     page = RuleSet(["<b>", "a&b"])._repr_html_()
     assert "<table>" in page and "&lt;b&gt;" in page and "<b>" not in page
