@@ -59,7 +59,9 @@ def _why_no_class(
         name, n_present = model.variables[row], coverage.n_present[example, row]
         if (n_stale := coverage.n_stale[example, row]) or not n_present:
             last = f" after position {coverage.n_points - n_stale - 1}" if n_present else ""
-            names["no readings of", f" since {time}" if (time := since(example, name)) else last].append(name)
+            when = f" since {time}" if (time := since(example, name)) else last
+            unknown = ", or only words that the model does not know" if name in model.states else ""
+            names["no readings of", when + unknown].append(name)
         elif n_present < n_seen:
             unheld = model.window and not model.holds
             names["gaps in the readings of", ", which a hold would bridge" if unheld else ""].append(name)
