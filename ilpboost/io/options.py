@@ -31,6 +31,7 @@ NOT_FOR_STREAMS = (
     "attributes",
     "events",
     "ahead",
+    "healthy",
     "sheet",
     "variables",
     "states",
@@ -117,6 +118,7 @@ class Options:
     hold: Span | None = None
     ahead: Span | None = None
     events: Any = None
+    healthy: bool | None = None
     attributes: bool | None = None
     header: bool | None = None
     header_line: int | None = None
@@ -229,6 +231,8 @@ def _checked(name: str, value: Any) -> Any:
         raise DataError(f"`decimal=` takes . or , and not {value!r}")
     if name == "bad_rows" and value not in ("stop", "skip"):
         raise DataError(f"`bad_rows=` takes stop or skip, and not {value!r}")
+    if name == "healthy":
+        return True if value else None
     if name == "header_line":
         if not re.fullmatch("[1-9][0-9]{0,8}", str(value)):
             raise DataError(f"`header_line=` takes the number of a line, from 1, and not {value!r}")

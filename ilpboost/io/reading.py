@@ -64,6 +64,7 @@ def read_dataset(
     hold: Any = None,
     events: Any = None,
     ahead: Any = None,
+    healthy: bool | None = None,
     missing: str | float | Iterable[str | float] = (),
     genuine: float | Iterable[float] = (),
     quality: Columns = (),
@@ -106,6 +107,7 @@ def read_dataset(
         hold: The longest span for which a reading stands in a gap of a log; 0 for none, or "always".
         events: A file or a DataFrame with the columns start, end, label and perhaps id, to label logs by.
         ahead: Label this span before each event instead of the event.
+        healthy: Whether logs with no labels hold no fault, so that every row is of the normal class.
         missing: More markers of a gap, such as "Bad" or -999.
         genuine: Numbers such as 9999 that are true readings, though they look like markers.
         quality: Columns that say whether the readings of a row, or of the sensor in their name, are good.
@@ -149,6 +151,7 @@ def read_dataset(
         if need_labels and dataset.y is None:
             raise DataError(
                 "there are no labels; name their column with `label=`, or give `events=` for a log"
+                + "; `healthy=True` says that it holds no fault" * bool(dataset.logs and model is not None)
                 + "; `learner='limits'` learns from healthy logs with none"
                 * bool(dataset.logs and model is None)
             )

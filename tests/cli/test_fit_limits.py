@@ -70,3 +70,23 @@ def test_a_new_fit_replaces_learned_comments_but_not_those_of_a_user(run, path):
     run(*fit, "--ignore", "flow")
     Path(path).write_text(Path(path).read_text().replace("its modes", "its modes, says Ann"))
     assert "would overwrite the comment" in run(*fit, status=2)
+
+
+def test_a_log_with_no_labels_is_judged_only_if_it_is_said_to_be_healthy(run):
+    run(*FIT, "--learner", "limits", "--states", "valve")
+    for command, *flags in [("evaluate",), ("tune", "--false-alarms", "10/day", "-o", "tuned.pl")]:
+        assert "--healthy says that" in run(command, "pump.pl", "healthy.csv", *flags, status=2)
+        assert "false alarms" in run(command, "pump.pl", "healthy.csv", *flags, "--healthy")
+    judged = run("evaluate", "pump.pl", "live.csv", "--healthy")
+    assert "1 false alarm" in judged and "flow follows speed" in judged
+    labelled = "later.csv", "--label", "status", "--healthy"
+    assert "these have some" in run("evaluate", "pump.pl", *labelled, status=2)
+
+
+def test_a_word_that_was_never_seen_does_not_pass_for_a_dead_signal(run):
+    run(*FIT, "--learner", "limits", "--states", "valve")
+    rows = pd.read_csv("healthy.csv")[:60]
+    rows.loc[30:, "valve"] = "tripped"
+    assert "or only words that the model does not know" in run(
+        "watch", "pump.pl", stdin=rows.to_csv(index=False)
+    )

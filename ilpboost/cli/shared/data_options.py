@@ -34,6 +34,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--hold": {"metavar": "SPAN", "help": "How long a reading stands in a gap of a log; or 0, or always."},
     "--events": {"metavar": "FILE", "help": "Label logs by a table of start, end, label and perhaps id."},
     "--ahead": {"metavar": "SPAN", "help": "Label this span before each event instead of the event."},
+    "--healthy": {"is_flag": True, "default": None, "help": "Logs with no labels hold no fault."},
     "--missing": {"metavar": "TEXT", "multiple": True, "help": "A marker of a gap. May be repeated."},
     "--genuine": {"metavar": "NUMBER", "multiple": True, "help": "A true reading that looks like a marker."},
     "--quality": {"metavar": "COLUMN", "multiple": True, "help": "A column that says if readings are good."},

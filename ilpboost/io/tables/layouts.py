@@ -28,7 +28,7 @@ def read_table(table: Table, options: Options, events: EventList | None = None) 
     if not roles.values:
         raise DataError("there is no column of values")
     is_long = tall or _runs_down(table, roles, options)
-    for name in ("window", "step", "stride", "hold", "events"):
+    for name in ("window", "step", "stride", "hold", "events", "healthy"):
         if getattr(options, name) is not None and name != "step" and not options.cuts_logs:
             raise DataError(f"`{name}=` needs `window=`")
         if getattr(options, name) is not None and not is_long:

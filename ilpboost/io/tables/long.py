@@ -10,7 +10,7 @@ from ilpboost.data.columns import are_monthly
 from ilpboost.data.dataset import Dataset, cut_windows
 from ilpboost.data.grid import on_steps
 from ilpboost.data.layout import Layout
-from ilpboost.data.logs import Log, default_holds
+from ilpboost.data.logs import NORMAL, Log, default_holds
 from ilpboost.errors import DataError
 from ilpboost.io.cells import ask_about_markers
 from ilpboost.io.options import Options, check_shape, says_none
@@ -134,6 +134,15 @@ def _read_logs(
         labels, labelled = _row_labels(table, roles, grid, values, window, stride, options)
     else:
         labels, labelled = event_labels(events, table, roles, grid, options), np.full(len(table), True)
+    if options.healthy:
+        if labels is not None:
+            raise DataError("`healthy=True` is for logs with no labels, and these have some")
+        if expected and expected.normal is None:
+            raise DataError("`healthy=True` needs a model that has a normal class")
+        labels, labelled = (
+            np.full(len(table), expected.normal if expected else NORMAL),
+            np.full(len(table), True),
+        )
     # As with a state, a step keeps the last of its marks, which are 1, and its readings, which are 0.
     lasts = (
         [np.where(own, 1, points * 0) for points, own in zip(values, marks, strict=True)]
