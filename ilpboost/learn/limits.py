@@ -148,7 +148,11 @@ def _declarations(survey: Survey, clauses: Sequence[Clause], labels: Sequence[La
     inputs = declared["inputs"]
     # Whatever was seen is healthy, however far off. A counter leaves every range, and a mode may be still.
     ranges = {
-        name: (np.nanmin(own), np.nanmax(own), inputs.ranges[name].varies and name not in survey.modal)
+        name: (
+            np.nanmin(own),
+            np.nanmax(own),
+            inputs.ranges[name].varies and not survey.may_be_still(name, own),
+        )
         for name, own in zip(logs.variables, points, strict=True)
         if name in inputs.ranges and name not in survey.counters
     }

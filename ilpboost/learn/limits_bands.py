@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from ilpboost.arrays import Floats
+from ilpboost.arrays import Bools, Floats
 from ilpboost.logic.regions import Between
 from ilpboost.model.state import State, runs_of
 
@@ -25,7 +25,7 @@ _COUNTABLE = 8  # false alarms; a smaller budget is reached by extrapolation
 class Band(NamedTuple):
     """The bulk of a measure's `root`, from `low` to `high`, and the room below and above that.
 
-    A budget scales only the room, so that no budget is spent on a mode or on the top of a cycle.
+    A budget scales only the room, so that no budget is spent on a mode, a changeover or the top of a cycle.
     """
 
     low: float
@@ -66,8 +66,11 @@ class Gauge(NamedTuple):
     slack: float
     chance: float
 
-    def band(self, values: Floats) -> Band:
-        """The widest that Student's t, the tails and the slack ask for, from values in order of time."""
+    def band(self, values: Floats, changing: Bools) -> Band:
+        """The widest that Student's t, the tails and the slack ask for, from values in order of time.
+
+        changing: the values near a changeover, which belong to the bulk however few they are.
+        """
         root = 3 if self.is_roughness else 1
         ends = np.array([values.min() - self.slack, values.max() + self.slack])
         floor, ceiling = np.cbrt(ends) if self.is_roughness else ends
@@ -78,6 +81,7 @@ class Gauge(NamedTuple):
         if self.is_roughness and floor > 0:
             bottom = max(bottom, floor * np.cbrt(_CALMEST))
         low, high = np.quantile(values, [_OUTSIDE, 1 - _OUTSIDE]).tolist()
+        low, high = float(values[changing].min(initial=low)), float(values[changing].max(initial=high))
         return Band(low, high, float(low - bottom), float(top - high), root)
 
     def _reach(self, offsets: Floats, looks: float) -> float:
@@ -89,12 +93,14 @@ class Gauge(NamedTuple):
             reach = min(reach, max(cyclic, _CYCLE_MARGIN * peaks.max()))
         return max(float(reach), _tail(offsets, self.width))
 
-    def held_out_strain(self, values: Floats, side: int) -> Floats:
+    def held_out_strain(self, values: Floats, changing: Bools, side: int) -> Floats:
         """The strain of each stretch on the band of the others."""
         edges = np.linspace(0, len(values), _N_STRETCHES + 1).astype(int)
-        stretches = map(slice, edges, edges[1:])
         return np.concatenate(
-            [self.band(np.delete(values, each)).strain(values[each], side) for each in stretches]
+            [
+                self.band(np.delete(values, each), np.delete(changing, each)).strain(values[each], side)
+                for each in map(slice, edges, edges[1:])
+            ]
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,14 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import ABNORMAL
 from ilpboost.errors import DataError
 from ilpboost.learn.limits_bands import Band, Gauge, has_settled, rounded
-from ilpboost.learn.limits_structure import UNEXPLAINED, gaps_between_modes, is_counter, relations, resolution
+from ilpboost.learn.limits_structure import (
+    UNEXPLAINED,
+    comes_to_rest,
+    gaps_between_modes,
+    is_counter,
+    relations,
+    resolution,
+)
 from ilpboost.logic.conditions import Condition, Conjunction
 from ilpboost.logic.derivation import derive
 from ilpboost.logic.intervals import sliding
@@ -142,6 +149,7 @@ class Survey:
         self.healthy, self.fixed, self.counters, self.modal = healthy, list[Clause](), set[str](), set[str]()
         self._confirm, self._names = confirm, {*(each.name for each in signals), *background.numbers}
         self._unwatched, self._switches, self._watched = list[str](), list[list[Mode]](), list[Watched]()
+        self._changing = np.zeros(healthy.points.shape[1], dtype=bool)  # the steps near a changeover
         # At random, since every nth step could fall in time with a cycle.
         self._sampled = np.sort(np.random.default_rng(0).permutation(steps)[:_SAMPLE])
         for signal in signals:
@@ -183,27 +191,46 @@ class Survey:
         self.modal.add(signal.name)
         shares = _FRINGE, 1 - _FRINGE
         cuts = [rounded(low + share * (high - low), high - low) for low, high in gaps for share in shares]
-        bands = [Between(*pair) for pair in pairwise(cuts)]
-        modes = [AtMost(cuts[0]), *bands[1::2], Above(cuts[-1])]
-        for gap in bands[::2] if self._add_switch(signal, values, modes) and resolution(values) else ():
-            passing = (values > gap.low) & (values <= gap.high)
-            # A changeover may take twice as long as any that was seen.
-            if not sliding(np.minimum, passing, max(self.healthy.window // 2, 1)).any():
-                claim = f"{plain_name(signal.name)} does not stay between its modes"
-                self.fixed.append(_clause(Always(signal, gap, 0, self.healthy.now), claim))
+        inner = map(Between, cuts[1:-1:2], cuts[2::2])
+        is_switch = self._add_switch(signal, values, [AtMost(cuts[0]), *inner, Above(cuts[-1])])
+        step = resolution(values)
+        for low, high in gaps:
+            if not step or (not is_switch and high - low < 2 * step):  # the steps of a coarse sensor
+                continue
+            # It overlaps the modes, or a noisy signal on a border would be neither in one nor between them.
+            fringe = _FRINGE / 2 * (high - low)
+            gap = Between(rounded(low + fringe, 2 * fringe), rounded(high - fringe, 2 * fringe))
+            self._forbid_staying(signal, values, gap)
+
+    def _forbid_staying(self, signal: Named, values: Floats, gap: Between) -> None:
+        """For a whole window. Where a changeover took that long, it must keep half of the slowest pace."""
+        now = self.healthy.now
+        staying: Condition = Always(signal, gap, 0, now)
+        if (passing := self.healthy.throughout((values > gap.low) & (values <= gap.high))).any():
+            pace = abs(Slope(signal, max(self.healthy.window // 2, 1)))
+            if not now or not (least := float(self.healthy.values(pace)[passing].min()) / 2):
+                return
+            staying &= Always(pace, AtMost(rounded(least, least)), now, now)
+        self.fixed.append(_clause(staying, f"{plain_name(signal.name)} does not stay between its modes"))
 
     def _add_switch(self, signal: Named, values: Floats, regions: Sequence[Region]) -> bool:
         """Take regions for modes if the signal stays in two or more, and does so for most of the time."""
         declared, modes = Regions().with_states(self.healthy.logs.states), []
+        changes, window = np.zeros(len(values), dtype=bool), self.healthy.window
         for region in regions:
             low, high = declared.bounds(signal, region)
-            if (steps := self.healthy.throughout((values > low) & (values <= high))).any():
+            inside = (values > low) & (values <= high)
+            changes |= np.diff(np.where(np.isnan(values), np.nan, inside), prepend=np.nan) ** 2 == 1
+            if (steps := self.healthy.throughout(inside)).any():
                 words = f"{plain_name(signal.name)} is {region.words(signal, declared)}"
                 modes.append(Mode(Always(signal, region, 0, self.healthy.now), words, steps))
-        if len(modes) < 2 or sum(each.steps[self._sampled].mean() for each in modes) < 0.5:
+        if sum(each.steps[self._sampled].mean() for each in modes) < 0.5:
             return False
-        self._switches.append(modes)
-        return True
+        # A window to set off, one that holds the change, and one to settle.
+        self._changing |= sliding(np.maximum, np.pad(changes, (2 * window, window)), 3 * window + 1)
+        if len(modes) > 1:
+            self._switches.append(modes)
+        return len(modes) > 1
 
     def _telling_modes(self, sample: Floats) -> list[Mode]:
         """Those of the switch that says the most about a signal, if it says much."""
@@ -258,7 +285,9 @@ class Survey:
             for limit, gauge, values, steps in chain(self._bands(watched), self._lasting(watched)):
                 limits.append(limit)
                 if hold_out:
-                    strain[steps] = np.fmax(strain[steps], gauge.held_out_strain(values, limit.side))
+                    strain[steps] = np.fmax(
+                        strain[steps], gauge.held_out_strain(values, self._changing[steps], limit.side)
+                    )
         return limits, strain[~np.isnan(strain)]
 
     def _bands(self, watched: Watched) -> Iterator[tuple[Limit, Gauge, Floats, Bools]]:
@@ -272,7 +301,8 @@ class Survey:
                 if steps.sum() + healthy.now >= healthy.fewest / (1 if mode else 2):
                     level = np.nanmean(watched.sample[steps[self._sampled]]) if mode else 0
                     own = gauge._replace(slack=max(gauge.slack, watched.doubt, _TRUST * abs(level)))
-                    yield Limit(measure, own.band(values[steps]), claim, mode), own, values[steps], steps
+                    band = own.band(values[steps], self._changing[steps])
+                    yield Limit(measure, band, claim, mode), own, values[steps], steps
 
     def _lasting(self, watched: Watched) -> Iterator[tuple[Limit, Gauge, Floats, Bools]]:
         """Spikes widen the band of every average, so a spiky signal gets a limit that they do not move."""
@@ -284,7 +314,8 @@ class Survey:
                 values = np.pad(values, (gauge.width - 1, 0), constant_values=np.nan)
                 steps, own = ~np.isnan(values), gauge._replace(slack=max(gauge.slack, high - low))
                 claim = f"{plain_name(signal.name)} {'rises' if side > 0 else 'falls'} only in spikes"
-                yield Limit(signal, own.band(values[steps]), claim, side=side), own, values[steps], steps
+                band = own.band(values[steps], self._changing[steps])
+                yield Limit(signal, band, claim, side=side), own, values[steps], steps
 
     def _measures(self, watched: Watched) -> Iterator[tuple[Signal, Gauge, str]]:
         """The level over the window, the level over a part of it, and the roughness."""
@@ -299,6 +330,11 @@ class Survey:
             claim = f"{follows} as smoothly as usual" if follows else f"{name} moves as much as usual"
             gauge = Gauge(width, True, 2 * step / (width - 1), chance)  # a flicker of the last digit
             yield Mean(abs(Slope(signal, 1)), width - 1), gauge, claim
+
+    def may_be_still(self, name: str, values: Floats) -> bool:
+        """In a mode, however rare or short, and in the digits that an export is sure to keep."""
+        digit = _TRUST * float(np.nanmean(np.abs(values)))
+        return name in self.modal and comes_to_rest(np.round(values / digit), self.healthy.window // 2)
 
     def doubts(self) -> Iterator[str]:
         for names, doubt in [

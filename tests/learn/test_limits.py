@@ -321,3 +321,44 @@ def test_too_little_data_says_how_much_is_needed():
 def test_the_shortest_windows_work(window):
     rules = learn_limits(pump(0).assign(total=np.cumsum(pump(0).flow)), window=window)
     assert events(rules, pump(1).assign(total=np.cumsum(pump(1).flow))).n_alarms <= 2
+
+
+def shifts(seed, days=7, lag=15):
+    """It runs for two thirds of each day, and its heat follows slowly."""
+    rng = np.random.default_rng(seed)
+    on = np.resize(np.repeat([0, 1, 0], [360, 960, 120]), days * 1440)
+    heat = 20 + 40 * lfilter([1 / lag], [1, 1 / lag - 1], on)
+    return log(pressure=1 + 3 * on + rng.normal(0, 0.05, len(on)), heat=heat + rng.normal(0, 0.3, len(on)))
+
+
+@pytest.mark.parametrize("lag", [4, 8, 15, 25])
+def test_a_slow_sensor_must_not_stick_or_stay_between_its_modes(lag):
+    rules = learn_limits(shifts(0, lag=lag)[["time", "heat"]], window=WINDOW)
+    assert rules.inputs.ranges["heat"].varies
+    assert_quiet(rules, shifts(1, lag=lag)[["time", "heat"]])
+    noon = shifts(2, 1, lag)[["time", "heat"]][700:800]
+    assert first_named(rules, noon.assign(heat=45.0)) == "heat does not stay between its modes"
+    assert {last_class(rules, noon.assign(heat=noon.heat - drop)) for drop in range(8, 33)} == {"abnormal"}
+
+
+def test_a_mode_that_is_still_may_last_longer_than_it_did():
+    on = np.resize(np.repeat([1, 0], [30, 8]), 3000)
+    rules = learn_limits(log(current=on * np.random.default_rng(0).normal(12, 0.2, 3000)), window=WINDOW)
+    assert not rules.inputs.ranges["current"].varies
+
+
+def test_a_mode_may_be_still_in_an_export_with_fewer_decimals():
+    def fine(seed):
+        frame = shifts(seed, 2)
+        return frame.assign(supply=3.003 + 0.007 * frame.pressure)
+
+    assert_quiet(learn_limits(fine(0), window=WINDOW), fine(1).round({"supply": 2}))
+
+
+def test_a_budget_is_not_spent_on_changeovers():
+    rules, later = learn_limits(shifts(0), window=30, false_alarms="2/day"), shifts(1, 20)
+    ringing = np.flatnonzero(rules.classify(read_dataset(later, model=rules, stride=1)) == "abnormal") + 29
+    for change in (360, 1320):
+        days = ringing[(ringing - change) % 1440 < 90] // 1440
+        assert np.count_nonzero(np.bincount(days) >= rules.confirm) <= 4
+    assert 0.5 < events(rules, later).false_alarms_in(1440) < 4
