@@ -30,7 +30,7 @@ from ilpboost.ruleset import RuleSet
 _MOST_WINDOWS = 6000  # a larger set is sampled
 _THRESHOLDS, _MOST_LITERALS = 16, 30_000  # of each plain measure, and in all
 _RICH_MEASURES, _RICH_THRESHOLDS = 1000, 3
-_HEALTHY = 0.5  # the least weight of the normal class, beside that of all the others
+_HEALTHY = 0.75  # the least weight of the normal class, beside that of all the others
 _RARE = 0.3  # the least weight of a class, as a share of an even one
 _FOLDS = 20
 _CHECKED = 1500  # the literals that show whether there is anything to learn
