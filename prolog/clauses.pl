@@ -12,19 +12,18 @@ model__ranking(Declared, Classes, Otherwise) :-
     (   model__member(Fact, [model_rule(_, _, _), model_rule(_, _, _, _), model_tree(_, _), model_bias(_)]),
         model__fact(Fact)
     ->  model__throw(permission_error(mix, clauses_and_weights, Fact))
-    ;   findall(Class, ( model__fact(model_clause(_, Class, _)) ; Class = Last ), Named),
-        model__in_order(Named, Declared, [], Classes),
+    ;   findall(Number,
+                ( ( model__fact(model_clause(_, Class, _)) ; Class = Last ), model__class_number(Declared, Class, Number) ),
+                Named),
+        model__firsts(Named, [], Order),      % by number, since Trealla loses a long atom in an accumulator
+        findall(Class, ( model__member(Number, Order), model__nth(Number, Declared, Class) ), Classes),
         model__class_number(Classes, Last, Otherwise)
     ).
 
-model__in_order([], _, _, []).
-model__in_order([Class|Named], Declared, Seen, Classes) :-
-    model__class_number(Declared, Class, _),
-    (   model__among(Class, Seen)
-    ->  model__in_order(Named, Declared, Seen, Classes)
-    ;   Classes = [Class|Later],
-        model__in_order(Named, Declared, [Class|Seen], Later)
-    ).
+model__firsts([], _, []).
+model__firsts([Number|Numbers], Seen, Firsts) :-
+    ( model__among(Number, Seen) -> Firsts = Later ; Firsts = [Number|Later] ),
+    model__firsts(Numbers, [Number|Seen], Later).
 
 model__class_number(Classes, Class, Number) :-
     model__numbered(Classes, 1, Numbered),

@@ -37,7 +37,7 @@ from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import label_text, labels_text
 
 _MOST_EXAMPLES = 6000  # a larger set is sampled
-_RICH_MEASURES, _RICH_READINGS = 5000, 2**23
+_RICH_MEASURES, _RICH_READINGS = 5000, 2**21
 _FOLDS, _FEWEST_TO_FOLD, _MANY = 4, 12, 800
 _MOST_REPEATS = 25  # that count as evidence, since a large sample weight may mean nothing of the kind
 _USUAL_PRICE = 0.3  # where nothing can be held out, and the most that a class's only clauses must pay

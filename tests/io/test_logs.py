@@ -178,7 +178,7 @@ def test_a_model_recalls_its_flags(read):
     data = read(text, model=model, need_labels=True)
     assert (data.X.tolist(), data.y.tolist(), data.ids.tolist()) == ([[[2, 4]]], ["worn"], ["p@0"])
     assert read("v,tick\n1,0\n3,1\n5,2\n", model=model).X.tolist() == [[[2, 5]]]
-    assert read(text, model=model, missing=4).X.tolist() == [[[-498.5, -999]]]
+    assert read(text, model=model, missing=4, genuine=-999).X.tolist() == [[[-498.5, -999]]]
     with pytest.raises(DataError, match="no labels"):
         read("v,tick\n1,0\n", model=model, need_labels=True)
 

@@ -123,7 +123,8 @@ def test_learning_asks_about_a_marker(read, refusal, marker):
     message = refusal(text, states="valve")
     assert all(part in message for part in ("line 3, column 'flow'", "`missing=", f"`genuine={marker}`"))
     assert read(text, states="valve", genuine=marker).X[0, 0, 1] == marker
-    assert read(text, model=PUMP).logs[0].values[0, 1] == marker
+    learned = PUMP.replace(inputs=Inputs(ranges={"flow": (0, 10, True)}))
+    assert read(text, model=learned).logs[0].values[0, 1] == marker
     assert "position 1" in refusal(f"t0,t1,t2\n1.5,{marker},2.5\n")
     assert read(text.replace(",8,", f",{marker * 0.9},"), states="valve").X[0, 0, 1] == marker
 

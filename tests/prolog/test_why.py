@@ -81,3 +81,21 @@ def test_they_agree_with_python(program, tmp_path):
     assert any(isinstance(leaf, Quantifier) for rules, _ in models for leaf in rules.scorer.conditions)
     # Only Python puts the true clauses of a class worst first.
     assert list(map(sorted, prologs.answers(program, cases, tmp_path))) == list(map(sorted, expected))
+
+
+def test_long_labels_survive_ranking_and_deadbands(ask):
+    hot, warm = "far too hot for the bearing", "rather warm for the bearing"
+    text = f"""
+        step 60
+        window 1
+        '{hot}' :- sometimes(E, x, above(9), now, now).
+        '{warm}' :- sometimes(E, x, above(5), now, now).
+        clear '{warm}' :- always(E, x, below(2), now, now).
+        otherwise 'nothing to worry about at all'
+    """
+    own = "".join(f"reading(s, x, {60 * at}, {x}). " for at, x in enumerate([0, 6, 10, 3, 3, 1]))
+    goal = (
+        "m_events(s, Events), forall(member(_-Class, Events), (sub_atom(Class, 0, 3, _, Start), say(Start)))"
+    )
+    answers = ask({"m": RuleSet.from_table(text).to_prolog("m"), "own": own + "\n"}, goal)
+    assert answers == ["not", "rat", "far", "rat", "not"]
