@@ -36,6 +36,7 @@ MAX_EXAMPLES = 20_000  # a larger set is sampled, which bounds the memory
 # How many there are, and how many more for each literal that the student is likely to have.
 _BLENDS, _BLENDS_EACH = 600, 3
 _TEACHER_LITERALS, _TEACHER_LITERALS_EACH = 2500, 4
+_MANY = 1000  # examples, beyond which they can tell the weights of a longer teacher
 _RICH = 50_000  # examples times classes, from which a larger pool and teacher pay
 _LITERALS_PER_CLASS = 40  # what "auto" is likely to choose at most
 
@@ -152,6 +153,7 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
         likely = min(request.room, _LITERALS_PER_CLASS * len(data.classes)) if request.auto else request.room
         growth = max(1, scale * len(pool) / POOL_SIZE) ** 0.5
         size = _TEACHER_LITERALS * growth + _TEACHER_LITERALS_EACH * likely
+        size *= np.clip(len(data) / _MANY, 1, 1.6)
         pool = sharpened(pool, rng)
         teacher = teach(pool, n_random, np.arange(len(pool)), data, int(size), rng)
         report(0.4)
