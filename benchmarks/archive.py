@@ -27,7 +27,6 @@ METHODS = [
     "boost-10",
     "boost-20",
     "boost-100",
-    "boost-1000",
     "clauses",
     "capped-10",
     "capped-20",

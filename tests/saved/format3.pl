@@ -354,19 +354,18 @@ format3__ranking(Declared, Classes, Otherwise) :-
     (   format3__member(Fact, [format3_rule(_, _, _), format3_rule(_, _, _, _), format3_tree(_, _), format3_bias(_)]),
         format3__fact(Fact)
     ->  format3__throw(permission_error(mix, clauses_and_weights, Fact))
-    ;   findall(Class, ( format3__fact(format3_clause(_, Class, _)) ; Class = Last ), Named),
-        format3__in_order(Named, Declared, [], Classes),
+    ;   findall(Number,
+                ( ( format3__fact(format3_clause(_, Class, _)) ; Class = Last ), format3__class_number(Declared, Class, Number) ),
+                Named),
+        format3__firsts(Named, [], Order),      % by number, since Trealla loses a long atom in an accumulator
+        findall(Class, ( format3__member(Number, Order), format3__nth(Number, Declared, Class) ), Classes),
         format3__class_number(Classes, Last, Otherwise)
     ).
 
-format3__in_order([], _, _, []).
-format3__in_order([Class|Named], Declared, Seen, Classes) :-
-    format3__class_number(Declared, Class, _),
-    (   format3__among(Class, Seen)
-    ->  format3__in_order(Named, Declared, Seen, Classes)
-    ;   Classes = [Class|Later],
-        format3__in_order(Named, Declared, [Class|Seen], Later)
-    ).
+format3__firsts([], _, []).
+format3__firsts([Number|Numbers], Seen, Firsts) :-
+    ( format3__among(Number, Seen) -> Firsts = Later ; Firsts = [Number|Later] ),
+    format3__firsts(Numbers, [Number|Seen], Later).
 
 format3__class_number(Classes, Class, Number) :-
     format3__numbered(Classes, 1, Numbered),
@@ -2494,5 +2493,5 @@ format3__public(Indicator, Goal) :-
 :- if(current_prolog_flag(dialect, swi)).
 :- nb_getval(format3__optimise, Before), nb_delete(format3__optimise), set_prolog_flag(optimise, Before).
 :- endif.
-% The checksum by which ilpboost tells that nobody has edited the lines above: e15fdf2658c038e7
+% The checksum by which ilpboost tells that nobody has edited the lines above: ece0be010ecc8442
 % ---- ilpboost runtime: end ----
