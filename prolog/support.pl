@@ -27,11 +27,10 @@ model__member(Item, [First|Rest]) :- model__member(Rest, First, Item).
 model__member(_, Item, Item).
 model__member([Next|Rest], _, Item) :- model__member(Rest, Next, Item).
 
-model__among(Item, [First|Rest]) :-
-    ( Item == First -> true ; model__among(Item, Rest) ).
+% These two search by backtracking, since Trealla frees a long atom too soon if a last call hands it on.
+model__among(Item, List) :- model__member(Other, List), Other == Item, !.
 
-model__lookup([Other-Found|Pairs], Key, Value) :-
-    ( Other == Key -> Value = Found ; model__lookup(Pairs, Key, Value) ).
+model__lookup(Pairs, Key, Value) :- model__member(Other-Found, Pairs), Other == Key, !, Value = Found.
 
 model__numbered([], _, []).
 model__numbered([Item|Items], Number, [Item-Number|Pairs]) :-

@@ -99,3 +99,12 @@ def test_long_labels_survive_ranking_and_deadbands(ask):
     )
     answers = ask({"m": RuleSet.from_table(text).to_prolog("m"), "own": own + "\n"}, goal)
     assert answers == ["not", "rat", "far", "rat", "not"]
+
+
+def test_long_labels_survive_many_questions(ask):
+    labels = [f"a long name for the class {number}" for number in range(3)]
+    clauses = "".join(f"'{label}' :- point_le(E, x, 0, {at}).\n" for at, label in enumerate(labels))
+    model = RuleSet.from_table(f"{clauses}otherwise '{labels[2]}'").to_prolog("m")
+    asked = "m_classify([0.5], C), m_why([0.5], _), m_classes([First|_]), m_why_not([0.5], First, _)"
+    goal = f"forall(between(1, 40, _), ({asked}, sub_atom(C, _, 1, 0, Last), say(Last)))"
+    assert ask({"m": model}, goal) == ["1"] * 40

@@ -2370,11 +2370,10 @@ format3__member(Item, [First|Rest]) :- format3__member(Rest, First, Item).
 format3__member(_, Item, Item).
 format3__member([Next|Rest], _, Item) :- format3__member(Rest, Next, Item).
 
-format3__among(Item, [First|Rest]) :-
-    ( Item == First -> true ; format3__among(Item, Rest) ).
+% These two search by backtracking, since Trealla frees a long atom too soon if a last call hands it on.
+format3__among(Item, List) :- format3__member(Other, List), Other == Item, !.
 
-format3__lookup([Other-Found|Pairs], Key, Value) :-
-    ( Other == Key -> Value = Found ; format3__lookup(Pairs, Key, Value) ).
+format3__lookup(Pairs, Key, Value) :- format3__member(Other-Found, Pairs), Other == Key, !, Value = Found.
 
 format3__numbered([], _, []).
 format3__numbered([Item|Items], Number, [Item-Number|Pairs]) :-
@@ -2493,5 +2492,5 @@ format3__public(Indicator, Goal) :-
 :- if(current_prolog_flag(dialect, swi)).
 :- nb_getval(format3__optimise, Before), nb_delete(format3__optimise), set_prolog_flag(optimise, Before).
 :- endif.
-% The checksum by which ilpboost tells that nobody has edited the lines above: ece0be010ecc8442
+% The checksum by which ilpboost tells that nobody has edited the lines above: 05a0ef0d156fa294
 % ---- ilpboost runtime: end ----
