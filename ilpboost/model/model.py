@@ -141,8 +141,9 @@ class Model:
         for name in self.numbers:
             checks.check_number_name(name, [*self.variables, *(let.name for let in self.lets)], self.regions)
         for definition in self.definitions:
-            checks.check_variables(definition.variables, self.variables)
-            if not definition.parameters:
+            if definition.parameters:  # its literals are checked where it is filled
+                checks.check_variables(definition.variables, self.variables)
+            else:
                 checks.check_condition(definition, self.variables, self.regions)
         for clear in self.clears:
             check_clear(clear.label, self.classes, self.otherwise)

@@ -203,28 +203,20 @@ def imitate(
         return np.append(lessons.weights, _dead_share(data, size) * lessons.weights.sum())
 
     def exact_votes(conditions: Sequence[Condition]) -> Truths:
-        return np.hstack([truth_table(conditions, each, data.columns, regions) for each in lessons.series()])
+        blocks = [truth_table(conditions, each, data.columns, regions) for each in lessons.series()]
+        return np.pad(np.hstack(blocks), dead_column)
 
+    votes = np.pad(lessons.votes, dead_column)
     if request.cap:
-        taught = np.pad(lessons.votes, dead_column), softmax(logits, axis=1), weights(request.cap.per_class)
-        rules = capped.from_lessons(
-            data,
-            pool,
-            request.background,
-            request.cap,
-            taught,
-            lambda some: np.pad(exact_votes(some), dead_column),
-            report,
-        )
+        taught = votes, softmax(logits, axis=1), weights(request.cap.per_class)
+        rules = capped.from_lessons(data, pool, request.background, request.cap, taught, exact_votes, report)
         rules = rules.replace(warnings=[AT_CHANCE]) if lessons.checks[-1].at_chance else rules
         return rules, _size_note(rules, _within(request.cap, rules))
-    votes = np.vstack([exact_votes(background), lessons.votes]) if background else lessons.votes
+    votes = np.vstack([exact_votes(background), votes]) if background else votes
     plainness = np.append(np.ones(len(background)), pool.each(lambda each: each.plainness))
     costs = np.append([len(each.literals) for each in background], pool.each(lambda each: each.n_literals))
     expected = weights(_USUAL_SIZE if request.auto else request.room)
-    selection = Selection(
-        np.pad(votes, dead_column), _contenders(logits), expected, plainness, costs, len(background)
-    )
+    selection = Selection(votes, _contenders(logits), expected, plainness, costs, len(background))
     at_chance = request.auto and lessons.checks[-1].at_chance
     if request.auto and not at_chance:
         regret = regret_of(logits, expected * np.append(lessons.made_up, False))
@@ -237,8 +229,7 @@ def imitate(
     conditions = list(dict.fromkeys([*background, *(each for each in found if ~each not in background)]))
 
     # Their thresholds are now short decimals, so the weights are fitted to the literals as printed.
-    votes = np.pad(exact_votes(conditions), dead_column)
-    coefficients, bias = imitating_weights(votes, logits, weights(len(found)))
+    coefficients, bias = imitating_weights(exact_votes(conditions), logits, weights(len(found)))
     rules = request.background.rule_set(
         data, conditions, coefficients, bias + data.weights_within_classes()[1]
     )

@@ -65,9 +65,7 @@ def from_labels(
     stress = np.maximum(1, _RARE / len(data.classes) * weights.sum() / (weights @ data.one_hot))
     weights *= stress[data.targets]
     at_chance = check(pool.votes[:_CHECKED], pool.data).at_chance
-    candidates = RoundLiterals(
-        pool, data, background, lambda conditions: data.truths(conditions, background.regions)
-    )
+    candidates = RoundLiterals(pool, data, background)
     prices = np.where(pool.index < n_plain, _PRICE, _RICH_PRICE) / worth
     least = min(_BEYOND_CHANCE / worth**0.5, _STRONG)
     offer = candidates.offer(pool.vote(data.values), prices, least)
@@ -177,7 +175,8 @@ def _fill(selection: SignedSelection, candidates: "RoundLiterals", cap: Cap, rep
 class RoundLiterals:
     """The background's conditions, and then a pool's literals, which get round thresholds when asked for.
 
-    exact_votes: gives those of any conditions on the series that the selection learns from.
+    exact_votes: gives those of any conditions on the series that the selection learns from, if
+    those are other than the data's own.
     """
 
     def __init__(
@@ -185,7 +184,7 @@ class RoundLiterals:
         pool: Pool,
         data: TrainingSet,
         background: Background,
-        exact_votes: Callable[[Sequence[Condition]], Truths],
+        exact_votes: Callable[[Sequence[Condition]], Truths] | None = None,
     ) -> None:
         self._pool, self._data, self._background, self._exact_votes = pool, data, background, exact_votes
         self.n_kept, self._resolutions = len(background.conditions), Resolutions(pool.data)
@@ -221,7 +220,8 @@ class RoundLiterals:
         """The votes and the signs of some literals as they would be printed."""
         data, conditions = self._data, [self.condition(row) for row in rows.tolist()]
         truths = data.truths(conditions, self._background.regions)
-        return self._exact_votes(conditions), _signs(truths, data, least)
+        votes = truths if self._exact_votes is None else self._exact_votes(conditions)
+        return votes, _signs(truths, data, least)
 
     def settle(self, offer: Offer, row: int, least: float) -> bool:
         """A literal may owe its gain to a threshold within a sensor's noise, which rounding takes away."""
