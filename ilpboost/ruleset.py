@@ -17,13 +17,13 @@ from ilpboost.errors import ModelError, ParseError
 from ilpboost.explain.description import describe
 from ilpboost.explain.explanation import Explanation, explain
 from ilpboost.files import FilePath, read_text
-from ilpboost.limits import MAX_MODEL_BYTES, MILLION, finite
 from ilpboost.model import stopping
 from ilpboost.model.alignment import blocks, observed_blocks
 from ilpboost.model.clauses import leaf_clauses
 from ilpboost.model.model import Model
 from ilpboost.model.rules import AnyRule, Split, Weights, rounded
 from ilpboost.model.scoring import Observed, Scorer
+from ilpboost.sizes import MAX_MODEL_BYTES, MILLION, finite
 from ilpboost.spelling import Label, label_text, labels_text
 from ilpboost.syntax.overwriting import write_model
 from ilpboost.syntax.prolog_file import name_from_stem, prolog_text, read_clauses

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ilpboost.errors import ModelError
-from ilpboost.limits import finite, whole
 from ilpboost.named_numbers import NamedNumber
+from ilpboost.sizes import finite, whole
 
 Label = bool | int | float | str
 

@@ -16,12 +16,12 @@ import numpy as np
 
 from ilpboost.arrays import Array, Floats, Truths
 from ilpboost.errors import PrologError
-from ilpboost.limits import MILLION
 from ilpboost.logic.conditions import Condition
 from ilpboost.model.alignment import blocks
 from ilpboost.model.rules import Rule
 from ilpboost.model.scoring import Judgement
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import MILLION
 from ilpboost.spelling import atom, decimal
 from ilpboost.syntax.prolog_file import source
 from ilpboost.syntax.prolog_text import ENCODING

@@ -52,11 +52,11 @@ from ilpboost.data.logs import default_holds
 from ilpboost.errors import DataError, IlpboostError, PrologError, naming
 from ilpboost.files import read_text
 from ilpboost.io.sources import find_files
-from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.model import Model
 from ilpboost.progress import progress
 from ilpboost.prose import some
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
+from ilpboost.sizes import MAX_MODEL_BYTES
 from ilpboost.spelling import label_text
 
 test_option: Callable[..., Any] = click.option(

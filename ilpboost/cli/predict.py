@@ -11,11 +11,11 @@ from ilpboost.cli.shared.terminal import source_name, write_rows
 from ilpboost.data.batch import lengths
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import IlpboostError, naming
-from ilpboost.limits import MILLION
 from ilpboost.live.folder import NO_MODEL, ModelFolder, all_models, models_in
 from ilpboost.model import stopping
 from ilpboost.model.notes import judged_blocks
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import MILLION
 from ilpboost.swi import PrologEngine
 
 Columns = dict[str, list[Any]]

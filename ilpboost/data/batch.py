@@ -14,7 +14,7 @@ from ilpboost.data.layout import Layout, SeriesArray, default_names
 from ilpboost.data.matching import Match, Wanted, common_units, match, number_in
 from ilpboost.data.windows import Windows
 from ilpboost.errors import DataError
-from ilpboost.limits import MAX_MAGNITUDE, MAX_POINTS
+from ilpboost.sizes import MAX_MAGNITUDE, MAX_POINTS
 from ilpboost.spelling import atom, checked_name
 
 MAX_VALUES = 500_000_000  # examples × variables × points in one array, gaps and padding included

@@ -16,7 +16,7 @@ from ilpboost.data.logs import Log
 from ilpboost.data.matching import Wanted, word_at
 from ilpboost.data.windows import HeldLogs, Windows
 from ilpboost.errors import DataError
-from ilpboost.limits import whole
+from ilpboost.sizes import whole
 from ilpboost.spelling import atom, checked_name
 
 

@@ -14,7 +14,7 @@ from ilpboost.data.batch import Batch, as_batch
 from ilpboost.data.fingerprints import overlaps
 from ilpboost.data.layout import Layout
 from ilpboost.errors import DataError
-from ilpboost.limits import whole
+from ilpboost.sizes import whole
 
 Fold = tuple[Ints, Ints]  # the rows to learn from, and the rows to test on
 

@@ -10,7 +10,7 @@ from ilpboost.arrays import Array, Floats
 from ilpboost.data.columns import are_monthly, are_positions, column_positions, pattern, placed
 from ilpboost.data.layout import Layout, States
 from ilpboost.errors import DataError
-from ilpboost.limits import MAX_POINTS
+from ilpboost.sizes import MAX_POINTS
 
 _TIME_LEVELS = ("t", "time", "times", "timepoint", "timepoints", "timestamp", "date", "datetime", "step")
 _POSITION_STEMS = ("t#", "t_#", "time#", "time_#")

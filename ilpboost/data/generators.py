@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ilpboost.arrays import Array, Floats
-from ilpboost.limits import whole
+from ilpboost.sizes import whole
 
 # Draws one example of a class at the given times, which count from 1.
 Formula = Callable[[str, Floats, np.random.Generator], Floats]

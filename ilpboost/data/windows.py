@@ -13,7 +13,7 @@ from ilpboost.arrays import Array, Floats, Ints
 from ilpboost.data.layout import Layout
 from ilpboost.data.logs import BAD, Log, held
 from ilpboost.errors import DataError
-from ilpboost.limits import ALWAYS
+from ilpboost.sizes import ALWAYS
 from ilpboost.spelling import decimal
 
 _ENOUGH_TO_LEARN = 4000  # windows

@@ -13,7 +13,6 @@ from ilpboost.arrays import Floats
 from ilpboost.data.layout import Layout
 from ilpboost.durations import seconds_in
 from ilpboost.errors import ModelError
-from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition, Conjunction
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.logic.moving import Mean, Slope
@@ -24,6 +23,7 @@ from ilpboost.model.firing import is_band
 from ilpboost.model.model import Model
 from ilpboost.model.rules import AnyRule, Split
 from ilpboost.prose import class_name, counted, listed, number_words, plain_name, table
+from ilpboost.sizes import whole
 from ilpboost.spelling import Label, labels_text, printable, weight_text
 
 # A time column by one of these names counts something. Any other name may be no unit at all.

@@ -12,7 +12,6 @@ from ilpboost.data.batch import as_example
 from ilpboost.data.dataset import Dataset
 from ilpboost.explain.description import Entry, Section, check_class, example_of, glossary, how_many, laid_out
 from ilpboost.explain.reasons import Reason, clause_reason, visited, weighed_reasons
-from ilpboost.limits import MILLION
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.model.alignment import aligned, observed_blocks
 from ilpboost.model.firing import true_clauses
@@ -22,6 +21,7 @@ from ilpboost.model.rules import millionths
 from ilpboost.model.scoring import Scorer
 from ilpboost.model.state import State, runs_of, verdicts_of
 from ilpboost.prose import class_name, counted
+from ilpboost.sizes import MILLION
 from ilpboost.spelling import Label, printable, weight_text
 
 _FEW_CLAUSES = 12  # of one class; up to here, each that is not true is spelled out too

@@ -7,11 +7,11 @@ import numpy as np
 
 from ilpboost.arrays import Ints
 from ilpboost.explain.description import joined_comments
-from ilpboost.limits import MILLION
 from ilpboost.logic.findings import TRUTHS, Example, Finding
 from ilpboost.model.firing import limit_findings
 from ilpboost.model.rules import AnyRule, Clause, Split, millionths
 from ilpboost.model.scoring import Scorer
+from ilpboost.sizes import MILLION
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -16,7 +16,7 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.matching import are_alike
 from ilpboost.errors import DataError
 from ilpboost.io.options import Options
-from ilpboost.limits import MAX_MAGNITUDE
+from ilpboost.sizes import MAX_MAGNITUDE
 from ilpboost.spelling import decimal
 
 Place = Callable[[int], str]  # from an index to words such as "line 4, column 2"

@@ -13,8 +13,8 @@ import numpy as np
 from ilpboost.data.batch import MAX_VALUES
 from ilpboost.durations import seconds_in
 from ilpboost.errors import DataError, IlpboostError
-from ilpboost.limits import ALWAYS, MAX_POINTS
 from ilpboost.model.model import Model
+from ilpboost.sizes import ALWAYS, MAX_POINTS
 from ilpboost.spelling import Label, decimal
 
 MAX_DATA_BYTES = 2_000_000_000

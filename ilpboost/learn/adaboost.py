@@ -17,12 +17,12 @@ from ilpboost.learn.search.interval_measures import PointValue, measures_of
 from ilpboost.learn.search.measures import Measure, MeasureReader
 from ilpboost.learn.search.vocabulary import CHAPTER, Vocabulary, vocabulary
 from ilpboost.learn.training import TrainingSet
-from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.signals import Variable
 from ilpboost.model.rules import Rule, rounded
 from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import whole
 
 _MEASURES_A_ROUND = 1000
 _READINGS_A_ROUND = 2**23  # bounds the memory: with more examples, a round tries fewer candidates

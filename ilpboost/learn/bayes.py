@@ -13,10 +13,10 @@ from ilpboost.learn.search.candidates import draw_measures
 from ilpboost.learn.search.cuts import Cut, Cutter, MeasureTable, NodeCases, best_cuts, best_of
 from ilpboost.learn.search.vocabulary import affirmed
 from ilpboost.learn.training import TrainingSet
-from ilpboost.limits import finite, whole
 from ilpboost.model.rules import Rule, rounded
 from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import finite, whole
 
 _EXAMPLES_TO_CHOOSE_BY = 2000
 _ENOUGH_CANDIDATES, _MOST_EXTRA_CUTS = 1000, 7

@@ -20,7 +20,6 @@ from ilpboost.errors import DataError, ModelError
 from ilpboost.learn.estimator import one_thread
 from ilpboost.learn.search.vocabulary import Vocabulary
 from ilpboost.learn.training import TrainingSet, inner_folds, training_set
-from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.definitions import meanings_of
 from ilpboost.logic.regions import Regions
@@ -31,6 +30,7 @@ from ilpboost.model.inputs import Inputs
 from ilpboost.model.model import Model, conditions_of
 from ilpboost.model.rules import Rule, Split, going_then, rounded
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
+from ilpboost.sizes import whole
 from ilpboost.spelling import atom, decimal
 from ilpboost.syntax.table_text import read_table
 

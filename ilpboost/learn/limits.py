@@ -18,11 +18,11 @@ from ilpboost.learn.given import Given, read_sketch
 from ilpboost.learn.limits_bands import factor_for
 from ilpboost.learn.limits_survey import Healthy, Survey
 from ilpboost.learn.training import TrainingSet
-from ilpboost.limits import ALWAYS, whole
 from ilpboost.model.comments import digest_of
 from ilpboost.model.rules import Clause
 from ilpboost.prose import plain_name, some
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import ALWAYS, whole
 from ilpboost.spelling import Label
 
 _SHOWN = 3  # false alarms that a budget must allow in the logs, for those to show that it holds

@@ -13,9 +13,9 @@ from ilpboost.data.windows import time_text
 from ilpboost.errors import DataError
 from ilpboost.io.options import span as span_of
 from ilpboost.io.stamps import Stamps
-from ilpboost.limits import ALWAYS
 from ilpboost.live.order import Believed, Rows
 from ilpboost.model.model import Model
+from ilpboost.sizes import ALWAYS
 
 Moment = datetime | timedelta | float | str  # a date and time, a time of day, a number, or "now"
 

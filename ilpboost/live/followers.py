@@ -7,10 +7,10 @@ import numpy as np
 
 from ilpboost.arrays import Floats, Ints, grown
 from ilpboost.data.logs import BAD
-from ilpboost.limits import ALWAYS
 from ilpboost.live.folder import NO_MODEL
 from ilpboost.model.model import Model
 from ilpboost.model.pipeline import Clock, News, Status, follower_of
+from ilpboost.sizes import ALWAYS
 
 
 def lasting(model: Model) -> list[str]:

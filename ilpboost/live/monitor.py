@@ -12,10 +12,10 @@ from ilpboost.arrays import Floats
 from ilpboost.data.matching import word_at
 from ilpboost.errors import DataError, suggestion
 from ilpboost.explain.explanation import Explanation, explain
-from ilpboost.limits import MAX_MAGNITUDE, whole
 from ilpboost.model.model import Model
 from ilpboost.model.pipeline import News, Status, follower_of
 from ilpboost.model.scoring import Scorer
+from ilpboost.sizes import MAX_MAGNITUDE, whole
 from ilpboost.spelling import Label, atom
 
 

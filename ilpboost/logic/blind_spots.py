@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ilpboost.limits import MAX_POINTS
 from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.positions import Moments, position_text
+from ilpboost.sizes import MAX_POINTS
 
 
 def blind_spots(condition: Condition, window: int | None) -> Iterator[str]:

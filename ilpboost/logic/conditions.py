@@ -14,7 +14,6 @@ from ilpboost.data.batch import as_batch
 from ilpboost.data.layout import default_names
 from ilpboost.data.matching import Wanted
 from ilpboost.errors import ModelError, ModelWarning
-from ilpboost.limits import MAX_POINTS, whole
 from ilpboost.logic.findings import TRUTHS, Example, Finding, Mark, Seen
 from ilpboost.logic.intervals import Interval, Slide, SlidingInterval
 from ilpboost.logic.nodes import Node
@@ -25,6 +24,7 @@ from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track
 from ilpboost.logic.truth import Found, truth_table
 from ilpboost.prose import counted
+from ilpboost.sizes import MAX_POINTS, whole
 from ilpboost.spelling import number_text
 
 POSITIONS = ("point", "begin", "end")  # the arguments of a literal that are positions

@@ -10,7 +10,6 @@ import numpy as np
 
 from ilpboost.arrays import Truths
 from ilpboost.errors import ModelError
-from ilpboost.limits import finite, whole
 from ilpboost.logic.conditions import Condition, Junction, argument_names, checked_condition
 from ilpboost.logic.findings import TRUTHS, Example, Finding
 from ilpboost.logic.nodes import Node
@@ -24,6 +23,7 @@ from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.truth import Found
 from ilpboost.named_numbers import Blank, NamedNumber, named
 from ilpboost.prose import counted, plain_name
+from ilpboost.sizes import finite, whole
 from ilpboost.spelling import PLAIN_WORD, atom, checked_name, is_operator, number_text
 
 _NO_VARIABLE = "\0"  # what a parameter reads; no name can hold this character

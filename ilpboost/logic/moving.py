@@ -8,10 +8,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import ClassVar
 
-from ilpboost.limits import whole
 from ilpboost.logic.signals import Block, Signal, checked_signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track
+from ilpboost.sizes import whole
 from ilpboost.spelling import number_text
 
 

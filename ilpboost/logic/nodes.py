@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from ilpboost.errors import ModelError
-from ilpboost.limits import MAX_NESTING, MAX_SIZE
 from ilpboost.named_numbers import NamedNumber
+from ilpboost.sizes import MAX_NESTING, MAX_SIZE
 
 
 class _Measures:

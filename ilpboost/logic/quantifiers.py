@@ -9,13 +9,13 @@ import numpy as np
 
 from ilpboost.arrays import Truths
 from ilpboost.errors import ModelError
-from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.findings import TRUTHS, Example, Finding, Mark
 from ilpboost.logic.positions import Moments, is_relative, position_text
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.truth import Found
+from ilpboost.sizes import whole
 
 
 @dataclass(frozen=True, eq=False)

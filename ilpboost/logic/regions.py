@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 from ilpboost.errors import ModelError, suggestion
-from ilpboost.limits import finite, whole
 from ilpboost.logic.signals import Signal, Variable, checked_signal
 from ilpboost.prose import listed, number_words, plain_name
+from ilpboost.sizes import finite, whole
 from ilpboost.spelling import atom, checked_name, number_text
 
 Bounds = tuple[float, float]  # Low and High, which may be infinite

@@ -10,11 +10,11 @@ import numpy as np
 
 from ilpboost.arrays import Floats
 from ilpboost.errors import ModelError
-from ilpboost.limits import MAX_MAGNITUDE, finite
 from ilpboost.logic.nodes import Node
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track, measured
 from ilpboost.prose import listed, number_words, plain_name
+from ilpboost.sizes import MAX_MAGNITUDE, finite
 from ilpboost.spelling import atom, checked_name, is_operator, number_text
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Floats
-from ilpboost.limits import MAX_MAGNITUDE
+from ilpboost.sizes import MAX_MAGNITUDE
 
 
 class Track(NamedTuple):

@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from ilpboost.errors import ModelError, suggestion
-from ilpboost.limits import ALWAYS, MAX_WEIGHT, MILLION, finite, six_decimals, whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.definitions import Defined
 from ilpboost.logic.regions import Regions
@@ -14,6 +13,7 @@ from ilpboost.logic.signals import Let
 from ilpboost.model.clauses import ranked
 from ilpboost.model.rules import AnyRule, Clause, Weights, millionths
 from ilpboost.named_numbers import NamedNumber
+from ilpboost.sizes import ALWAYS, MAX_WEIGHT, MILLION, finite, six_decimals, whole
 from ilpboost.spelling import PLAIN_WORD, Label, atom, checked_labels, label_text, labels_text
 
 PROBABILITIES = ("softmax", "shares")

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from ilpboost.arrays import Bools, Ints, Truths
-from ilpboost.limits import MILLION
 from ilpboost.logic.conditions import Condition
 from ilpboost.model.model import Model
 from ilpboost.model.rules import Rule, Split, Weights, going_then, millionths
+from ilpboost.sizes import MILLION
 
 RANK = 100  # the score between one class of clauses and the next, which makes the winner's probability 1
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ilpboost.errors import ModelError
-from ilpboost.limits import finite
+from ilpboost.sizes import finite
 from ilpboost.spelling import checked_name
 
 

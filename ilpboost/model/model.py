@@ -12,7 +12,6 @@ from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.batch import checked_variables
 from ilpboost.data.logs import ABNORMAL, NORMAL
 from ilpboost.errors import ModelError, ModelWarning
-from ilpboost.limits import whole
 from ilpboost.logic.blind_spots import blind_spots
 from ilpboost.logic.conditions import Condition, implied_variables
 from ilpboost.logic.definitions import Defined, meanings_of, named_in, named_number
@@ -24,6 +23,7 @@ from ilpboost.model.clauses import check_clear, covered, ranked
 from ilpboost.model.comments import Comment
 from ilpboost.model.inputs import Inputs, checked_texts
 from ilpboost.model.rules import AnyRule, Clause, Rule, Split, Weights, checked_weights
+from ilpboost.sizes import whole
 from ilpboost.spelling import Label, checked_labels
 
 FORMAT = 3

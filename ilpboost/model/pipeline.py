@@ -12,7 +12,6 @@ import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints, Truths, grown
 from ilpboost.data.logs import held
-from ilpboost.limits import ALWAYS
 from ilpboost.model import stopping
 from ilpboost.model.evidence import OddReadings
 from ilpboost.model.firing import alarm_note
@@ -20,6 +19,7 @@ from ilpboost.model.model import Model
 from ilpboost.model.notes import notes_on, odd_notes
 from ilpboost.model.scoring import Judgement, Observed, Scorer
 from ilpboost.model.state import NO_VERDICT, Runs, State, runs_of, verdicts_of
+from ilpboost.sizes import ALWAYS
 from ilpboost.spelling import Label
 
 Clock = Callable[[int, int], str | None]  # the time of a machine's position, as text

@@ -9,9 +9,9 @@ import numpy as np
 
 from ilpboost.arrays import Floats, Ints, Truths
 from ilpboost.errors import ModelError
-from ilpboost.limits import MAX_DEPTH, MILLION, six_decimals
 from ilpboost.logic.conditions import Condition, Literal, checked_condition
 from ilpboost.model.comments import NO_COMMENT, Comment
+from ilpboost.sizes import MAX_DEPTH, MILLION, six_decimals
 from ilpboost.spelling import Label, checked_labels, label_text
 
 Weights = tuple[float, ...]

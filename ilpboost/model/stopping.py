@@ -6,8 +6,8 @@ import numpy as np
 
 from ilpboost.arrays import Bools, Floats, Ints
 from ilpboost.data.batch import lengths
-from ilpboost.limits import MILLION
 from ilpboost.model.scoring import Scorer, lead
+from ilpboost.sizes import MILLION
 
 
 class Verdicts(NamedTuple):

@@ -16,7 +16,6 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.folds import Folds, make_folds
 from ilpboost.errors import DataError, IlpboostError
 from ilpboost.learn.estimator import generator
-from ilpboost.limits import whole
 from ilpboost.live.folder import ModelFolder, models_in
 from ilpboost.progress import OnProgress, silent
 from ilpboost.report.arguments import classes_with, indices_of, labels_of
@@ -26,6 +25,7 @@ from ilpboost.report.metrics import Comparison, Evaluation, summarise
 from ilpboost.report.replay import Outcomes, outcomes_of, replay
 from ilpboost.report.ringing import rang_in_examples, rang_in_logs
 from ilpboost.ruleset import RuleSet, rules_of
+from ilpboost.sizes import whole
 from ilpboost.spelling import Label
 
 _FEWEST, _PLENTY, _MANY_WINDOWS = 10, 1000, 10_000  # examples to hold any out, and to test on; windows

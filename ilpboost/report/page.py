@@ -16,7 +16,6 @@ from ilpboost.explain import description
 from ilpboost.explain.description import Sign, Signs, bands_of, example_of, glossary, timeline_of
 from ilpboost.explain.explanation import Explanation
 from ilpboost.files import FilePath, check_writable, write_text
-from ilpboost.limits import ALWAYS
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.findings import Example
 from ilpboost.logic.signals import Signal
@@ -35,6 +34,7 @@ from ilpboost.report.plots.alarm_timeline import chosen_logs
 from ilpboost.report.plots.canvas import embedded
 from ilpboost.report.plots.examples import Line, Side, keyed, plot_marks, plot_sign, short_weight
 from ilpboost.ruleset import RuleSet, rules_of
+from ilpboost.sizes import ALWAYS
 from ilpboost.spelling import Label, decimal, printable
 
 _N_RIGHT, _N_MISTAKES = 2, 4

@@ -7,13 +7,13 @@ import numpy as np
 
 from ilpboost.arrays import Floats, Ints
 from ilpboost.data.batch import lengths
-from ilpboost.limits import MILLION
 from ilpboost.model import stopping
 from ilpboost.model.alignment import blocks
 from ilpboost.model.state import NO_CLASS, NO_VERDICT, State, judge_steps, runs_of
 from ilpboost.report.arguments import indices_of
 from ilpboost.report.events import NO_LABEL, Events, LabelledLog, log_events, summed
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import MILLION
 from ilpboost.spelling import Label
 
 TENTHS = 10

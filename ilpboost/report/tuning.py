@@ -10,7 +10,6 @@ import numpy as np
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError, ModelError
 from ilpboost.io.options import allowed_per_step
-from ilpboost.limits import MILLION
 from ilpboost.model.rules import rounded
 from ilpboost.model.state import State, judge_steps, runs_of
 from ilpboost.prose import amount_text, plain_name, table
@@ -27,6 +26,7 @@ from ilpboost.report.events import (
 )
 from ilpboost.report.replay import replay
 from ilpboost.ruleset import RuleSet, rules_of
+from ilpboost.sizes import MILLION
 
 _N_CONFIRMS = 14
 _N_SHIFTS = 16

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ilpboost.errors import ModelError
-from ilpboost.limits import ALWAYS, MAX_POINTS
 from ilpboost.logic.definitions import Parameter
 from ilpboost.model.comments import NO_COMMENT, Comment
 from ilpboost.model.model import FORMAT, Model
+from ilpboost.sizes import ALWAYS, MAX_POINTS
 from ilpboost.spelling import atom, decimal, label_text, number_text, weight_text
 
 # Each kind has the arguments of its Prolog fact, and its line in table text. They are read in this order.

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ilpboost.errors import IlpboostError, ModelError
 from ilpboost.files import FilePath, check_writable, read_text, write_text
-from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.comments import digest_of
 from ilpboost.model.firing import TALLY
 from ilpboost.model.model import Model, conditions_of
+from ilpboost.sizes import MAX_MODEL_BYTES
 from ilpboost.syntax.comments import comment_lines
 from ilpboost.syntax.prolog_file import FORMAT_1_COMMENTS, is_unedited, read_clauses, without_runtime
 from ilpboost.syntax.prolog_text import split_clauses

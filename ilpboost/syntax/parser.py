@@ -10,8 +10,8 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedInput
 from lark.lark import PostLex
 
 from ilpboost.errors import ParseError, suggestion
-from ilpboost.limits import MAX_NESTING
 from ilpboost.logic.predicates import PREDICATES
+from ilpboost.sizes import MAX_NESTING
 from ilpboost.syntax import values
 from ilpboost.syntax.declarations import KINDS
 from ilpboost.syntax.terms import Term

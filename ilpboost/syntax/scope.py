@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from ilpboost.durations import seconds_in
 from ilpboost.errors import suggestion
-from ilpboost.limits import MAX_NESTING, MAX_POINTS
 from ilpboost.logic.conditions import POSITIONS, Condition, Conjunction, Disjunction, Literal, argument_names
 from ilpboost.logic.definitions import AnySignal, Defined, Parameter, named_number
 from ilpboost.logic.moving import DERIVED
@@ -20,6 +19,7 @@ from ilpboost.logic.quantifiers import QUANTIFIERS
 from ilpboost.logic.regions import INLINE, Equals, Inline, Named, Numbered, Region
 from ilpboost.logic.signals import Absolute, Arithmetic, Constant, Let, Max, Min, Signal, Variable
 from ilpboost.named_numbers import Blank, named
+from ilpboost.sizes import MAX_NESTING, MAX_POINTS
 from ilpboost.spelling import atom, decimal
 from ilpboost.syntax import values
 from ilpboost.syntax.terms import Term, located

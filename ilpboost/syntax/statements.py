@@ -6,7 +6,6 @@ from typing import Any
 
 from ilpboost.data.batch import checked_variables
 from ilpboost.errors import ModelError, ParseError, suggestion
-from ilpboost.limits import MAX_MODEL_BYTES, whole
 from ilpboost.logic.quantifiers import QUANTIFIERS
 from ilpboost.logic.regions import Regions, checked_cuts, checked_words
 from ilpboost.logic.signals import Variable
@@ -16,6 +15,7 @@ from ilpboost.model.comments import NO_COMMENT, Comment
 from ilpboost.model.inputs import Inputs, checked_range
 from ilpboost.model.model import FORMAT, conditions_of, variables_in
 from ilpboost.model.rules import AnyRule, Clause, Rule, Split
+from ilpboost.sizes import MAX_MODEL_BYTES, whole
 from ilpboost.spelling import Label, checked_labels, checked_name
 from ilpboost.syntax import values
 from ilpboost.syntax.comments import Comments

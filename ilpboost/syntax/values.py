@@ -7,7 +7,7 @@ import math
 import re
 
 from ilpboost.errors import ModelError
-from ilpboost.limits import six_decimals
+from ilpboost.sizes import six_decimals
 from ilpboost.spelling import Label, decimal
 from ilpboost.syntax.terms import Term
 

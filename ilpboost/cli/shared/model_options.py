@@ -17,10 +17,10 @@ from ilpboost.errors import IlpboostError, ParseError
 from ilpboost.files import read_text
 from ilpboost.io.cells import number
 from ilpboost.io.options import steps_of
-from ilpboost.limits import MAX_MODEL_BYTES
 from ilpboost.model.checks import checked_model_name
 from ilpboost.prose import counted
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet, check_model_path
+from ilpboost.sizes import MAX_MODEL_BYTES
 from ilpboost.spelling import Label, label_text, labels_text
 from ilpboost.syntax.overwriting import check_model_target
 from ilpboost.syntax.table_text import read_literals

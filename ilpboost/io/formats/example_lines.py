@@ -15,8 +15,8 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
 from ilpboost.io.cells import numbers
 from ilpboost.io.options import Options, check_shape
-from ilpboost.limits import whole
 from ilpboost.model.checks import checked_step
+from ilpboost.sizes import whole
 from ilpboost.spelling import checked_name, decimal
 
 MARK = "ilpboost: "

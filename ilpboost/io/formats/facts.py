@@ -17,7 +17,7 @@ from ilpboost.io.cells import is_gap, number, numbers
 from ilpboost.io.formats.example_lines import MARK, LayoutComment, comment_line, stacked
 from ilpboost.io.labels import read_ids, read_labels
 from ilpboost.io.options import Options, says_none
-from ilpboost.limits import ALWAYS
+from ilpboost.sizes import ALWAYS
 from ilpboost.spelling import Label, atom, checked_labels, checked_name, decimal, label_text
 from ilpboost.syntax import values
 from ilpboost.syntax.comments import comment_lines

@@ -15,7 +15,7 @@ from ilpboost.io.stamps import Stamps, backward_jumps, is_newest_first, some_sta
 from ilpboost.io.tables.cell_table import Table
 from ilpboost.io.tables.roles import NO_TIME_COLUMN, Roles, owners_of
 from ilpboost.io.tables.schema import ReadRows, Schema
-from ilpboost.limits import MAX_POINTS
+from ilpboost.sizes import MAX_POINTS
 from ilpboost.spelling import decimal
 
 _NAME_THE_ZONE = (

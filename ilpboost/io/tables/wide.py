@@ -28,7 +28,7 @@ from ilpboost.io.tables.schema import (
     variables_layout,
 )
 from ilpboost.io.tables.series import leave_out_counters, series_groups, series_labels, series_names
-from ilpboost.limits import MAX_MAGNITUDE
+from ilpboost.sizes import MAX_MAGNITUDE
 
 _MADE_UP = re.compile(r"(|[cvx]|col|column|field|var|unnamed:)[ _.]?#")  # as programs name any column
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|avg", re.IGNORECASE)

@@ -25,12 +25,12 @@ from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
 from ilpboost.learn.given import Background, read_background
 from ilpboost.learn.search.vocabulary import Vocabulary, affirmed
 from ilpboost.learn.training import AT_CHANCE, TrainingSet
-from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.truth import truth_table
 from ilpboost.progress import OnProgress, part
 from ilpboost.prose import counted
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import whole
 
 MAX_EXAMPLES = 20_000  # a larger set is sampled, which bounds the memory
 # How many there are, and how many more for each literal that the student is likely to have.

@@ -19,10 +19,10 @@ from ilpboost.learn.distil.boost import MAX_EXAMPLES, REAL_WEIGHT, Lessons, Lite
 from ilpboost.learn.distil.pool import Pool, draw_pool
 from ilpboost.learn.distil.teacher import Teacher, blends, teach
 from ilpboost.learn.training import TrainingSet
-from ilpboost.limits import finite
 from ilpboost.model.checks import Stopping
 from ilpboost.progress import OnProgress, part
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import finite
 
 _CHECKPOINTS = (0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)  # as shares of the usual length
 _WHOLE_WEIGHT = 2  # of the last checkpoint, beside 1 for each other

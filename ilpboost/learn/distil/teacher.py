@@ -19,7 +19,7 @@ from ilpboost.arrays import Array, Floats, Ints, Truths
 from ilpboost.data.batch import lengths
 from ilpboost.learn.distil.pool import Pool
 from ilpboost.learn.training import TrainingSet, inner_folds, pieces
-from ilpboost.limits import MAX_MAGNITUDE
+from ilpboost.sizes import MAX_MAGNITUDE
 
 _PENALTIES = (0.03, 0.1, 0.3, 1.0)
 _ENOUGH_TO_TELL, _LEAST_EVIDENCE = 40, 2  # examples, and nats

@@ -11,12 +11,12 @@ import numpy as np
 from ilpboost.arrays import Floats, Ints
 from ilpboost.errors import ModelError, suggestion
 from ilpboost.learn.training import TrainingSet
-from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.predicates import PREDICATES
 from ilpboost.logic.regions import Equals, Named, Numbered, Region, Regions
 from ilpboost.logic.signals import Signal
 from ilpboost.model.checks import check_variables
+from ilpboost.sizes import whole
 from ilpboost.syntax.table_text import read_literals
 
 EVERYTHING = (*PREDICATES, "somewhere")

@@ -20,10 +20,10 @@ from ilpboost.data.matching import Wanted
 from ilpboost.errors import DataError
 from ilpboost.learn.training import pieces
 from ilpboost.learn.trees.tree import Tree
-from ilpboost.limits import MILLION
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.rules import Split, going_then
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import MILLION
 
 _VALUES_A_BLOCK, _TRUTHS_A_BLOCK, _CELLS_A_PIECE = 2**21, 2**26, 2**22
 _LEAST_REACH = 1e-4  # keeps the leaves of an example with many gaps sparse

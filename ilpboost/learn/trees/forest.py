@@ -27,12 +27,12 @@ from ilpboost.learn.search.vocabulary import Vocabulary
 from ilpboost.learn.training import TrainingSet, inner_folds, pieces
 from ilpboost.learn.trees.diagnostics import Bags, Forest, Importance, fill_missing, fingerprints
 from ilpboost.learn.trees.tree import GrownNode, Tree, as_tree, cuts_of, grow, outcome
-from ilpboost.limits import whole
 from ilpboost.logic.signals import Let
 from ilpboost.model.alignment import aligned
 from ilpboost.model.rules import Split, Weights, rounded
 from ilpboost.progress import OnProgress, part
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import whole
 
 _MOST_OF_A_CLASS = 5000  # in one tree; this bounds the size of the model
 _WINDOWS_A_STRETCH = 4  # lengths of a window, so that the overlap at its ends is a small part of it

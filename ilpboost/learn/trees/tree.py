@@ -18,10 +18,10 @@ from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
 from ilpboost.learn.search.candidates import draw_measures
 from ilpboost.learn.search.cuts import WHOLE, Cut, Cutter, MeasureTable, NodeCases, best_cuts
 from ilpboost.learn.training import TrainingSet, inner_folds
-from ilpboost.limits import MAX_DEPTH
 from ilpboost.model.rules import Split, Weights, going_then, rounded
 from ilpboost.progress import OnProgress, silent
 from ilpboost.ruleset import RuleSet
+from ilpboost.sizes import MAX_DEPTH
 
 Tree = Split | Weights
 Chooser = Callable[[MeasureTable, NodeCases], Cut | None]

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from ilpboost.arrays import Bools, Ints, Truths, truths
-from ilpboost.limits import whole
 from ilpboost.logic.conditions import Literal
 from ilpboost.logic.digits import value_texts
 from ilpboost.logic.findings import Mark, Seen
 from ilpboost.logic.intervals import Interval, in_bounds
 from ilpboost.logic.regions import Bounds, Inline, Region, Regions, checked_region
 from ilpboost.logic.timeline import Timeline
+from ilpboost.sizes import whole
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from ilpboost.arrays import Truths, truths
-from ilpboost.limits import finite
 from ilpboost.logic.conditions import Literal
 from ilpboost.logic.digits import value_texts
 from ilpboost.logic.findings import Mark, Seen
 from ilpboost.logic.intervals import Interval
 from ilpboost.logic.regions import AtMost, Regions
 from ilpboost.logic.timeline import Timeline
+from ilpboost.sizes import finite
 
 
 @dataclass(frozen=True, eq=False)

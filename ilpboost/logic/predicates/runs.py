@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ilpboost.arrays import Array, Bools, Ints, Truths, truths
-from ilpboost.limits import whole
 from ilpboost.logic.findings import Mark, Seen
 from ilpboost.logic.intervals import Interval, sliding
 from ilpboost.logic.predicates.count import RegionLiteral
@@ -14,6 +13,7 @@ from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import measured
 from ilpboost.prose import counted
+from ilpboost.sizes import whole
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,6 @@ import numpy as np
 
 from ilpboost.arrays import Floats, Truths, truths
 from ilpboost.errors import ModelError
-from ilpboost.limits import MILLION, finite, whole
 from ilpboost.logic.conditions import Literal
 from ilpboost.logic.derivation import derive
 from ilpboost.logic.digits import value_texts
@@ -21,6 +20,7 @@ from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track
+from ilpboost.sizes import MILLION, finite, whole
 from ilpboost.spelling import decimal, number_text
 
 _PERFECT = 0.999999999999  # rounding must not keep an exact copy of a shape from reaching 1

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ilpboost.arrays import Truths, truths
-from ilpboost.limits import finite
 from ilpboost.logic.conditions import Literal
 from ilpboost.logic.digits import difference_texts
 from ilpboost.logic.findings import Mark, Seen
@@ -12,6 +11,7 @@ from ilpboost.logic.intervals import Interval
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
 from ilpboost.prose import number_words
+from ilpboost.sizes import finite
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,6 @@ from ilpboost.arrays import Floats
 from ilpboost.data.layout import default_names
 from ilpboost.errors import DataError
 from ilpboost.explain.description import timeline_of
-from ilpboost.limits import whole
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.derivation import derive
 from ilpboost.logic.findings import Seen
@@ -26,6 +25,7 @@ from ilpboost.report.importance import importance, leaf_credits
 from ilpboost.report.plots import canvas
 from ilpboost.report.plots.canvas import COLOURS, FAINT, INK, MUTED, Drawn, Panel, Picture
 from ilpboost.ruleset import RuleSet, rules_of
+from ilpboost.sizes import whole
 
 _COLUMNS = 3
 

@@ -1,4 +1,4 @@
-"""The limits on series and models, and the checks of single values against them."""
+"""The largest series and models that are taken, and the checks of single values against those sizes."""
 
 import math
 from numbers import Integral, Real
