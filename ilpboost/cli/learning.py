@@ -179,7 +179,7 @@ def fit(
             )
         if costs is not None:
             numbers_by_class(costs, classes, "--costs")
-        state = state_parts(normal, confirm, classes, train.step, train.layout.window)
+        state = state_parts(normal, confirm, classes, train.layout.time_base, train.layout.window)
         configured(estimator, settings, train)
         say_what_was_read(train)
 
@@ -214,7 +214,7 @@ def _limits(
         false_alarms=false_alarms,
         background=parameter("background", settings.get("background", ()), train),
         normal=normal,
-        **state_parts(None, confirm, (), train.step, train.layout.window),
+        **state_parts(None, confirm, (), train.layout.time_base, train.layout.window),
     )
     say_what_was_read(train)
     say_limits(rules)
@@ -326,7 +326,7 @@ def cross_validate(
 
     estimators = new_estimators(learners, settings)
     dataset = read_for_learning(reading, data)
-    state = state_parts(normal, confirm, classes_of(dataset), dataset.step, dataset.layout.window)
+    state = state_parts(normal, confirm, classes_of(dataset), dataset.layout.time_base, dataset.layout.window)
     say_what_was_read(dataset)
     estimators = {name: configured(each, settings, dataset) for name, each in estimators.items()}
     with naming(source_name(data)), progress("Cross-validating") as report:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ilpboost.arrays import Array, Ints
+from ilpboost.time_base import TimeBase
 
 States = Mapping[str, tuple[str, ...]]
 _PER_EXAMPLE = ("starts", "places", "groups")
@@ -52,6 +53,10 @@ class Layout:
     time_unit: str | None = None
     padded: bool = False
     units: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def time_base(self) -> TimeBase:
+        return TimeBase(self.step, self.time_unit)
 
     def of_examples(self, key: Any) -> "Layout":
         key = key if isinstance(key, slice) or np.ndim(key) else [key]

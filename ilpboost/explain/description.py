@@ -11,7 +11,6 @@ from rich.cells import cell_len
 
 from ilpboost.arrays import Floats
 from ilpboost.data.layout import Layout
-from ilpboost.durations import seconds_in
 from ilpboost.errors import ModelError
 from ilpboost.logic.conditions import Condition, Conjunction
 from ilpboost.logic.findings import Example, Finding
@@ -25,6 +24,7 @@ from ilpboost.model.rules import AnyRule, Split
 from ilpboost.prose import class_name, counted, listed, number_words, plain_name, table
 from ilpboost.sizes import whole
 from ilpboost.spelling import Label, labels_text, printable, weight_text
+from ilpboost.time_base import seconds_in
 
 # A time column by one of these names counts something. Any other name may be no unit at all.
 _COUNTED = ("cycle", "frame", "sample", "scan", "revolution", "month", "year")

@@ -1,21 +1,17 @@
 """What a user says about a data file, what a model expects of it, and the limits on any such file."""
 
 import csv
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from ilpboost.data.batch import MAX_VALUES
-from ilpboost.durations import seconds_in
-from ilpboost.errors import DataError, IlpboostError
+from ilpboost.errors import DataError
 from ilpboost.model.model import Model
-from ilpboost.sizes import ALWAYS, MAX_POINTS
-from ilpboost.spelling import Label, decimal
+from ilpboost.sizes import MAX_POINTS
+from ilpboost.spelling import Label
+from ilpboost.time_base import Span, TimeBase, span
 
 MAX_DATA_BYTES = 2_000_000_000
 MAX_WORKBOOK_BYTES = 1_000_000_000  # unpacked
@@ -44,31 +40,6 @@ _RECORDED = (*ROLES, *LISTS, "columns", "missing", "good", *_SWITCHES, *_TEXTS, 
 
 
 @dataclass(frozen=True)
-class Span:
-    """A duration in seconds, or a bare number."""
-
-    amount: float
-    is_duration: bool
-
-    def __str__(self) -> str:
-        return np.format_float_positional(self.amount, trim="-") + "s" * self.is_duration
-
-    def steps(self, name: str, step: float | None) -> int:
-        """The points that it covers. `step` is in seconds, or None if there is no clock."""
-        if self.is_duration and not step:
-            raise DataError(f"there are no clock times, so `{name}=` takes a bare number and not a duration")
-        points = self.amount / step if self.is_duration and step else self.amount
-        if points == math.inf and name == "hold":
-            return ALWAYS
-        if points > MAX_POINTS or abs(points - round(points)) > min(0.1, 2e-3 * points):
-            raise DataError(
-                f"`{name}=` is {points:.6g} points at a step of {decimal(step or 1)}, "
-                f"and must be a whole number of them, up to {MAX_POINTS:,}"
-            )
-        return round(points)
-
-
-@dataclass(frozen=True)
 class Expected:
     """What the data is to give. It is false if the data is free to give what it has."""
 
@@ -85,6 +56,7 @@ class Expected:
     units: Mapping[str, str] = field(default_factory=dict)
     required: tuple[str, ...] = ()  # those of the needed that no table may lack
     has_ranges: bool = False  # by which the model can tell a wild reading itself
+    time_base: TimeBase = field(default_factory=TimeBase)
 
     def __bool__(self) -> bool:
         return bool(self.classes)
@@ -211,6 +183,7 @@ def options_of(given: Mapping[str, Any], model: Model | None = None, need_labels
         model.inputs.units,
         model.required_variables,
         bool(model.inputs.ranges),
+        model.time_base,
     )
     return Options(**said, need_labels=need_labels, expected=expected, defaults=defaults, skipped=skipped)
 
@@ -255,49 +228,6 @@ def refuse_table_options(options: Options, source: str) -> None:
     for name in (*ROLES, *LISTS, "columns", "window", "stride", "hold", "attributes", "header_line"):
         if getattr(options, name) not in (None, (), False, "none", ("none",)):
             raise DataError(f"`{name}=` is for tables, and {source} already says what its examples are")
-
-
-def span(value: Any, name: str) -> Span:
-    """Read a number, a timedelta, or text such as 30min or 1h30min. A hold may also be 0 or "always"."""
-    if name == "hold" and value == "always":
-        return Span(math.inf, False)
-    found = _span(value)
-    if not (0 < found.amount < math.inf or (name == "hold" and found.amount == 0)):
-        raise DataError(f"`{name}=` takes a number or a duration such as 30s, 5min or 2h, not {value!r}")
-    return found
-
-
-def steps_of(value: Any, name: str, step: float | None) -> int:
-    """A number of points, or a duration, as whole steps."""
-    return span(value, name).steps(name, step)
-
-
-def allowed_per_step(budget: str | float, step: float | None) -> float:
-    """The false alarms of a budget such as 2/day. `step` is in seconds, or None if there is no clock."""
-    count, slash, period = str(budget).replace(" ", "").partition("/")
-    try:
-        amount = float(count)
-        length = span(re.sub(r"^(?=[A-Za-z])", "1", period if slash else "day"), "false_alarms")
-    except ValueError:
-        amount = math.nan
-    if not 0 <= amount < math.inf:
-        raise IlpboostError(f"`false_alarms=` takes a budget such as 2/day, 1/8h or 1/5000, not {budget!r}")
-    if length.is_duration and not step:
-        raise DataError(
-            "the rows have no clock times, so give the budget in steps, as in `false_alarms='1/5000'`"
-        )
-    return amount / (length.amount / step if length.is_duration and step else length.amount)
-
-
-def _span(value: Any) -> Span:
-    if hasattr(value, "total_seconds"):
-        return Span(value.total_seconds(), True)
-    if isinstance(value, Real) and not hasattr(value, "dtype"):
-        return Span(float(value), False)
-    text = str(value).replace(" ", "")
-    if re.fullmatch(r"(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", text):
-        return Span(float(text), False)
-    return Span(seconds_in(text), True)
 
 
 def check_shape(n_examples: int, n_variables: int, n_points: int) -> None:

@@ -25,6 +25,7 @@ from ilpboost.io.tables.tall import tall_roles
 from ilpboost.model.model import Model
 from ilpboost.prose import counted
 from ilpboost.spelling import atom, decimal, printable
+from ilpboost.time_base import TimeBase
 
 BadRow = tuple[int, str]  # the number of its line, and a message that names the place and the cause
 
@@ -82,7 +83,8 @@ class Stream:
         self.averages = options.averaging_step is not None
         self.holds = dict(expected.holds)
         if options.hold:
-            self.holds = dict.fromkeys(expected.variables, options.hold.steps("hold", self.step))
+            hold = TimeBase(self.step, expected.time_base.unit).steps(options.hold, "hold")
+            self.holds = dict.fromkeys(expected.variables, hold)
         self._keeper, self._cutter = Timekeeper(self.step, whole=False), LineCutter(options.encoding)
         self._opening = _Opening(options)
         self._text: tuple[LineReader, Schema] | None = None

@@ -11,7 +11,6 @@ from ilpboost.arrays import Floats
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import NORMAL, healthy_labels, labels_named
 from ilpboost.errors import DataError, IlpboostError
-from ilpboost.io.options import allowed_per_step
 from ilpboost.io.reading import read_dataset
 from ilpboost.learn.estimator import one_thread
 from ilpboost.learn.given import Given, read_sketch
@@ -55,7 +54,7 @@ def learn_limits(
     logs = _logs(data, reading)
     labels, sketch = _healthy_labels(logs, normal), _sketch(background, logs)
     healthy = Healthy(logs, _healthy_points(logs, labels))
-    budget = None if false_alarms is None else allowed_per_step(false_alarms, healthy.seconds)
+    budget = None if false_alarms is None else healthy.logs.layout.time_base.allowed_per_step(false_alarms)
     if budget == 0:
         raise IlpboostError("no log can show that a limit never rings; give `false_alarms=` a budget above 0")
     confirm = max(1, healthy.window // 5) if confirm is None else whole(confirm, "confirm", least=1)

@@ -63,7 +63,7 @@ class Healthy:
     @property
     def seconds(self) -> float | None:
         """Those of a step, if the logs have a clock."""
-        return None if self.logs.layout.time_unit else self.logs.step
+        return self.logs.layout.time_base.seconds
 
     @property
     def fewest(self) -> int:

@@ -11,11 +11,11 @@ import numpy as np
 from ilpboost.arrays import Floats, Ints
 from ilpboost.data.windows import time_text
 from ilpboost.errors import DataError
-from ilpboost.io.options import span as span_of
 from ilpboost.io.stamps import Stamps
 from ilpboost.live.order import Believed, Rows
 from ilpboost.model.model import Model
 from ilpboost.sizes import ALWAYS
+from ilpboost.time_base import span as span_of
 
 Moment = datetime | timedelta | float | str  # a date and time, a time of day, a number, or "now"
 

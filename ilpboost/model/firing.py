@@ -94,7 +94,7 @@ def _remark(model: Model, index: int) -> str:
 
 
 def _example(model: Model, window: Floats) -> Example:
-    seconds = None if model.inputs.time_unit else model.step
+    seconds = model.time_base.seconds
     timeline = Timeline(window.shape[1], model.now, seconds, past=True)
     return Example(window, model.columns, model.regions, timeline)
 

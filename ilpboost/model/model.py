@@ -25,6 +25,7 @@ from ilpboost.model.inputs import Inputs, checked_texts
 from ilpboost.model.rules import AnyRule, Clause, Rule, Split, Weights, checked_weights
 from ilpboost.sizes import whole
 from ilpboost.spelling import Label, checked_labels
+from ilpboost.time_base import TimeBase
 
 FORMAT = 3
 
@@ -196,6 +197,10 @@ class Model:
     def knows_only_health(self) -> bool:
         """Whether it calls every kind of fault abnormal, as a model of limits does."""
         return self.otherwise == NORMAL and ABNORMAL in self.classes
+
+    @property
+    def time_base(self) -> TimeBase:
+        return TimeBase(self.step, self.inputs.time_unit)
 
     @property
     def now(self) -> int | None:

@@ -9,7 +9,6 @@ import numpy as np
 
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError, ModelError
-from ilpboost.io.options import allowed_per_step
 from ilpboost.model.rules import rounded
 from ilpboost.model.state import State, judge_steps, runs_of
 from ilpboost.prose import amount_text, plain_name, table
@@ -27,6 +26,7 @@ from ilpboost.report.events import (
 from ilpboost.report.replay import replay
 from ilpboost.ruleset import RuleSet, rules_of
 from ilpboost.sizes import MILLION
+from ilpboost.time_base import TimeBase
 
 _N_CONFIRMS = 14
 _N_SHIFTS = 16
@@ -213,7 +213,7 @@ def tune(model: Any, data: Dataset, false_alarms: str | float) -> Tuning:
     if not whole_logs(data):
         raise DataError("tuning needs whole logs with labels, as read_dataset(..., model=rules) gives them")
     logs = labelled_logs(rules, data)
-    per_step = allowed_per_step(false_alarms, logs[0].step if logs[0].in_seconds else None)
+    per_step = TimeBase(logs[0].step if logs[0].in_seconds else None).allowed_per_step(false_alarms)
     if (normal := logs[0].normal) is None or normal >= len(rules.classes) or len(rules.classes) < 2:
         raise ModelError("the model needs a normal class and another; name the normal one with `normal=`")
     if not any(log.healthy[log.window - 1 :].any() for log in logs):

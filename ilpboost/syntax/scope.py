@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from ilpboost.durations import seconds_in
 from ilpboost.errors import suggestion
 from ilpboost.logic.conditions import POSITIONS, Condition, Conjunction, Disjunction, Literal, argument_names
 from ilpboost.logic.definitions import AnySignal, Defined, Parameter, named_number
@@ -23,6 +22,7 @@ from ilpboost.sizes import MAX_NESTING, MAX_POINTS
 from ilpboost.spelling import atom, decimal
 from ilpboost.syntax import values
 from ilpboost.syntax.terms import Term, located
+from ilpboost.time_base import seconds_in
 
 _DERIVED: dict[str, Any] = {kind.functor: kind for kind in DERIVED}
 _INLINE: dict[str, Any] = {kind.functor: kind for kind in INLINE}

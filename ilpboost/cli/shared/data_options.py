@@ -9,7 +9,7 @@ import click
 
 from ilpboost.data.dataset import Dataset
 from ilpboost.files import FilePath
-from ilpboost.io.options import NOT_FOR_STREAMS, steps_of
+from ilpboost.io.options import NOT_FOR_STREAMS
 from ilpboost.model.model import Model
 
 _COLUMN = "a name, a number from 1, first, last or none"
@@ -71,7 +71,7 @@ class Reading:
     def stride(self, data: Dataset) -> int | None:
         """In steps, if one was given."""
         given = self.arguments.get("stride")
-        return steps_of(given, "stride", data.step or 1) if given else None
+        return data.layout.time_base.steps(given, "stride") if given else None
 
 
 def data_options(command: Callable[..., Any], without: Collection[str] = ()) -> Callable[..., Any]:

@@ -16,7 +16,6 @@ from ilpboost.data.logs import NORMAL
 from ilpboost.errors import IlpboostError, ParseError
 from ilpboost.files import read_text
 from ilpboost.io.cells import number
-from ilpboost.io.options import steps_of
 from ilpboost.model.checks import checked_model_name
 from ilpboost.prose import counted
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet, check_model_path
@@ -24,6 +23,7 @@ from ilpboost.sizes import MAX_MODEL_BYTES
 from ilpboost.spelling import Label, label_text, labels_text
 from ilpboost.syntax.overwriting import check_model_target
 from ilpboost.syntax.table_text import read_literals
+from ilpboost.time_base import TimeBase
 
 LEARNERS = {
     "boost": "LiteralBoostClassifier",
@@ -197,18 +197,18 @@ def with_state(rules: RuleSet, normal: str | None, confirm: str | None) -> RuleS
     if normal is not None and rules.knows_only_health:  # then it is a label of the data, and not a class
         inputs = replace(rules.inputs, flags={**rules.inputs.flags, NORMAL: (normal,)})
         rules, normal = rules.replace(inputs=inputs), NORMAL
-    return rules.replace(**state_parts(normal, confirm, rules.classes, rules.step, rules.window))
+    return rules.replace(**state_parts(normal, confirm, rules.classes, rules.time_base, rules.window))
 
 
 def state_parts(
-    normal: str | None, confirm: str | None, classes: Sequence[Label], step: float | None, window: int | None
+    normal: str | None, confirm: str | None, classes: Sequence[Label], time_base: TimeBase, window: int | None
 ) -> dict[str, Any]:
     """The model's arguments for those of the flags that were given."""
     if window is None and (normal is not None or confirm is not None):
         raise IlpboostError("--normal and --confirm are for a model of windows, which --window makes")
     parts = {} if normal is None else {"normal": class_named(normal, classes, "--normal")}
     if confirm is not None:
-        parts["confirm"] = steps_of(confirm, "confirm", step)
+        parts["confirm"] = time_base.steps(confirm, "confirm")
     return parts
 
 

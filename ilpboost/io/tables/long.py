@@ -36,6 +36,7 @@ from ilpboost.io.tables.series import (
     series_labels,
     series_names,
 )
+from ilpboost.time_base import TimeBase
 
 
 def read_long(table: Table, roles: Roles, options: Options, events: EventList | None = None) -> Dataset:
@@ -122,9 +123,9 @@ def _read_logs(
     options: Options,
     events: EventList | None,
 ) -> Dataset:
-    expected, seconds = options.expected, (grid.step or 1) if grid.stamps.in_seconds else None
-    window = options.window.steps("window", seconds) if options.window else expected.window or 0
-    stride = options.stride.steps("stride", seconds) if options.stride else window
+    expected, time_base = options.expected, TimeBase((grid.step or 1) if grid.stamps.in_seconds else None)
+    window = time_base.steps(options.window, "window") if options.window else expected.window or 0
+    stride = time_base.steps(options.stride, "stride") if options.stride else window
     lengths = np.array([grid.positions[series][-1] + 1 for series in grid.series()])
     if lengths.max() < window and not expected:
         raise DataError(f"`window=` takes {window:,} points, and the longest log has {lengths.max():,}")
@@ -165,7 +166,7 @@ def _read_logs(
         logs.append(log if labels is None else _labelled(log, part, labels, labelled))
     variables = layout.variables or ()
     if options.hold:
-        holds = dict.fromkeys(variables, options.hold.steps("hold", seconds))
+        holds = dict.fromkeys(variables, time_base.steps(options.hold, "hold"))
     else:
         holds = dict(expected.holds if expected else default_holds(logs, variables, window))
     return cut_windows(logs, replace(layout, window=window, holds=holds), stride, newest=bool(expected))

@@ -1,0 +1,142 @@
+"""Lengths of time as people type them, such as 30min or 250ms, and the time base that makes steps of them."""
+
+import math
+import re
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ilpboost.errors import DataError, IlpboostError
+from ilpboost.sizes import ALWAYS, MAX_POINTS
+from ilpboost.spelling import decimal, printable
+
+_SECONDS_IN_UNIT = {
+    "us": 1e-6,
+    **dict.fromkeys(["ms", "millisecond", "milliseconds"], 1e-3),
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
+    **dict.fromkeys(["h", "hr", "hour", "hours"], 3600),
+    **dict.fromkeys(["d", "day", "days"], 86400),
+    **dict.fromkeys(["w", "week", "weeks"], 604800),
+}
+
+
+@dataclass(frozen=True)
+class Span:
+    """A duration in seconds, or a bare number."""
+
+    amount: float
+    is_duration: bool
+
+    def __str__(self) -> str:
+        number = np.format_float_positional(self.amount, trim="-")
+        return f"{number}s" if self.is_duration else number
+
+
+@dataclass(frozen=True)
+class TimeBase:
+    """What one step of a grid is: so many seconds, or so much of a plain number such as a cycle.
+
+    Attributes:
+        step: The distance between two points, or None if the points have no stamps.
+        unit: The name of the time column if its stamps are plain numbers, and None for clock times.
+        needs_clock: Whether durations were already turned into these steps, as in a model that says
+            `now-5min`. Only data with clock times then fits.
+    """
+
+    step: float | None = None
+    unit: str | None = None
+    needs_clock: bool = False
+
+    @property
+    def seconds(self) -> float | None:
+        """The length of a step, or None if it says nothing of a clock."""
+        return None if self.unit else self.step
+
+    def steps(self, value: Any, name: str) -> int:
+        """A number of points, or a duration, as whole steps. `name` is the argument that gave it."""
+        length = span(value, name)
+        if length.amount == math.inf:
+            return ALWAYS
+        points = length.amount
+        if length.is_duration:
+            if not self.seconds:
+                raise DataError(
+                    f"{self._lack_of_clock()}, so `{name}=` takes a bare number and not a duration"
+                )
+            points /= self.seconds
+        # A rate such as 30 a second has a rounded step, so a duration may be a little off a whole number.
+        if points > MAX_POINTS or abs(points - round(points)) > min(0.1, 2e-3 * points):
+            raise DataError(
+                f"`{name}=` is {points:.6g} points at a step of {decimal(self.step or 1)}, "
+                f"and must be a whole number of them, up to {MAX_POINTS:,}"
+            )
+        return round(points)
+
+    def allowed_per_step(self, budget: str | float) -> float:
+        """The false alarms that a budget such as 2/day allows in one step."""
+        count, slash, period = str(budget).replace(" ", "").partition("/")
+        try:
+            amount = float(count)
+            length = span(re.sub(r"^(?=[A-Za-z])", "1", period if slash else "day"), "false_alarms")
+        except ValueError:
+            amount = math.nan
+        if not 0 <= amount < math.inf:
+            raise IlpboostError(
+                f"`false_alarms=` takes a budget such as 2/day, 1/8h or 1/5000, not {budget!r}"
+            )
+        if not length.is_duration:
+            return amount / length.amount
+        if not self.seconds:
+            raise DataError(
+                "the rows have no clock times, so give the budget in steps, as in `false_alarms='1/5000'`"
+            )
+        return amount / (length.amount / self.seconds)
+
+    def with_stamps(self, unit: str | None) -> "TimeBase":
+        """A model's time base, for data whose stamps are plain numbers in the column `unit`, or times."""
+        if unit and self.needs_clock:
+            raise DataError(
+                f"the model is written with durations, but {printable(unit)} holds plain numbers; "
+                "give the column its unit, as in 'Time (s)' or 'Time (ms)', or write the model in steps"
+            )
+        return TimeBase(self.step, unit or self.unit, self.needs_clock)
+
+    def _lack_of_clock(self) -> str:
+        if self.unit:
+            return f"there are no clock times, since the stamps in {printable(self.unit)} are plain numbers"
+        return "there are no clock times"
+
+
+def span(value: Any, name: str) -> Span:
+    """Read a number, a timedelta, or text such as 30min or 1h30min. A hold may also be 0 or "always"."""
+    if isinstance(value, Span):
+        return value
+    if name == "hold" and value == "always":
+        return Span(math.inf, False)
+    found = _unchecked_span(value)
+    if not (0 < found.amount < math.inf or (name == "hold" and found.amount == 0)):
+        raise DataError(f"`{name}=` takes a number or a duration such as 30s, 5min or 2h, not {value!r}")
+    return found
+
+
+def _unchecked_span(value: Any) -> Span:
+    if hasattr(value, "total_seconds"):
+        return Span(value.total_seconds(), True)
+    if isinstance(value, Real) and not hasattr(value, "dtype"):
+        return Span(float(value), False)
+    text = str(value).replace(" ", "")
+    if re.fullmatch(r"(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", text):
+        return Span(float(text), False)
+    return Span(seconds_in(text), True)
+
+
+def seconds_in(text: str) -> float:
+    """NaN if the text is no duration. A capital M is refused, since to many it means months."""
+    parts = re.findall(r"(\d*\.?\d+)([A-Za-z]+)", text)
+    if not parts or "".join(map("".join, parts)) != text or text.endswith(("M", "MS")):
+        return math.nan
+    seconds = sum(float(amount) * _SECONDS_IN_UNIT.get(unit.lower(), math.nan) for amount, unit in parts)
+    return round(seconds, 9)
