@@ -58,6 +58,11 @@ class Layout:
     def time_base(self) -> TimeBase:
         return TimeBase(self.step, self.time_unit)
 
+    @property
+    def angles(self) -> tuple[str, ...]:
+        """The variables that were declared to be in degrees."""
+        return self.flags.get("angles", ())
+
     def of_examples(self, key: Any) -> "Layout":
         key = key if isinstance(key, slice) or np.ndim(key) else [key]
         known = {name: getattr(self, name) for name in _PER_EXAMPLE}

@@ -203,6 +203,11 @@ class Model:
         return TimeBase(self.step, self.inputs.time_unit)
 
     @property
+    def angles(self) -> tuple[str, ...]:
+        """The variables that were declared to be in degrees."""
+        return tuple(name for name in self.variables if name in self.inputs.flags.get("angles", ()))
+
+    @property
     def now(self) -> int | None:
         """The last position of the window."""
         return None if self.window is None else self.window - 1

@@ -77,6 +77,10 @@ class Follower:
         self.n_points[machine], self._ages[machine] = 0, _FOREVER
         self.asked.pop(machine, None)
 
+    def restart(self, machine: int) -> None:
+        """Begin a machine's log again, as after its clock was set. Its standing alarms are kept."""
+        self.start(machine)
+
     def follow(self, machines: list[int], values: Floats) -> list[News]:
         """Take the next steps (n_machines, n_variables, n_steps), in which NaN is no reading. See `held`."""
         raise NotImplementedError
