@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from typing import Any
 
@@ -58,6 +58,7 @@ class Readings:
     foreign: Bools
     bad_rows: Sequence[BadRow] = ()
     marked: Bools | None = None
+    questions: Mapping[int, str] = field(default_factory=dict)
 
 
 class Stream:
@@ -82,6 +83,9 @@ class Stream:
         self.step: float | None = expected.step or given
         self.averages = options.averaging_step is not None
         self.holds = dict(expected.holds)
+        self.time_base = replace(expected.time_base, step=self.step)
+        self.angles = model.angles
+        self.calendar: tuple[str, ...] = ()
         if options.hold:
             hold = TimeBase(self.step, expected.time_base.unit).steps(options.hold, "hold")
             self.holds = dict.fromkeys(expected.variables, hold)
