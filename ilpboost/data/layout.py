@@ -1,4 +1,8 @@
-"""Arrays of series that know their names and times."""
+"""Arrays of series that know their names and times.
+
+Series are held as an array (n_examples, n_variables, n_points). Its *layout* says what those axes stand for,
+and a `SeriesArray` keeps the layout in step with the values when it is indexed.
+"""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,10 +14,12 @@ import numpy as np
 from ilpboost.arrays import Array, Ints
 from ilpboost.time_base import TimeBase
 
-States = Mapping[str, tuple[str, ...]]
+States = Mapping[str, tuple[str, ...]]  # the words of each variable whose values are words
+
+# The fields of a layout that have an entry for each example.
 _PER_EXAMPLE = ("starts", "places", "groups")
 # Functions whose result has each value where it was. Any other may have moved the variables.
-_UNMOVING = (np.copy, np.nan_to_num, np.clip, np.round, np.around)
+_ELEMENTWISE = (np.copy, np.nan_to_num, np.clip, np.round, np.around)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,17 +70,20 @@ class Layout:
         return self.flags.get("angles", ())
 
     def of_examples(self, key: Any) -> "Layout":
-        key = key if isinstance(key, slice) or np.ndim(key) else [key]
-        known = {name: getattr(self, name) for name in _PER_EXAMPLE}
-        return replace(self, **{name: each[key] for name, each in known.items() if each is not None})
+        """The layout of the examples that an index, a slice or a mask picks."""
+        is_single = not isinstance(key, slice) and np.ndim(key) == 0
+        rows = [key] if is_single else key
+        fields = {name: getattr(self, name) for name in _PER_EXAMPLE}
+        return replace(self, **{name: array[rows] for name, array in fields.items() if array is not None})
 
     def of_variables(self, key: Any) -> "Layout":
+        """The layout of the variables that a slice, a list of indices or a mask picks."""
         if self.variables is None:
             return self
         return self.named(tuple(np.array(self.variables, dtype=object)[key]))
 
     def named(self, variables: tuple[str, ...] | None) -> "Layout":
-        """With these variables, and without what was known of any others."""
+        """This layout with the given variables, and without the states, holds and units of any others."""
         kept = set(variables or ())
         states = {name: words for name, words in self.states.items() if name in kept}
         holds = {name: hold for name, hold in self.holds.items() if name in kept}
@@ -82,24 +91,32 @@ class Layout:
         return replace(self, variables=variables, states=states, holds=holds, units=units)
 
     def of_points(self, points: range) -> "Layout":
-        window = self.window and (len(points) or None)
-        columns = tuple(self.columns[point] for point in points) if self.columns and points.step > 0 else None
-        if self.step is None or points.step < 0:
-            return replace(self, step=None, starts=None, window=window, columns=columns)
+        """The layout after each example is cut down to these positions.
+
+        Points that are taken backwards no longer follow the clock, so they lose their times and names.
+        """
+        window = len(points) if self.window and points else None
+        if points.step < 0:
+            return replace(self, step=None, starts=None, window=window, columns=None)
+        columns = tuple(self.columns[point] for point in points) if self.columns else None
+        if self.step is None:
+            return replace(self, starts=None, window=window, columns=columns)
         starts = None if self.starts is None else self.times(points.start)
         return replace(self, step=self.step * points.step, starts=starts, window=window, columns=columns)
 
     def followed_by(self, others: Sequence["Layout"]) -> "Layout":
-        """For the examples of several layouts in turn. What one does not know of its examples is dropped."""
-        parts = {name: [getattr(each, name) for each in (self, *others)] for name in _PER_EXAMPLE}
-        joined: dict[str, Any] = {
-            name: None if any(part is None for part in each) else np.concatenate(each)
-            for name, each in parts.items()
-        }
+        """The layout of these examples, and then those of the other layouts in turn.
+
+        The starts, places and groups are each kept only if every layout has them.
+        """
+        joined: dict[str, Any] = {}
+        for name in _PER_EXAMPLE:
+            arrays = [getattr(layout, name) for layout in (self, *others)]
+            joined[name] = None if any(array is None for array in arrays) else np.concatenate(arrays)
         return replace(self, **joined)
 
     def times(self, position: int | Ints) -> Array:
-        """The stamp of a position in each example. Needs `starts` and `step`."""
+        """The stamp of a position in each example. The layout must have `starts` and `step`."""
         assert self.starts is not None and self.step is not None
         elapsed = position * self.step
         if self.starts.dtype.kind == "M":
@@ -108,14 +125,16 @@ class Layout:
 
 
 def joined_states(*parts: States) -> dict[str, tuple[str, ...]]:
-    """The words of all. Those of the first keep their numbers."""
+    """For each variable, the words of all the parts. The words of the first part keep their indices."""
     joined: dict[str, tuple[str, ...]] = {}
-    for part in parts:
-        joined |= {name: tuple(dict.fromkeys([*joined.get(name, ()), *own])) for name, own in part.items()}
+    for states in parts:
+        for name, words in states.items():
+            joined[name] = tuple(dict.fromkeys([*joined.get(name, ()), *words]))
     return joined
 
 
 def default_names(n_variables: int) -> tuple[str, ...]:
+    """The names of variables that were given none: x for a single one, and else x0, x1 and so on."""
     return ("x",) if n_variables == 1 else tuple(f"x{index}" for index in range(n_variables))
 
 
@@ -135,29 +154,33 @@ class SeriesArray(np.ndarray[Any, np.dtype[np.float64]]):
         return array
 
     def __array_finalize__(self, source: Any) -> None:
+        """numpy calls this for each new view, which has no layout until a method below gives it one."""
         self.layout = None
 
-    def _like(self, result: Any) -> Any:
-        same = isinstance(result, np.ndarray) and (result.shape, result.dtype) == (self.shape, self.dtype)
-        return SeriesArray(result, self.layout) if same and self.layout is not None else result
+    def _with_layout(self, result: Any) -> Any:
+        """Give the result of an elementwise operation this layout, if it has the same shape and type."""
+        is_alike = isinstance(result, np.ndarray) and (result.shape, result.dtype) == (self.shape, self.dtype)
+        return SeriesArray(result, self.layout) if is_alike and self.layout is not None else result
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """numpy calls this with the result of a ufunc, and names the ufunc first in `context`."""
         plain = array[()] if return_scalar else np.asarray(array)
-        point_by_point = context is not None and context[0].signature is None
-        return self._like(plain) if point_by_point else plain
+        # A ufunc with a signature, such as matmul, works on whole axes.
+        is_elementwise = context is not None and context[0].signature is None
+        return self._with_layout(plain) if is_elementwise else plain
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         result = super().__array_function__(function, types, args, kwargs)
-        return self._like(result) if function in _UNMOVING else result
+        return self._with_layout(result) if function in _ELEMENTWISE else result
 
     def copy(self, order: Any = "C") -> Any:
-        return self._like(np.asarray(self).copy(order))
+        return self._with_layout(np.asarray(self).copy(order))
 
     def astype(self, *args: Any, **kwargs: Any) -> Any:
-        return self._like(np.asarray(self).astype(*args, **kwargs))
+        return self._with_layout(np.asarray(self).astype(*args, **kwargs))
 
     def round(self, *args: Any, **kwargs: Any) -> Any:
-        return self._like(np.asarray(self).round(*args, **kwargs))
+        return self._with_layout(np.asarray(self).round(*args, **kwargs))
 
     def sort(self, *args: Any, **kwargs: Any) -> None:
         self.layout = None
@@ -182,15 +205,14 @@ class SeriesArray(np.ndarray[Any, np.dtype[np.float64]]):
         return np.asarray(self).nbytes
 
     def __getitem__(self, key: Any) -> Any:
+        """Index as numpy does. The result has a layout if its last two axes are still variables and time."""
         values = np.asarray(self)[key]
         keys = _key_per_axis(key, self.ndim)
         if self.layout is None or keys is None:
             return values
-        keys = [slice(None), *keys]  # a single example has no axis of examples
-        examples, variables, points = keys[-3:]
-        if not isinstance(points, slice) or not (isinstance(variables, slice) or np.ndim(variables) == 1):
-            return values
-        if np.ndim(examples) > 1 or not (isinstance(examples, slice) or isinstance(variables, slice)):
+        # A single example has no axis of examples, so a slice of all of them stands in.
+        examples, variables, points = [slice(None), *keys][-3:]
+        if not _keeps_axes(examples, variables, points):
             return values
         layout = self.layout.of_examples(examples)
         if not isinstance(variables, slice) or variables != slice(None):
@@ -200,13 +222,17 @@ class SeriesArray(np.ndarray[Any, np.dtype[np.float64]]):
         return SeriesArray(values, layout)
 
     def take(self, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+        """Where `take` is the same as indexing one axis, it is done that way, which keeps the layout."""
         if axis is None or out is not None or mode != "raise":
             return np.asarray(self).take(indices, axis, out, mode)
         return self[(slice(None),) * (axis % self.ndim) + (indices,)]
 
 
 def _have_dask_pickle() -> None:
-    """Dask would send a SeriesArray as a bare array. It may be imported at any time, and never by us."""
+    """Make Dask pickle a SeriesArray, which it would otherwise send as a bare array with no layout.
+
+    We never import Dask, and the user may do so at any time, so this is called again and again.
+    """
     if serializers := getattr(sys.modules.get("distributed.protocol"), "dask_serialize", None):
         serializers.register(SeriesArray, _decline)
 
@@ -216,10 +242,24 @@ def _decline(array: SeriesArray) -> NoReturn:
 
 
 def _key_per_axis(key: Any, ndim: int) -> list[Any] | None:
-    """An index with its ellipsis written out, or None if it does not go axis by axis."""
+    """An index as one key for each axis, with its ellipsis written out as slices.
+
+    The result is None if the index adds an axis, or has a part with several dimensions.
+    """
     keys = list(key) if isinstance(key, tuple) else [key]
     if any(part is None or isinstance(part, bool | np.bool_) or np.ndim(part) > 1 for part in keys):
         return None
-    at = next((index for index, part in enumerate(keys) if part is Ellipsis), len(keys))
-    before, after = keys[:at], keys[at + 1 :]
-    return [*before, *[slice(None)] * (ndim - len(before) - len(after)), *after]
+    ellipsis = next((axis for axis, part in enumerate(keys) if part is Ellipsis), len(keys))
+    before, after = keys[:ellipsis], keys[ellipsis + 1 :]
+    skipped = [slice(None)] * (ndim - len(before) - len(after))
+    return [*before, *skipped, *after]
+
+
+def _keeps_axes(examples: Any, variables: Any, points: Any) -> bool:
+    """Whether indexing by these three keys leaves an axis of variables and one of evenly spaced points."""
+    if not isinstance(points, slice):
+        return False
+    if isinstance(variables, slice):
+        return True
+    # numpy pairs a list of variables off with a list of examples, so the examples must be a slice.
+    return np.ndim(variables) == 1 and isinstance(examples, slice)
