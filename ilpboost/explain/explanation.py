@@ -1,6 +1,12 @@
-"""Why one example got its class, or got none, and why it did not get another."""
+"""Why one example got its class, or got none, and why it did not get another.
 
-from collections.abc import Iterator, Sequence
+In a model of weights, the *winner* has the highest score and the *runner-up* the next. The *margin* between
+them is the bias plus a *part* from each rule. In a model of clauses, the first class with a true clause wins,
+and the class `otherwise` wins if there is none. The *state* is the class that an alarm currently reports.
+It may lag behind the winner until a change is confirmed, or until one of its `clear` clauses is true.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,21 +16,23 @@ import numpy as np
 from ilpboost.arrays import Ints
 from ilpboost.data.batch import as_example
 from ilpboost.data.dataset import Dataset
-from ilpboost.explain.description import Entry, Section, check_class, example_of, glossary, how_many, laid_out
+from ilpboost.explain.description import check_class, example_of, how_many
 from ilpboost.explain.reasons import Reason, clause_reason, visited, weighed_reasons
+from ilpboost.explain.sections import Entry, Section, glossary, laid_out
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.model.alignment import aligned, observed_blocks
 from ilpboost.model.firing import true_clauses
 from ilpboost.model.model import Model
 from ilpboost.model.notes import judged_blocks
-from ilpboost.model.rules import millionths
+from ilpboost.model.rules import Clause, millionths
 from ilpboost.model.scoring import Scorer
 from ilpboost.model.state import State, runs_of, verdicts_of
 from ilpboost.prose import class_name, counted
 from ilpboost.sizes import MILLION
 from ilpboost.spelling import Label, printable, weight_text
 
-_FEW_CLAUSES = 12  # of one class; up to here, each that is not true is spelled out too
+# If a class that lost has up to this many clauses, each is spelled out. Of more, only the first few are.
+_FEW_CLAUSES = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,43 +63,50 @@ class Explanation:
         return self.scorer.model
 
     def why_not(self, label: Label) -> "Explanation":
-        """Why the class is not this one. For the winner, or with no class, that is the same explanation."""
+        """The explanation of why the class is not `label`, which takes the place of the runner-up.
+
+        If `label` is the winner, or there is no class, this same explanation already says why.
+        """
         check_class(self.rules, label)
         return self if self.winner is None or label == self.winner else replace(self, runner_up=label)
 
     @cached_property
     def reasons(self) -> tuple[Reason, ...]:
-        """Each rule that moves the margin, with the largest part first.
+        """Each rule that has a part of the margin, with the largest part first.
 
-        Of clauses, each that is true, or if none is, those of the other classes. After `why_not`, those of
-        that class, and the winner's true ones if it lost only to them.
+        For a model of clauses, they are the true clauses, or if none is true, the clauses of the classes that
+        lost. After `why_not`, they are the clauses of that class, and then the winner's true clauses if the
+        class would have won without them.
         """
         if not self.rules.clauses:
             return weighed_reasons(self.scorer, self.example, self._contrast, self.margin_millionths)
         if self.runner_up is not None:
-            own = self._clauses_of(self.runner_up)
-            is_outranked = self.runner_up == self.rules.otherwise or any(each.truth for each in own)
-            return (*own, *(self._true_of(self.winner) if is_outranked else ()))
-        if self._true or self.winner is None:
-            return self._true
-        return tuple(each for label in self._rivals for each in self._clauses_of(label))
+            reasons = self._clauses_of(self.runner_up)
+            if self._is_outranked(self.runner_up):
+                reasons += self._true_clauses_of(self.winner)
+            return tuple(reasons)
+        if self._true_clauses or self.winner is None:
+            return self._true_clauses
+        return tuple(reason for label in self._rivals for reason in self._clauses_of(label))
 
     @property
     def scores(self) -> dict[Label, float]:
-        """By class, as are `probabilities`. Clauses have neither."""
+        """The score of each class. A model of clauses has none."""
         return self._by_class(self.score_millionths / MILLION)
 
     @property
     def probabilities(self) -> dict[Label, float]:
+        """The probability of each class. A model of clauses has none."""
         return self._by_class(self.rules.probabilities_of(self.score_millionths[None] / MILLION)[0])
 
     @property
     def margin_millionths(self) -> int:
-        """The winner's lead, which is exactly `bias_millionths` plus those of the reasons."""
+        """The winner's lead, which is exactly `bias_millionths` plus the `millionths` of all the reasons."""
         return int(self.score_millionths @ self._contrast)
 
     @property
     def bias_millionths(self) -> int:
+        """The winner's bias less the runner-up's."""
         return int(millionths(self.rules.bias) @ self._contrast)
 
     @property
@@ -107,39 +122,61 @@ class Explanation:
 
     @cached_property
     def _contrast(self) -> Ints:
-        signs = {} if self.runner_up is None or self.rules.clauses else {self.winner: 1, self.runner_up: -1}
+        """The vector (n_classes,) whose product with some scores is the winner's less the runner-up's.
+
+        It is all zeros where there is no margin.
+        """
+        has_margin = self.runner_up is not None and not self.rules.clauses
+        signs = {self.winner: 1, self.runner_up: -1} if has_margin else {}
         return np.array([signs.get(label, 0) for label in self.rules.classes])
 
     @cached_property
-    def _true(self) -> tuple[Reason, ...]:
-        found = true_clauses(self.rules, self.example.values)
-        return tuple(clause_reason(index + 1, self.rules.clauses[index], self.example) for index in found)
+    def _true_clauses(self) -> tuple[Reason, ...]:
+        """A reason for each true clause, by class, and within a class with the worst breach first."""
+        indices = true_clauses(self.rules, self.example.values)
+        return tuple(clause_reason(index + 1, self.rules.clauses[index], self.example) for index in indices)
 
-    def _true_of(self, label: Label | None) -> list[Reason]:
-        return [each for each in self._true if self.rules.clauses[each.number - 1].label == label]
+    def _true_clauses_of(self, label: Label | None) -> list[Reason]:
+        clauses = self.rules.clauses
+        return [reason for reason in self._true_clauses if clauses[reason.number - 1].label == label]
 
     def _clauses_of(self, label: Label) -> list[Reason]:
-        clauses = enumerate(self.rules.clauses, start=1)
-        return [clause_reason(number, each, self.example) for number, each in clauses if each.label == label]
+        """A reason for each clause of a class, whatever its truth."""
+        return self._reasons_among(self.rules.clauses, label)
+
+    def _reasons_among(self, clauses: Sequence[Clause], label: Label | None) -> list[Reason]:
+        """A reason for each of these clauses that has the label, numbered by its place among them all."""
+        return [
+            clause_reason(number, clause, self.example)
+            for number, clause in enumerate(clauses, start=1)
+            if clause.label == label
+        ]
+
+    def _is_outranked(self, label: Label) -> bool:
+        """Whether a class that lost has a true clause or needs none, and so lost only by coming later."""
+        return label == self.rules.otherwise or bool(self._true_clauses_of(label))
 
     @property
     def _rivals(self) -> list[Label]:
-        """The classes that a true clause would have put before the winner."""
+        """The classes that would have beaten the winner, had one of their clauses been true."""
         labels = list(self.rules.classes)
-        if self.winner is not None and self._true:
+        if self.winner is not None and self._true_clauses:
             return labels[: labels.index(self.winner)]
         return [label for label in labels if label != self.winner]
 
     @cached_property
     def uncleared(self) -> tuple[Reason, ...]:
         """The `clear` clauses of the state, if they hold it above the winner because none is true."""
-        clears = enumerate(self.rules.clears if self.winner is not None else (), start=1)
-        own = [clause_reason(n, each, self.example) for n, each in clears if each.label == self.state]
-        is_above = self.state in self._rivals or self.winner == self.rules.otherwise
-        return tuple(own) if is_above and not any(each.truth for each in own) else ()
+        if self.winner is None:
+            return ()
+        clears = self._reasons_among(self.rules.clears, self.state)
+        is_above_winner = self.state in self._rivals or self.winner == self.rules.otherwise
+        has_cleared = any(clear.truth for clear in clears)
+        return tuple(clears) if is_above_winner and not has_cleared else ()
 
     @property
     def headline(self) -> str:
+        """The opening sentence, which gives the class and why. If the state is another, that comes first."""
         if self.state is None or self.state == self.winner:
             return self._verdict
         cause = "it has not cleared" if self.uncleared else "a change is not confirmed yet"
@@ -149,168 +186,234 @@ class Explanation:
 
     @property
     def _verdict(self) -> str:
+        """A sentence that says which class this example got and why, or why it got none."""
         if self.winner is None:
             return f"No class: {printable(self.note)}."
-        winner, rival = class_name(self.winner), self.runner_up
+        winner = class_name(self.winner)
         if len(self.rules.classes) == 1:
             return f"{winner} is the only class."
-        if rival is None:
-            true = [f"clause {each.number}" for each in self._true_of(self.winner)]
-            cause = f"{true[0]} is" if len(true) == 1 else f"{len(true)} of its clauses are"
-            return f"{winner} wins, because {cause if true else 'no clause for another class is'} true."
+        if self.runner_up is None:  # which only a model of clauses lacks
+            return f"{winner} wins, because {self._cause_of_win()}."
+        runner_up = class_name(self.runner_up)
         if self.rules.clauses:
-            cause = "no clause for it is true"
-            if self._true_of(rival) or rival == self.rules.otherwise:
+            if self._is_outranked(self.runner_up):
                 cause = f"{winner} has a true clause, and comes first"
-            return f"It is {winner} and not {class_name(rival)}, because {cause}."
+            else:
+                cause = "no clause for it is true"
+            return f"It is {winner} and not {runner_up}, because {cause}."
         if self.margin_millionths == 0:
-            return f"{winner} ties with {class_name(rival)}, and wins because it is listed first."
-        margin = weight_text(self.margin_millionths / MILLION)
-        return f"{winner} beats {class_name(rival)} by a margin of {margin}."
+            return f"{winner} ties with {runner_up}, and wins because it is listed first."
+        return f"{winner} beats {runner_up} by a margin of {weight_text(self.margin_millionths / MILLION)}."
+
+    def _cause_of_win(self) -> str:
+        """Why the winner of a model of clauses wins, in words that can follow "because"."""
+        reasons = self._true_clauses_of(self.winner)
+        if not reasons:
+            return "no clause for another class is true"
+        if len(reasons) == 1:
+            return f"clause {reasons[0].number} is true"
+        return f"{len(reasons)} of its clauses are true"
 
     def remarks(self) -> list[str]:
-        """What there is to say after the headline."""
-        timeline, remarks = self.example.timeline, []
+        """The sentences after the headline, which say when the example was and give any note on its data."""
+        timeline = self.example.timeline
+        remarks = []
         if timeline.is_timed and timeline.now is not None:
-            spacing = f", and has a point every {timeline.spacing}" * bool(timeline.seconds)
-            remarks.append(
-                f"The window ends at {timeline.noun}{timeline.stamp(timeline.now, True)}{spacing}."
-            )
+            end = timeline.stamp(timeline.now, dated=True)
+            spacing = f", and has a point every {timeline.spacing}" if timeline.seconds else ""
+            remarks.append(f"The window ends at {timeline.noun}{end}{spacing}.")
         elif timeline.is_clock:
             remarks.append(f"The example starts at {timeline.stamp(0, dated=True)}.")
-        return remarks + [f"Note: {printable(self.note)}."] * bool(self.note and self.winner is not None)
+        if self.note and self.winner is not None:  # with no class, the headline has the note
+            remarks.append(f"Note: {printable(self.note)}.")
+        return remarks
 
     def sections(self, strongest: int | None = None, unlike: "Explanation | None" = None) -> list[Section]:
-        """The reasons to spell out, under their headings. Facts that `unlike` shares come last."""
+        """The reasons under their headings, with the `strongest` spelled out and the rest counted.
+
+        `unlike` is the explanation of an example to contrast this one with. A weighted rule that found the
+        same in both says nothing of how they differ, and so is the last to be spelled out.
+        """
         strongest = how_many(self.rules, strongest, "reasons")
-        sections = self._by_clause(strongest) if self.rules.clauses else []
+        sections = []
         if self.winner is None:
-            sections.insert(0, Section("Undecided", _first(list(self._gaps()), strongest, "more test")))
-        elif self.runner_up is not None and not self.rules.clauses:
-            sections = self._by_weight(strongest, unlike)
+            sections.append(Section("Undecided", _cut_short(self._gap_entries(), strongest, "more test")))
+        if self.rules.clauses:
+            sections += self._clause_sections(strongest)
+        elif self.winner is not None and self.runner_up is not None:
+            sections += self._weight_sections(strongest, unlike)
         return [section for section in sections if section.entries]
 
     def footnotes(self, sections: Sequence[Section]) -> list[str]:
-        """How many rules are undecided, and what the words in some sections mean."""
-        findings = [each for section in sections for entry in section.entries for each in entry.findings]
-        signals = (mark.signal for each in findings for mark in each.marks)
-        rules = counted(len(self.rules.rules), "clause" if self.rules.clauses else "rule")
-        tally = f"Undecided: {self.n_undecided:,} of {rules}."
-        return [tally] * bool(self.n_undecided) + glossary(signals, self.example.timeline)
+        """The closing sentences, on how many rules are undecided and what the words in the sections mean."""
+        footnotes = []
+        if self.n_undecided:
+            all_rules = counted(len(self.rules.rules), "clause" if self.rules.clauses else "rule")
+            footnotes.append(f"Undecided: {self.n_undecided:,} of {all_rules}.")
+        entries = (entry for section in sections for entry in section.entries)
+        signals = (mark.signal for entry in entries for finding in entry.findings for mark in finding.marks)
+        return footnotes + glossary(signals, self.example.timeline)
 
     def report(self, strongest: int | None = None, width: int = 100) -> str:
         """The strongest reasons in full and the total of the rest, in lines of about `width`."""
         sections = self.sections(strongest)
         return laid_out([self.headline, *self.remarks()], sections, self.footnotes(sections), width)
 
-    def _by_weight(self, strongest: int, unlike: "Explanation | None") -> list[Section]:
+    def _weight_sections(self, strongest: int, unlike: "Explanation | None") -> list[Section]:
+        """A section for the winner of a model of weights, and one against it. The tags sum to the margin."""
         assert self.winner is not None and self.runner_up is not None
-        shared = {each.outcome for each in unlike.reasons} if unlike else set()
-        ranked = sorted(self.reasons, key=lambda each: each.outcome in shared)
-        # However strong the case against, half of the places go to the case for.
-        kept = [each for each in ranked if each.millionths > 0][: (strongest + 1) // 2]
-        kept += [each for each in ranked if each not in kept][: strongest - len(kept)]
-        parts = [self.bias_millionths, *(each.millionths for each in self.reasons)]
-        decimals = max(len(weight_text(part / MILLION).partition(".")[2]) for part in parts)
-
-        def tag(part: int) -> str:
-            return f"{part / MILLION:+.{decimals}f}"
-
-        def entries(sign: int) -> Iterator[Entry]:
-            reasons = [each for each in self.reasons if each.millionths * sign > 0]
-            for each in (each for each in reasons if each in kept):
-                yield Entry(tag(each.millionths), _remark(f"rule {each.number}", each), each.facts)
-            if rest := [each.millionths for each in reasons if each not in kept]:
-                yield Entry(tag(sum(rest)), counted(len(rest), "other rule"))
-            if self.bias_millionths * sign > 0:
-                yield Entry(tag(self.bias_millionths), "the bias, which is added whatever happens")
-
-        winner, rival = class_name(self.winner), class_name(self.runner_up)
+        spelled_out = self._chosen_reasons(strongest, unlike)
+        winner = class_name(self.winner)
+        runner_up = class_name(self.runner_up)
         return [
-            Section(f"For {winner}", list(entries(1))),
-            Section(f"Against {winner}, and for {rival}", list(entries(-1))),
+            Section(f"For {winner}", self._weight_entries(1, spelled_out)),
+            Section(f"Against {winner}, and for {runner_up}", self._weight_entries(-1, spelled_out)),
         ]
 
-    def _by_clause(self, strongest: int) -> list[Section]:
-        """Any deadband, then the true clauses, and then the classes that have none."""
-        sections, asked = [], self.runner_up
+    def _chosen_reasons(self, count: int, unlike: "Explanation | None") -> set[Reason]:
+        """The `count` reasons to spell out: the largest, but first those that `unlike` does not share."""
+        shared = {reason.outcome for reason in unlike.reasons} if unlike else set()
+        ranked = sorted(self.reasons, key=lambda reason: reason.outcome in shared)
+        # However strong the case against, half of the places go to the case for.
+        for_winner = [reason for reason in ranked if reason.millionths > 0][: (count + 1) // 2]
+        others = [reason for reason in ranked if reason not in for_winner][: count - len(for_winner)]
+        return {*for_winner, *others}
+
+    def _weight_entries(self, side: int, spelled_out: set[Reason]) -> list[Entry]:
+        """The entries for the winner if `side` is 1, or against it if `side` is -1.
+
+        They are the reasons on that side that are `spelled_out`, the total of the others, and the bias.
+        """
+        entries = []
+        other_parts = []
+        for reason in self.reasons:
+            if reason.millionths * side < 0:
+                continue
+            if reason in spelled_out:
+                remark = _remark(f"rule {reason.number}", reason)
+                entries.append(Entry(self._part_text(reason.millionths), remark, reason.facts))
+            else:
+                other_parts.append(reason.millionths)
+        if other_parts:
+            entries.append(Entry(self._part_text(sum(other_parts)), counted(len(other_parts), "other rule")))
+        if self.bias_millionths * side > 0:
+            remark = "the bias, which is added whatever happens"
+            entries.append(Entry(self._part_text(self.bias_millionths), remark))
+        return entries
+
+    def _part_text(self, part: int) -> str:
+        """A part of the margin that is given in millionths, written with its sign, such as +1.40."""
+        return f"{part / MILLION:+.{self._decimals}f}"
+
+    @cached_property
+    def _decimals(self) -> int:
+        """How many decimals it takes to write every part of the margin exactly."""
+        parts = [self.bias_millionths, *(reason.millionths for reason in self.reasons)]
+        return max(len(weight_text(part / MILLION).partition(".")[2]) for part in parts)
+
+    def _clause_sections(self, strongest: int) -> list[Section]:
+        """For a model of clauses: why the state has not cleared, the true clauses, and why others lost."""
+        sections = []
         if self.state is not None:
-            entries = [Entry("-", _remark("clear", each), each.facts) for each in self.uncleared]
+            entries = [Entry("-", _remark("clear", reason), reason.facts) for reason in self.uncleared]
             sections.append(Section(f"Why {class_name(self.state)} has not cleared", entries))
-        told = {each.number for each in self.reasons}
-        for label in self.rules.classes:
-            name = class_name(label)
-            entries = [
-                Entry("-", self._title(each), each.facts, place < strongest)
-                for place, each in enumerate(self._true_of(label))
-                if each.number in told
-            ]
-            sections.append(
-                Section(f"For {name}" if label == self.winner else f"Also true, for {name}", entries)
-            )
-        for label in () if self.winner is None else self._rivals if asked is None else [asked]:
-            own = [] if self._true_of(label) else self._clauses_of(label)
-            own.sort(key=lambda each: each.truth is not None)
-            entries = [Entry("-", _remark(f"clause {each.number}", each), each.facts) for each in own]
-            most = strongest if len(own) > _FEW_CLAUSES else len(own)
-            folded = _first(entries, most, "other clause", ", of which none is true")
-            heading = "No clause is true for" if label == self.state else "Not"
-            sections.append(Section(f"{heading} {class_name(label)}", folded))
+        sections += [self._true_section(label, strongest) for label in self.rules.classes]
+        if self.winner is not None:
+            losers = self._rivals if self.runner_up is None else [self.runner_up]
+            unraised = [label for label in losers if not self._true_clauses_of(label)]
+            sections += [self._untrue_section(label, strongest) for label in unraised]
         return sections
 
-    def _title(self, reason: Reason) -> str:
+    def _true_section(self, label: Label, n_drawn: int) -> Section:
+        """The true clauses of a class that are among the `reasons`. A picture marks the first `n_drawn`."""
+        reason_numbers = {reason.number for reason in self.reasons}
+        entries = [
+            Entry("-", self._clause_title(reason), reason.facts, is_drawn=place < n_drawn)
+            for place, reason in enumerate(self._true_clauses_of(label))
+            if reason.number in reason_numbers
+        ]
+        heading = "For" if label == self.winner else "Also true, for"
+        return Section(f"{heading} {class_name(label)}", entries)
+
+    def _untrue_section(self, label: Label, strongest: int) -> Section:
+        """Why each clause of a class with no true clause fails. The unknown ones come before the false."""
+        reasons = sorted(self._clauses_of(label), key=lambda reason: reason.truth is not None)
+        entries = [Entry("-", _remark(f"clause {reason.number}", reason), reason.facts) for reason in reasons]
+        if len(entries) > _FEW_CLAUSES:
+            entries = _cut_short(entries, strongest, "other clause", ", of which none is true")
+        heading = "No clause is true for" if label == self.state else "Not"
+        return Section(f"{heading} {class_name(label)}", entries)
+
+    def _clause_title(self, reason: Reason) -> str:
+        """The number of a clause with its comment, or with its text if it has no comment."""
         return f"clause {reason.number}: {reason.comment or reason.rule.condition.text(now=self.rules.now)}"
 
-    def _gaps(self) -> Iterator[Entry]:
-        """The unknown literals on the variables that are lacking, each fact once."""
-        gaps: dict[str, Finding] = {}
-        nodes = (node for rule in self.rules.rules for node in visited(rule, self.example))
-        for condition in (node.condition for node in nodes):
-            for each in condition.findings(self.example) if not self.example.truth(condition) else ():
-                read = {name for mark in each.marks for name in mark.signal.variables}
-                if each.decisive and (read & set(self.lacking) or not self.lacking):
-                    gaps.setdefault(each.sentence, each)
-        return (Entry("-", "", [each]) for each in gaps.values())
+    def _gap_entries(self) -> list[Entry]:
+        """For an example with no class, an entry for each distinct fact that leaves a condition unknown.
+
+        If some variables are to blame, which `lacking` names, only the facts about those are given.
+        """
+        conditions = (node.condition for rule in self.rules.rules for node in visited(rule, self.example))
+        unknown = (condition for condition in conditions if self.example.truth(condition) == 0)
+        by_sentence: dict[str, Finding] = {}
+        for condition in unknown:
+            for finding in condition.findings(self.example):
+                variables = {name for mark in finding.marks for name in mark.signal.variables}
+                is_to_blame = not self.lacking or not variables.isdisjoint(self.lacking)
+                if finding.decisive and is_to_blame:
+                    by_sentence.setdefault(finding.sentence, finding)
+        return [Entry("-", "", [finding]) for finding in by_sentence.values()]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values with every reason, for `json.dumps`."""
-        found: dict[str, Any] = {"winner": self.winner, "runner_up": self.runner_up}
+        """The explanation as plain values with every reason, for `json.dumps`."""
+        fields: dict[str, Any] = {"winner": self.winner, "runner_up": self.runner_up}
         if self.state is not None:
-            found |= {
-                "state": self.state,
-                "uncleared": [each.to_dict(self.rules.now) for each in self.uncleared],
-            }
+            fields["state"] = self.state
+            fields["uncleared"] = [reason.to_dict(self.rules.now) for reason in self.uncleared]
         if not self.rules.clauses:
-            for name in ("margin", "bias"):
-                found[name] = None if self.runner_up is None else getattr(self, name)
-            found["classes"] = [
+            fields["margin"] = None if self.runner_up is None else self.margin
+            fields["bias"] = None if self.runner_up is None else self.bias
+            fields["classes"] = [
                 {"class": label, "score": self.scores[label], "probability": probability}
                 for label, probability in self.probabilities.items()
             ]
-        found |= {"n_rules": len(self.rules.rules), "n_undecided": self.n_undecided, "note": self.note}
-        return found | {"reasons": [reason.to_dict(self.rules.now) for reason in self.reasons]}
+        fields["n_rules"] = len(self.rules.rules)
+        fields["n_undecided"] = self.n_undecided
+        fields["note"] = self.note
+        fields["reasons"] = [reason.to_dict(self.rules.now) for reason in self.reasons]
+        return fields
 
     def __repr__(self) -> str:
         return self.report()
 
 
 def _remark(name: str, reason: Reason) -> str:
+    """The name of a rule, such as "rule 3", with its comment if it has one."""
     return f"{name}: {reason.comment}" if reason.comment else name
 
 
-def _first(entries: list[Entry], count: int, noun: str, aside: str = "") -> list[Entry]:
-    rest = len(entries) - count
-    return entries[:count] + [Entry("-", counted(rest, noun) + aside)] * (rest > 0)
+def _cut_short(entries: list[Entry], count: int, noun: str, aside: str = "") -> list[Entry]:
+    """The first `count` entries, and one that counts the rest by the `noun` and ends with the `aside`."""
+    if len(entries) <= count:
+        return entries
+    return [*entries[:count], Entry("-", counted(len(entries) - count, noun) + aside)]
 
 
 def explain(scorer: Scorer, series: Any) -> Explanation:
-    model, given = scorer.model, as_example(series)
+    """Judge one example, in any form that `as_example` takes, and give the explanation of its class."""
+    model = scorer.model
+    example = as_example(series)
+    is_dataset = isinstance(series, Dataset)
     # A Dataset knows its logs, and so when a silent sensor last had a reading.
-    [(_, judgement, [note])] = judged_blocks(scorer, series if isinstance(series, Dataset) else given)
-    [scores], batch = judgement.scores, aligned(model, given)
-    # The sort is stable, so the class listed first wins a tie.
-    ranking = np.argsort(-scores, kind="stable")[: (1 if model.clauses else 2) * int(judgement.classified[0])]
-    winner, runner_up = [*(model.classes[index] for index in ranking), None, None][:2]
+    [(_, judgement, [note])] = judged_blocks(scorer, series if is_dataset else example)
+    [scores] = judgement.scores
+    winner = runner_up = None
+    if judgement.classified[0]:
+        # The sort is stable, so the class listed first wins a tie.
+        winner, *losers = (model.classes[index] for index in np.argsort(-scores, kind="stable"))
+        if losers and not model.clauses:
+            runner_up = losers[0]
+    batch = aligned(model, example)
     return Explanation(
         scorer=scorer,
         example=example_of(model, batch.dense()[0].copy(), batch.layout),
@@ -320,20 +423,25 @@ def explain(scorer: Scorer, series: Any) -> Explanation:
         n_undecided=len(model.rules) - int(judgement.n_decided[0]),
         lacking=tuple(model.variables[row] for row in np.flatnonzero(judgement.lacking[0])),
         note=note,
-        state=_state_at(scorer, series) if model.clears and isinstance(series, Dataset) else None,
+        state=_state_at(scorer, series) if model.clears and is_dataset else None,
     )
 
 
 def _state_at(scorer: Scorer, window: Dataset) -> Label | None:
-    """A deadband may have been holding for any time, so the window's log is followed from its start."""
+    """The state of the alarm at the end of one window of a log, or None if it cannot be known.
+
+    A deadband may have been holding for any time, so the window's log is followed from its start.
+    """
     model = scorer.model
     if window.layout.places is None or not window.logs or window.n_points != model.window:
-        return None
-    [(log, first)] = window.layout.places.tolist()
-    steps = np.arange(first + window.n_points)
+        return None  # it is not a window of the model's length whose log is at hand
+    [(log_number, first_step)] = window.layout.places.tolist()
+    steps = np.arange(first_step + window.n_points)
     state = State(model.confirm, model.ranking)
-    for rows, observed in observed_blocks(scorer, window.ending_at(log, steps)):
-        opening = steps[rows] < window.n_points - 1
-        verdicts = verdicts_of(scorer.judge_in_log(observed, opening), opening)
+    for rows, observed in observed_blocks(scorer, window.ending_at(log_number, steps)):
+        # The first windows of a log start before it does, and are not yet full.
+        is_filling = steps[rows] < window.n_points - 1
+        verdicts = verdicts_of(scorer.judge_in_log(observed, is_filling), is_filling)
         state.follow(runs_of(verdicts, scorer.uncleared(observed.table)))
-    return model.classes[state.current] if state.current >= 0 else None
+    has_state = state.current >= 0
+    return model.classes[state.current] if has_state else None

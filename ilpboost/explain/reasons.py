@@ -1,4 +1,9 @@
-"""What each rule or clause found in one example, and what that did for its class."""
+"""What each rule or clause found in one example, and what that did for its class.
+
+In a model of weights, the *margin* is the winner's score less the runner-up's. A rule's *part* of it is what
+the rule adds to the winner less what it adds to the runner-up. Both are kept in whole millionths, so that the
+parts add up exactly. Clauses have no margin.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ilpboost.arrays import Ints
-from ilpboost.explain.description import joined_comments
+from ilpboost.explain.signs import joined_comments
 from ilpboost.logic.findings import TRUTHS, Example, Finding
 from ilpboost.model.firing import limit_findings
 from ilpboost.model.rules import AnyRule, Clause, Split, millionths
@@ -20,9 +25,9 @@ class Reason:
 
     Attributes:
         number: The rule's place in the rule set, from 1.
-        truth: That of its condition, or of a tree's first test. None is unknown.
+        truth: The truth of its condition, or of a tree's first test. None is unknown.
         evidence: What each literal of the condition found, or each one on the example's way through a tree.
-        comment: The rule's comment, or those on that way.
+        comment: The rule's comment, or the comments on the example's way through a tree.
         millionths: Its part of the margin, exactly. It is negative if the rule favours the runner-up.
         share: That part over the margin, or None in a tie.
     """
@@ -43,58 +48,82 @@ class Reason:
     @property
     def facts(self) -> list[Finding]:
         """The findings that the rule's truth rests on."""
-        return [item for item in self.evidence if item.decisive]
+        return [finding for finding in self.evidence if finding.decisive]
 
     @property
     def sentence(self) -> str:
-        return "; ".join(item.sentence for item in self.facts)
+        return "; ".join(fact.sentence for fact in self.facts)
 
     @property
     def outcome(self) -> tuple[Any, ...]:
-        """Equal for two examples in which this rule found the same truths."""
-        return self.number, *(item.truth for item in self.evidence)
+        """A key that is equal for two examples in which this rule found the same truths."""
+        return self.number, *(finding.truth for finding in self.evidence)
 
     def to_dict(self, now: int | None = None) -> dict[str, Any]:
-        """now: the last position of the model's window."""
+        """The reason as plain values for JSON. A clause's text writes the position `now` as "now"."""
+        rule = self.rule
+        head: dict[str, Any]
+        if isinstance(rule, Clause):
+            head = {"clause": self.number, "class": rule.label, "text": rule.text(now), "truth": self.truth}
+        else:
+            head = {"rule": self.number, "weight": self.weight, "share": self.share}
         literals = [
-            {"literal": str(item.literal)}
-            | {name: getattr(item, name) for name in ("truth", "sentence", "decisive")}
-            for item in self.evidence
+            {
+                "literal": str(finding.literal),
+                "truth": finding.truth,
+                "sentence": finding.sentence,
+                "decisive": finding.decisive,
+            }
+            for finding in self.evidence
         ]
-        own: dict[str, Any] = {"rule": self.number, "weight": self.weight, "share": self.share}
-        if isinstance(rule := self.rule, Clause):
-            own = {"clause": self.number, "class": rule.label, "text": rule.text(now), "truth": self.truth}
-        return {**own, "comment": self.comment, "literals": literals}
+        return {**head, "comment": self.comment, "literals": literals}
 
     def __repr__(self) -> str:
-        name = "clause {}" if self.weight is None else f"rule {{}}, {self.weight:+}"
-        return f"<Reason: {name.format(self.number)}: {self.sentence}>"
+        name = f"clause {self.number}" if self.weight is None else f"rule {self.number}, {self.weight:+}"
+        return f"<Reason: {name}: {self.sentence}>"
 
 
 def weighed_reasons(scorer: Scorer, example: Example, contrast: Ints, margin: int) -> tuple[Reason, ...]:
-    """Each rule that moves the margin, largest first. contrast: 1 at the winner, and -1 at the runner-up."""
-    table, reasons = scorer.table(example.values[None]), []
+    """A reason for each rule that has a part of the margin, with the largest part first.
+
+    `contrast` (n_classes,) is 1 at the winner, -1 at the runner-up and else 0. `margin` is in millionths.
+    """
+    truths = scorer.table(example.values[None])  # shape (n_conditions, 1), of 1, -1 and 0 for unknown
+    reasons = []
     for number, rule in enumerate(scorer.model.weighted, start=1):
-        truth = table[scorer.row_of[rule.condition], 0]
+        truth = TRUTHS[truths[scorer.row_of[rule.condition], 0]]
         if isinstance(rule, Split):
-            added = scorer.weights.outcome(rule, table, np.arange(1))[0][0]
+            [added], _ = scorer.weights.outcome(rule, truths, np.arange(1))
+        elif truth is None:
+            continue
         else:
-            added = millionths(rule.weights if truth > 0 else rule.when_false) * abs(truth)
-        if part := int(added @ contrast):
-            nodes = visited(rule, example)
-            evidence = tuple(item for node in nodes for item in node.condition.findings(example))
-            share = part / margin if margin else None
-            reasons.append(Reason(number, rule, TRUTHS[truth], evidence, joined_comments(nodes), part, share))
+            added = millionths(rule.weights if truth else rule.when_false)
+        part = int(added @ contrast)
+        if part == 0:
+            continue
+        nodes = visited(rule, example)
+        evidence = tuple(finding for node in nodes for finding in node.condition.findings(example))
+        share = part / margin if margin else None
+        reasons.append(Reason(number, rule, truth, evidence, joined_comments(nodes), part, share))
+    # Of two parts of one size, the one for the winner comes first.
     return tuple(sorted(reasons, key=lambda reason: (-abs(reason.millionths), -reason.millionths)))
 
 
 def visited(rule: AnyRule, example: Example) -> list[AnyRule]:
-    """A plain rule, or the splits on an example's way through a tree, which forks where a test is unknown."""
-    return [node for node, _ in rule.reaches(lambda split: (example.truth(split.literal) + 1) / 2)]
+    """The splits on an example's way through a tree, or for any other rule the rule itself.
+
+    Where a test is unknown, the way goes down both branches.
+    """
+
+    def share_going_then(split: Split) -> float:
+        """All of the example if the test is true, none if it is false, and half if it is unknown."""
+        return (example.truth(split.literal) + 1) / 2
+
+    return [node for node, _ in rule.reaches(share_going_then)]
 
 
 def clause_reason(number: int, clause: Clause, example: Example) -> Reason:
-    """Of a false clause, only the first literal that fails is decisive."""
+    """What a clause found in an example. In a false clause, only the first literal that fails is decisive."""
     truth = TRUTHS[example.truth(clause.condition)]
     evidence = tuple(limit_findings(clause.condition, replace(example, brief=truth is False)))
     return Reason(number, clause, truth, evidence, clause.comment.text)
