@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -85,6 +86,7 @@ class Stream:
         self.holds = dict(expected.holds)
         self.time_base = replace(expected.time_base, step=self.step)
         self.angles = model.angles
+        self.zone = ZoneInfo(options.timezone) if options.timezone else None
         self.calendar: tuple[str, ...] = ()
         if options.hold:
             hold = TimeBase(self.step, expected.time_base.unit).steps(options.hold, "hold")
