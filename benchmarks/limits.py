@@ -86,10 +86,10 @@ def figures(runs):
     """Each run is a model, a log, its verdicts and the first step that counts. A row takes its state."""
     events, actual, states = [], [], []
     for rules, log, verdicts, first in runs:
-        changes = State(rules.confirm).follow(runs_of(verdicts))
+        changes = State(rules.confirm, rules).follow(runs_of(verdicts))
         events.append(log_events(log, changes, rules))
         state = np.full(log.n_steps, NO_VERDICT)
-        for step, label in changes:
+        for step, label, _ in changes:
             state[step:] = label
         rows = first + np.flatnonzero(log.labels[first:] >= 0)
         actual.append(log.labels[rows] == ABNORMAL)

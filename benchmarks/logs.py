@@ -62,7 +62,7 @@ def events_of(predicted, rules, test):
         verdicts = np.where(np.arange(log.n_steps) < rules.window - 1, NO_VERDICT, NO_CLASS)
         ends = np.minimum(test.layout.places[own, 1] + rules.window, log.n_steps) - 1
         verdicts[ends] = [log.classes.index(label) for label in predicted[own]]
-        found.append(log_events(log, State(rules.confirm).follow(runs_of(verdicts)), rules))
+        found.append(log_events(log, State(rules.confirm, rules).follow(runs_of(verdicts)), rules))
     return summed(found)
 
 

@@ -44,7 +44,7 @@ class RuleSet(Model):
             and order their own classes, so for them this may be empty.
         rules: `Rule`s and `Split`s, whose weights have at most six decimals, or else `Clause`s.
         otherwise: For clauses, the class for when none is true.
-        clears: `Clause`s that are deadbands: a state of that class gives way only when one is true.
+        clears: `Clause`s that are deadbands: an alarm with that head ends only when one is true.
         variables: Their names in order; by default those that the rules use.
         regions: The numbered and named regions that the rules use.
         states: For each variable whose values are words, those words.
@@ -104,8 +104,9 @@ class RuleSet(Model):
 
         A series that ends before that gets its best class.
         """
-        found = self._by_block(X, lambda values: np.column_stack(stopping.earliest(self.scorer, values)[:2]))
-        return self.labels(found[:, 0]), found[:, 1]
+        pairs = self._by_block(X, lambda values: np.column_stack(stopping.earliest(self.scorer, values)[:2]))
+        winners, n_points = pairs.T
+        return self.labels(winners), n_points
 
     def explain(self, series: Any) -> Explanation:
         """Why one example got its class, or got none.
@@ -138,6 +139,7 @@ class RuleSet(Model):
         return self._observed(X, lambda observed: result(*self.scorer.scores(observed.table)))
 
     def _observed(self, X: Any, result: Callable[[Observed], Array]) -> Array:
+        # A loop would keep each block alive while the next one is made.
         parts = list(starmap(lambda _, observed: result(observed), observed_blocks(self.scorer, X)))
         return np.concatenate(parts) if parts else result(self.scorer.observe(self._no_examples))
 

@@ -21,6 +21,8 @@ _SECONDS_IN_UNIT = {
     **dict.fromkeys(["d", "day", "days"], 86400),
     **dict.fromkeys(["w", "week", "weeks"], 604800),
 }
+# A time column by one of these names counts something. Any other name may be no unit at all.
+_COUNTED_NOUNS = ("cycle", "frame", "sample", "scan", "revolution", "month", "year")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,23 @@ class TimeBase:
     def seconds(self) -> float | None:
         """The length of a step, or None if it says nothing of a clock."""
         return None if self.unit else self.step
+
+    @property
+    def stated_seconds(self) -> float | None:
+        """The length of a step as a sentence may state it, or None if it has to be counted.
+
+        Unlike `seconds`, this also takes plain stamps whose column is named after a unit, such as "ms".
+        """
+        if not (self.unit and self.step):
+            return self.seconds
+        seconds_in_unit = seconds_in(f"1{self.unit}")
+        return None if math.isnan(seconds_in_unit) else self.step * seconds_in_unit
+
+    @property
+    def counted_noun(self) -> str | None:
+        """What one step is called, such as "cycle", if the stamps count such things one by one."""
+        noun = (self.unit or "").lower().removesuffix("s")
+        return noun if noun in _COUNTED_NOUNS and self.step == 1 else None
 
     def steps(self, value: Any, name: str) -> int:
         """A number of points, or a duration, as whole steps. `name` is the argument that gave it."""
@@ -97,10 +116,10 @@ class TimeBase:
 
     def with_stamps(self, unit: str | None) -> "TimeBase":
         """A model's time base, for data whose stamps are plain numbers in the column `unit`, or times."""
-        if unit and self.needs_clock:
+        if unit and self.needs_clock and seconds_in(f"1{unit}") != 1:  # a column called "seconds" will do
             raise DataError(
                 f"the model is written with durations, but {printable(unit)} holds plain numbers; "
-                "give the column its unit, as in 'Time (s)' or 'Time (ms)', or write the model in steps"
+                "give the column its unit, as in 'Time (s)', or write the model in steps"
             )
         return TimeBase(self.step, unit or self.unit, self.needs_clock)
 

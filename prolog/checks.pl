@@ -16,7 +16,7 @@ model__check(Fact, Check) :-
     ( call(Check) -> true ; model__throw(domain_error(declaration, Fact)) ).
 
 % One clause for each declaration: what must hold of it. model__declared/1 refuses a second one.
-model__requirement(model_format(N), _, _, ( model__declared(model_format(_)), model__whole(N, 1, 3) )).
+model__requirement(model_format(N), _, _, ( model__declared(model_format(_)), model__whole(N, 1, 4) )).
 model__requirement(model_classes(Classes), _, _, ( model__distinct(atom, Classes) ; model__distinct(number, Classes) )).
 model__requirement(model_variables(Names), _, _, model__distinct(atom, Names)).
 model__requirement(model_states(V, Words), _, Vs,
@@ -28,7 +28,7 @@ model__requirement(model_hold(V, N), _, Vs, ( model__among(V, Vs), ( N == always
 model__requirement(model_normal(Class), Classes, _, ( model__declared(model_normal(_)), model__among(Class, Classes) )).
 model__requirement(model_confirm(N), _, _, ( model__declared(model_confirm(_)), model__positive(N) )).
 model__requirement(model_range(V, Low, High, Kind), _, Vs,
-                ( model__among(V, Vs), number(Low), number(High), Low =< High, model__among(Kind, [varies, may_be_flat]) )).
+                ( model__among(V, Vs), number(Low), number(High), Low =< High, model__flatness(Kind) )).
 model__requirement(model_let(Name, _), _, Vs, ( atom(Name), \+ model__among(Name, Vs) )).
 model__requirement(model_define(Use, _), _, _,
                 ( compound(Use), Use =.. [_|Arguments], term_variables(Use, Variables), Arguments == Variables )).
@@ -36,6 +36,20 @@ model__requirement(model_probabilities(Kind), _, _,
                 ( model__declared(model_probabilities(_)), model__among(Kind, [softmax, shares]) )).
 model__requirement(model_stop(N, Lead), _, _,
                 ( model__positive(N), model__declared(model_stop(N, _)), model__millionths(Lead, _), Lead >= 0 )).
+
+% The end of a range: where the variable may be flat.
+model__flatness(Kind) :-
+    ground(Kind),
+    (   Kind = flat_at([First|Others])
+    ->  \+ ( model__member(Rest, [First|Others]), \+ ( model__rest(Rest, Low, High), Low =< High ) )
+    ;   model__among(Kind, [varies, may_be_flat])
+    ).
+
+% A rest is a value, or a list of the two ends of a stretch.
+model__rest(Rest, Low, High) :-
+    ( number(Rest) -> From = Rest, To = Rest ; Rest = [From, To] ),
+    model__float(From, Low),
+    model__float(To, High).
 
 % True if Items is a list, not empty, of different things of one Type. 1 and 1.0 are the same.
 model__distinct(Type, Items) :-

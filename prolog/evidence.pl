@@ -49,19 +49,47 @@ model__unsound(Program, Series, gaps(Dead, Optional, Extent), Winner, Suspects) 
 
 % True if a variable lies further outside its training range than that is wide, or is stuck.
 model__suspect(Variable, Points, Window) :-
+    Variable \== time_of_day,
+    Variable \== day_of_week,
     model__fact(model_range(Variable, Low, High, Kind)),
-    findall(Point, ( model__member(Point, Points), float(Point) ), Present),
+    model__extremes(Points, Lowest, Highest),
     ( High > Low -> Margin is High - Low ; Margin is max(abs(Low), 1.0) ),
-    (   model__member(Point, Present),
-        ( Point > High + Margin ; Point < Low - Margin )
-    ;   Kind == varies,
-        Present = [First|Others],
-        \+ ( model__member(Other, Others), Other =\= First ),
-        ( model__fact(model_hold(Variable, Hold)) -> true ; Hold = 0 ),
-        ( Hold == always -> Held = Window ; Held is min(Hold + 2, Window) ),
-        length(Present, Count),
-        Count >= max(3, Window // 2),
-        Count >= Held
+    (   ( Highest > High + Margin ; Lowest < Low - Margin )
+    ->  true
+    ;   Kind \== may_be_flat,
+        model__equal_readings(Lowest, Highest),
+        \+ model__at_rest(Kind, Lowest),
+        model__outlasts_a_hold(Variable, Points, Window)
+    ).
+
+model__at_rest(flat_at(Rests), Level) :-
+    model__member(Rest, Rests),
+    model__rest(Rest, Low, High),
+    Nearest is min(max(Level, Low), High),
+    model__equal_readings(Level, Nearest).
+
+% Averages of one frozen value differ in their last bits.
+model__equal_readings(First, Second) :- abs(Second - First) =< 1.0e-10 * abs(Second).
+
+% A few equal points say nothing: they must fill half the window, and outlast a reading and its hold.
+model__outlasts_a_hold(Variable, Points, Window) :-
+    findall(Point, ( model__member(Point, Points), float(Point) ), Present),
+    length(Present, Count),
+    ( model__fact(model_hold(Variable, Hold)) -> true ; Hold = 0 ),
+    ( Hold == always -> Held = Window ; Held is min(Hold + 2, Window) ),
+    Count >= max(3, Window // 2),
+    Count >= Held.
+
+% The lowest and the highest of the points that are present. It fails if none is.
+model__extremes([Point|Points], Lowest, Highest) :-
+    ( float(Point) -> model__extremes(Points, Point, Point, Lowest, Highest) ; model__extremes(Points, Lowest, Highest) ).
+
+model__extremes([], Lowest, Highest, Lowest, Highest).
+model__extremes([Point|Points], Low, High, Lowest, Highest) :-
+    (   atom(Point) -> model__extremes(Points, Low, High, Lowest, Highest)
+    ;   Point < Low -> model__extremes(Points, Point, High, Lowest, Highest)
+    ;   Point > High -> model__extremes(Points, Low, Point, Lowest, Highest)
+    ;   model__extremes(Points, Low, High, Lowest, Highest)
     ).
 
 % A node or a formula, in which each leaf that reads one of Suspects is unknown.

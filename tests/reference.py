@@ -189,7 +189,10 @@ def is_suspect(rules, name, points):
     low, high, varies = rules.inputs.ranges.get(name, (-math.inf, math.inf, False))
     present, margin = [value for value in points if value == value], (high - low) or max(abs(low), 1)
     fewest = max(3, rules.window // 2, min(rules.holds.get(name, 0) + 2, rules.window))
-    is_stuck = varies and len(set(present)) == 1 and len(present) >= fewest
+    lowest, highest = min(present, default=0), max(present, default=0)
+    is_flat = len(present) >= fewest and highest - lowest <= 1e-10 * abs(highest)
+    nearest = [min(max(lowest, rest.low), rest.high) for rest in rules.inputs.rests.get(name, ())]
+    is_stuck = varies and is_flat and not any(abs(level - lowest) <= 1e-10 * abs(level) for level in nearest)
     return is_stuck or any(value > high + margin or value < low - margin for value in present)
 
 

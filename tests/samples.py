@@ -34,7 +34,7 @@ SIGN = "Literal low '=cmd()'\npoint_le(E, x, 1, 0) 1 -1\n"
 
 FORMAT_2 = """\
 % A cooling circuit.
-format 3
+format 4
 variables inlet outlet flow valve
 states valve: closed open
 optional inlet
@@ -68,7 +68,7 @@ range flow: 0.5 9 varies
 """
 
 CLAUSE_FORM = """\
-format 3
+format 4
 variables pressure flow
 
 % The usual sign.

@@ -26,7 +26,7 @@ from ilpboost.model.model import Model
 from ilpboost.model.notes import judged_blocks
 from ilpboost.model.rules import Clause, millionths
 from ilpboost.model.scoring import Scorer
-from ilpboost.model.state import State, runs_of, verdicts_of
+from ilpboost.model.state import runs_of, state_of, verdicts_of
 from ilpboost.prose import class_name, counted
 from ilpboost.sizes import MILLION
 from ilpboost.spelling import Label, printable, weight_text
@@ -437,11 +437,11 @@ def _state_at(scorer: Scorer, window: Dataset) -> Label | None:
         return None  # it is not a window of the model's length whose log is at hand
     [(log_number, first_step)] = window.layout.places.tolist()
     steps = np.arange(first_step + window.n_points)
-    state = State(model.confirm, model.ranking)
+    state = state_of(model)
     for rows, observed in observed_blocks(scorer, window.ending_at(log_number, steps)):
         # The first windows of a log start before it does, and are not yet full.
         is_filling = steps[rows] < window.n_points - 1
         verdicts = verdicts_of(scorer.judge_in_log(observed, is_filling), is_filling)
-        state.follow(runs_of(verdicts, scorer.uncleared(observed.table)))
+        state.follow(runs_of(verdicts, scorer.calls(observed, verdicts)))
     has_state = state.current >= 0
     return model.classes[state.current] if has_state else None

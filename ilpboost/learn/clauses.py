@@ -273,7 +273,7 @@ def _rule_set(data: TrainingSet, background: Background, learned: list[Clause], 
                 right, wrong = counts @ (fired & members), counts @ (fired & ~members)
                 own = Comment(clause.comment.above, re.sub(TALLY, "", clause.comment.beside or "") or None)
                 tally = Comment(beside=f"right on {right:,.0f} and wrong on {wrong:,.0f} in training")
-                clauses.append(Clause(label, clause.condition, comment=own + tally))
+                clauses.append(Clause(label, clause.condition, clause.name, comment=own + tally))
             undecided &= ~fired
     if not clauses:
         return background.with_names(data.rule_set([], background.regions, bias=data.log_priors), data)

@@ -145,12 +145,12 @@ def _declarations(survey: Survey, clauses: Sequence[Clause], labels: Sequence[La
     )
     declared = tiled.declarations({name for each in clauses for name in each.condition.variables})
     inputs = declared["inputs"]
-    # Whatever was seen is healthy, however far off. A counter leaves every range, and a mode may be still.
+    # Whatever was seen is healthy, however far off. A counter leaves every range.
     ranges = {
         name: (
             np.nanmin(own),
             np.nanmax(own),
-            inputs.ranges[name].varies and not survey.may_be_still(name, own),
+            inputs.ranges[name].varies,
         )
         for name, own in zip(logs.variables, points, strict=True)
         if name in inputs.ranges and name not in survey.counters

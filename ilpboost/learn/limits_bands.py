@@ -168,7 +168,7 @@ def _rings(strain: Floats, confirm: int, most: float) -> Iterator[tuple[float, i
     """Falling factors with their alarms, until those are over `most` or stand for a tenth of the time."""
     for factor in np.quantile(strain, 1 - np.geomspace(1 / len(strain), 0.1, 200)).clip(0.01).tolist():
         changes = State(confirm).follow(runs_of((strain > factor).astype(np.int64)))
-        n_alarms = sum(state for _, state in changes)
+        n_alarms = sum(change.state for change in changes)
         yield factor, n_alarms
         if n_alarms > most:
             return

@@ -23,13 +23,6 @@ def is_counter(values: Floats) -> bool:
     return bool(n_rises >= _FEWEST_COUNTS and np.count_nonzero(steps < 0) <= _RESETS * n_rises)
 
 
-def comes_to_rest(values: Floats, n_steps: int) -> bool:
-    """Whether there is a value, such as 0 when off, that it mostly keeps once there, for `n_steps` in all."""
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    repeats = np.bincount(codes[1:], np.diff(values) == 0, len(counts))
-    return bool(((repeats >= n_steps) & (repeats > counts / 2)).any())
-
-
 def resolution(values: Floats) -> float:
     """The least difference between readings. A switch of 0 and 1 is exact."""
     distinct = np.unique(values[~np.isnan(values)])

@@ -14,7 +14,6 @@ from ilpboost.errors import DataError
 from ilpboost.learn.limits_bands import Band, Gauge, has_settled, rounded
 from ilpboost.learn.limits_structure import (
     UNEXPLAINED,
-    comes_to_rest,
     gaps_between_modes,
     is_counter,
     relations,
@@ -330,11 +329,6 @@ class Survey:
             claim = f"{follows} as smoothly as usual" if follows else f"{name} moves as much as usual"
             gauge = Gauge(width, True, 2 * step / (width - 1), chance)  # a flicker of the last digit
             yield Mean(abs(Slope(signal, 1)), width - 1), gauge, claim
-
-    def may_be_still(self, name: str, values: Floats) -> bool:
-        """In a mode, however rare or short, and in the digits that an export is sure to keep."""
-        digit = _TRUST * float(np.nanmean(np.abs(values)))
-        return name in self.modal and comes_to_rest(np.round(values / digit), self.healthy.window // 2)
 
     def doubts(self) -> Iterator[str]:
         for names, doubt in [

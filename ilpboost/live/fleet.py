@@ -308,14 +308,14 @@ class Fleet:
         places = [each.machine + 1j * (each.status.n_points - 1) for each in news]
         causes = steps.causes[np.searchsorted(steps.machines + 1j * steps.positions, places)]
         for at in np.argsort(causes, kind="stable").tolist():
-            machine, status, _ = news[at]
+            machine, status = news[at][:2]
             is_new = self._every or machine not in self._written or self._written[machine][:2] != status[:2]
             is_muted = machine in self._warming or status.n_points <= self._muted.get(machine, 0)
             if is_new and not is_muted and causes[at] < limit:
                 yield self._row(news[at])
         if odd := self._follower.warnings:
             self._follower.warnings = []
-            for machine, status, note in odd:
+            for machine, status, note, *_ in odd:
                 if machine not in self._warming and status.n_points > self._muted.get(machine, 0):
                     when = self._time(machine, status.n_points - 1) or f"point {status.n_points}"
                     self._notices.tell(f"{self._title(machine)}{when}: {note}")
@@ -356,7 +356,7 @@ class Fleet:
         return News(machine, status, f"silent, with no readings since {since}")
 
     def _row(self, news: News, when: str | None = None) -> Row:
-        machine, status, note = news
+        machine, status, note = news[:3]
         self._written[machine] = status
         when = when or self._time(machine, status.n_points - 1)
         cells = [status.n_points, when, status.label, "yes" if status.decided else "no", note]

@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 
 from ilpboost.arrays import Floats
+from ilpboost.data.logs import BAD
 from ilpboost.data.matching import word_at
 from ilpboost.errors import DataError, suggestion
 from ilpboost.explain.explanation import Explanation, explain
+from ilpboost.model.follower import News, Status
+from ilpboost.model.markers import markers_of, numbers_among
 from ilpboost.model.model import Model
-from ilpboost.model.pipeline import News, Status, follower_of
+from ilpboost.model.pipeline import follower_of
 from ilpboost.model.scoring import Scorer
-from ilpboost.sizes import MAX_MAGNITUDE, whole
+from ilpboost.sizes import ALWAYS, MAX_MAGNITUDE, whole
 from ilpboost.spelling import Label, atom
 
 
@@ -32,8 +35,8 @@ class Monitor:
 
     Attributes:
         status: That after the latest point.
-        changes: The status and the note at each change of state, or at the decision, that the latest call
-            of `update` or `skip` brought.
+        changes: The status and the note at each change of the state or of the alarms, or at the decision,
+            that the latest call of `update` or `skip` brought.
     """
 
     def __init__(self, rules: Model, clock: Callable[[int], str] | None = None) -> None:
@@ -42,11 +45,19 @@ class Monitor:
         self.changes: list[tuple[Status, str]] = []
         self._follower = follower_of(rules, self._time)
         self._follower.start(0)
+        declared = rules.inputs.flags.get("missing", ())
+        self._missing_words = {word.lower() for word in declared}
+        self._markers = {
+            name: {*markers, *numbers_among(declared)} for name, markers in markers_of(rules).items()
+        }
+        # A bad reading is a gap like any other, except that it ends a hold of always.
+        self._if_bad = {name: BAD for name, hold in rules.holds.items() if rules.window and hold == ALWAYS}
 
     def update(self, point: Any) -> Status:
         """Add a point: a value, a value for each variable, or values by name. NaN or None is a gap.
 
-        The value of a state variable is one of its words.
+        The value of a state variable is one of its words. A marker such as -9999, and any value that the
+        model was fitted with as `missing`, is a bad reading.
         """
         cells = zip(self.rules.variables, self._cells(point), strict=True)
         values = np.array([self._value(name, cell) for name, cell in cells])
@@ -59,6 +70,11 @@ class Monitor:
     def finish(self) -> Label | None:
         """The class at the end of the input, decided or not."""
         return self.status.label
+
+    @property
+    def alarms(self) -> list[str]:
+        """The alarms that stand, as the model writes their heads, such as "abnormal(flow)"."""
+        return [str(alarm) for alarm in self._follower.alarms(0)]
 
     @property
     def window(self) -> Floats:
@@ -80,10 +96,12 @@ class Monitor:
         return self.clock(position) if self.clock else None
 
     def _took(self, news: list[News]) -> Status:
-        self.changes, self.status = [(status, note) for _, status, note in news], self._follower.status(0)
+        self.changes = [(told.status, told.note) for told in news]
+        self.status = self._follower.status(0)
         return self.status
 
     def _cells(self, point: Any) -> list[Any]:
+        """The value of each of the model's variables in a point, whichever form that has."""
         variables = self.rules.variables
         if isinstance(point, Mapping) or hasattr(point, "to_dict"):  # such as a row of a DataFrame
             if variables == ("x",) and len(point) == 1:
@@ -98,7 +116,10 @@ class Monitor:
         return cells
 
     def _value(self, name: str, cell: Any) -> float:
+        """A cell as a number, or as the index of a state's word. A gap or a bad reading is none."""
         words = self.rules.states.get(name)
+        if isinstance(cell, str) and cell.strip().lower() in self._missing_words:
+            return self._if_bad.get(name, math.nan)
         if words and isinstance(cell, str):
             if cell not in words:
                 raise self._error(f": {atom(name)} has no state {atom(cell)}; {suggestion(cell, words)}")
@@ -107,10 +128,12 @@ class Monitor:
             value = float(cell)
         except (TypeError, ValueError, OverflowError):
             value = math.nan if _is_gap(cell) else math.inf
+        if value in self._markers.get(name, ()):
+            return self._if_bad.get(name, math.nan)
         if abs(value) > MAX_MAGNITUDE:
             raise self._error(f" must hold numbers up to 1e150 in size, not {cell!r}")
         if words and not math.isnan(value):
-            word_at(value, words, name)
+            word_at(value, words, name)  # which refuses an index that has no word
         return value
 
     def _error(self, cause: str) -> DataError:

@@ -30,6 +30,7 @@ def training_batch(X: Any, variables: Sequence[str] | None = None) -> Batch:
 
 
 def wanted(model: Model) -> Wanted:
+    """What data must be matched with, so that the model can read it."""
     unused = set(model.variables) - set(model.used_variables)
     return Wanted(
         model.variables,
@@ -79,7 +80,10 @@ def observed_blocks(scorer: Scorer, X: Any, cut: bool = False) -> Iterator[tuple
 
 
 def _latest_windows(batch: Batch, window: int) -> Batch:
-    """Unless they are padding, gaps at the end are gaps in the window, lest dead sensors show an old one."""
+    """Each example cut to its last `window` points.
+
+    Gaps at the end stay in the window, lest dead sensors show an old one, unless they are only padding.
+    """
     if batch.n_points <= window:
         return batch
     ends = np.full(len(batch), batch.n_points)

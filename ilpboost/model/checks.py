@@ -29,6 +29,7 @@ class WeightBudget:
         self._total = np.zeros(len(classes), dtype=np.int64)
 
     def add(self, vectors: list[Weights]) -> None:
+        """Check one rule's rows of weights, and that no score can pass the size up to which it is exact."""
         for vector in vectors:
             if len(vector) != len(self._classes):
                 amount = "few" if len(vector) < len(self._classes) else "many"
@@ -66,19 +67,23 @@ def check_let(let: Let, variables: Sequence[str], regions: Regions) -> None:
 
 
 def check_number_name(name: str, signals: Sequence[str], regions: Regions) -> None:
+    """A named number must not share its name with anything else that may stand in its place."""
     for kind, names in (
         ("a signal", signals),
         ("a state", [word for words in regions.states.values() for word in words]),
-        ("a region", [each for own in regions.named.values() for each in own]),
+        ("a region", [region for by_name in regions.named.values() for region in by_name]),
     ):
         if name in names:
             raise ModelError(f"{name} is the name of {kind}, so let cannot give it to a number")
 
 
 def check_origins(numbers: Iterable[NamedNumber], window: int | None) -> None:
-    for each in numbers:
-        if isinstance(each.origin, int) and window is not None and each.origin != window - 1:
-            raise ModelError(f"{each.text} was read for a window of {each.origin + 1} points, not {window}")
+    """A position such as now-limit means what it says only in the window that it was read for."""
+    for number in numbers:
+        if isinstance(number.origin, int) and window is not None and number.origin != window - 1:
+            raise ModelError(
+                f"{number.text} was read for a window of {number.origin + 1} points, not {window}"
+            )
 
 
 def checked_clauses(

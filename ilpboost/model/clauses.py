@@ -11,41 +11,48 @@ from ilpboost.logic.implication import implies
 from ilpboost.logic.regions import Regions
 from ilpboost.model.comments import NO_COMMENT
 from ilpboost.model.rules import AnyRule, Clause, Split, Weights
-from ilpboost.spelling import Label, label_text, labels_text
+from ilpboost.prose import some
+from ilpboost.spelling import Label
 
 _MOST_COMPARED = 200  # clauses; the work grows with the square, and a longer list was not written by hand
+_MOST_NAMED = 12  # heads in a message
 
 
 def ranked(clauses: Iterable[AnyRule]) -> tuple[Clause, ...]:
-    """By class, in the order of each one's first clause. Alternatives become clauses of their own."""
+    """The clauses grouped by class, in the order of each class's first, and with alternatives apart."""
     by_class: dict[Label, list[Clause]] = {}
     for clause in clauses:
         if not isinstance(clause, Clause):
             raise ModelError("a model is either a table of weights or a list of clauses")
-        first, *others = Disjunction.split(clause.condition)
-        comments = clause.comment.alternatives
-        if len(comments) == len(others):
-            found = [clause.comment.own, *comments]
-        else:
-            found = [clause.comment + NO_COMMENT, *[NO_COMMENT] * len(others)]
-        by_class.setdefault(clause.label, []).extend(
-            Clause(clause.label, condition, comment=comment)
-            for condition, comment in zip([first, *others], found, strict=True)
-        )
-    return tuple(clause for own in by_class.values() for clause in own)
+        by_class.setdefault(clause.label, []).extend(_alternatives(clause))
+    return tuple(clause for group in by_class.values() for clause in group)
 
 
-def check_clear(label: Label, classes: Sequence[Label], otherwise: Label | None) -> None:
-    if label == otherwise or label not in classes:
-        names = labels_text(each for each in classes if each != otherwise)
-        raise ModelError(f"clear is for a class that a clause raises ({names}), unlike {label_text(label)}")
+def _alternatives(clause: Clause) -> Iterator[Clause]:
+    """A clause for each part of "A ; B", with the comment that was written beside that part."""
+    conditions = Disjunction.split(clause.condition)
+    comments = [clause.comment.own, *clause.comment.alternatives]
+    if len(comments) != len(conditions):  # they cannot be matched up, so the first part gets them all
+        comments = [clause.comment + NO_COMMENT, *[NO_COMMENT] * (len(conditions) - 1)]
+    for condition, comment in zip(conditions, comments, strict=True):
+        yield Clause(clause.label, condition, clause.name, comment=comment)
+
+
+def check_clear(clear: Clause, clauses: Sequence[AnyRule], otherwise: Label | None) -> None:
+    """A deadband must be that of an alarm which some clause raises."""
+    heads = [clause.head for clause in clauses if isinstance(clause, Clause) and clause.label != otherwise]
+    if clear.head not in heads:
+        kind = "an alarm" if any(head.name is not None for head in [*heads, clear.head]) else "a class"
+        names = some([str(head) for head in dict.fromkeys(heads)], most=_MOST_NAMED)
+        raise ModelError(f"clear is for {kind} that a clause raises ({names}), unlike {clear.head}")
 
 
 def covered(clauses: Sequence[Clause], regions: Regions, now: int | None) -> Iterator[str]:
-    """A sentence on each clause that is true only where an earlier one is."""
+    """A sentence on each clause that is true only where an earlier one is, and raises no alarm of its own."""
     for place, clause in enumerate(clauses[:_MOST_COMPARED]):
         for earlier in clauses[:place]:
-            if implies(clause.condition, earlier.condition, regions):
+            is_rival = clause.name is None or clause.head == earlier.head
+            if is_rival and implies(clause.condition, earlier.condition, regions):
                 yield (
                     f"{clause.text(now)} can never be the clause that fires: wherever it is true, so is the "
                     f"earlier {earlier.text(now)}"
@@ -54,6 +61,7 @@ def covered(clauses: Sequence[Clause], regions: Regions, now: int | None) -> Ite
 
 
 def leaf_clauses(tree: Split, classes: Sequence[Label], bias: Weights) -> Iterator[Clause]:
+    """A clause for each leaf of a tree: the tests on the way there, and the class that wins there."""
     for path in tree.paths():
         # A split's comment goes to the first leaf below it.
         firsts = list(takewhile(lambda turn: turn[1], reversed(path.turns)))

@@ -1,38 +1,53 @@
-"""What examples hold of each variable, and which unknown conditions stand for missing evidence."""
+"""What examples hold of each variable, which readings are suspect, and where evidence is missing.
+
+A *table* has the truth of each condition (a row) in each example (a column): 1, -1, or 0 for unknown.
+A *leaf* is a condition that is not made of others, such as a literal.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints, Truths
+from ilpboost.data.calendar import CALENDAR
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.intervals import sliding
 from ilpboost.model.model import Model
 
-FEWEST_FLAT = 3  # points
+FEWEST_FLAT = 3  # points; two equal readings in a row are common in any sensor
+# Averages of one frozen value differ in their last bits, by less than this share even for a million rows.
+_ROUNDING = 1e-10
+
+
+def are_equal(first: Floats | float, second: Floats | float) -> Bools:
+    """Where two readings are equal but for the rounding of an average. A missing one equals nothing."""
+    return np.asarray(np.abs(second - first) <= _ROUNDING * np.abs(second))
 
 
 @dataclass
 class Coverage:
     """What each example holds of each variable. A figure is worked out when it is first asked for.
 
-    Each has the shape (n_examples, n_variables).
+    Each figure has the shape (n_examples, n_variables).
 
     Args:
         values: Shape (n, n_variables, n_points).
-        n_points: Those of an example. If `values` has more, each of their windows is one, step by step.
+        n_points: The length of an example. If `values` is longer, it holds logs, and each of their windows
+            is an example: the first of each log, then the second, and so on.
         rows: The examples that count; by default all.
     """
 
     values: Floats
     n_points: int
     rows: Ints | slice | None = None
+    odd_by: "dict[Expectations, OddReadings]" = field(default_factory=dict)  # kept for reuse
 
     @cached_property
     def n_present(self) -> Ints:
+        """How many points are not missing."""
         present = ~np.isnan(self.values)
         if self.values.shape[2] == self.n_points:
             return self._of_rows(np.count_nonzero(present, axis=2))
@@ -43,32 +58,35 @@ class Coverage:
 
     @cached_property
     def lowest(self) -> Floats:
-        return self._picked(np.fmin, self.values, np.nan)
+        return self._extreme(np.fmin, self.values, np.nan)
 
     @cached_property
     def highest(self) -> Floats:
-        return self._picked(np.fmax, self.values, np.nan)
+        return self._extreme(np.fmax, self.values, np.nan)
 
     @cached_property
     def n_stale(self) -> Ints:
         """How many points are missing at the end."""
         steps = np.arange(self.values.shape[2])
-        latest = self._picked(np.maximum, np.where(np.isnan(self.values), -1, steps), -1)
-        ends = self._picked(np.maximum, np.broadcast_to(steps, (len(self.values), 1, len(steps))), -1)
+        latest = self._extreme(np.maximum, np.where(np.isnan(self.values), -1, steps), -1)
+        ends = self._extreme(np.maximum, np.broadcast_to(steps, (len(self.values), 1, len(steps))), -1)
         return np.asarray(np.minimum(ends - latest, self.n_points))
 
     def is_flat(self, span: int, holds: Sequence[int] | Array) -> Bools:
-        """Whether it has one value throughout.
+        """Where a variable has one value throughout.
 
         A few equal points say nothing: they must fill half of `span`, and outlast a reading and its hold.
         """
+        flat = are_equal(self.lowest, self.highest)
+        if not flat.any():
+            return flat
         fewest = np.maximum(max(FEWEST_FLAT, span // 2), np.minimum(np.add(holds, 2), span))
-        flat = self.lowest == self.highest
-        return np.asarray(flat & (self.n_present >= fewest) if flat.any() else flat)
+        return np.asarray(flat & (self.n_present >= fewest))
 
-    def _picked(self, choose: np.ufunc, values: Array, otherwise: float) -> Array:
+    def _extreme(self, choose: np.ufunc, values: Array, if_empty: float) -> Array:
+        """What a maximum or a minimum picks of each example's points."""
         if values.shape[2] == self.n_points:
-            return self._of_rows(choose.reduce(values, axis=2, initial=otherwise))
+            return self._of_rows(choose.reduce(values, axis=2, initial=if_empty))
         return self._of_rows(sliding(choose, values.transpose(2, 0, 1), self.n_points))
 
     def _of_rows(self, figures: Array) -> Array:
@@ -84,86 +102,132 @@ class OddReadings(NamedTuple):
     above: Bools  # further outside the training range than that is wide
     below: Bools
 
-    @classmethod
-    def of(cls, model: Model, coverage: Coverage) -> "OddReadings | None":
-        """None for a model that could find nothing odd."""
-        if not model.inputs.ranges and not (model.window and model.optional):
-            return None
-        low, high, varies, holds, optional = model.expectations
-        margin = np.where(high > low, high - low, np.maximum(np.abs(low), 1))
-        empty = np.isnan(coverage.highest)
-        return cls(
-            empty & (optional > 0) & ~empty.all(axis=1, keepdims=True) & bool(model.window),
-            coverage.is_flat(model.window or model.horizon, holds) & (varies > 0),
-            coverage.highest > high + margin,
-            coverage.lowest < low - margin,
-        )
-
     @property
     def suspect(self) -> Bools:
         """The variables on whose readings no all-clear may rest."""
         return self.stuck | self.above | self.below
 
     def anywhere(self) -> Bools:
+        """The examples with anything odd."""
         return np.asarray((self.absent | self.suspect).any(axis=1))
 
 
+class Expectations:
+    """What a model's record of its training data lets it expect, as arrays with a place for each variable.
+
+    Attributes:
+        floor, ceiling: A reading beyond these is wild. They are NaN for a variable that has no range.
+    """
+
+    def __init__(self, model: Model) -> None:
+        ranges = {name: known for name, known in model.inputs.ranges.items() if name not in CALENDAR}
+        rows = [ranges.get(name, (np.nan, np.nan, False)) for name in model.variables]
+        low, high, varies = np.array(rows, dtype=np.float64).T
+        margin = np.where(high > low, high - low, np.maximum(np.abs(low), 1))
+        self.floor, self.ceiling = low - margin, high + margin
+        self._varies = varies > 0
+        self._rests = {model.columns[name]: np.array(rests) for name, rests in model.inputs.rests.items()}
+        self._holds = np.array([model.holds.get(name, 0) for name in model.variables])
+        self._span = model.window or model.horizon
+        self._optional = np.array([bool(model.window) and name in model.optional for name in model.variables])
+        self._has_any = bool(ranges) or bool(self._optional.any())
+
+    def odd_readings(self, coverage: Coverage) -> OddReadings | None:
+        """What is odd in some examples, or None if the model has no record by which to tell."""
+        if not self._has_any:
+            return None
+        if self not in coverage.odd_by:
+            above, below = coverage.highest > self.ceiling, coverage.lowest < self.floor
+            coverage.odd_by[self] = OddReadings(self._absent(coverage), self._stuck(coverage), above, below)
+        return coverage.odd_by[self]
+
+    def _absent(self, coverage: Coverage) -> Bools:
+        """Where an optional variable has no points, although another variable has."""
+        empty = np.isnan(coverage.highest)
+        return np.asarray(empty & self._optional & ~empty.all(axis=1, keepdims=True))
+
+    def _stuck(self, coverage: Coverage) -> Bools:
+        """Where a variable that should vary is flat, and not at one of its rests."""
+        stuck = coverage.is_flat(self._span, self._holds) & self._varies
+        for column, rests in self._rests.items():
+            if len(examples := np.flatnonzero(stuck[:, column])):
+                levels = coverage.lowest[examples, column, None]
+                nearest = np.clip(levels, rests[:, 0], rests[:, 1])
+                stuck[examples, column] = ~are_equal(levels, nearest).any(axis=1)
+        return np.asarray(stuck)
+
+
 class MissingEvidence:
-    """An unknown leaf is *unsettled* if it reads a variable that has no points at all, or if the model is
-    one of windows, which are meant to be whole, or of clauses. Optional variables are excused from both. Any
-    other unknown condition is unsettled if one of its leaves is.
+    """Tells which unknown conditions are *unsettled*, which means that they count against a verdict.
+
+    An unknown leaf is unsettled if it reads a variable that has no points at all, or if the model is one of
+    windows, which are meant to be whole, or of clauses. Optional variables are excused from both. Any other
+    unknown condition is unsettled if one of its leaves is.
+
+    Args:
+        row_of: The row of each condition in a table. Every leaf of a condition has a row too.
     """
 
     def __init__(self, model: Model, row_of: Mapping[Condition, int]) -> None:
-        self._is_strict, used = bool(model.window or model.clauses), model.used_variables
-        self._columns = [model.variables.index(name) for name in used]
+        used = model.used_variables
+        self._is_strict = bool(model.window or model.clauses)
+        self._columns = [model.columns[name] for name in used]
         self._required = np.array([name not in model.optional for name in used], dtype=bool)
         self._row_of = row_of
-        self._joined: dict[int, list[int]] = {}
-        self._reads = np.zeros((len(row_of), len(used)), dtype=bool)  # only leaves read
+        self._leaves_of: dict[int, list[int]] = {}  # the rows of the leaves of each condition that is no leaf
+        self._reads = np.zeros((len(row_of), len(used)), dtype=bool)  # the variables that each leaf reads
         place = {name: index for index, name in enumerate(used)}
         for condition, row in row_of.items():
             if condition.leaves == (condition,):
                 self._reads[row, [place[name] for name in condition.variables]] = True
             else:
-                self._joined[row] = [row_of[leaf] for leaf in condition.leaves]
+                self._leaves_of[row] = [row_of[leaf] for leaf in condition.leaves]
 
     def without(self, table: Truths, suspect: Bools) -> Truths:
-        """The table with each leaf unknown where it reads a suspect variable."""
-        table = np.where(_any_of(self._reads, suspect[:, self._columns].T), np.int8(0), table)
+        """The table as it is if each leaf that reads a suspect variable is unknown."""
+        table = np.where(_boolean_product(self._reads, suspect[:, self._columns].T), np.int8(0), table)
         for condition, row in self._row_of.items():
-            if row in self._joined:
+            if row in self._leaves_of:
                 table[row] = condition.given(lambda leaf: table[self._row_of[leaf]])
         return table
 
     def unsettled(
         self, n_present: Ints, table: Truths, unfinished: bool, suspect: Bools | None = None
     ) -> Bools:
-        """A mask of the table, given the points that each example has of each variable."""
+        """The mask of a table's unsettled truths, given the points that each example has of each variable.
+
+        In `unfinished` series a gap may be a point yet to come. A `suspect` variable counts as a dead one.
+        """
         dead = (n_present[:, self._columns] == 0) & self._required
-        dead = dead if suspect is None else dead | suspect[:, self._columns]
-        unsettled = _any_of(self._reads, dead.T)
+        if suspect is not None:
+            dead |= suspect[:, self._columns]
+        unsettled = _boolean_product(self._reads, dead.T)
         if self._is_strict and not unfinished:
-            unsettled[~self._reads[:, ~self._required].any(axis=1)] = True
+            reads_an_optional = self._reads[:, ~self._required].any(axis=1)
+            unsettled[~reads_an_optional] = True
         unsettled &= table == 0
-        for row, leaves in self._joined.items():
+        for row, leaves in self._leaves_of.items():
             unsettled[row] = (table[row] == 0) & unsettled[leaves].any(axis=0)
         return unsettled
 
-    def blamed(self, gaps: Bools, counting: Bools, unsettled: Bools, silent: Bools) -> Bools:
-        """Shape (n_examples, n_variables): those with a gap that the `counting` conditions wait for.
+    def blamed(self, gaps: Bools, awaited: Bools, unsettled: Bools, decides_nothing: Bools) -> Bools:
+        """Shape (n_examples, n_variables): the variables whose gaps leave an example with no class.
 
-        silent: the examples that decide no rule at all, where each variable with a gap is to blame.
+        Args:
+            gaps: Like the result, the variables that have a gap.
+            awaited: Like a table, the unsettled conditions of the rules that the example reaches.
+            unsettled: Like a table, all unsettled conditions.
+            decides_nothing: The examples that decide no rule, in which every variable with a gap is to blame.
         """
-        counting = counting.copy()
-        for row, leaves in self._joined.items():
-            counting[leaves] |= counting[row] & unsettled[leaves]
-        awaited = (_any_of(self._reads.T, counting).T & self._required) | silent[:, None]
+        awaited = awaited.copy()
+        for row, leaves in self._leaves_of.items():
+            awaited[leaves] |= awaited[row] & unsettled[leaves]
+        needed = (_boolean_product(self._reads.T, awaited).T & self._required) | decides_nothing[:, None]
         blamed = np.zeros_like(gaps)
-        blamed[:, self._columns] = awaited & gaps[:, self._columns]
+        blamed[:, self._columns] = needed & gaps[:, self._columns]
         return blamed
 
 
-def _any_of(left: Array, right: Array) -> Bools:
-    """The product of two masks. numpy multiplies floats much faster than booleans."""
+def _boolean_product(left: Array, right: Array) -> Bools:
+    """The matrix product of two masks. numpy multiplies floats much faster than booleans."""
     return np.asarray(left.astype(np.float32) @ right.astype(np.float32) > 0)

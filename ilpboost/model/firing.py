@@ -1,67 +1,139 @@
-"""Which clauses are true of one example, with the worst of each class first."""
+"""Which clauses are true of one example, how far each one's limit is broken, and the note that says so.
+
+A *band* is a literal such as `not always(E, flow, between(3, 9), now, now)`, which is true where a signal
+leaves a region. A *finding* is what one literal found in the example. It is *decisive* if the truth of its
+clause rests on it, and its mark's *dots* are the positions of the points that settle it.
+"""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
 from ilpboost.arrays import Floats
-from ilpboost.logic.conditions import Condition
+from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.digits import value_texts
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.logic.moving import Mean
-from ilpboost.logic.predicates.count import Always, Count
+from ilpboost.logic.predicates.change import Change
+from ilpboost.logic.predicates.count import Always, Count, RegionLiteral
+from ilpboost.logic.predicates.point import PointLe
+from ilpboost.logic.predicates.spread import Stays
 from ilpboost.logic.regions import Between
 from ilpboost.logic.signals import Absolute, Let, Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
+from ilpboost.model.rules import Clause
 from ilpboost.prose import number_words
 
 TALLY = r"(; )?right on [\d,]+ and wrong on [\d,]+ in training"  # in the comment of a learned clause
 _MOST_NAMED = 3  # clauses in a note
 
 
-def true_clauses(model: Model, window: Floats, among: Sequence[int] | None = None) -> list[int]:
-    """Indices into `model.clauses`, by class, and within a class by how far a limit is broken.
+class Measurement(NamedTuple):
+    """A value that a note names, with the limits that it was compared with. An open side is None.
 
-    window: one aligned example, (n_variables, n_points). among: the only clauses to try.
+    Attributes:
+        signal: The text of the variable or the signal.
+        alarm, clause: The head and the number, from 1, of the clause that it is in. A suspect variable has
+            neither, and its limits are its range in training.
     """
-    example, places = _example(model, window), {}
-    for index in range(len(model.clauses)) if among is None else among:
+
+    signal: str
+    value: float
+    low: float | None
+    high: float | None
+    alarm: str | None = None
+    clause: int | None = None
+
+
+def true_clauses(model: Model, window: Floats, among: Sequence[int] | None = None) -> list[int]:
+    """The indices of the true clauses, by class, and within a class by how far a limit is broken.
+
+    Args:
+        window: One aligned example, (n_variables, n_points).
+        among: The only clauses to try.
+    """
+    return _worst_first(model, _example(model, window), range(len(model.clauses)) if among is None else among)
+
+
+def _worst_first(model: Model, example: Example, among: Sequence[int]) -> list[int]:
+    order = {}
+    for index in among:
         clause = model.clauses[index]
         if example.truth(clause.condition) > 0:
-            found = [each for each in clause.condition.findings(example) if each.decisive]
+            decisive = [finding for finding in clause.condition.findings(example) if finding.decisive]
             # Beside a band, any other threshold only says when that band applies.
-            found = [each for each in found if is_band(each.literal)] or found
-            places[index] = model.classes.index(clause.label), -max(_excess(each, example) for each in found)
-    return sorted(places, key=places.__getitem__)
+            limits = [finding for finding in decisive if is_band(finding.literal)] or decisive
+            excess = max(_excess(finding, example) for finding in limits)
+            order[index] = model.classes.index(clause.label), -excess
+    return sorted(order, key=order.__getitem__)
 
 
 def clause_title(model: Model, index: int) -> str:
     """Such as "clause 3 (flow follows speed)". One with no comment has its text in the brackets."""
     clause = model.clauses[index]
-    return f"clause {index + 1} ({_remark(model, index) or clause.condition.text(now=model.now)})"
+    return f"clause {index + 1} ({remark(clause) or clause.condition.text(now=model.now)})"
 
 
-def alarm_note(model: Model, true: Sequence[int], window: Floats | None) -> str:
-    """A few true clauses. Given their window, which is slower, they are the worst, with their facts."""
-    if window is None:
-        parts = [clause_title(model, index) for index in true[:_MOST_NAMED]]
-    else:
-        example, parts = _example(model, window), []
-        for index in (true_clauses(model, window, true) if true[1:] else true)[:_MOST_NAMED]:
-            found = limit_findings(model.clauses[index].condition, example)
-            facts = (each.sentence for each in found if each.decisive)
-            title = clause_title(model, index) if _remark(model, index) else f"clause {index + 1}"
-            parts.append(f"{title}: {', and '.join(facts)}")
-    return "; ".join(parts + [f"and {len(true) - _MOST_NAMED} more"] * (len(true) > _MOST_NAMED))
+def true_clause_note(model: Model, true: Sequence[int]) -> str:
+    """A quick note that names the first few of some true clauses."""
+    return _with_the_rest([clause_title(model, index) for index in true[:_MOST_NAMED]], len(true))
+
+
+def worst_clauses(model: Model, true: Sequence[int], window: Floats) -> tuple[str, list[Measurement]]:
+    """A note on the worst few of some true clauses, with what they found in a window, and its numbers."""
+    example = _example(model, window)
+    worst = _worst_first(model, example, true) if len(true) > 1 else true
+    parts, measurements = [], []
+    for index in worst[:_MOST_NAMED]:
+        clause = model.clauses[index]
+        decisive = [finding for finding in limit_findings(clause.condition, example) if finding.decisive]
+        title = clause_title(model, index) if remark(clause) else f"clause {index + 1}"
+        parts.append(f"{title}: {', and '.join(finding.sentence for finding in decisive)}")
+        for finding in decisive:
+            if measured := _measurement(finding, example):
+                measurements.append(measured._replace(alarm=str(clause.head), clause=index + 1))
+    return _with_the_rest(parts, len(true)), measurements
+
+
+def _with_the_rest(parts: list[str], n_true: int) -> str:
+    rest = [f"and {n_true - len(parts)} more"] if n_true > len(parts) else []
+    return "; ".join([*parts, *rest])
+
+
+def _measurement(finding: Finding, example: Example) -> Measurement | None:
+    """What a literal compared, and with which limits. None if it compared no single number, as a shape does.
+
+    The value is the latest point that settles it, or for a change or a spread the size of that.
+    """
+    literal = finding.literal
+    if not isinstance(literal, Literal) or example.regions.words_of(literal.signal):
+        return None
+    name, points = literal.signal.text(), example.points(literal.signal)
+    begin, end = literal.interval
+    if isinstance(literal, Change):
+        change = literal.sign * float(points[end] - points[begin])
+        return Measurement(f"{literal.predicate}({name})", change, float(literal.amount), None)
+    if isinstance(literal, Stays):
+        spread = float(np.nanmax(points[begin : end + 1]) - np.nanmin(points[begin : end + 1]))
+        return Measurement(f"{literal.predicate}({name})", spread, None, float(literal.amount))
+    if isinstance(literal, PointLe):
+        return Measurement(name, float(points[begin]), None, float(literal.threshold))
+    if not isinstance(literal, RegionLiteral) or not finding.marks[0].dots:
+        return None
+    low, high = example.regions.bounds(literal.signal, literal.region)
+    # A bound that is just under a threshold, as for `below`, stands for that threshold.
+    limits = [float(f"{bound:.15g}") if math.isfinite(bound) else None for bound in (low, high)]
+    return Measurement(name, float(points[max(finding.marks[0].dots)]), limits[0], limits[1])
 
 
 def limit_findings(condition: Condition, example: Example) -> Iterator[Finding]:
-    """A clause's thresholds are limits, so each is given with the values, and a band is marked all along."""
+    """The findings of a clause. Its thresholds are limits, so their sentences get the measured values, and a
+    band is marked along the whole example."""
     for finding in condition.findings(example):
         if isinstance(literal := finding.literal, Count) and finding.truth is not None:
             [mark], sentence = finding.marks, _with_values(literal, finding, example)
@@ -73,6 +145,7 @@ def limit_findings(condition: Condition, example: Example) -> Iterator[Finding]:
 
 
 def _with_values(literal: Count, finding: Finding, example: Example) -> str:
+    """A finding's sentence, with the values that settle it, or with the side on which it leaves a band."""
     signal, region, regions = literal.signal, literal.region, example.regions
     values = example.points(signal)[list(finding.marks[0].dots)].tolist()
     if not values or regions.words_of(signal):
@@ -88,9 +161,9 @@ def _with_values(literal: Count, finding: Finding, example: Example) -> str:
     return finding.sentence
 
 
-def _remark(model: Model, index: int) -> str:
+def remark(clause: Clause) -> str:
     """A clause's comment, without its figures from training, which say nothing of what it tests."""
-    return re.sub(TALLY, "", model.clauses[index].comment.text).strip()
+    return re.sub(TALLY, "", clause.comment.text).strip()
 
 
 def _example(model: Model, window: Floats) -> Example:
@@ -100,7 +173,10 @@ def _example(model: Model, window: Floats) -> Example:
 
 
 def _excess(finding: Finding, example: Example) -> float:
-    """How far the furthest point lies past a band or a threshold, in widths of the band. Else it is 0."""
+    """How far the furthest point lies past a band or a threshold, in widths of the band.
+
+    It serves only to put the worst clause first, and is 0 for a literal that has no such limit.
+    """
     literal = finding.literal
     if not isinstance(literal, Count):
         return 0.0
@@ -124,10 +200,10 @@ def _excess(finding: Finding, example: Example) -> float:
 
 
 def is_band(condition: object) -> TypeGuard[Always]:
-    """Whether it says that a signal leaves a region."""
+    """Whether a condition says that a signal leaves a region."""
     return isinstance(condition, Always) and condition.negated
 
 
 def is_size(signal: Signal) -> bool:
-    """Whether it is an `abs`, or an average of one, as a roughness is."""
+    """Whether a signal is an `abs`, or an average of one, as a roughness is."""
     return is_size(signal.operands[0]) if isinstance(signal, Mean | Let) else isinstance(signal, Absolute)

@@ -22,12 +22,12 @@ from ilpboost.model import checks
 from ilpboost.model.clauses import check_clear, covered, ranked
 from ilpboost.model.comments import Comment
 from ilpboost.model.inputs import Inputs, checked_texts
-from ilpboost.model.rules import AnyRule, Clause, Rule, Split, Weights, checked_weights
+from ilpboost.model.rules import Alarm, AnyRule, Clause, Rule, Split, Weights, checked_weights
 from ilpboost.sizes import whole
 from ilpboost.spelling import Label, checked_labels
 from ilpboost.time_base import TimeBase
 
-FORMAT = 3
+FORMAT = 4
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -85,6 +85,7 @@ class Model:
         comments: Mapping[str, Comment] | None = None,
         name: str | None = None,
     ) -> None:
+        """Check each part, and fill in what follows from the others, such as the variables."""
         rules, clears, regions = tuple(rules), ranked(clears), regions or Regions()
         bias = None if bias is None else checked_weights(bias)
         if otherwise is not None:
@@ -98,8 +99,8 @@ class Model:
         regions = regions.with_states(states) if states else regions
         conditions, holds = conditions_of([*rules, *clears]), holds or {}
         lets, definitions = named_in([*lets, *definitions, *regions.signals, *conditions])
-        declared = [named_number(*each) for each in (numbers or {}).items()]
-        areas = [region for own in regions.named.values() for region in own.values()]
+        declared = [named_number(word, number) for word, number in (numbers or {}).items()]
+        areas = [region for by_name in regions.named.values() for region in by_name.values()]
         used = list(numbers_in((*lets, *definitions, *regions.signals, *areas, *conditions)))
         checks.check_origins(used, window)
         if variables is None:
@@ -108,6 +109,7 @@ class Model:
         optional = [optional] if isinstance(optional, str) else [*optional]
         inputs = inputs or Inputs()
         checks.check_variables([*optional, *holds, *inputs.ranges, *inputs.units], variables)
+        # The class is frozen, so its fields cannot be assigned in the usual way.
         vars(self).update(
             classes=classes,
             rules=rules,
@@ -119,12 +121,12 @@ class Model:
             numbers=meanings_of([*declared, *used]),
             lets=lets,
             definitions=definitions,
-            optional=tuple(each for each in variables if each in optional),
+            optional=tuple(variable for variable in variables if variable in optional),
             bias=(0.0,) * len(classes) if bias is None else bias,
             probabilities=checks.checked_probabilities(probabilities),
             step=None if step is None else checks.checked_step(step),
             window=None if window is None else whole(window, "the window", least=1),
-            holds={each: steps for each in variables if (steps := checks.checked_hold(holds.get(each, 0)))},
+            holds=_checked_holds(holds, variables),
             normal=None if normal is None else checks.checked_normal(normal, classes),
             confirm=whole(confirm, "confirm", least=1),
             stopping=checks.checked_stopping(stopping),
@@ -133,9 +135,12 @@ class Model:
             comments={key: comment for key, comment in (comments or {}).items() if comment},
             name=None if name is None else checks.checked_model_name(name),
         )
-        self._check()
+        self._check_names()
+        self._check_rules()
+        self._warn_of_idle_rules()
 
-    def _check(self) -> None:
+    def _check_names(self) -> None:
+        """Regions, named signals, named numbers and definitions may speak only of what the model has."""
         checks.check_variables(self.regions.variables, self.variables)
         for let in self.lets:
             checks.check_let(let, self.variables, self.regions)
@@ -146,8 +151,11 @@ class Model:
                 checks.check_variables(definition.variables, self.variables)
             else:
                 checks.check_condition(definition, self.variables, self.regions)
+
+    def _check_rules(self) -> None:
+        """Check the weights and the conditions of each rule, so that an error can give its number."""
         for clear in self.clears:
-            check_clear(clear.label, self.classes, self.otherwise)
+            check_clear(clear, self.rules, self.otherwise)
         budget = checks.WeightBudget(self.classes, self.probabilities)
         budget.add([self.bias])
         for number, rule in enumerate([*self.rules, *self.clears], start=1):
@@ -158,7 +166,10 @@ class Model:
                     checks.check_condition(condition, self.variables, self.regions)
             except ModelError as error:
                 raise ModelError(f"rule {number}: {error}") from None
-        doubts = [each for condition in self.conditions for each in blind_spots(condition, self.window)]
+
+    def _warn_of_idle_rules(self) -> None:
+        """Warn of a literal that reads where no point can be, and of a clause that an earlier one covers."""
+        doubts = [doubt for condition in self.conditions for doubt in blind_spots(condition, self.window)]
         for sentence in [*doubts, *covered(self.clauses, self.regions, self.now)]:
             warn(sentence, ModelWarning, stacklevel=1)  # from here, so that each shows once
 
@@ -180,13 +191,23 @@ class Model:
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
-        """Each that a rule, a split, a clause or a `clear` tests."""
+        """Each condition that a rule, a split, a clause or a `clear` tests."""
         return tuple(dict.fromkeys(conditions_of([*self.rules, *self.clears])))
 
     @cached_property
-    def ranking(self) -> tuple[int, ...]:
-        """For a model with deadbands, the indices of the classes above `otherwise`, the highest first."""
-        return tuple(at for at, label in enumerate(self.classes) if self.clears and label != self.otherwise)
+    def heads(self) -> tuple[Alarm, ...]:
+        """The distinct heads of the clauses, the highest class first."""
+        return tuple(dict.fromkeys(clause.head for clause in self.clauses))
+
+    @cached_property
+    def head_classes(self) -> tuple[int, ...]:
+        """The index of each head's class."""
+        return tuple(self.classes.index(head.label) for head in self.heads)
+
+    @property
+    def all_clear(self) -> Label | None:
+        """The class that is no alarm: the normal one, or else that of `otherwise`."""
+        return self.otherwise if self.normal is None else self.normal
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -200,7 +221,7 @@ class Model:
 
     @property
     def time_base(self) -> TimeBase:
-        return TimeBase(self.step, self.inputs.time_unit)
+        return TimeBase(self.step, self.inputs.time_unit, self.inputs.needs_clock)
 
     @property
     def angles(self) -> tuple[str, ...]:
@@ -214,30 +235,20 @@ class Model:
 
     @cached_property
     def used_variables(self) -> tuple[str, ...]:
-        """Those that some rule reads, in the model's order. Data needs no others."""
+        """The variables that some rule reads, in the model's order. Data needs no others."""
         used = {name for condition in self.conditions for name in condition.variables}
         return tuple(name for name in self.variables if name in used)
 
     @cached_property
     def required_variables(self) -> tuple[str, ...]:
-        """Those that a table must have. For a folder of models, they are fewer than those that are used."""
+        """The variables that a table must have. A folder of models needs fewer than it uses."""
         return self.used_variables
 
     @cached_property
     def horizon(self) -> int:
         """No rule reads a later point than this many."""
-        read = (last for each in self.conditions for _, _, last in each.points_read())
+        read = (last for condition in self.conditions for _, _, last in condition.points_read())
         return max(0, max(read, default=-1) + 1)
-
-    @cached_property
-    def expectations(self) -> Floats:
-        """A column for each variable: the parts of its range or NaN, its hold, and 1 if it is optional."""
-        ranges, optional = self.inputs.ranges, set(self.optional)
-        rows = [
-            (*ranges.get(name, (np.nan,) * 3), self.holds.get(name, 0), name in optional)
-            for name in self.variables
-        ]
-        return np.array(rows, dtype=np.float64).T
 
     def labels(self, indices: Ints, known: Bools | None = None) -> Array:
         """The classes at those indices. Given `known`, objects, with None where it is false."""
@@ -257,6 +268,7 @@ class Model:
         return {name: getattr(self, name) for name in Model.__dataclass_fields__}
 
     def _identity(self) -> dict[str, Any]:
+        """The parts that two equal models share."""
         # Python holds that 1, 1.0 and True are equal. As labels they are not.
         kinds = [type(label) for label in self.classes]
         unordered = {"lets": set(self.lets), "definitions": set(self.definitions)}
@@ -267,6 +279,12 @@ class Model:
 
     def __hash__(self) -> int:
         return hash((self.classes, self.rules, self.bias))
+
+
+def _checked_holds(holds: Mapping[str, int | str], variables: Sequence[str]) -> dict[str, int]:
+    """The holds as numbers of steps, in the order of the variables, and without those of 0."""
+    steps = {name: checks.checked_hold(holds.get(name, 0)) for name in variables}
+    return {name: length for name, length in steps.items() if length}
 
 
 def conditions_of(rules: Iterable[AnyRule]) -> list[Condition]:

@@ -1,64 +1,119 @@
-"""What a new model records of its training data."""
+"""What a new model records of its training data: each variable's range, and where it may be flat.
 
+A variable *rests* where it is flat throughout an example. A *spell* is a run of overlapping windows in which
+it rests at one level. In service, a variable that is flat anywhere but at its recorded rests is stuck.
+"""
+
+import math
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Bools, Floats
+from ilpboost.arrays import Bools, Floats, Ints
+from ilpboost.data.calendar import CALENDAR
 from ilpboost.data.layout import Layout
-from ilpboost.model.evidence import FEWEST_FLAT, Coverage
-from ilpboost.model.inputs import Inputs
+from ilpboost.model.evidence import FEWEST_FLAT, Coverage, are_equal
+from ilpboost.model.inputs import Inputs, Range, Rest
+from ilpboost.sizes import ALWAYS
 
-_OFTEN = 0.1  # the share of series that must lack a variable for it to be optional
-_FLAT_SPELLS = 3  # fewer may be freezes of the sensor, and not the way of the machine
-_FAR = 10  # widths of the other readings' range; so far from them lie only markers and glitches
-_FEW_VALUES, _FEW_POINTS, _COMMON = 3, 0.001, 0.05
+_OPTIONAL_SHARE = 0.1  # of the series must lack a variable for it to be optional
+
+# What a range leaves out as markers and glitches. Leaving out more would doubt true readings, and leaving out
+# less would let one glitch hide a wild sensor.
+_FAR = 10  # widths of the other readings' range
+_RARE_SHARE = 0.001  # of the readings, at each end
+_FEW_VALUES = 3  # distinct ones at each end, as a logger has only a few markers
+_COMMON_SHARE = 0.05  # a value that makes up more of the readings is a way of running
+_SAMPLE_SIZE = 20_000  # readings, which show those shares well enough
+
+# Where a variable may be flat. Wider rests miss more freezes, and narrower ones doubt more idle machines.
+_NEAR = 0.05  # of the range; levels closer than this are one rest, as when an idle sensor drifts
+_LEVELS_OF_A_STRETCH = 3  # it takes so many near levels to expect others between them
+_PARTS = 10  # a variable that rested in most of so many equal parts of its range may rest anywhere
+_FREEZE_SHARE = 0.01  # of the examples may be taken for freezes, and so get no all-clear from their own model
+_LEVEL_DIGITS = 12  # drops the rounding error of an average
+
+
+class _Resting(NamedTuple):
+    """A rest of one variable, and the training examples that showed it."""
+
+    variable: str
+    rest: Rest
+    examples: Ints
+    n_spells: int
 
 
 def recorded(
     values: Floats, counts: Floats, variables: Sequence[str], layout: Layout, used: Collection[str]
 ) -> dict[str, Any]:
-    """A model's `optional` and `inputs`, from training examples (n, n_variables, n_points).
+    """A model's `optional` and `inputs`, from training examples (n_examples, n_variables, n_points).
 
-    `counts` says how often each example occurred, and `used` are the variables that its rules read.
+    `counts` says how often each example occurred, and `used` are the variables that the model's rules read.
     """
     coverage = Coverage(values, values.shape[2])
     absent = np.isnan(coverage.highest)
     # An outage of the whole log says nothing of any one variable.
     counts = np.where(absent.all(axis=1), 0, counts)
     # In a log a dead sensor soon makes up any share, and that must not excuse its death in service.
-    often = np.inf if layout.window else _OFTEN * counts.sum()
+    often = np.inf if layout.window else _OPTIONAL_SHARE * counts.sum()
     optional = [name for row, name in enumerate(variables) if counts[absent[:, row]].sum() >= often]
-    flat = coverage.is_flat(layout.window or 0, [layout.holds.get(name, 0) for name in variables])
-    ranges = {
-        name: (
-            *_usual_range(coverage.lowest[:, row], coverage.highest[:, row], values[:, row]),
-            values.shape[2] >= FEWEST_FLAT
-            and not _is_often_flat(flat[:, row], coverage.lowest[:, row], counts, layout),
-        )
-        for row, name in enumerate(variables)
-        if name not in layout.states and not absent[:, row].all()
-    }
+    ranges, rests = _ranges_and_rests(coverage, counts, variables, layout)
     units = {name: unit for name, unit in layout.units.items() if name in variables}
     return {
         "optional": [name for name in optional if name in used],
-        "inputs": Inputs(layout.flags, layout.columns, ranges, layout.time_unit, units),
+        "inputs": Inputs(layout.flags, layout.columns, ranges, layout.time_unit, units, rests=rests),
     }
 
 
+def _ranges_and_rests(
+    coverage: Coverage, counts: Floats, variables: Sequence[str], layout: Layout
+) -> tuple[dict[str, Range], dict[str, list[Rest]]]:
+    """The range of each sensor that gives numbers, and the rests of those that may not be flat anywhere."""
+    holds = [layout.holds.get(name, 0) for name in variables]
+    flat = coverage.is_flat(layout.window or 0, holds)
+    ranges: dict[str, Range] = {}
+    restings: list[_Resting] = []
+    for row, name in enumerate(variables):
+        series, lows, highs = coverage.values[:, row], coverage.lowest[:, row], coverage.highest[:, row]
+        if name in layout.states or name in CALENDAR or np.isnan(highs).all():
+            continue
+        low, high = _usual_range(lows, highs, series)
+        found = _restings(name, flat[:, row], lows, _NEAR * (high - low), layout)
+        rests_anywhere = (
+            coverage.n_points < FEWEST_FLAT
+            or _rested_all_over(lows[flat[:, row]], low, high)
+            or (len(found) > 1 and _moves_in_steps(series[~flat[:, row]], holds[row]))
+        )
+        ranges[name] = Range(low, high, not rests_anywhere)
+        restings += found
+    rests: dict[str, list[Rest]] = {}
+    for name, rest, examples, _ in _without_freezes(restings, counts):
+        rests.setdefault(name, []).append(rest)
+        # A level at which the machine idles is no glitch, however far it lies from the other readings.
+        levels = coverage.lowest[examples, variables.index(name)]
+        low, high, varies = ranges[name]
+        ranges[name] = Range(levels.min(initial=low), levels.max(initial=high), varies)
+    return ranges, rests
+
+
 def _usual_range(lows: Floats, highs: Floats, series: Floats) -> tuple[float, float]:
-    """That of the readings, without a few, or a few distinct ones, that lie very far from all the rest."""
+    """The range of a variable's readings, without a few that lie very far from all the rest.
+
+    `series` has a row for each example, and `lows` and `highs` are the extremes of those rows.
+    """
     low, high = float(np.fmin.reduce(lows)), float(np.fmax.reduce(highs))
-    sample = series.ravel()[:: max(1, series.size // 20_000) | 1]
+    stride = max(1, series.size // _SAMPLE_SIZE) | 1  # odd, lest it fall in step with the examples' length
+    sample = series.ravel()[::stride]
     sample = sample[~np.isnan(sample)]
     distinct, repeats = np.unique(sample, return_counts=True)
     if len(distinct) <= 4 * _FEW_VALUES:
         return low, high
-    ends = np.quantile(sample, [_FEW_POINTS, 1 - _FEW_POINTS], method="nearest")
-    least, most = max(ends[0], distinct[_FEW_VALUES]), min(ends[1], distinct[-1 - _FEW_VALUES])
+    ends = np.quantile(sample, [_RARE_SHARE, 1 - _RARE_SHARE], method="nearest")
+    least = max(ends[0], distinct[_FEW_VALUES])
+    most = min(ends[1], distinct[-1 - _FEW_VALUES])
     # A far value that is common is a mode of running, and so is a 0 that is more than a glitch.
-    modes = distinct[repeats > len(sample) * np.where(distinct == 0, _FEW_POINTS, _COMMON)]
+    modes = distinct[repeats > len(sample) * np.where(distinct == 0, _RARE_SHARE, _COMMON_SHARE)]
     least, most = modes.min(initial=least), modes.max(initial=most)
     floor, ceiling = least - _FAR * (most - least), most + _FAR * (most - least)
     if most <= least or (floor <= low and high <= ceiling):
@@ -67,15 +122,84 @@ def _usual_range(lows: Floats, highs: Floats, series: Floats) -> tuple[float, fl
     return float(usual.min()), float(usual.max())
 
 
-def _is_often_flat(flat: Bools, levels: Floats, counts: Floats, layout: Layout) -> bool:
-    """Whether flat examples are many, come in several spells, or come back to one level."""
-    rows = np.flatnonzero(flat)
-    if layout.places is not None and layout.window and len(layout.places) == len(flat):
-        rows = rows[np.lexsort(layout.places[rows].T[::-1])]
-        logs, firsts = np.diff(layout.places[rows], axis=0, prepend=-1).T
-        rows = rows[(logs != 0) | (firsts > layout.window)]  # the first of each spell
-    return bool(
-        counts[flat].sum() > counts.sum() / 2
-        or len(rows) >= _FLAT_SPELLS
-        or len(np.unique(levels[rows])) < len(rows)
-    )
+def _restings(name: str, flat: Bools, levels: Floats, near: float, layout: Layout) -> list[_Resting]:
+    """The rests of a variable, from low to high, given the examples in which it is `flat` and their levels.
+
+    Several levels that lie `near` one another make one stretch. Any other level is a rest by itself.
+    """
+    examples = np.flatnonzero(flat)
+    if not len(examples):
+        return []
+    examples = examples[np.argsort(levels[examples], kind="stable")]
+    rising = levels[examples]
+    is_new_level = np.append(True, ~are_equal(rising[:-1], rising[1:]))
+    by_level = np.split(examples, np.flatnonzero(is_new_level)[1:])
+    distinct = np.array([_rounded(level) for level in rising[is_new_level]])
+    restings = []
+    for cluster in np.split(np.arange(len(distinct)), np.flatnonzero(np.diff(distinct) > near) + 1):
+        if len(cluster) >= _LEVELS_OF_A_STRETCH:
+            shown_by = np.concatenate([by_level[index] for index in cluster])
+            restings.append(_Resting(name, _stretch(distinct[cluster]), shown_by, len(cluster)))
+            continue
+        for index in cluster:
+            rest = Rest(distinct[index], distinct[index])
+            restings.append(_Resting(name, rest, by_level[index], _n_spells(by_level[index], layout)))
+    return restings
+
+
+def _rounded(level: float) -> float:
+    return float(f"{level:.{_LEVEL_DIGITS}g}")
+
+
+def _stretch(levels: Floats) -> Rest:
+    """A rest around rising levels. The next one may lie outside them, so each end moves out by their gap."""
+    gap = float(levels[-1] - levels[0]) / (len(levels) - 1)
+    unit = 10.0 ** math.floor(math.log10(gap))
+    low = math.floor((levels[0] - gap) / unit) * unit
+    high = math.ceil((levels[-1] + gap) / unit) * unit
+    return Rest(_rounded(low), _rounded(high))
+
+
+def _n_spells(examples: Ints, layout: Layout) -> int:
+    """How many separate times some examples stand for. Windows of one log that overlap or touch are one."""
+    if layout.places is None or not layout.window or examples.max() >= len(layout.places):
+        return len(examples)
+    logs, starts = layout.places[examples].T
+    order = np.lexsort((starts, logs))
+    is_apart = (np.diff(logs[order]) != 0) | (np.diff(starts[order]) > layout.window)
+    return 1 + int(np.count_nonzero(is_apart))
+
+
+def _rested_all_over(levels: Floats, low: float, high: float) -> bool:
+    """Whether the levels at which a variable rested are spread over its range, as a coarse sensor's are."""
+    if are_equal(low, high):
+        return len(levels) > 0
+    n_in_part, _ = np.histogram(levels, _PARTS, (low, high))
+    return bool(np.count_nonzero(n_in_part) > _PARTS / 2)
+
+
+def _moves_in_steps(series: Floats, hold: int) -> bool:
+    """Whether a variable mostly repeats its reading even while it changes, as a set point does.
+
+    `series` are the examples (n_examples, n_points) in which it is not flat.
+    """
+    earlier, later = series[:, :-1], series[:, 1:]
+    n_changes = np.count_nonzero(~are_equal(earlier, later) & ~np.isnan(earlier + later), axis=1)
+    n_changes = n_changes[n_changes > 0]
+    # A held reading repeats whatever the sensor does, so only the readings that must have come count.
+    n_readings = earlier.shape[1] / (1 if hold == ALWAYS else hold + 1)
+    return len(n_changes) == 0 or bool(np.median(n_changes) <= n_readings / 2)
+
+
+def _without_freezes(restings: list[_Resting], counts: Floats) -> list[_Resting]:
+    """The rests, without the briefest of those that came only once, and so may have been freezes."""
+    lone = [index for index, resting in enumerate(restings) if resting.n_spells == 1]
+    lone.sort(key=lambda index: counts[restings[index].examples].sum())
+    in_a_freeze = np.zeros(len(counts), dtype=bool)
+    freezes = set()
+    for index in lone:
+        in_a_freeze[restings[index].examples] = True
+        if counts[in_a_freeze].sum() > _FREEZE_SHARE * counts.sum():
+            break
+        freezes.add(index)
+    return [resting for index, resting in enumerate(restings) if index not in freezes]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +13,7 @@ from ilpboost.errors import ModelError
 from ilpboost.logic.conditions import Condition, Literal, checked_condition
 from ilpboost.model.comments import NO_COMMENT, Comment
 from ilpboost.sizes import MAX_DEPTH, MILLION, six_decimals
-from ilpboost.spelling import Label, checked_labels, label_text
+from ilpboost.spelling import Label, atom, checked_labels, checked_name, label_text
 
 Weights = tuple[float, ...]
 
@@ -60,21 +61,58 @@ class _Plain:
         yield self, 1.0
 
 
+class Alarm(NamedTuple):
+    """The head of a clause: a class, and perhaps a name that tells it from other alarms of that class."""
+
+    label: Label
+    name: str | None = None
+
+    def text(self, prolog: bool = False) -> str:
+        """As a model writes it, such as hot or abnormal(flow)."""
+        label = label_text(self.label, prolog)
+        return label if self.name is None else f"{label}({atom(self.name, prolog)})"
+
+    def __str__(self) -> str:
+        return self.text()
+
+
 @dataclass(frozen=True, init=False)
 class Clause(_Plain):
-    """Where `condition` is true, the class is `label`, unless an earlier class has a true clause too."""
+    """Where `condition` is true, the class is `label`, unless an earlier class has a true clause too.
+
+    A `name` makes its head an alarm of its own, such as abnormal(flow), which begins and ends by itself.
+    """
 
     label: Label
     condition: Condition
+    name: str | None
     comment: Comment = field(compare=False, repr=False)
 
-    def __init__(self, label: Label, condition: Condition, *, comment: Comment | str = NO_COMMENT) -> None:
+    def __init__(
+        self,
+        label: Label,
+        condition: Condition,
+        name: str | None = None,
+        *,
+        comment: Comment | str = NO_COMMENT,
+    ) -> None:
         [label] = checked_labels([label])
-        vars(self).update(label=label, condition=checked_condition(condition), comment=_comment(comment))
+        if name is not None and not isinstance(label, str):
+            raise ModelError(f"only a class that is text can name its alarms, unlike {label_text(label)}")
+        vars(self).update(
+            label=label,
+            condition=checked_condition(condition),
+            name=None if name is None else checked_name(name, "the name of an alarm"),
+            comment=_comment(comment),
+        )
+
+    @cached_property
+    def head(self) -> Alarm:
+        return Alarm(self.label, self.name)
 
     def text(self, now: int | None = None) -> str:
-        """now: the last position of the model's window."""
-        return f"{label_text(self.label)} :- {self.condition.text(now=now)}"
+        """The clause as table text has it. `now` is the last position of the model's window."""
+        return f"{self.head} :- {self.condition.text(now=now)}"
 
     def __str__(self) -> str:
         return self.text()
@@ -118,8 +156,9 @@ class Rule(_Plain):
         return np.subtract(self.weights, self.when_false)
 
     def map_weights(self, change: Callable[[Weights], Weights]) -> "Rule":
-        """With `weights` changed, and then `otherwise` if it has them."""
-        weights, otherwise = change(self.weights), None if self.otherwise is None else change(self.otherwise)
+        """The rule with `weights` changed, and then `otherwise` if it has them."""
+        weights = change(self.weights)
+        otherwise = None if self.otherwise is None else change(self.otherwise)
         return Rule(self.condition, weights, otherwise, comment=self.comment)
 
 
@@ -136,7 +175,7 @@ class Route(NamedTuple):
 
     @property
     def share(self) -> float:
-        """Of the training examples, the part that went this way."""
+        """The part of the training examples that went this way."""
         return prod(split.share if then else 1 - split.share for split, then in self.turns)
 
 
@@ -179,7 +218,7 @@ class Split:
 
     @property
     def condition(self) -> Condition:
-        """Its own test, by the name that a `Rule` has for it."""
+        """The test at the root, by the name that a `Rule` has for it."""
         return self.literal
 
     @property
@@ -201,15 +240,17 @@ class Split:
         return _expected(self.then) - _expected(self.otherwise)
 
     def nodes(self) -> Iterator["Split"]:
-        """It and each split below it, in the order in which they print."""
+        """This split and each one below it, in the order in which they print."""
         yield self
         for outcome in (self.then, self.otherwise):
             yield from outcome.nodes() if isinstance(outcome, Split) else ()
 
     def reaches(self, going: Callable[["Split"], Any], reach: Any = 1.0) -> Iterator[tuple["Split", Any]]:
-        """Each of the `nodes` at which anything arrives, and how much does.
+        """Each of the `nodes` at which some part of the examples arrives, and that part.
 
-        going: gives the part that takes a split's first branch, as a number or as one for each example.
+        Args:
+            going: Gives the part that takes a split's first branch, as a number or as one for each example.
+            reach: The part that arrives at this split.
         """
         yield self, reach
         part = going(self)
@@ -224,7 +265,7 @@ class Split:
             yield from outcome.paths(turns) if isinstance(outcome, Split) else [Route(turns, outcome)]
 
     def map_weights(self, change: Callable[[Weights], Weights]) -> "Split":
-        """With each leaf changed, in the order of `vectors`."""
+        """The tree with each leaf changed, in the order of `vectors`."""
         then, otherwise = (
             outcome.map_weights(change) if isinstance(outcome, Split) else change(outcome)
             for outcome in (self.then, self.otherwise)
@@ -242,6 +283,7 @@ AnyRule = Rule | Split | Clause
 
 
 def _expected(outcome: Split | Weights) -> Floats:
+    """The weights of a branch if all its tests are unknown."""
     if not isinstance(outcome, Split):
         return np.array(outcome)
     return outcome.share * _expected(outcome.then) + (1 - outcome.share) * _expected(outcome.otherwise)

@@ -33,7 +33,11 @@ def verdicts(scorer: Scorer, values: Floats) -> Verdicts:
 
 
 def earliest(scorer: Scorer, values: Floats) -> tuple[Ints, Ints, Bools]:
-    """Each example's class, the points that it took to decide it or else all, and whether a stop did."""
+    """Read each example only until its class is decided, by a stop or by being proven.
+
+    It gives each one's class, the points that were read (all, if it is never decided), and whether a stop
+    decided it.
+    """
     winners, points = _first_stops(scorer, values)
     stopped = points > 0
     points = np.where(stopped, points, lengths(values))

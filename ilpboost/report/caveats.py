@@ -11,7 +11,7 @@ from ilpboost.arrays import Bools
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.fingerprints import seen_logs
 from ilpboost.model.alignment import blocks
-from ilpboost.model.evidence import Coverage, OddReadings
+from ilpboost.model.evidence import Coverage
 from ilpboost.model.state import opened
 from ilpboost.prose import counted, plain_name, some, table
 from ilpboost.report.events import LabelledLog, share_text
@@ -89,7 +89,7 @@ def caveats_of(rules: RuleSet, X: Any, logs: Sequence[LabelledLog] = ()) -> Cave
     n_suspect, n_absent = np.zeros((2, len(rules.variables)))
     total = 0
     for coverage, absent in _stretches(rules, logs) if logs else _examples(rules, X):
-        if odd := OddReadings.of(rules, coverage):
+        if odd := rules.scorer.expectations.odd_readings(coverage):
             n_suspect += odd.suspect.sum(axis=0)
         n_absent += absent.sum(axis=0)
         total += len(absent)

@@ -16,7 +16,7 @@ from ilpboost.data.logs import Log, normal_class
 from ilpboost.data.windows import time_texts
 from ilpboost.model.alignment import wanted
 from ilpboost.model.model import Model
-from ilpboost.model.state import NO_CLASS, runs_of
+from ilpboost.model.state import NO_CLASS, Change, runs_of
 from ilpboost.prose import amount_text, counted, duration_text, plain_name, table
 from ilpboost.report.arguments import as_judged, classes_with, indices_of
 from ilpboost.ruleset import RuleSet
@@ -351,10 +351,10 @@ def share_text(share: float | None, decimals: int = 1) -> str:
     return f">{1 - least:{form}}" if 1 - least / 2 <= share < 1 - 1e-12 else f"{share:{form}}"
 
 
-def log_events(log: LabelledLog, changes: Sequence[tuple[int, int]], rules: RuleSet) -> LogEvents:
+def log_events(log: LabelledLog, changes: Sequence[Change], rules: RuleSet) -> LogEvents:
     """Compare the changes of state, each a step and the index of a class, with the log's faults."""
-    steps = [*(step for step, _ in changes), log.n_steps]
-    states = [state for _, state in changes]
+    steps = [*(change.step for change in changes), log.n_steps]
+    states = [change.state for change in changes]
     faults = []
     for begin, end, label in log.faults:
         standing = range(max(bisect_right(steps, begin) - 1, 0), bisect_right(steps, end))

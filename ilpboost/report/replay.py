@@ -9,7 +9,7 @@ from ilpboost.arrays import Floats, Ints
 from ilpboost.data.batch import lengths
 from ilpboost.model import stopping
 from ilpboost.model.alignment import blocks
-from ilpboost.model.state import NO_CLASS, NO_VERDICT, State, judge_steps, runs_of
+from ilpboost.model.state import NO_CLASS, NO_VERDICT, State, judge_steps, runs_of, state_of
 from ilpboost.report.arguments import indices_of
 from ilpboost.report.events import NO_LABEL, Events, LabelledLog, log_events, summed
 from ilpboost.ruleset import RuleSet
@@ -85,14 +85,18 @@ def replay(
     confirm, classes = models[0].confirm, logs[0].classes
     examples: list[list[tuple[Ints, Ints, Floats]]] = [[] for _ in models]
     judges = judges or [np.zeros(log.n_steps, dtype=np.int64) for log in logs]
-    events, ranking = [], models[0].ranking
+    events = []
+    # Folds whose clauses have different heads share no alarms, so only their verdicts can be followed.
+    has_alarms = bool(models[0].heads) and all(rules.heads == models[0].heads for rules in models)
     for log, judge_of in zip(logs, judges, strict=True):
         verdicts, counts = np.full(log.n_steps, NO_VERDICT), np.bincount(judge_of + 1, minlength=2)[1:]
-        uncleared = np.zeros((len(ranking), log.n_steps), dtype=bool)
+        calls = np.zeros((len(models[0].heads), log.n_steps), dtype=np.int8)
         for judge in np.flatnonzero(counts):
             rules, steps = models[judge], np.flatnonzero(judge_of == judge)
             places = indices_of(rules.classes, classes)
-            (found,), scores, uncleared[:, steps] = judge_steps([rules.scorer], log.values, steps)
+            (found,), scores, judges_calls = judge_steps([rules.scorer], log.values, steps)
+            if has_alarms and judges_calls is not None:
+                calls[:, steps] = judges_calls
             verdicts[steps] = np.where(found >= 0, places[np.maximum(found, 0)], found)
             labelled = log.window_labels[steps] != NO_LABEL
             probabilities = np.zeros((labelled.sum(), len(classes)))
@@ -101,7 +105,8 @@ def replay(
             examples[judge].append(
                 (log.window_labels[ends], np.maximum(verdicts[ends], NO_CLASS), probabilities)
             )
-        changes = State(confirm, ranking).follow(runs_of(verdicts, uncleared))
+        state = state_of(models[0]) if has_alarms else State(confirm, models[0] if len(models) == 1 else None)
+        changes = state.follow(runs_of(verdicts, calls))
         events.append(log_events(log, changes, models[int(counts.argmax())]))
     joined = (map(np.concatenate, zip(*each, strict=True)) for each in examples)
     parts = [Outcomes(actual, given, chances, of_logs=True) for actual, given, chances in joined]

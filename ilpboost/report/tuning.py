@@ -10,7 +10,7 @@ import numpy as np
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError, ModelError
 from ilpboost.model.rules import rounded
-from ilpboost.model.state import State, judge_steps, runs_of
+from ilpboost.model.state import judge_steps, runs_of, state_of
 from ilpboost.prose import amount_text, plain_name, table
 from ilpboost.report.caveats import Caveats, caveats_of
 from ilpboost.report.events import (
@@ -67,10 +67,10 @@ def tried_settings(rules: RuleSet, logs: Sequence[LabelledLog]) -> list[Setting]
     judged = [judge_steps(scorers, log.values, np.arange(log.n_steps)) for log in logs]
     settings = []
     for row, shift in enumerate(shifts):
-        runs = [runs_of(each.verdicts[row], each.uncleared) for each in judged]
+        runs = [runs_of(each.verdicts[row], each.calls) for each in judged]
         for confirm in confirms:
             events = [
-                log_events(log, State(confirm, rules.ranking).follow(own), rules)
+                log_events(log, state_of(rules, confirm).follow(own), rules)
                 for log, own in zip(logs, runs, strict=True)
             ]
             settings.append(Setting(shift, confirm, summed(events)))

@@ -38,7 +38,7 @@ KINDS = {
     "unit": (["Variable", "Unit"], "unit {}: {}"),
     "seen": (["Fingerprints"], "seen {}"),
 }
-RANGE_KINDS = ("may_be_flat", "varies")
+RANGE_KINDS = ("may_be_flat", "varies", "flat_at")
 _NAMES_A_LINE = 12  # GNU Prolog cannot consult a fact with hundreds
 
 
@@ -134,18 +134,32 @@ def after_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
         yield Declaration("read", (flag,), [atom(flag, prolog), _atoms(texts, prolog)])
     if model.inputs.time_unit:
         yield Declaration("read", ("unit",), ["unit", [atom(model.inputs.time_unit, prolog)]])
+    if model.inputs.needs_clock:
+        yield Declaration("read", ("stamps",), ["stamps", ["clock"]])
     columns = model.inputs.columns or ()
     if len(columns) > 2 and _numbered_names(columns[0], columns[-1], len(columns)) == columns:
         first, last = _atoms([columns[0], columns[-1]], prolog)
         yield Declaration("columns", (0,), [first, last] if prolog else [f"{first} .. {last}"])
     else:
         yield from _in_lines("columns", columns, prolog)
-    for name, (low, high, varies) in model.inputs.ranges.items():
+    for name, (low, high, _) in model.inputs.ranges.items():
         ends = [decimal(low, prolog), decimal(high, prolog)]
-        yield Declaration("range", (name,), [atom(name, prolog), *ends, RANGE_KINDS[varies]])
+        yield Declaration("range", (name,), [atom(name, prolog), *ends, _flatness(model, name, prolog)])
     for name, unit in model.inputs.units.items():
         yield Declaration("unit", (name,), _atoms([name, unit], prolog))
     yield from _in_lines("seen", model.inputs.fingerprints, prolog)
+
+
+def _flatness(model: Model, name: str, prolog: bool) -> str:
+    """The end of a variable's `range` line, which says where it may be flat."""
+    if name not in model.inputs.rests:
+        return "varies" if model.inputs.ranges[name].varies else "may_be_flat"
+    texts = []
+    for rest in model.inputs.rests[name]:
+        low, high = decimal(rest.low, prolog), decimal(rest.high, prolog)
+        stretch = f"[{low}, {high}]" if prolog else f"{low} .. {high}"
+        texts.append(low if rest.low == rest.high else stretch)
+    return f"flat_at([{', '.join(texts)}])" if prolog else f"flat_at {' '.join(texts)}"
 
 
 def _in_lines(kind: str, names: Sequence[str], prolog: bool) -> Iterator[Declaration]:

@@ -57,7 +57,7 @@ _USUAL = {
     r"\(.*¦\s*;": "inside a term, alternatives go in brackets of their own, as in (A ; B)",
     r"^\s*define\b[^:]*¦\s*(=|:-)|^\s*define\b[^:]*:¦[-=]": "name a condition as in define hot: CONDITION",
     r"^\s*let\b[^=]*¦\s*(:|is\b)": "a signal is named as in let rise = outlet - inlet",
-    r"^[^%(]*\(\w+\)\s*¦\s*:-": "the head of a clause is a class alone, as in leak :- CONDITION",
+    r"^[^%(]*\([^()]*\)\s*¦\s*:-": "a head is a class, as in leak, or has one name, as in leak(seal)",
     r"[0-9]\s+¦(ms|s|sec|min|h|d|(second|minute|hour|day)s?)\b": "a duration has no space, as in 10min",
     r"¦.*([<>≤≥]|==)|([<>≤≥]|==).*¦|^\s*(?!let\b)\w+\s*¦=": (
         "a comparison is written as a region, as in sometimes(E, outlet - inlet, above(8), 0, 9); the "
@@ -116,12 +116,23 @@ class _Terms(Transformer[Token, Any]):
     def tree(self, split: Term) -> Term:
         return _node("compound", "tree", [split])
 
-    def clause(self, head: Token, *parts: Part) -> Term:
-        kind = "quoted" if head[0] in "'\"" else "word" if head[0].isalpha() or head[0] == "_" else "number"
-        return _node("compound", "clause", [_atomic(head)._replace(kind=kind), *parts])
+    def head(self, label: Token, *bracketed: Token) -> Term:
+        """A class, or the term class(name) for an alarm of its own."""
+        kind = (
+            "quoted" if label[0] in "'\"" else "word" if label[0].isalpha() or label[0] == "_" else "number"
+        )
+        term = _atomic(label)._replace(kind=kind)
+        if not bracketed:
+            return term
+        if kind == "number":
+            raise term.error(f"only a class that is text can name its alarms, unlike {term}")
+        return _node("compound", values.name(term, prolog=False), bracketed, label)
 
-    def clear(self, keyword: Token, head: Token, *parts: Part) -> Term:
-        return self.clause(head, *parts)._replace(text="clear")
+    def clause(self, *parts: Part) -> Term:
+        return _node("compound", "clause", parts)
+
+    def clear(self, keyword: Token, *parts: Part) -> Term:
+        return _node("compound", "clear", parts)
 
     def otherwise(self, keyword: Token, label: Token, *stop: Token) -> Term:
         return _node(

@@ -155,7 +155,7 @@ def prolog_facts(model: Model, name: str) -> str:
     lines, now = list(facts(before_rules(model, prolog=True))), model.now
     for kind, clauses in (("clause", model.clauses), ("clear", model.clears)):
         for each in clauses:
-            fact = f"{name}_{kind}(E, {label_text(each.label, True)}, {each.condition.text(True, now)})."
+            fact = f"{name}_{kind}(E, {each.head.text(prolog=True)}, {each.condition.text(True, now)})."
             lines += commented(fact, each.comment)
     if model.otherwise is None:
         lines += facts([Declaration("bias", (), [_weights(model.bias)])])

@@ -52,6 +52,7 @@ class Scope:
         self.definitions: dict[str, Definition] = {}
         self.numbers: dict[str, Any] = {}
         self.places: list[tuple[Literal, Term]] = []
+        self.first_duration: Term | None = None  # which ties the model to clock times
         self._named: dict[tuple[type, str], Any] = {}
         self._depth = 0
         self._kinds: dict[str, set[str]] = {}  # within a template, how each parameter has been used
@@ -247,6 +248,13 @@ class Scope:
             )
         return counted_from(self.window - 1, sign, offset)
 
+    def seconds(self, term: Term) -> float:
+        """The length of a duration."""
+        if math.isnan(seconds := seconds_in(term.text)):
+            raise term.error(f"expected a number, or a duration such as 30s, 10min or 2h, not {term}")
+        self.first_duration = self.first_duration or term
+        return seconds
+
     def count(self, term: Term) -> Any:
         """A number of points, which table text may spell as a duration."""
         if term.kind != "duration" or self.prolog:
@@ -255,7 +263,7 @@ class Scope:
             raise term.error(
                 f"the duration {term} needs the seconds between points, in a line such as 'step 60'"
             )
-        steps = min(duration(term) / self.step, 2.0 * MAX_POINTS)
+        steps = min(self.seconds(term) / self.step, 2.0 * MAX_POINTS)
         if not math.isclose(steps, round(steps)):
             raise term.error(f"the duration {term} is not a whole number of steps of {decimal(self.step)} s")
         return round(steps)
@@ -321,10 +329,3 @@ class Scope:
         with located(term):
             region: Inline = kind(*map(self._number, bounds))
         return region
-
-
-def duration(term: Term) -> float:
-    """In seconds."""
-    if math.isnan(seconds := seconds_in(term.text)):
-        raise term.error(f"expected a number, or a duration such as 30s, 10min or 2h, not {term}")
-    return seconds

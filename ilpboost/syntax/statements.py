@@ -12,15 +12,15 @@ from ilpboost.logic.signals import Variable
 from ilpboost.model import checks
 from ilpboost.model.clauses import check_clear
 from ilpboost.model.comments import NO_COMMENT, Comment
-from ilpboost.model.inputs import Inputs, checked_range
+from ilpboost.model.inputs import Inputs, Range, Rest, checked_range, checked_rest
 from ilpboost.model.model import FORMAT, conditions_of, variables_in
-from ilpboost.model.rules import AnyRule, Clause, Rule, Split
+from ilpboost.model.rules import Alarm, AnyRule, Clause, Rule, Split
 from ilpboost.sizes import MAX_MODEL_BYTES, whole
-from ilpboost.spelling import Label, checked_labels, checked_name
+from ilpboost.spelling import Label, atom, checked_labels, checked_name
 from ilpboost.syntax import values
 from ilpboost.syntax.comments import Comments
 from ilpboost.syntax.declarations import KINDS, RANGE_KINDS, column_run, comment_key
-from ilpboost.syntax.scope import Definition, Scope, duration
+from ilpboost.syntax.scope import Definition, Scope
 from ilpboost.syntax.terms import Term, located
 
 _EVERY = None  # the subject of a hold that names no variable
@@ -76,6 +76,8 @@ class ModelReader:
             names = ["First", "Last"]
         elif term.text == "hold" and not prolog:
             names = names[-len(term.arguments) :]
+        elif term.text == "range" and not prolog:
+            names = ["Part"] * len(term.arguments)  # the grammar has counted them
         first, *rest = term.checked_arguments(names, prolog)
         match term.text:
             case "format":
@@ -98,7 +100,7 @@ class ModelReader:
                 yield from ((name, True) for name in self._names(first))
             case "step":
                 is_duration = first.kind == "duration" and not prolog
-                scope.step = checks.checked_step(duration(first) if is_duration else self._number(first))
+                scope.step = checks.checked_step(scope.seconds(first) if is_duration else self._number(first))
                 yield (scope.step,)
             case "window":
                 scope.window = whole(scope.count(first), "the window", least=1)
@@ -140,8 +142,24 @@ class ModelReader:
                 columns = column_run(*map(self._text, term.arguments)) if rest else self._texts(first)
                 yield len(self._declared["columns"]), columns
             case "range":
-                varies = self._one_of(rest[2], RANGE_KINDS) == "varies"
-                yield self._name(first), checked_range(self._number(rest[0]), self._number(rest[1]), varies)
+                yield self._name(first), self._range(*rest)
+
+    def _range(self, low: Term, high: Term, kind: Term, *levels: Term) -> tuple[Range, list[Rest]]:
+        """A variable's range and its rests. Prolog writes those as flat_at([0.0, [19.5, 20.5]])."""
+        if self._prolog and kind.is_compound("flat_at"):
+            [listed] = kind.checked_arguments(["Levels"], prolog=True)
+            word, levels = "flat_at", tuple(values.items(listed))
+        else:
+            word = self._one_of(kind, RANGE_KINDS)
+        if (word == "flat_at") != bool(levels):
+            raise kind.error("a range ends in varies, in may_be_flat, or in flat_at and some values")
+        rests = []
+        for level in levels:
+            ends = level.arguments if level.kind == "list" else (level,)
+            if len(ends) not in (1, 2):
+                raise level.error(f"expected a value, or a list of the two ends of a stretch, not {level}")
+            rests.append(checked_rest(self._number(ends[0]), self._number(ends[-1])))
+        return checked_range(self._number(low), self._number(high), word != "may_be_flat"), rests
 
     def _definition(self, head: Term, body: Term) -> tuple[str, Definition]:
         """Table text may leave the example out of the head, and then calls it E."""
@@ -214,11 +232,6 @@ class ModelReader:
         for _, label, term in self._each("normal"):
             with located(term):
                 normal = checks.checked_normal(self._label(label), weighing["classes"])
-        columns, seen = (
-            [name for _, names, _ in self._each(kind) for name in names] for kind in ("columns", "seen")
-        )
-        flags = self._by_subject("read")
-        time_unit = next(iter(flags.pop("unit", ())), None)
         return weighing | {
             "variables": variables,
             "regions": regions,
@@ -232,12 +245,31 @@ class ModelReader:
             "normal": normal,
             "confirm": self._value("confirm", 1),
             "stopping": self._by_subject("stop").items(),
-            "inputs": Inputs(
-                flags, columns, self._by_subject("range"), time_unit, self._by_subject("unit"), seen
-            ),
+            "inputs": self._inputs(),
             "warnings": self._by_subject("warning").values(),
             "comments": self._comments | {"end": self._found.rest()},
         }
+
+    def _inputs(self) -> Inputs:
+        """The record of the training data. `read unit` and `read stamps` say what kind of time it had."""
+        flags = self._by_subject("read")
+        time_unit = next(iter(flags.pop("unit", ())), None)
+        needs_clock = flags.pop("stamps", None) is not None
+        if (duration := self._scope.first_duration) and time_unit:
+            raise duration.error(
+                f"the stamps in {atom(time_unit)} are plain numbers, so give a number and not {duration}"
+            )
+        ranges = self._by_subject("range")
+        return Inputs(
+            flags,
+            columns=[name for _, names, _ in self._each("columns") for name in names],
+            ranges={name: known for name, (known, _) in ranges.items()},
+            time_unit=time_unit,
+            units=self._by_subject("unit"),
+            fingerprints=[digest for _, digests, _ in self._each("seen") for digest in digests],
+            rests={name: rests for name, (_, rests) in ranges.items()},
+            needs_clock=needs_clock or duration is not None,
+        )
 
     def _check_names(self, variables: Sequence[str], regions: Regions) -> None:
         for kind in ("states", "optional", "hold", "range", "unit", "cuts", "region"):
@@ -280,7 +312,7 @@ class ModelReader:
         otherwise, term = reader.remaining([term for kind in kinds for *_, term in self._each(kind)])
         otherwise, self._comments["otherwise"] = self._label(otherwise), self._found.take(term)
         clauses, clears = (
-            [Clause(self._label(each.label), each.condition, comment=each.comment) for each in own]
+            [Clause(self._label(each.label), each.condition, each.name, comment=each.comment) for each in own]
             for own in ([each for each, _ in self.rules if isinstance(each, Clause)], reader.clears)
         )
         for clause, (_, place) in zip(clauses, self.rules, strict=True):
@@ -290,7 +322,7 @@ class ModelReader:
             _, classes = checks.checked_clauses(clauses, otherwise, declared, None, "softmax")
         for clear, place in zip(clears, reader.clears.values(), strict=True):
             with located(place):
-                check_clear(clear.label, classes, otherwise)
+                check_clear(clear, clauses, otherwise)
             if self._scope.window is None:
                 raise place.error("clear is about the state along a log, so the model needs a window")
         return {"classes": classes, "rules": clauses, "clears": clears, "otherwise": otherwise}
@@ -358,7 +390,21 @@ class _RuleReader:
         )
         example, own = values.example(*subject) if subject else "E", self._comments.take(term)
         comment = Comment(own.above, own.beside, map(self._comments.take, body.alternatives()[1:]))
-        return Clause(values.label(head, self._prolog), self._scope.condition(body, example), comment=comment)
+        label, name = self._head(head, example)
+        return Clause(label, self._scope.condition(body, example), name, comment=comment)
+
+    def _head(self, head: Term, example: str) -> Alarm:
+        """A class alone, or with the name of an alarm in brackets."""
+        if head.kind != "compound":
+            return Alarm(values.label(head, self._prolog))
+        [name] = head.checked_arguments(["Name"], self._prolog)
+        if name.text == example:
+            raise name.error(
+                f"the head of a clause is a class alone, as in {atom(head.text)} :- CONDITION, "
+                f"or it names an alarm, as in {atom(head.text)}(flow)"
+            )
+        is_number = name.kind == "number" and not self._prolog
+        return Alarm(head.text, name.text if is_number else values.name(name, self._prolog))
 
     def _rule(self, term: Term) -> Rule | Split:
         example, parts = "E", term.arguments

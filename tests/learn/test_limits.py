@@ -341,18 +341,10 @@ def test_a_slow_sensor_must_not_stick_or_stay_between_its_modes(lag):
     assert {last_class(rules, noon.assign(heat=noon.heat - drop)) for drop in range(8, 33)} == {"abnormal"}
 
 
-def test_a_mode_that_is_still_may_last_longer_than_it_did():
-    on = np.resize(np.repeat([1, 0], [30, 8]), 3000)
+def test_a_mode_that_is_still_may_be_so_only_at_its_own_level():
+    on = np.resize(np.repeat([1, 0], [5 * WINDOW, 3 * WINDOW]), 3000)
     rules = learn_limits(log(current=on * np.random.default_rng(0).normal(12, 0.2, 3000)), window=WINDOW)
-    assert not rules.inputs.ranges["current"].varies
-
-
-def test_a_mode_may_be_still_in_an_export_with_fewer_decimals():
-    def fine(seed):
-        frame = shifts(seed, 2)
-        return frame.assign(supply=3.003 + 0.007 * frame.pressure)
-
-    assert_quiet(learn_limits(fine(0), window=WINDOW), fine(1).round({"supply": 2}))
+    assert rules.inputs.rests == {"current": ((0, 0),)}
 
 
 def test_a_budget_is_not_spent_on_changeovers():

@@ -105,17 +105,16 @@ def test_no_other_values_of_bad_or_frozen_readings_could_change_an_all_clear(mod
         assert set(rules.predict(others).tolist()) == {normal}
 
 
-def test_one_freeze_or_a_few_markers_leave_the_record_of_training_as_it_was():
+def test_a_brief_freeze_or_a_few_markers_leave_the_record_of_training_as_it_was():
     values = np.random.default_rng(0).normal(size=(4, 3000)).round(3)
-    values[0, 500:1300] = values[1, 2000:2100] = values[1, 100:200] = 0
+    values[0, 500:580] = values[1, 2000:2070] = values[1, 100:170] = 0
     values[2, ::400], values[3, 1000:1200] = -9999, values[3, 1000:1200] + 500
     layout = Layout(("frozen", "idle", "marked", "faulty"), 1, window=60)
     data = cut_windows([Log(None, values, np.arange(3000.0))], layout, 6)
-    ranges = recorded(np.asarray(data.X), np.ones(len(data)), data.variables, data.layout, ())[
-        "inputs"
-    ].ranges
-    assert [each.varies for each in ranges.values()] == [True, False, True, True]
-    assert -5 < ranges["marked"].low < -2 and ranges["faulty"].high > 500
+    inputs = recorded(np.asarray(data.X), np.ones(len(data)), data.variables, data.layout, ())["inputs"]
+    assert all(known.varies for known in inputs.ranges.values())
+    assert inputs.rests == {"idle": ((0, 0),)}
+    assert -5 < inputs.ranges["marked"].low < -2 and inputs.ranges["faulty"].high > 500
 
 
 def test_the_range_of_a_machine_that_is_often_off_starts_at_zero():

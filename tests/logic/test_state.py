@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-import reference
+import reference_state
 import strategies
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +14,7 @@ from ilpboost import DataError, Monitor, RuleSet
 from ilpboost.logic.truth import TruthPlan
 from ilpboost.model.evidence import Coverage
 from ilpboost.model.scoring import Scorer
-from ilpboost.model.state import NO_CLASS, State, judge_steps, runs_of
+from ilpboost.model.state import NO_CLASS, judge_steps, runs_of, state_of
 
 HEAT = """
 variables heat flow
@@ -63,41 +63,6 @@ def plainly_held(rules, values):
     return log
 
 
-def plain_changes(rules, log):
-    windows = cut_out(np.hstack([np.full((len(log), rules.window - 1), np.nan), log])[None], rules.window)
-    state, count, changes, latched = object(), 0, [], set()
-    ranking = [label for label in rules.classes if label != rules.otherwise] + [rules.otherwise]
-
-    def above(label):
-        return ranking[: ranking.index(label)]
-
-    def is_true(clauses, label, window):
-        return any(
-            reference.truth(each.condition, window, rules) > 0 for each in clauses if each.label == label
-        )
-
-    for end, (verdict, is_proven) in enumerate(
-        zip(rules.classify(windows), rules.is_final(windows), strict=True), 1
-    ):
-        rings = verdict != rules.normal and is_true(rules.clauses, verdict, windows[end - 1])
-        if end < rules.window and not is_proven and not rings:
-            if not changes:
-                continue
-            verdict = None
-        if verdict is not None:
-            holding = (each for each in above(verdict) if not is_true(rules.clears, each, windows[end - 1]))
-            verdict = next((each for each in holding if each in latched), verdict)
-        count = 0 if verdict == state else count + 1
-        if count == rules.confirm:
-            state, count = verdict, 0
-            changes.append((end, state))
-            if state is not None:
-                latched = (latched - set(above(state))) | {
-                    each.label for each in rules.clears if each.label == state
-                }
-    return changes
-
-
 def followed(monitor, points):
     """A number among the points is so many skipped steps."""
     changes = []
@@ -117,12 +82,12 @@ def test_the_monitor_and_a_whole_log_follow_the_definition(model, window, confir
     start, end = first[:, : 3 * outage % 31], np.hstack(rest[:2])
     values = np.hstack([start, np.full((len(first), outage), np.nan), end])
     filled = plainly_held(rules, values)
-    expected = plain_changes(rules, filled)
+    expected = [change[:2] for change in reference_state.changes(rules, filled)]
     assert followed(Monitor(rules), [*start.T, outage, *end.T]) == expected
 
-    (verdicts,), _, uncleared = judge_steps([rules.scorer], filled, np.arange(values.shape[1]))
-    changes = State(confirm, rules.ranking).follow(runs_of(verdicts, uncleared))
-    assert [(step + 1, None if to == NO_CLASS else rules.classes[to]) for step, to in changes] == expected
+    (verdicts,), _, calls = judge_steps([rules.scorer], filled, np.arange(values.shape[1]))
+    changes = state_of(rules).follow(runs_of(verdicts, calls))
+    assert [(step + 1, None if to == NO_CLASS else rules.classes[to]) for step, to, _ in changes] == expected
 
 
 def test_the_state_becomes_what_the_last_of_the_disagreeing_windows_says():

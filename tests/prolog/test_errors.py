@@ -98,7 +98,7 @@ def test_an_error_names_the_goal_and_the_rule(ask):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("m_format(3)", "m_format(4)"),
+        ("m_format(4)", "m_format(5)"),
         ("m_classes([low, high])", "m_classes([low, low])"),
         ("m_classes([low, high])", "m_classes([1, 1.0])"),
         ("m_variables([x])", "m_variables([x, x])"),
