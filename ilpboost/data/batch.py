@@ -1,8 +1,12 @@
-"""Series in any of the forms that Python users pass, checked and served block by block."""
+"""Series in any of the forms that Python users pass, checked and served block by block.
+
+A *batch* wraps the user's arrays, lists or DataFrame, or windows of logs, without copying them. A *block* is
+a few of its examples as one array of floats (n_examples, n_variables, n_points). A *panel* is a DataFrame
+with several rows for each example, which its index tells apart by their ids.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,20 +22,38 @@ from ilpboost.sizes import MAX_MAGNITUDE, MAX_POINTS
 from ilpboost.spelling import atom, checked_name
 
 MAX_VALUES = 500_000_000  # examples × variables × points in one array, gaps and padding included
-_BLOCK_VALUES = 2**18  # enough to repay the calls that each literal costs, yet within the cache
+
+# The usual number of values in a block: enough to repay the calls that each literal costs, yet within the
+# processor's cache.
+_BLOCK_VALUES = 2**18
+# Variables are worked on one at a time, so they need not fit the cache together. This many count as one.
+_VARIABLES_AS_ONE = 16
+# Even of very long series, a block has this many examples to share the cost of each call ...
+_FEWEST_IN_BLOCK = 8
+# ... unless it would then have more than this many values, which bounds the memory.
+_LARGEST_BLOCK_VALUES = 2**22
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Examples (n_variables, n_points) of any lengths. Nothing is copied until a block is asked for."""
+    """Examples (n_variables, n_points) of any lengths. Nothing is copied until a block is asked for.
+
+    Args:
+        examples: The examples as they were given, before any match.
+        n_variables: The number of variables in a block, which is after the matches, as `layout` is too.
+        n_points: The length of the longest example.
+        matches: The changes of variables, positions and words that each block goes through, in order.
+        columns: For a DataFrame with a row for each example, its column names.
+        ids: For a panel, the id of each example.
+    """
 
     examples: Array | list[Array] | Windows
     n_variables: int
     n_points: int
     layout: Layout
-    matches: tuple[Match, ...] = ()  # what each block goes through
-    columns: tuple[Any, ...] | None = None  # of a DataFrame
-    ids: Any = None  # of a panel's examples
+    matches: tuple[Match, ...] = ()
+    columns: tuple[Any, ...] | None = None
+    ids: Any = None
 
     @classmethod
     def of_windows(cls, windows: Windows, layout: Layout) -> "Batch":
@@ -45,27 +67,33 @@ class Batch:
         return self.layout.variables or default_names(self.n_variables)
 
     def block(self, rows: slice) -> Floats:
-        """Some examples as float64 (n, n_variables, n_points), padded with NaN."""
+        """The examples in a slice as float64 (n, n_variables, n_points), with short ones padded by NaN."""
         examples = self.examples[rows]
         if isinstance(examples, list):
-            shape = (len(self.examples[0]) if len(self) else self.n_variables,)
-            values = padded(examples, (*shape, max((each.shape[1] for each in examples), default=0)))
+            n_given_variables = len(self.examples[0]) if len(self) else self.n_variables
+            longest = max((example.shape[1] for example in examples), default=0)
+            values = padded(examples, (n_given_variables, longest))
         else:
             values = np.asarray(examples, dtype=np.float64)
-        for matched in self.matches:
-            values = matched(values)
+        for apply_match in self.matches:
+            values = apply_match(values)
+        self._check_magnitudes(values, first_example=rows.start or 0)
+        return values
+
+    def _check_magnitudes(self, values: Floats, first_example: int) -> None:
+        """Refuse a block with a value so large that sums could overflow, and say where it is."""
         # fmax and fmin pass over NaN.
         extreme = max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0))
         if extreme > MAX_MAGNITUDE:
             example, variable, point = np.argwhere(np.abs(values) > MAX_MAGNITUDE)[0]
             raise DataError(
-                f"example {example + (rows.start or 0)}, variable {atom(self.variables[variable])}, "
+                f"example {first_example + example}, variable {atom(self.variables[variable])}, "
                 f"position {point} is {values[example, variable, point]}: "
                 "infinity and magnitudes over 1e150 are refused; use NaN for a missing point"
             )
-        return values
 
     def dense(self) -> Floats:
+        """All the examples as one block. Lists and windows are refused if that would take too much memory."""
         n_values = len(self) * self.n_variables * self.n_points
         if n_values > MAX_VALUES and not isinstance(self.examples, np.ndarray):
             hint = "; a longer `stride=` gives fewer windows" if self.layout.window else ""
@@ -75,19 +103,25 @@ class Batch:
         return self.block(slice(None))
 
     def blocks(self, most_examples: int = _BLOCK_VALUES) -> Iterator[tuple[slice, Floats]]:
-        # Many variables may overflow the cache, since they are derived one at a time.
-        values = max(1, self.n_points) * math.ceil(self.n_variables / 16)
-        size = max(1, min(most_examples, max(_BLOCK_VALUES // values, min(8, 2**22 // values))))
+        """All the examples in blocks of a size that is quick to work on, each with the rows that it holds."""
+        example_values = max(1, self.n_points) * math.ceil(self.n_variables / _VARIABLES_AS_ONE)
+        fewest = min(_FEWEST_IN_BLOCK, _LARGEST_BLOCK_VALUES // example_values)
+        preferred = max(_BLOCK_VALUES // example_values, fewest)
+        size = max(1, min(most_examples, preferred))
         for start in range(0, len(self), size):
             rows = slice(start, start + size)
             yield rows, self.block(rows)
 
     def in_order(self, values: Any) -> Any:
-        """A pandas Series that is indexed by a panel's ids goes by those, and anything else by position."""
+        """Put values that belong to the examples, such as labels, in the order of the examples.
+
+        A pandas Series that is indexed by a panel's ids goes by those. Anything else is taken to be in order.
+        """
         by_id = self.ids is not None and hasattr(values, "loc") and set(values.index) == set(self.ids)
         return values.loc[self.ids] if by_id else values
 
     def per_example(self, values: Any, what: str) -> Array:
+        """An array with one of the values for each example. `what` names them in an error, as "labels"."""
         array = np.asarray(self.in_order(values))
         if array.shape != (len(self),):
             raise DataError(f"{len(self)} examples need {len(self)} {what}, not the shape {array.shape}")
@@ -95,20 +129,23 @@ class Batch:
 
     def matched(self, want: Wanted) -> "Batch":
         """The same examples with the wanted variables, positions and words."""
-        found = match(self.layout, self.n_variables, self.n_points, want)
-        matches = (*self.matches, found)
-        return Batch(self.examples, len(want.variables), found.n_points, found.layout, matches, ids=self.ids)
+        last = match(self.layout, self.n_variables, self.n_points, want)
+        matches = (*self.matches, last)
+        return Batch(self.examples, len(want.variables), last.n_points, last.layout, matches, ids=self.ids)
 
 
 def lengths(values: Floats) -> Ints:
-    """For (n, n_variables, n_points): the number of points up to each example's last present one."""
+    """The length of each example in a block, which is the number of points up to its last present one."""
     present = ~np.isnan(values).all(axis=1)
     return np.asarray((present * np.arange(1, values.shape[2] + 1)).max(axis=1, initial=0))
 
 
 def as_batch(X: Any, variables: Sequence[str] | None = None) -> Batch:
-    """Take any accepted form of series. `variables` names them, or picks from those with names."""
-    batch = X if isinstance(X, Batch) else _any_batch(X)
+    """Series in any accepted form as a batch.
+
+    `variables` names the variables if they have no names, and else picks among them.
+    """
+    batch = X if isinstance(X, Batch) else _new_batch(X)
     if batch.n_points > MAX_POINTS:
         raise DataError(f"a series has {batch.n_points:,} points, and the limit is {MAX_POINTS:,}")
     if batch.n_variables == 0:
@@ -117,17 +154,16 @@ def as_batch(X: Any, variables: Sequence[str] | None = None) -> Batch:
         return batch
     names = checked_variables(variables)
     if len(names) == 1 and batch.columns is not None and names[0] not in map(str, batch.columns):
-        batch = batch.matched(Wanted(("x",)))  # one name for the series in each row
+        # A single name that is no column's says that each row of the DataFrame is one series. Asking for x
+        # first reads the rows that way, and x then takes any name.
+        batch = batch.matched(Wanted(("x",)))
     return batch.matched(Wanted(names))
 
 
 def as_example(series: Any) -> Batch:
-    """One example: its points, an array (n_variables, n_points), or a batch that holds no other."""
-    if (
-        isinstance(getattr(series, "batch", series), Batch | SeriesArray)
-        or is_frame(series)
-        or getattr(series, "ndim", 0) == 3
-    ):
+    """A batch of one example, from its points, an array (n_variables, n_points), or a batch of only that."""
+    knows_its_axes = isinstance(getattr(series, "batch", series), Batch | SeriesArray)  # as a Dataset does
+    if knows_its_axes or is_frame(series) or getattr(series, "ndim", 0) == 3:
         batch = as_batch(series)
     elif hasattr(series, "to_frame"):  # a row of a DataFrame, whose index may name the attributes
         batch = as_batch(series.to_frame().T)
@@ -139,6 +175,7 @@ def as_example(series: Any) -> Batch:
 
 
 def checked_variables(variables: Sequence[str]) -> tuple[str, ...]:
+    """One name or several as a tuple of distinct names, which Prolog can read."""
     listed = [variables] if isinstance(variables, str) else variables
     names = tuple(checked_name(name, "a variable's name") for name in listed)
     if not names or len(set(names)) < len(names):
@@ -146,101 +183,132 @@ def checked_variables(variables: Sequence[str]) -> tuple[str, ...]:
     return names
 
 
-def _any_batch(X: Any) -> Batch:
-    if isinstance(getattr(X, "batch", None), Batch):  # of a Dataset
+def _new_batch(X: Any) -> Batch:
+    """The batch for a Dataset, a DataFrame, an array or a list of series."""
+    if isinstance(getattr(X, "batch", None), Batch):  # X is a Dataset, whose module imports this one
         return as_batch(X.batch)
     if is_frame(X):
-        frame = as_pandas(X)
-        values, layout = frame_series(frame)
-        names, ids = (tuple(frame.columns), None) if len(values) == len(frame) else (None, panel_ids(frame))
-        return Batch(values, values.shape[1], values.shape[2], layout, columns=names, ids=ids)
+        return _frame_batch(as_pandas(X))
     if isinstance(X, SeriesArray) and X.layout is not None:
-        values = np.asarray(X if X.ndim == 3 else np.asarray(X)[None])
-        return Batch(values, values.shape[1], values.shape[2], X.layout)
+        values = np.asarray(X)
+        return _array_batch(values if X.ndim == 3 else values[None], X.layout)
     if hasattr(X, "toarray"):
         raise DataError("sparse matrices are not supported, since a zero is a value; pass X.toarray()")
-    if not isinstance(X, list | tuple):
-        X = np.asanyarray(X)
-        if X.ndim not in (2, 3) and (X.dtype, X.ndim) != (object, 1):
-            raise _shape_error(X.shape)
-        if X.dtype.kind not in "OU" or isinstance(X, np.ma.MaskedArray):
-            array = real_numbers(X, "the series")
-            array = array if array.ndim == 3 else array[:, None, :]
-            return Batch(array, array.shape[1], array.shape[2], Layout())
-    return _listed_batch(list(X))
+    if isinstance(X, list | tuple):
+        return _listed_batch(list(X))
+    array = np.asanyarray(X)
+    is_ragged = array.dtype == object and array.ndim == 1  # each entry is a series of its own length
+    if array.ndim not in (2, 3) and not is_ragged:
+        raise _shape_error(array.shape)
+    may_hold_words = array.dtype.kind in "OU" and not isinstance(array, np.ma.MaskedArray)
+    if may_hold_words:
+        return _listed_batch(list(array))
+    numbers = real_numbers(array, "the series")
+    return _array_batch(numbers if numbers.ndim == 3 else numbers[:, None, :], Layout())
+
+
+def _array_batch(values: Array, layout: Layout) -> Batch:
+    return Batch(values, values.shape[1], values.shape[2], layout)
+
+
+def _frame_batch(frame: Any) -> Batch:
+    """The batch for a pandas DataFrame, which has a row for each example or else is a panel."""
+    values, layout = frame_series(frame)
+    _, n_variables, n_points = values.shape
+    if len(values) == len(frame):
+        return Batch(values, n_variables, n_points, layout, columns=tuple(frame.columns))
+    return Batch(values, n_variables, n_points, layout, ids=panel_ids(frame))
 
 
 def _listed_batch(items: Sequence[Any]) -> Batch:
+    """The batch for a list of examples, which may differ in length and may hold words."""
     if any(np.isscalar(item) or item is None for item in items):
         raise _shape_error((len(items),))
     try:
-        examples, layout = [_example(item, index) for index, item in enumerate(items)], _shared_layout(items)
+        examples = [_example(item, index) for index, item in enumerate(items)]
+        layout = _shared_layout(items)
     except DataError:
-        if not (coded := _with_coded_words(items)):
+        # Words are looked for only now, since that means visiting every cell.
+        coded = _with_coded_words(items)
+        if coded is None:
             raise
-        examples, layout = [_example(item, index) for index, item in enumerate(coded[0])], coded[1]
+        coded_items, layout = coded
+        examples = [_example(item, index) for index, item in enumerate(coded_items)]
+    n_variables = len(examples[0]) if examples else 1
     for index, example in enumerate(examples):
-        if len(example) != len(examples[0]):
+        if len(example) != n_variables:
             raise DataError(
-                f"example {index} has {len(example)} variables and example 0 has {len(examples[0])}: "
+                f"example {index} has {len(example)} variables and example 0 has {n_variables}: "
                 "each example has the shape (n_variables, n_points)"
             )
     n_points = max((example.shape[1] for example in examples), default=0)
-    return Batch(examples, len(examples[0]) if examples else 1, n_points, layout)
+    return Batch(examples, n_variables, n_points, layout)
 
 
 def _with_coded_words(items: Sequence[Any]) -> tuple[list[list[Any]], Layout] | None:
-    """If some variables hold nothing but words and gaps: the examples with each word's index instead."""
+    """The examples with each word replaced by its index, and a layout whose states list the words.
+
+    Only a variable with nothing but words and gaps is coded. The result is None if there is no such variable,
+    or if the items are too malformed to tell, so that the caller reports its own, clearer error.
+    """
     states = {}
-    with suppress(TypeError, ValueError, LookupError):
+    try:
+        # Each example becomes a list of its variables. One that is a flat series has a single variable.
         examples = [list(item) if len(item) and np.ndim(item[0]) else [item] for item in items]
         for row, name in enumerate(default_names(len(examples[0]))):
-            cells = {
-                cell for example in examples for cell in example[row] if cell is not None and cell == cell
-            }
+            all_cells = (cell for example in examples for cell in example[row])
+            cells = {cell for cell in all_cells if cell is not None and cell == cell}  # NaN equals nothing
             if cells and all(isinstance(cell, str) and number_in(cell) is None for cell in cells):
                 states[name] = tuple(sorted(map(str, cells)))
                 index_of = {word: index for index, word in enumerate(states[name])}
                 for example in examples:
                     example[row] = [index_of.get(cell, np.nan) for cell in example[row]]
-        return (examples, Layout(states=states)) if states else None
-    return None
+    except (TypeError, ValueError, LookupError):
+        return None
+    return (examples, Layout(states=states)) if states else None
 
 
 def _shared_layout(items: Sequence[Any]) -> Layout:
+    """One layout for a list of examples, from the items that have one, such as `X[i]`. They must agree."""
     layouts = [item.layout for item in items if isinstance(item, SeriesArray) and item.layout is not None]
     if not layouts:
         return Layout()
-    first = layouts[0]
-    if any(
-        (each.variables, each.step, each.states) != (first.variables, first.step, first.states)
-        for each in layouts
-    ):
-        raise DataError(
-            "the examples in the list differ in their variables, states or time step; use Dataset.concat"
-        )
-    named = {each.columns for each in layouts if each.columns}
-    columns = max(named, key=len, default=None)
-    if any(each != (columns or ())[: len(each)] for each in named):
+    first, *others = layouts
+    for layout in others:
+        if (layout.variables, layout.step, layout.states) != (first.variables, first.step, first.states):
+            raise DataError(
+                "the examples in the list differ in their variables, states or time step; use Dataset.concat"
+            )
+    columns = _longest_columns(layouts)
+    units = common_units({f"example {index}": layout.units for index, layout in enumerate(layouts)})
+    if len(layouts) < len(items):
+        others.append(Layout())  # an item with no layout has no start or group, and so then the list has none
+    return replace(first.followed_by(others), columns=columns, units=units)
+
+
+def _longest_columns(layouts: Sequence[Layout]) -> tuple[str, ...] | None:
+    """The column names of the longest example. Those of any shorter one must be how these begin."""
+    namings = {layout.columns for layout in layouts if layout.columns}
+    if not namings:
+        return None
+    longest = max(namings, key=len)
+    if any(columns != longest[: len(columns)] for columns in namings):
         raise DataError(
             "the examples in the list come from different columns; Dataset.concat joins data sets"
         )
-    units = common_units({f"example {at}": layout.units for at, layout in enumerate(layouts)})
-    return replace(
-        first.followed_by([*layouts[1:], *[Layout()] * (len(items) > len(layouts))]),
-        columns=columns,
-        units=units,
-    )
+    return longest
 
 
 def _example(item: Any, index: int) -> Array:
+    """The item at `index` of a list as numbers (n_variables, n_points), with short variables padded."""
     place = f"example {index}"
-    if is_frame(item):  # whose rows are most likely times, where an example's are variables
+    if is_frame(item):  # its rows are most likely times, whereas the rows of an example are variables
         raise DataError(
             f"{place} is a DataFrame; pass frame.to_numpy().T, which is (n_variables, n_points), "
             "or give read_dataset one long table with an id column"
         )
-    if isinstance(item, list | tuple) and item and all(np.ndim(row) == 1 for row in item):
+    is_list_of_series = isinstance(item, list | tuple) and item and all(np.ndim(row) == 1 for row in item)
+    if is_list_of_series:
         rows = [real_numbers(row, place) for row in item]
         return padded(rows, (max(map(len, rows)),))
     array = real_numbers(item, place)
@@ -250,13 +318,18 @@ def _example(item: Any, index: int) -> Array:
 
 
 def padded(arrays: list[Array], shape: tuple[int, ...]) -> Floats:
-    padded = np.full((len(arrays), *shape), np.nan)
-    for target, array in zip(padded, arrays, strict=True):
+    """The arrays stacked as (len(arrays), *shape), each filled up with NaN at the end of its last axis."""
+    stacked = np.full((len(arrays), *shape), np.nan)
+    for target, array in zip(stacked, arrays, strict=True):
         target[..., : array.shape[-1]] = array
-    return padded
+    return stacked
 
 
 def real_numbers(values: Any, place: str) -> Array:
+    """Values as an array of real numbers, with NaN for any that are masked. `place` names them in an error.
+
+    Text and objects are converted to floats. A numeric array keeps its type, and is not copied.
+    """
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.float64), np.nan)
     try:

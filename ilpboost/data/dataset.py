@@ -1,4 +1,8 @@
-"""Series together with their labels and ids."""
+"""Series together with their labels and ids.
+
+A data set holds either an array of examples, or *windows*, which are examples cut from continuous logs.
+Windows overlap, so such a data set keeps only the logs and the place of each window, until `X` is used.
+"""
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
@@ -57,21 +61,22 @@ class Dataset:
         states: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         batch = _with_states(as_batch(X, variables), states or {})
-        given: dict[str, Any] = {
+        arguments: dict[str, Any] = {
             "step": None if step is None else float(step),
             "starts": None if starts is None else batch.per_example(starts, "starts"),
             "window": window,
             "places": None if places is None else np.asarray(places, dtype=np.int64),
             "groups": None if groups is None else batch.per_example(groups, "groups"),
         }
-        self.layout = replace(
-            batch.layout, padded=True, **{name: each for name, each in given.items() if each is not None}
-        )
+        given = {name: value for name, value in arguments.items() if value is not None}
+        self.layout = replace(batch.layout, padded=True, **given)
         self.y: Array | None = None if y is None else batch.per_example(y, "labels")
         if ids is not None:
             self.ids = batch.per_example(ids, "ids")
-        self._windows = batch.examples if isinstance(batch.examples, Windows) and not batch.matches else None
-        if self._windows is None:
+        self._windows: Windows | None = None
+        if isinstance(batch.examples, Windows) and not batch.matches:
+            self._windows = batch.examples
+        else:
             self.X = SeriesArray(batch.dense(), self.layout)
 
     @classmethod
@@ -91,8 +96,9 @@ class Dataset:
             raise DataError("some of the data sets have labels, and some have none")
         batch = joined_batch([part._to_join() for part in parts])
         y = None if parts[0].y is None else joined_values([part.y for part in parts], "labels")
-        numbered = all(np.array_equal(part.ids, np.arange(len(part))) for part in parts)
-        return cls(batch, y, ids=None if numbered else joined_values([part.ids for part in parts]))
+        # Ids that only number the examples would repeat, so the joined examples are numbered afresh.
+        are_numbered = all(np.array_equal(part.ids, np.arange(len(part))) for part in parts)
+        return cls(batch, y, ids=None if are_numbered else joined_values([part.ids for part in parts]))
 
     @cached_property
     def X(self) -> SeriesArray:
@@ -104,25 +110,32 @@ class Dataset:
         return np.arange(len(self)) if self._windows is None else self._windows.ids()
 
     @property
+    def _has_array(self) -> bool:
+        """Whether `X` has been made. From then on, the user may have changed its values."""
+        return "X" in vars(self)  # where `cached_property` keeps it
+
+    @property
     def batch(self) -> Batch:
         """The examples block by block, with nothing copied."""
-        if self._windows is None or "X" in vars(self):  # which may have been changed since
+        if self._windows is None or self._has_array:
             return as_batch(self.X)
         return Batch.of_windows(self._windows, self.layout)
 
     def _unchanged_windows(self) -> Windows | None:
+        """The windows of logs, or None if these examples are not windows or `X` no longer equals them."""
         windows = self._windows
-        if windows is None or "X" not in vars(self):
+        if windows is None or not self._has_array:
             return windows
         return windows if np.array_equal(self.X, windows[:], equal_nan=True) else None
 
     def _to_join(self) -> Batch:
+        """The batch for `concat`. It has windows wherever it can, so that the result keeps the logs."""
         windows = self._unchanged_windows()
         return self.batch if windows is None else Batch.of_windows(windows, self.layout)
 
     @property
     def variables(self) -> tuple[str, ...]:
-        """The names of the variables. Those with none are x, or x0, x1 and so on."""
+        """The names of the variables. If they were given none, they are x, or x0, x1 and so on."""
         return self.batch.variables
 
     @property
@@ -139,7 +152,7 @@ class Dataset:
 
     @property
     def groups(self) -> Array | None:
-        """Which examples belong together: by the `group` column, or else by their logs."""
+        """The group of each example, which comes from the `group` column or else is its log."""
         return self.layout.groups
 
     @property
@@ -153,6 +166,7 @@ class Dataset:
 
     @property
     def held_logs(self) -> HeldLogs:
+        """The logs with their gaps filled by the hold, from which more windows can be cut."""
         if self._windows is None:
             raise DataError("these examples are not windows of a log; read one with `window=`")
         return self._windows.source
@@ -180,21 +194,25 @@ class Dataset:
     def ending_at(self, log: int, steps: Any) -> "Dataset":
         """The windows of one log that end at those steps. An early one starts with missing points."""
         firsts = np.atleast_1d(steps) - self.held_logs.window + 1
-        return self._of(Windows(self.held_logs, np.column_stack([np.full(len(firsts), log), firsts])))
+        places = np.column_stack([np.full(len(firsts), log), firsts])
+        return self._with_windows(Windows(self.held_logs, places))
 
     def _cut_again(self, places: Ints) -> "Dataset":
-        if not (logs := self.whole_logs):
+        """The windows at those places (n, 2), but only in the logs that this data set stands for."""
+        logs = self.whole_logs
+        if not logs:
             raise DataError("only whole, unchanged logs can be cut again; cut first, and then pick windows")
-        return self._of(Windows.throughout(self.held_logs, places[np.isin(places[:, 0], logs)]))
+        return self._with_windows(Windows.throughout(self.held_logs, places[np.isin(places[:, 0], logs)]))
 
-    def _of(self, windows: Windows) -> "Dataset":
+    def _with_windows(self, windows: Windows) -> "Dataset":
+        """Other windows of the same logs, which keep the record of how those logs were read."""
         return Dataset.of_windows(windows).with_layout(flags=self.layout.flags, left_out=self.layout.left_out)
 
     def with_layout(self, **changes: Any) -> "Dataset":
         """The same examples, with some fields of `layout` changed. Nothing is copied."""
         changed = copy.copy(self)
         changed.layout = replace(replace(self.layout, **changes), padded=True)
-        if "X" in vars(self):
+        if self._has_array:
             changed.X = SeriesArray(self.X, changed.layout)
         return changed
 
@@ -202,16 +220,17 @@ class Dataset:
         return len(self.X if self._windows is None else self._windows)
 
     def __getitem__(self, key: Any) -> "Dataset":
-        """Some of the examples."""
+        """The examples that an index, a slice, a list or a mask picks. Even one is still a data set."""
         rows = np.atleast_1d(np.arange(len(self))[key])
-        some = copy.copy(self)
-        some.layout, some.ids = self.layout.of_examples(rows), self.ids[rows]
-        some.y = None if self.y is None else self.y[rows]
+        subset = copy.copy(self)
+        subset.layout = self.layout.of_examples(rows)
+        subset.ids = self.ids[rows]
+        subset.y = None if self.y is None else self.y[rows]
         if self._windows is not None:
-            some._windows = replace(self._windows, places=self._windows.places[rows])
-        if "X" in vars(self):
-            some.X = self.X[rows]
-        return some
+            subset._windows = replace(self._windows, places=self._windows.places[rows])
+        if self._has_array:
+            subset.X = self.X[rows]
+        return subset
 
     def __repr__(self) -> str:
         labels = "no labels" if self.y is None else f"{len(set(self.y.tolist()))} classes"
@@ -228,19 +247,30 @@ def cut_windows(logs: Sequence[Log], layout: Layout, stride: int, newest: bool =
 
 
 def _with_states(batch: Batch, states: Mapping[str, Sequence[str]]) -> Batch:
-    """Words in the data take their index among these, and numbers are such indices already."""
-    own = batch.layout.states
+    """The batch with the words that a user gave for some variables as their states.
+
+    Words in the data are coded again as indices into these. Numbers must be such indices already.
+    """
+    in_data = batch.layout.states
     given = {name: tuple(checked_name(word, "a state") for word in words) for name, words in states.items()}
     for name, words in given.items():
         if name not in batch.variables:
             raise DataError(f"there are states for {name!r}, which is not one of the variables")
         if not words or len(set(words)) < len(words):
             raise DataError(f"the states of {atom(name)} must be distinct words, not {list(words)}")
-        for _, values in batch.blocks() if name not in own else ():
-            indices = values[:, batch.variables.index(name)]
-            for index in np.unique(indices[~np.isnan(indices)]).tolist():
-                word_at(index, words, name)
-    if not given and (not own or batch.layout.variables):
+        if name not in in_data:
+            _check_indices(batch, name, words)
+    # States are kept by the variable's name, so a batch that has any must name its variables.
+    needs_names = bool(in_data) and not batch.layout.variables
+    if not given and not needs_names:
         return batch
-    named = replace(batch, layout=replace(batch.layout, variables=batch.variables, states={**given, **own}))
-    return named.matched(Wanted(batch.variables, states={**own, **given}))
+    layout = replace(batch.layout, variables=batch.variables, states={**given, **in_data})
+    return replace(batch, layout=layout).matched(Wanted(batch.variables, states={**in_data, **given}))
+
+
+def _check_indices(batch: Batch, variable: str, words: tuple[str, ...]) -> None:
+    """Refuse a variable that has a value which is not the index of one of its words."""
+    for _, values in batch.blocks():
+        indices = values[:, batch.variables.index(variable)]
+        for index in np.unique(indices[~np.isnan(indices)]).tolist():
+            word_at(index, words, variable)  # raises for a bad index

@@ -1,12 +1,16 @@
-"""Several batches as one, matched by name."""
+"""Joining the examples of several data sets into one, for `Dataset.concat`.
 
-from collections.abc import Sequence
+Each data set comes as a `Batch`. Their variables, the columns of wide tables and the words of states are
+matched by name, since each may have them in another order.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ilpboost.arrays import Array
+from ilpboost.arrays import Array, Ints
 from ilpboost.data.batch import Batch, as_batch, padded
 from ilpboost.data.columns import are_positions, column_positions, placed
 from ilpboost.data.layout import Layout, joined_states
@@ -17,9 +21,9 @@ from ilpboost.spelling import atom, decimal
 
 
 def joined_batch(batches: Sequence[Batch]) -> Batch:
-    layout = _common_layout(batches)
+    """The examples of all the batches in turn. If all are windows of logs, the result keeps the logs."""
+    layout = _with_example_fields(_common_layout(batches), batches)
     want = Wanted(layout.variables or batches[0].variables, states=layout.states, columns=layout.columns)
-    layout = replace(layout, **_per_example(batches))
     windows = [batch.examples for batch in batches if isinstance(batch.examples, Windows)]
     if len(windows) == len(batches):
         return _joined_windows(windows, layout, want)
@@ -30,8 +34,13 @@ def joined_batch(batches: Sequence[Batch]) -> Batch:
 
 
 def joined_values(parts: Sequence[Any], what: str | None = None) -> Array:
-    """Numbers beside text become text, unless they are `what` must be of one kind."""
-    if len({isinstance(value, str) for part in parts for value in part[:1]}) < 2:
+    """Arrays of labels, ids or groups, end to end.
+
+    If some hold numbers and others text, all become text. Given `what`, such as "labels", that mix is
+    refused instead, with an error that names them so.
+    """
+    are_text = [isinstance(part[0], str) for part in parts if len(part)]
+    if all(are_text) or not any(are_text):
         return np.concatenate(parts)
     if what:
         raise DataError(f"the {what} are numbers in one data set and text in another")
@@ -39,78 +48,135 @@ def joined_values(parts: Sequence[Any], what: str | None = None) -> Array:
 
 
 def _common_layout(batches: Sequence[Batch]) -> Layout:
-    layouts, first = [batch.layout for batch in batches], batches[0]
-    for batch in batches:
-        if set(batch.variables) != set(first.variables):
-            own, other = (", ".join(map(atom, each.variables)) for each in (first, batch))
-            raise DataError(f"one data set has the variables {own}, and another has {other}")
-    steps = sorted({layout.step for layout in layouts if layout.step})
-    if steps and not np.isclose(steps[0], steps[-1], rtol=1e-9, atol=0):
-        raise DataError(
-            f"one data set has a time step of {decimal(steps[0])}, and another of {decimal(steps[-1])}; "
-            f"read both with `step={decimal(steps[-1])}`"
-        )
+    """A layout that suits all the batches, or a DataError that says how they differ.
+
+    It has the variables in the first batch's order, all the words and columns of any, and the longest hold
+    of each variable. Where the batches were read with different flags, the earliest batch wins.
+    """
+    layouts = [batch.layout for batch in batches]
+    _check_same_variables(batches)
+    step = _common_step(layouts)
     if len({layout.window for layout in layouts}) > 1:
         raise DataError("the data sets must be cut into windows of one length, or none of them")
     states = joined_states(*(layout.states for layout in layouts))
+    for name in states:
+        if not all(name in layout.states for layout in layouts):
+            raise DataError(f"{atom(name)} holds words in one data set and numbers in another")
     holds: dict[str, int] = {}
     for layout in layouts:
         holds |= {name: max(hold, holds.get(name, 0)) for name, hold in layout.holds.items()}
-    for name in [name for name in states if not all(name in layout.states for layout in layouts)][:1]:
-        raise DataError(f"{atom(name)} holds words in one data set and numbers in another")
     return replace(
-        first.layout,
-        step=steps[0] if steps else None,
+        layouts[0],
+        step=step,
         states=states,
         holds=holds,
-        units=common_units({f"data set {at}": layout.units for at, layout in enumerate(layouts, 1)}),
+        units=common_units({f"data set {number}": layout.units for number, layout in enumerate(layouts, 1)}),
         columns=_all_columns(layouts),
         flags={name: given for layout in reversed(layouts) for name, given in layout.flags.items()},
         left_out={name: why for layout in layouts for name, why in layout.left_out.items()},
     )
 
 
+def _check_same_variables(batches: Sequence[Batch]) -> None:
+    first = batches[0]
+    for batch in batches:
+        if set(batch.variables) != set(first.variables):
+            raise DataError(
+                f"one data set has the variables {', '.join(map(atom, first.variables))}, "
+                f"and another has {', '.join(map(atom, batch.variables))}"
+            )
+
+
+def _common_step(layouts: Sequence[Layout]) -> float | None:
+    """The time step of the layouts that have one, which must agree to within a rounding error."""
+    steps = [layout.step for layout in layouts if layout.step]
+    if not steps:
+        return None
+    shortest, longest = min(steps), max(steps)
+    if not np.isclose(shortest, longest, rtol=1e-9, atol=0):
+        raise DataError(
+            f"one data set has a time step of {decimal(shortest)}, and another of {decimal(longest)}; "
+            f"read both with `step={decimal(longest)}`"
+        )
+    return shortest
+
+
 def _all_columns(layouts: Sequence[Layout]) -> tuple[str, ...] | None:
-    named = [layout.columns for layout in layouts if layout.columns]
-    names = list(dict.fromkeys(name for columns in named for name in columns if name))
-    widest = max(named, key=len, default=None)
+    """The names of the positions in the joined wide tables, or None if no layout has any.
+
+    They are those of the widest table, unless the others add more times, which then all get a position.
+    """
+    namings = [layout.columns for layout in layouts if layout.columns]
+    names = list(dict.fromkeys(name for columns in namings for name in columns if name))
+    widest = max(namings, key=len, default=None)
     if set(names) <= set(widest or ()) or not are_positions(names):
         return widest
-    return placed(np.empty((0, len(names))), names, column_positions(names))[1]
+    no_rows = np.empty((0, len(names)))
+    _, columns = placed(no_rows, names, column_positions(names))
+    return columns
 
 
-def _per_example(batches: Sequence[Batch]) -> dict[str, Any]:
-    """Logs are numbered on from one batch to the next. Without groups, each log or example is its own."""
-    places, groups, n_logs = [], [], 0
-    first_logs: dict[object, int] = {}  # parts of one data set share their logs
+def _with_example_fields(layout: Layout, batches: Sequence[Batch]) -> Layout:
+    """The layout with the starts, the places in logs and the groups of all the batches' examples.
+
+    Starts and places are kept only if every batch has them. If any batch has groups or logs, then in a batch
+    with no groups each log, or else each example, becomes a group of its own with a name such as "#3".
+    """
+    places = []
+    groups = []
+    for batch, log_numbers in zip(batches, _log_numbers(batches), strict=True):
+        if batch.layout.places is not None:
+            places.append(np.column_stack([log_numbers, batch.layout.places[:, 1]]))
+        given_groups = batch.layout.groups
+        groups.append(np.char.add("#", log_numbers.astype(str)) if given_groups is None else given_groups)
+    needs_groups = bool(places) or any(batch.layout.groups is not None for batch in batches)
+    return replace(
+        layout,
+        starts=_joined_starts(batches),
+        places=np.concatenate(places) if len(places) == len(batches) else None,
+        groups=joined_values(groups) if needs_groups else None,
+    )
+
+
+def _log_numbers(batches: Sequence[Batch]) -> Iterator[Ints]:
+    """For each batch, the number of each example's log, counted on from one batch to the next.
+
+    An example that is no window counts as a log of its own. Batches that are parts of one data set share
+    their logs, and so those numbers too.
+    """
+    n_logs = 0
+    first_number_of: dict[HeldLogs, int] = {}
     for batch in batches:
-        layout, source = batch.layout, batch.examples.source if isinstance(batch.examples, Windows) else None
-        own = np.arange(len(batch)) if layout.places is None else layout.places[:, 0]
-        first = first_logs.setdefault(source or object(), n_logs)
-        n_logs = max(n_logs, first + (len(source.logs) if source else int(own.max(initial=0)) + 1))
-        if layout.places is not None:
-            places.append(np.column_stack([own + first, layout.places[:, 1]]))
-        groups.append(np.char.add("#", (own + first).astype(str)) if layout.groups is None else layout.groups)
-    starts = [batch.layout.starts for batch in batches]
-    grouped = places or any(batch.layout.groups is not None for batch in batches)
-    timed = [each for each in starts if each is not None]
-    same_clock = len(timed) == len(batches) and len({each.dtype.kind == "M" for each in timed}) == 1
-    return {
-        "starts": np.concatenate(timed) if same_clock else None,
-        "places": np.concatenate(places) if len(places) == len(batches) else None,
-        "groups": joined_values(groups) if grouped else None,
-    }
+        places = batch.layout.places
+        numbers = np.arange(len(batch)) if places is None else places[:, 0]
+        if isinstance(batch.examples, Windows):
+            source = batch.examples.source
+            first_number = first_number_of.setdefault(source, n_logs)
+            n_logs = max(n_logs, first_number + len(source.logs))
+        else:
+            first_number = n_logs
+            n_logs += int(numbers.max(initial=0)) + 1
+        yield first_number + numbers
+
+
+def _joined_starts(batches: Sequence[Batch]) -> Array | None:
+    """The starts of all the examples, or None unless they are all clock times or all plain numbers."""
+    starts = [batch.layout.starts for batch in batches if batch.layout.starts is not None]
+    are_of_one_kind = len({stamps.dtype.kind == "M" for stamps in starts}) == 1
+    return np.concatenate(starts) if len(starts) == len(batches) and are_of_one_kind else None
 
 
 def _joined_windows(parts: Sequence[Windows], layout: Layout, want: Wanted) -> Batch:
-    logs = []
-    n_cut = {part.source: part.n_cut for part in parts}
-    for source in n_cut:
-        matched = match(source.layout, len(want.variables), source.window, want)
-        for log in source.logs:
-            marked = None if log.marked is None else log.marked[matched.variables]
-            logs.append(replace(log, values=matched(log.values[None])[0], marked=marked))
-    counts = [each for each in n_cut.values() if each is not None]
+    """One batch of windows over the logs of all the parts, at the places that the joined `layout` gives."""
     assert layout.places is not None
-    all_cut = np.concatenate(counts) if len(counts) == len(n_cut) else None
-    return Batch.of_windows(Windows(HeldLogs(tuple(logs), layout), layout.places, all_cut), layout)
+    n_cut_of = {part.source: part.n_cut for part in parts}  # parts of one data set have the same source
+    logs = []
+    for source in n_cut_of:
+        convert = match(source.layout, len(want.variables), source.window, want)
+        for log in source.logs:
+            [values] = convert(log.values[None])
+            marked = None if log.marked is None else log.marked[convert.variables]
+            logs.append(replace(log, values=values, marked=marked))
+    known_counts = [counts for counts in n_cut_of.values() if counts is not None]
+    n_cut = np.concatenate(known_counts) if len(known_counts) == len(n_cut_of) else None
+    return Batch.of_windows(Windows(HeldLogs(tuple(logs), layout), layout.places, n_cut), layout)

@@ -39,7 +39,8 @@ class Layout:
         states: For each variable whose values are words, those words. The array holds a word's index.
         columns: For a wide table, the name of each position; "" where the table has no column for one.
         attributes: Whether each example is a row of a table, whose columns became variables of one point.
-        flags: The arguments that `read_dataset` was given, each as text.
+        flags: How the data was read, as arguments of `read_dataset` in text. They are those that it was
+            given, and those that reading settled by itself.
         holds: For windows, the most steps for which a reading of each variable stood in a gap.
         left_out: The columns that the reader dropped, each with the reason, such as "counts the rows".
     """

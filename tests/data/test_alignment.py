@@ -13,7 +13,7 @@ from ilpboost import DataError, Dataset, LiteralTreeClassifier, RuleSet, make_cb
 from ilpboost.model.alignment import aligned
 
 X, Y = make_cbf(60, n_points=40, random_state=0)
-WIDE = pd.DataFrame(X, columns=[f"t{at}" for at in range(40)])
+WIDE = pd.DataFrame(X, columns=[f"t{column}" for column in range(40)])
 TABLE = pd.DataFrame(
     {
         "age": [20.0, 30, 60, 70, 25, 65] * 4,
@@ -41,7 +41,7 @@ def table():
 
 @given(order=st.permutations(range(40)), start=st.integers(0, 30))
 def test_columns_in_any_order_and_from_any_start_keep_their_positions(wide, order, start):
-    given = WIDE.iloc[:, [at for at in order if at >= start]]
+    given = WIDE.iloc[:, [column for column in order if column >= start]]
     assert_array_equal(wide.scores(given), wide.scores(np.where(np.arange(40) < start, nan, X)))
 
 
@@ -59,7 +59,7 @@ def test_a_file_and_a_saved_model_match_by_name_too(wide, tmp_path):
     [
         (WIDE.rename(columns=lambda name: name.replace("t", "s")), "the data has s0, s1"),
         (WIDE.iloc[:, ::2], "spaced otherwise"),
-        (WIDE.set_axis([f"t{at / 2:g}" for at in range(40)], axis=1), "spaced otherwise"),
+        (WIDE.set_axis([f"t{column / 2:g}" for column in range(40)], axis=1), "spaced otherwise"),
         (TABLE, "the data has age, size"),
     ],
 )

@@ -40,7 +40,7 @@ def test_names_give_positions(names, positions):
 def test_the_stamps_of_pandas_are_positions(stamps):
     names = [str(stamp) for stamp in stamps(0, periods=30, freq="h")]
     order = np.random.default_rng(0).permutation(30)
-    assert (column_positions([names[at] for at in order]) == order).all()
+    assert (column_positions([names[index] for index in order]) == order).all()
 
 
 @pytest.mark.parametrize("names", ["age size", "t0 t1 age", "T24 P30", "a1_b1 a2_b2", "T50", "march margin"])

@@ -32,8 +32,8 @@ def cut(logs, window, stride, hold=0, **options):
 @given(st.lists(st.sampled_from([nan, nan, 1.0, 2.0]), min_size=1, max_size=20), st.integers(0, 5))
 def test_a_reading_stands_for_at_most_its_hold(points, hold):
     expected = [
-        next((value for value in points[max(0, at - hold) : at + 1][::-1] if value == value), nan)
-        for at in range(len(points))
+        next((value for value in points[max(0, step - hold) : step + 1][::-1] if value == value), nan)
+        for step in range(len(points))
     ]
     assert_array_equal(held(np.array(points), hold)[0], expected)
 

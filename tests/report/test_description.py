@@ -47,8 +47,8 @@ def test_a_tree_has_a_sign_for_each_leaf():
 
 def test_no_clause_is_left_out():
     clauses = "".join(f"low :- point_le(E, x, {point}, 0).\n" for point in range(7))
-    found = lines(RuleSet.from_table(f"{clauses}otherwise ok").describe())
-    assert len(found) == 10 and found[-2:] == ["Signs of ok:", "- no sign of another class holds"]
+    described = lines(RuleSet.from_table(f"{clauses}otherwise ok").describe())
+    assert len(described) == 10 and described[-2:] == ["Signs of ok:", "- no sign of another class holds"]
 
 
 def test_an_unknown_class_is_refused():
