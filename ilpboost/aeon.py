@@ -42,6 +42,7 @@ class AeonLiteralClassifier(BaseClassifier):  # type: ignore[misc]
         super().__init__()
 
     def _fit(self, X: Any, y: Array) -> Self:
+        """Fit a copy of the learner. aeon's `fit` calls this after it has checked and converted the data."""
         learner = ilpboost.LiteralBoostClassifier() if self.estimator is None else clone(self.estimator)
         if self.random_state is not None:
             learner.set_params(random_state=self.random_state)

@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and two small helpers for arrays."""
 
 from typing import Any
 
@@ -18,7 +18,12 @@ def truths(true: Bools, false: Bools) -> Truths:
 
 
 def grown(array: Array, row: int) -> Array:
-    """An array that has that row. It grows by half at a time, with zeros, so that little is copied."""
+    """The array itself if it has the index `row`, and else a longer copy whose new rows are zeros.
+
+    It grows by half at a time, so that adding rows one by one copies little in all.
+    """
     if row < len(array):
         return array
-    return np.concatenate([array, np.zeros((row - len(array) + 1 + row // 2, *array.shape[1:]), array.dtype)])
+    new_length = row + 1 + row // 2
+    new_rows = np.zeros((new_length - len(array), *array.shape[1:]), array.dtype)
+    return np.concatenate([array, new_rows])

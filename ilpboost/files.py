@@ -4,6 +4,7 @@ import codecs
 import errno
 import os
 import shutil
+import stat
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -49,23 +50,36 @@ def text_encoding(name: str) -> webencodings.Encoding:
 
 
 def check_writable(path: FilePath, force: bool | None = None) -> None:
-    """Fail now where writing would fail later. `force` replaces a read-only file; None does not offer to."""
+    """Fail now where writing to the path would fail later, so that no long job is done in vain.
+
+    A read-only file is refused unless `force` is true. Pass False where the user has such an option, so that
+    the message offers it, and None where they do not.
+    """
     target = Path(path).resolve()
     if target.is_dir():
         raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
-    # The mode counts too, since root may write to anything.
-    if target.exists() and not force and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+    if target.exists() and not force and _is_read_only(target):
         hint = "" if force is None else ", or pass `force=True`"
         raise IlpboostError(f"{path}: the file is read-only; choose another name{hint}")
     try:
-        tempfile.TemporaryFile(dir=target.parent).close()
+        tempfile.TemporaryFile(dir=target.parent).close()  # shows that the folder exists and takes new files
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(Path(path).parent)) from None
 
 
+def _is_read_only(file: Path) -> bool:
+    # The mode counts too, since root may write to anything.
+    has_write_bit = file.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
+    return not (has_write_bit and os.access(file, os.W_OK))
+
+
 @contextmanager
 def replacing(path: FilePath, force: bool | None = None) -> Iterator[Path]:
-    """A scratch path with the same suffix, which replaces `path` if the block ends without an error."""
+    """Give a scratch path to write to, which replaces `path` in one step if the block ends without an error.
+
+    The scratch file has the same suffix, for writers that choose a format by it. `force` is as in
+    `check_writable`.
+    """
     check_writable(path, force)
     target = Path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
@@ -83,5 +97,6 @@ def replacing(path: FilePath, force: bool | None = None) -> Iterator[Path]:
 
 
 def write_text(path: FilePath, text: str, force: bool | None = None) -> None:
+    """Write UTF-8 text with plain line ends, whole or not at all."""
     with replacing(path, force) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")

@@ -9,7 +9,8 @@ from ilpboost.spelling import Label, decimal, label_text, printable
 
 NO_CLASS_HEADING = "(no class)"
 
-_UNITS = (("days", 86400), ("h", 3600), ("min", 60))
+_SECONDS_IN_UNIT = {"days": 86400, "h": 3600, "min": 60}  # from the largest
+_ROUNDING_ERROR = 1e-12  # a share this close to 0 or 1 is taken to be exactly that
 
 
 def plain_name(name: Label) -> str:
@@ -19,21 +20,25 @@ def plain_name(name: Label) -> str:
 
 
 def class_name(label: Label) -> str:
-    """A bare number would not be taken for a class."""
+    """A class as a sentence names it. A number becomes "class 3", since alone it would not read as one."""
     return plain_name(label) if isinstance(label, str) else f"class {label}"
 
 
 def number_words(number: float) -> str:
-    """Such as "80", or "80 (limit)" for one with a name."""
+    """A number in a sentence, such as "80", or "80 (limit)" for one that has a name."""
     return f"{decimal(number)} ({number.text})" if isinstance(number, NamedNumber) else decimal(number)
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+    """A number with its noun, such as "1 rule", "1,200 rules" or "2 classes"."""
+    if number == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def listed(items: Sequence[str], joint: str = "and") -> str:
-    """Such as "a, b and c"."""
+    """Items as a sentence lists them, such as "a, b and c"."""
     return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
@@ -43,31 +48,39 @@ def some(names: Sequence[str], joint: str = ", ", most: int = 6) -> str:
 
 
 def figure_text(value: float | None) -> str:
-    """Four decimals. Only a perfect result reads 1.0000, and only none at all 0.0000."""
+    """A share such as an accuracy, with four decimals. Only an exact 1 or 0 reads 1.0000 or 0.0000."""
     if value is None:
         return "-"
-    return f"{min(max(value, 0.0001), 0.9999) if 1e-12 < value < 1 - 1e-12 else value:.4f}"
+    if _ROUNDING_ERROR < value < 1 - _ROUNDING_ERROR:
+        value = min(max(value, 0.0001), 0.9999)
+    return f"{value:.4f}"
 
 
 def amount_text(value: float | None) -> str:
-    """Three digits, or as many as come before the point."""
+    """An amount with three significant digits, or as a whole number from 100 up. None is a dash."""
     if value is None:
         return "-"
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def duration_text(seconds: float) -> str:
-    unit, size = next(((unit, size) for unit, size in _UNITS if seconds >= 2 * size), ("s", 1))
-    return f"{amount_text(seconds / size)} {unit}"
+    """A duration in the largest unit of which it has at least two, such as "90 min" or "2.5 h"."""
+    for unit, size in _SECONDS_IN_UNIT.items():
+        if seconds >= 2 * size:
+            return f"{amount_text(seconds / size)} {unit}"
+    return f"{amount_text(seconds)} s"
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
-    """Names to the left, and figures to the right. It is as wide as its cells, so that nothing is cut."""
+    """Rows of cells as text, with the first column aligned left for names and the rest right for figures.
+
+    Widths are those on a terminal, where a Chinese character takes two columns. No cell is ever cut.
+    """
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = []
-    for name, *cells in rows:
-        figures = (
-            " " * (width - cell_len(cell)) + cell for cell, width in zip(cells, widths[1:], strict=True)
-        )
-        lines.append("  ".join([name + " " * (widths[0] - cell_len(name)), *figures]).rstrip())
+    for name, *figures in rows:
+        cells = [name + " " * (widths[0] - cell_len(name))]
+        for figure, width in zip(figures, widths[1:], strict=True):
+            cells.append(" " * (width - cell_len(figure)) + figure)
+        lines.append("  ".join(cells).rstrip())
     return "\n".join(lines)

@@ -1,4 +1,9 @@
-"""Run a rule set's exported clauses in SWI-Prolog, through pyswip."""
+"""Run a rule set's exported clauses in SWI-Prolog, through pyswip.
+
+Each rule set is loaded into a Prolog module of its own, together with prolog/engine.pl. That file answers a
+*question*, such as `judgement`, for a list of examples. Its answers are integers, with classes numbered from
+1, so that no label has to cross between the languages.
+"""
 
 import itertools
 import math
@@ -10,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,9 +36,19 @@ INSTALL = (
     "'brew install swi-prolog', or from https://www.swi-prolog.org"
 )
 
-_CONFIG = "XDG_CONFIG_HOME"
+_CONFIG = "XDG_CONFIG_HOME"  # the environment variable by which SWI-Prolog finds the user's init.pl
 _LOCK = threading.RLock()  # a process has one Prolog, which runs one query at a time
 _MODULE_NUMBERS = itertools.count()
+_LONGEST_ERROR = 300  # characters; Prolog's error may quote the whole goal, with every example in it
+
+
+class _Judged(NamedTuple):
+    """Prolog's answer to `judgement` for one example. The fields mean what those of `Judgement` do."""
+
+    n_decided: int
+    classified: int
+    scores: list[int]
+    lacking: list[int]
 
 
 class PrologEngine:
@@ -51,7 +66,7 @@ class PrologEngine:
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
         with _LOCK:
-            _prolog()
+            _prolog()  # so that a missing SWI-Prolog is reported now
 
     def scores(self, X: Any) -> Floats:
         """The score of each class, with shape (n_examples, n_classes)."""
@@ -74,10 +89,14 @@ class PrologEngine:
         """The class where it is decided, and else None."""
         answers = (self._answers("early_number", values) for _, values in blocks(self.rules, X))
         numbers = np.fromiter(itertools.chain.from_iterable(answers), dtype=np.int64)
-        return self.rules.labels(numbers - 1, numbers > 0)
+        return self.rules.labels(numbers - 1, known=numbers > 0)  # 0 means that no class is decided yet
 
     def truth(self, condition: Condition, X: Any) -> Truths:
-        """1, -1 or 0 for any condition over the model's variables and regions."""
+        """For each example, 1 if the condition is true, -1 if it is false and 0 if it is unknown.
+
+        It may be any condition over the model's variables and regions.
+        """
+        # In a model whose only rule has the weight 1, a class's score is that rule's truth.
         rule = Rule(condition, [1] * len(self.rules.classes))
         alone = self.rules.replace(
             rules=[rule], otherwise=None, clears=(), bias=None, probabilities="softmax"
@@ -91,18 +110,24 @@ class PrologEngine:
     def _judged(self, X: Any) -> Judgement:
         return self._judgement(values for _, values in blocks(self.rules, X))
 
-    def _judgement(self, parts: Iterable[Floats]) -> Judgement:
-        answers = [answer for values in parts for answer in self._answers("judgement", values)]
-        n_decided, classified, scores, lacking = ([answer[part] for answer in answers] for part in range(4))
+    def _judgement(self, aligned_blocks: Iterable[Floats]) -> Judgement:
+        """Prolog's answers for all the examples in some blocks, gathered into arrays."""
+        answers = [
+            _Judged(*answer) for values in aligned_blocks for answer in self._answers("judgement", values)
+        ]
+        scores = np.array([answer.scores for answer in answers], dtype=np.int64)
+        lacking = np.array([answer.lacking for answer in answers], dtype=bool)
+        # The reshapes give the arrays their second axis even if there is no example.
         return Judgement(
-            np.array(scores, dtype=np.int64).reshape(-1, len(self.rules.classes)),
-            np.array(n_decided, dtype=np.int64),
-            np.array(classified, dtype=bool),
-            np.array(lacking, dtype=bool).reshape(-1, len(self.rules.variables)),
+            scores=scores.reshape(-1, len(self.rules.classes)),
+            n_decided=np.array([answer.n_decided for answer in answers], dtype=np.int64),
+            classified=np.array([answer.classified for answer in answers], dtype=bool),
+            lacking=lacking.reshape(-1, len(self.rules.variables)),
         )
 
     def _answers(self, question: str, values: Floats) -> list[Any]:
         # The examples stay inside the goal, because pyswip is slow to hand a bound list back.
+        """Prolog's answer to a question for each example in a block (n_examples, n_variables, n_points)."""
         examples = ",".join(example_text(self.rules, example) for example in values)
         with _LOCK:
             goal = f"{_module(self.rules)}:model__answers(model__{question}, [{examples}], Answers)"
@@ -114,16 +139,17 @@ def example_text(rules: RuleSet, example: Floats) -> str:
     pairs = []
     for name, points in zip(rules.variables, example.tolist(), strict=True):
         words = [atom(word, prolog=True) for word in rules.states.get(name, ())]
-        texts = (
-            "missing" if math.isnan(point) else words[int(point)] if words else decimal(point, prolog=True)
-            for point in points
-        )
+        if words:  # each point is then the index of a word
+            texts = ["missing" if math.isnan(point) else words[int(point)] for point in points]
+        else:
+            texts = ["missing" if math.isnan(point) else decimal(point, prolog=True) for point in points]
         pairs.append(f"({atom(name, prolog=True)})-[{','.join(texts)}]")
     return f"[{','.join(pairs)}]"
 
 
 @cache
 def _prolog() -> Any:
+    """pyswip's `Prolog` class. The first call imports it, which starts SWI-Prolog in this process."""
     exit_function = sys.exit
     try:
         with _empty_init_file():
@@ -137,7 +163,10 @@ def _prolog() -> Any:
 
 @contextmanager
 def _empty_init_file() -> Iterator[None]:
-    """Importing pyswip starts Prolog, with no way to pass `-f none`. So it must find this init.pl first."""
+    """Within the block, SWI-Prolog finds an empty init.pl. The user's own could change the answers.
+
+    Importing pyswip starts Prolog, and offers no way to pass it `-f none`.
+    """
     before = os.environ.get(_CONFIG)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "swi-prolog").mkdir()
@@ -153,10 +182,16 @@ def _empty_init_file() -> Iterator[None]:
 
 @lru_cache(maxsize=16)
 def _module(rules: RuleSet) -> str:
-    """Load the rules into a module of their own: late, since worker processes start empty."""
+    """The name of a Prolog module that holds these rules, which the first call loads.
+
+    They are loaded on first use, and not when an engine is made, since a worker process that is sent an engine
+    starts with an empty Prolog.
+    """
     module = f"ilpboost_{os.getpid()}_{next(_MODULE_NUMBERS)}"
     # Only text made from a parsed rule set is loaded, so nothing in a user's file can run.
     text = rules.to_prolog("model").replace(ENCODING, "", 1) + source("model", "engine")
+    # With `system` as its base, the module sees nothing that the user has defined. The double negation
+    # leaves the stream unbound, so that pyswip does not have to convert it.
     _solve(
         f"set_module({module}:base(system)), \\+ \\+ (open_string({atom(text, prolog=True)}, _Stream), "
         f"load_files({module}:{module}, [stream(_Stream), syntax_errors(error)]), close(_Stream))"
@@ -166,18 +201,20 @@ def _module(rules: RuleSet) -> str:
 
 def _solve(goal: str) -> Any:
     # Past ASCII, a goal has characters only inside quotes, where an escape means the same.
+    """Run a goal that has exactly one solution, and return the values of its variables by name."""
     if not goal.isascii():
         goal = "".join(char if char.isascii() else f"\\x{ord(char):X}\\" for char in goal)
     prolog = _prolog()
     from pyswip import core
     from pyswip.prolog import PrologError as QueryError
 
-    has_engine = core.PL_thread_self() != -1
+    had_engine = core.PL_thread_self() != -1  # a thread needs a Prolog engine of its own to run a goal
     try:
         (solution,) = prolog.query(goal, catcherrors=True)
     except QueryError as error:
-        raise PrologError(f"SWI-Prolog raised {str(error).rpartition('Returned: ')[2][:300]}") from None
+        error_term = str(error).rpartition("Returned: ")[2]
+        raise PrologError(f"SWI-Prolog raised {error_term[:_LONGEST_ERROR]}") from None
     finally:
-        if not has_engine:  # pyswip has given this thread one, which would outlive it
+        if not had_engine:  # pyswip has given this thread one, which would outlive the thread
             core._lib.PL_thread_destroy_engine()
     return solution
