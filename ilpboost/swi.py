@@ -184,8 +184,8 @@ def _empty_init_file() -> Iterator[None]:
 def _module(rules: RuleSet) -> str:
     """The name of a Prolog module that holds these rules, which the first call loads.
 
-    They are loaded on first use, and not when an engine is made, since a worker process that is sent an engine
-    starts with an empty Prolog.
+    They are loaded on first use, and not when an engine is made, since an engine may be sent to a worker
+    process, whose Prolog starts empty.
     """
     module = f"ilpboost_{os.getpid()}_{next(_MODULE_NUMBERS)}"
     # Only text made from a parsed rule set is loaded, so nothing in a user's file can run.

@@ -93,7 +93,7 @@ class HeldLogs:
             if newest:
                 firsts = np.union1d(firsts, [last])
             places_by_log.append(np.column_stack([np.full(len(firsts), number), firsts]))
-        places = np.concatenate(places_by_log)
+        places: Ints = np.concatenate(places_by_log)
         if not len(places):
             raise DataError("no window holds a value")
         return places
@@ -107,7 +107,7 @@ class HeldLogs:
         run_of_window = run_of_step[self.window - 1 :]  # by the window's first position
         last_in_run = np.flatnonzero(np.diff(run_of_window, append=-1))
         is_skipped = ~np.isin(run_of_window[last_in_run], run_of_window[::stride])
-        return last_in_run.compress(is_skipped)
+        return last_in_run[is_skipped]
 
     def _are_filled(self, log_number: int, firsts: Ints) -> Bools:
         """Whether each window of a log, given by its first position, has any reading or any label."""

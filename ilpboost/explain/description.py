@@ -5,7 +5,6 @@ that speak for it. A class may also have a *deadband*: `clear` clauses, of which
 alarm ends.
 """
 
-import math
 from dataclasses import replace
 
 from ilpboost.arrays import Floats
@@ -26,10 +25,7 @@ from ilpboost.model.model import Model
 from ilpboost.prose import class_name, counted, listed, plain_name, table
 from ilpboost.sizes import whole
 from ilpboost.spelling import Label, labels_text, printable
-from ilpboost.time_base import TimeBase, seconds_in
-
-# A time column by one of these names counts something. Any other name may be no unit at all.
-_COUNTED_NOUNS = ("cycle", "frame", "sample", "scan", "revolution", "month", "year")
+from ilpboost.time_base import TimeBase
 
 # This many signs or reasons of a long model are spelled out, unless the user asks for another number.
 STRONGEST = 5
@@ -169,25 +165,16 @@ def timeline_of(model: Model, layout: Layout | None = None, n_points: int | None
     # Clock times in the example overrule a model that was learned on plain numbers.
     unit = None if timeline.is_clock else of_model.unit or of_data.unit
     time_base = TimeBase(of_model.step or of_data.step, unit)
-    if time_base.unit and time_base.step:
-        return _in_unit_of_column(timeline, time_base.step, time_base.unit)
-    if timeline.is_clock:
-        return replace(timeline, seconds=time_base.seconds)
+    if time_base.counted_noun:
+        return replace(timeline, unit=time_base.counted_noun)
+    if timeline.is_clock or time_base.unit:
+        return replace(timeline, seconds=time_base.stated_seconds)
     # No stamp confirms that the step is a duration. It is worded as one only for a model of windows, and
     # not if it is 1 in a model with no record of any training data, whose author may have meant rows.
     may_count_rows = time_base.step == 1 and not model.inputs.ranges
     if model.window and not timeline.is_timed and not may_count_rows:
         return replace(timeline, seconds=time_base.seconds)
     return timeline
-
-
-def _in_unit_of_column(timeline: Timeline, step: float, column: str) -> Timeline:
-    """For stamps that are plain numbers, word lengths by the column's name if it is a unit, as "ms" is."""
-    seconds_in_unit = seconds_in(f"1{column}")
-    if not math.isnan(seconds_in_unit):
-        return replace(timeline, seconds=step * seconds_in_unit)
-    noun = column.lower().removesuffix("s")
-    return replace(timeline, unit=noun) if noun in _COUNTED_NOUNS and step == 1 else timeline
 
 
 def example_of(model: Model, values: Floats, layout: Layout) -> Example:

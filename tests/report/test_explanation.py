@@ -27,8 +27,8 @@ def test_the_parts_add_up_to_the_margin_exactly(pump_rules, pumps):
 
 def test_it_agrees_with_the_rule_set(pump_rules, pumps):
     explanations = [pump_rules.explain(series) for series in pumps.X]
-    assert [each.winner for each in explanations] == pump_rules.classify(pumps).tolist()
-    assert [each.n_undecided for each in explanations] == (7 - pump_rules.n_decided(pumps)).tolist()
+    assert [explained.winner for explained in explanations] == pump_rules.classify(pumps).tolist()
+    assert [explained.n_undecided for explained in explanations] == (7 - pump_rules.n_decided(pumps)).tolist()
 
 
 def test_each_part_is_what_that_rule_scores_alone(pump_rules, pumps):
@@ -115,7 +115,7 @@ def test_why_not_gives_a_failing_literal_or_the_clause_that_came_first():
         "x was 5 at position 1, which is above 1",
     )
     outranked = rules.why_not([0, 0], "worn")
-    assert [(each.number, each.truth) for each in outranked.reasons] == [(3, True), (2, True)]
+    assert [(reason.number, reason.truth) for reason in outranked.reasons] == [(3, True), (2, True)]
     assert outranked.headline == "It is leak and not worn, because leak has a true clause, and comes first."
     with pytest.raises(ModelError, match="'laek' is no class"):
         rules.why_not([0, 0], "laek")
@@ -125,7 +125,7 @@ def test_why_not_weighs_the_winner_against_that_class():
     rules = RuleSet("abc", [Rule(PointLe("x", 0, 1), [3, 2, 0]), Rule(PointLe("x", 1, 1), [0, 0, 1])])
     against = rules.why_not([0, 0], "c")
     assert (against.runner_up, against.margin) == ("c", 2)
-    assert [each.weight for each in against.reasons] == [3, -1]
+    assert [reason.weight for reason in against.reasons] == [3, -1]
 
 
 def limits(n_sensors):
@@ -222,12 +222,12 @@ def test_attributes_have_no_position(form):
 
 def test_the_structured_form_is_json_with_every_reason(pump_rules, pumps):
     explanation = pump_rules.explain(pumps.X[0])
-    found = json.loads(json.dumps(explanation.to_dict(), allow_nan=False))
-    assert found["winner"] == explanation.winner
-    assert sum(reason["weight"] for reason in found["reasons"]) + found["bias"] == pytest.approx(
-        found["margin"]
+    fields = json.loads(json.dumps(explanation.to_dict(), allow_nan=False))
+    assert fields["winner"] == explanation.winner
+    assert sum(reason["weight"] for reason in fields["reasons"]) + fields["bias"] == pytest.approx(
+        fields["margin"]
     )
-    assert any("09:2" in item["sentence"] for reason in found["reasons"] for item in reason["literals"])
+    assert any("09:2" in item["sentence"] for reason in fields["reasons"] for item in reason["literals"])
 
 
 def test_control_characters_are_spelled_out():
