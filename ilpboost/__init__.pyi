@@ -32,9 +32,16 @@ from .logic.conditions import Disjunction as Disjunction
 from .logic.definitions import Defined as Defined
 from .logic.definitions import named_number as named_number
 from .logic.moving import Bend as Bend
+from .logic.moving import Highest as Highest
 from .logic.moving import Jerk as Jerk
+from .logic.moving import Lag as Lag
+from .logic.moving import Lowest as Lowest
 from .logic.moving import Mean as Mean
 from .logic.moving import Slope as Slope
+from .logic.moving import Total as Total
+from .logic.pointwise import Curve as Curve
+from .logic.pointwise import Inside as Inside
+from .logic.pointwise import Wrap as Wrap
 from .logic.positions import T as T
 from .logic.predicates.change import Decreases as Decreases
 from .logic.predicates.change import Increases as Increases

@@ -28,8 +28,7 @@ model__families([Base-Tests|Groups], [Base-ByWidth|Families]) :-
 %   Bind the truth of each leaf. The bases are kept throughout, since one may be part of another.
 %   Their sums are let go after each family, and their means and changes after each width.
 model__measure(plan(Families, Searches), Series) :-
-    model__known(Series, Known0),
-    model__bases(Families, Known0, Known),
+    model__bases(Families, Series, Known),
     model__each_family(Families, Known),
     model__each_search(Searches).
 
@@ -45,7 +44,8 @@ model__each_family([Base-ByWidth|Families], Known) :-
 
 model__each_width([], _, _).
 model__each_width([Width-Tests|Groups], Base, Known0) :-
-    model__track(sum(Width, Base), _, Known0, Known),
+    model__moving(sum, Width, Base, Sum),
+    model__track(Sum, _, Known0, Known),
     model__keep(Tests, model__each_test(Tests, Known)),
     model__each_width(Groups, Base, Known).
 

@@ -64,7 +64,7 @@ model__named(condition(Use), Name/Arity, condition(Body)) :-
 
 model__children(signal(Term), Children) :-
     compound(Term),
-    model__written(Term, Operands, _),
+    model__written(Term, Operands, _, _),
     findall(signal(Operand), model__member(Operand-_, Operands), Children).
 model__children(condition(Term), Children) :-
     compound(Term),

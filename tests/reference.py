@@ -3,33 +3,75 @@
 import math
 import operator
 from fractions import Fraction
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from ilpboost import Conjunction, Defined, Disjunction, Everywhere, Named, Numbered, Somewhere, Split
+from ilpboost import Conjunction, Defined, Disjunction, Everywhere, Lag, Named, Numbered, Somewhere, Split
 
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
-def signal_points(signal, example, variables):
-    """example: an array (n_variables, n_points)."""
-    operands = [signal_points(operand, example, variables) for operand in signal.operands]
+def signal_points(signal, example, variables, regions=None):
+    """The points from position 0 of a signal on an example (n_variables, n_points).
+
+    They go on past the end of the example for as long as a lag can still give a value.
+    """
+    n_past = sum(node.width for node in lags_in(signal))
+    padded = [[None if math.isnan(v) else v for v in row] + [None] * n_past for row in example.tolist()]
+    return points_along(signal, dict(zip(variables, padded, strict=True)), regions)
+
+
+def lags_in(signal):
+    below = [lag for operand in signal.operands for lag in lags_in(operand)]
+    return [signal, *below] if isinstance(signal, Lag) else below
+
+
+def points_along(signal, series, regions):
+    operands = [points_along(operand, series, regions) for operand in signal.operands]
     match type(signal).__name__:
         case "Variable":
-            return [None if math.isnan(v) else v for v in example[variables.index(signal.name)].tolist()]
+            return series[signal.name]
         case "Constant":
-            return [signal.value] * example.shape[1]
+            return [signal.value] * max(map(len, series.values()))
         case "Let":
             return operands[0]
-        case "Absolute":
-            return [None if value is None else abs(value) for value in operands[0]]
+        case "Absolute" | "Inside" | "Curve" | "Wrap":
+            return [None if value is None else mapped(signal, value, regions) for value in operands[0]]
         case "Max" | "Min":
             choose = {"max": max, "min": min}[signal.functor]
             return [None if None in values else choose(values) for values in zip(*operands, strict=True)]
         case "Arithmetic":
             return [computed(signal.operator, a, b) for a, b in zip(*operands, strict=True)]
-    points = means(operands[0], signal.width)
-    for _ in range(["mean", "slope", "bend", "jerk"].index(signal.functor)):
-        points = [computed("-", *pair) for pair in zip(points, [None] * signal.width + points, strict=False)]
+    return moving(signal.functor, operands[0], signal.width)
+
+
+def mapped(signal, value, regions):
+    match type(signal).__name__:
+        case "Absolute":
+            return abs(value)
+        case "Inside":
+            return float(is_inside(value, signal.region, signal.base, regions))
+        case "Wrap":
+            return float(180 - (180 - Fraction(value)) % 360) if abs(value) <= 1e15 else None
+    for (x, y), (next_x, next_y) in pairwise(signal.knots):
+        if x <= value < next_x:
+            return computed("+", y, (value - x) / (next_x - x) * (next_y - y))
+    return signal.knots[0][1] if value < signal.knots[0][0] else signal.knots[-1][1]
+
+
+def moving(functor, points, width):
+    positions = range(len(points))
+    match functor:
+        case "lag":
+            return [at(points, t - width) for t in positions]
+        case "highest" | "lowest":
+            choose = max if functor == "highest" else min
+            windows = [[at(points, t - back) for back in range(width)] for t in positions]
+            return [None if None in window else choose(window) for window in windows]
+        case "total":
+            return [computed("+", total(points, width, t), 0.0) for t in positions]
+    points = means(points, width)
+    for _ in range(["mean", "slope", "bend", "jerk"].index(functor)):
+        points = [computed("-", points[t], at(points, t - width)) for t in positions]
     return points
 
 
@@ -40,15 +82,17 @@ def computed(sign, a, b):
     return value if abs(value) <= 1e150 else None
 
 
-def means(points, width):
-    def total(width, t):
-        if width == 1:
-            return points[t] if t >= 0 else None
-        later = 1 if width % 2 else width // 2
-        parts = total(width - later, t - later), total(later, t)
-        return None if None in parts else parts[0] + parts[1]
+def total(points, width, t):
+    if width == 1:
+        return at(points, t)
+    later = 1 if width % 2 else width // 2
+    parts = total(points, width - later, t - later), total(points, later, t)
+    return None if None in parts else parts[0] + parts[1]
 
-    return [None if (s := total(width, t)) is None else s / width for t in range(len(points))]
+
+def means(points, width):
+    sums = [total(points, width, t) for t in range(len(points))]
+    return [None if value is None else value / width for value in sums]
 
 
 def correlations(shape, points, begin, end):
@@ -73,11 +117,11 @@ def at(points, position):
     return points[position] if 0 <= position < len(points) else None
 
 
-def is_inside(value, region, signal, rules):
+def is_inside(value, region, signal, regions):
     if isinstance(region, Named):
-        region = rules.regions.named[signal][region.name]
+        region = regions.named[signal][region.name]
     if isinstance(region, Numbered):
-        return region.first <= 1 + sum(value > cut for cut in rules.regions.cuts[signal]) <= region.last
+        return region.first <= 1 + sum(value > cut for cut in regions.cuts[signal]) <= region.last
     return {
         "above": lambda: value > region.low,
         "at_least": lambda: value >= region.low,
@@ -85,7 +129,7 @@ def is_inside(value, region, signal, rules):
         "at_most": lambda: value <= region.high,
         "between": lambda: region.low < value <= region.high,
         "equals": lambda: (
-            region.value == (rules.states[signal][int(value)] if signal in rules.states else value)
+            region.value == (regions.states[signal][int(value)] if signal in regions.states else value)
         ),
     }[region.functor]()
 
@@ -99,7 +143,7 @@ def truth(condition, example, rules, moment=0, known=None):
         found = [truth(part, example, rules, moment, known) for part in condition.parts]
     else:
         if condition.signal not in known:
-            known[condition.signal] = signal_points(condition.signal, example, rules.variables)
+            known[condition.signal] = signal_points(condition.signal, example, rules.variables, rules.regions)
         true, false = true_and_false(condition, known[condition.signal], rules, moment)
         found = [int(true) - int(false)]
     value = max(found) if isinstance(condition, Somewhere | Disjunction) else min(found)
@@ -112,7 +156,9 @@ def true_and_false(literal, points, rules, moment):
     present = [value for value in window if value is not None]
     n, missing, ends_known = len(window), window.count(None), None not in (window[0], window[-1])
     if hasattr(literal, "region"):
-        marks = [None if v is None else is_inside(v, literal.region, literal.signal, rules) for v in window]
+        marks = [
+            None if v is None else is_inside(v, literal.region, literal.signal, rules.regions) for v in window
+        ]
         inside = marks.count(True)
     match literal.predicate:
         case "point_le":

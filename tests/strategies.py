@@ -15,10 +15,13 @@ from ilpboost import (
     Between,
     Clause,
     Conjunction,
+    Curve,
     Defined,
     Disjunction,
     Equals,
     Everywhere,
+    Inside,
+    Lag,
     Let,
     Max,
     Min,
@@ -33,10 +36,11 @@ from ilpboost import (
     Split,
     T,
     Variable,
+    Wrap,
     named_number,
 )
 from ilpboost.logic.conditions import argument_names
-from ilpboost.logic.moving import DERIVED
+from ilpboost.logic.moving import MOVING
 from ilpboost.logic.predicates import PREDICATES
 from ilpboost.logic.signals import Arithmetic, Constant
 from ilpboost.model.comments import Comment
@@ -157,7 +161,7 @@ def worlds(draw):
         X.append(np.where(rng.random(example.shape) < gaps, np.nan, example))
     X[2][rng.random(len(variables)) < 0.3] = np.nan  # dead sensors
     X[1][rng.random(len(variables)) < 0.3] = 0  # and stuck ones
-    world = World(variables, X, scale, states)
+    world = World(variables, X, scale, states, regions=Regions(states=states))
     for name in draw(st.lists(names.filter(lambda name: name not in variables), max_size=2, unique=True)):
         world.lets += (Let(name, draw(signals(world))),)
     declared = draw(st.lists(signals(world), min_size=1, max_size=2, unique=True))
@@ -171,34 +175,43 @@ def worlds(draw):
     return world
 
 
+SIGNAL_KINDS = ["plain", "moving", "arithmetic"] * 3 + ["abs", "max", "lag", "inside", "curve", "wrap"]
+
+
 @st.composite
 def signals(draw, world, depth=2):
-    kind = draw(
-        st.sampled_from(["plain", "plain", "derived", "derived", "arithmetic", "arithmetic", "abs", "max"])
-    )
+    kind = draw(st.sampled_from(SIGNAL_KINDS))
     if kind == "plain" or depth == 0:
         return draw(
             st.sampled_from([*(Variable(v) for v in world.variables if v not in world.states), *world.lets])
         )
     base = draw(signals(world, depth - 1))
-    if kind == "derived":
-        return draw(st.sampled_from(DERIVED))(
-            base, draw(at_times_named(st.integers(1, 7 if depth == 2 else 2)))
-        )
-    if kind == "abs":
-        return abs(base)
+    widths = at_times_named(st.integers(1, 7 if depth == 2 else 2))
     numbers = at_times_named(st.sampled_from([0, 2, -1.5, 0.1, 1e150, 1e-200])).map(Constant)
-    if kind == "max":
-        others = draw(st.lists(signals(world, depth - 1) | numbers, min_size=1, max_size=2))
-        return draw(st.sampled_from([Max, Min]))(base, *others)
-    return Arithmetic(
-        draw(st.sampled_from("+-*/")),
-        *draw(st.permutations([base, draw(signals(world, depth - 1) | numbers)])),
-    )
+    others = signals(world, depth - 1) | numbers
+    match kind:
+        case "moving":
+            return draw(st.sampled_from(MOVING))(base, draw(widths))
+        case "lag":
+            return Lag(base, draw(widths))
+        case "abs":
+            return abs(base)
+        case "wrap":
+            return Wrap(base * draw(st.sampled_from([1, 180, 1000])))
+        case "inside":
+            tested = draw(st.sampled_from([*map(Variable, world.states), *world.regions.signals, base]))
+            return Inside(tested, draw(regions_of(world, tested, 0, 30)))
+        case "curve":
+            usable = levels(world, base).filter(lambda level: abs(level) <= 1e150)
+            xs = sorted({0.0, world.scale, *draw(st.lists(usable, max_size=5))})
+            return Curve(base, [(x, draw(numbers).value) for x in xs])
+        case "max":
+            return draw(st.sampled_from([Max, Min]))(base, *draw(st.lists(others, min_size=1, max_size=2)))
+    return Arithmetic(draw(st.sampled_from("+-*/")), *draw(st.permutations([base, draw(others)])))
 
 
 def points_of(world, signal):
-    return [signal_points(signal, example, world.variables) for example in world.X]
+    return [signal_points(signal, example, world.variables, world.regions) for example in world.X]
 
 
 def near(world, values):

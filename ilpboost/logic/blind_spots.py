@@ -11,7 +11,7 @@ def blind_spots(condition: Condition, window: int | None) -> Iterator[str]:
     """A sentence on each such literal, with the positions that would work."""
     now = None if window is None else window - 1
     for literal, moments in condition.tests():
-        first, last = literal.signal.first, 2 * MAX_POINTS if now is None else now
+        first, last = literal.signal.first, 2 * MAX_POINTS if now is None else now + literal.signal.overhang
         begin, end = literal.interval
         shifts = moments[:2] if moments else [0]
         readable = min(min(end + shift, last) - max(begin + shift, first) + 1 for shift in shifts)

@@ -1,68 +1,106 @@
-"""Computing many signals at once: each of them once, and each kept only while another needs it."""
+"""Computing the tracks of many signals at once.
+
+A signal is computed from the tracks of its *sources*, which are other signals. Here each signal is computed
+once, however many others use it, and its track is freed as soon as the last of them is done.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from ilpboost.arrays import Floats
+from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Block, Signal
 from ilpboost.logic.track import Track
 
 
-class Derivation:
-    """The steps that give some signals, worked out once for any number of blocks of examples."""
+class _Step(NamedTuple):
+    """The computing of one signal.
 
-    def __init__(self, signals: Iterable[Signal]) -> None:
+    Attributes:
+        sources: The numbers of the steps whose tracks it takes.
+        is_wanted: Whether the caller asked for this signal, and not only for one that needs it.
+        freed: The numbers of the steps whose tracks no later step needs.
+    """
+
+    signal: Signal
+    sources: list[int]
+    is_wanted: bool
+    freed: list[int]
+
+
+class Derivation:
+    """The steps that compute some signals, planned once for any number of blocks of examples.
+
+    Args:
+        regions: Declares the states and the regions that an `inside` among the signals refers to.
+    """
+
+    def __init__(self, signals: Iterable[Signal], regions: Regions | None = None) -> None:
+        self._regions = regions or Regions()
         wanted = dict.fromkeys(signals)
-        order = _in_order(wanted)
-        number = {signal: index for index, signal in enumerate(order)}
+        sources_of = _in_order(wanted)
+        number_of = {signal: number for number, signal in enumerate(sources_of)}
         self._steps = [
-            (signal, [number[source] for source in sources], signal in wanted)
-            for signal, sources in order.items()
+            _Step(signal, [number_of[source] for source in sources], signal in wanted, [])
+            for signal, sources in sources_of.items()
         ]
-        last_use = {each: step for step, (_, used, _) in enumerate(self._steps) for each in (step, *used)}
-        self._spent: list[list[int]] = [[] for _ in order]
-        for each, step in last_use.items():
-            self._spent[step].append(each)
+        last_use = {
+            used: number for number, step in enumerate(self._steps) for used in (number, *step.sources)
+        }
+        for used, number in last_use.items():
+            self._steps[number].freed.append(used)
 
     def tracks(
         self, values: Floats, columns: Mapping[str, int], by_example: bool = False
     ) -> Iterator[tuple[Signal, Track]]:
-        """Each wanted signal with its track. The arguments are those of `Block`."""
-        block, tracks = Block(values, columns, by_example), dict[int, Track]()
-        for step, (signal, sources, wanted) in enumerate(self._steps):
-            tracks[step] = signal.compute(block, *[tracks[source] for source in sources])
-            if wanted:
-                yield signal, tracks[step]
-            for spent in self._spent[step]:
-                del tracks[spent]
+        """Yield each wanted signal with its track. `Block` describes the arguments."""
+        block = Block(values, columns, by_example, self._regions.bounds)
+        tracks: dict[int, Track] = {}
+        for number, (signal, sources, is_wanted, freed) in enumerate(self._steps):
+            tracks[number] = signal.compute(block, *[tracks[source] for source in sources])
+            if is_wanted:
+                yield signal, tracks[number]
+            for unneeded in freed:
+                del tracks[unneeded]
 
 
 def derive(
-    signals: Iterable[Signal], values: Floats, columns: Mapping[str, int], by_example: bool = False
+    signals: Iterable[Signal],
+    values: Floats,
+    columns: Mapping[str, int],
+    by_example: bool = False,
+    regions: Regions | None = None,
 ) -> Iterator[tuple[Signal, Track]]:
-    """The same for a single block."""
-    return Derivation(signals).tracks(values, columns, by_example)
+    """Yield each signal with its track on one block of examples (n_examples, n_variables, n_points)."""
+    return Derivation(signals, regions).tracks(values, columns, by_example)
 
 
 def _in_order(wanted: Iterable[Signal]) -> dict[Signal, tuple[Signal, ...]]:
-    """All the signals needed, with their sources. Each follows its last source at once, so few are held."""
+    """Return the sources of each signal that is needed, with the signals in the order of their computing.
+
+    It is a topological sort, depth first: a signal follows its last source at once, so few tracks are held.
+    """
     sources: dict[Signal, tuple[Signal, ...]] = {}
     users: dict[Signal, list[Signal]] = {}
     pending = list(wanted)
     while pending:
-        if (signal := pending.pop()) not in sources:
+        signal = pending.pop()
+        if signal not in sources:
             sources[signal] = signal.sources
             pending += sources[signal]
             for source in dict.fromkeys(sources[signal]):
                 users.setdefault(source, []).append(signal)
-    waiting = {signal: len(set(own)) for signal, own in sources.items()}
-    # Numbers go first, so that no variable is held while it waits for one.
-    ready = sorted((each for each in sources if not waiting[each]), key=lambda each: not each.variables)
+
+    n_awaited = {signal: len(set(sources[signal])) for signal in sources}
+    # Constants go on top of the stack, so that no variable's track is held while it waits for one.
+    ready = [signal for signal in sources if not n_awaited[signal]]
+    ready.sort(key=lambda signal: not signal.variables)
     order = {}
     while ready:
         signal = ready.pop()
         order[signal] = sources[signal]
         for user in users.get(signal, ()):
-            waiting[user] -= 1
-            if not waiting[user]:
+            n_awaited[user] -= 1
+            if not n_awaited[user]:
                 ready.append(user)
     return order

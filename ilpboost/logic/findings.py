@@ -117,7 +117,7 @@ class Example:
 
     def points(self, signal: Signal) -> Floats:
         """A signal from position 0, with NaN where it is missing."""
-        return np.asarray(self._track(signal).curve(self.values.shape[1])[0])
+        return np.asarray(self._track(signal).curve(self.values.shape[1] + signal.overhang)[0])
 
     def truths(self, condition: Formula, moments: Moments | None = None) -> Truths:
         """The one truth of a condition, or given its moments, one for each value of T."""
@@ -135,5 +135,5 @@ class Example:
 
     def _track(self, signal: Signal) -> Track:
         if signal not in self._tracks:
-            self._tracks.update(derive([signal], self.values[None], self.columns))
+            self._tracks.update(derive([signal], self.values[None], self.columns, regions=self.regions))
         return self._tracks[signal]

@@ -1,4 +1,8 @@
-"""What signals and conditions share: they are immutable trees, equal by value and limited in size."""
+"""The base class of signals and conditions.
+
+Each of them is a *node*: the root of an immutable tree that is equal to any other tree of the same
+structure, can be a key of a dictionary, and is limited in size.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, is_dataclass
@@ -10,8 +14,13 @@ from ilpboost.named_numbers import NamedNumber
 from ilpboost.sizes import MAX_NESTING, MAX_SIZE
 
 
-class _Measures:
-    """What a node works out for itself, and so are no fields of its dataclass."""
+def set_fields(instance: object, **fields: Any) -> None:
+    """Set attributes of a frozen dataclass while it is being built, which plain assignment refuses."""
+    vars(instance).update(fields)
+
+
+class _ComputedAttributes:
+    """A node computes these for itself. They are declared here so that they are not dataclass fields."""
 
     size: int
     depth: int
@@ -20,21 +29,33 @@ class _Measures:
 
 
 @dataclass(frozen=True, eq=False)
-class Node(_Measures):
-    """`size` and `depth` are those of the tree with every name in it written out."""
+class Node(_ComputedAttributes):
+    """A tree of signals or conditions.
+
+    Attributes:
+        size: The number of its nodes, with each name replaced by what it stands for.
+        depth: The number of its levels, counted in the same way.
+    """
 
     def __post_init__(self) -> None:
+        """Refuse a tree that is too large, and compute its hash once, since it is looked up very often."""
         size = 1 + sum(child.size for child in self.children)
         depth = 1 + max((child.depth for child in self.children), default=0)
         if size > MAX_SIZE:
             raise ModelError(f"with its names written out this has {size:,} terms; the limit is {MAX_SIZE:,}")
         if depth > MAX_NESTING:
             raise ModelError(f"with its names written out this is nested more than {MAX_NESTING} deep")
-        # Nodes are the keys of many dictionaries, so what they are compared by is worked out once.
-        # Prolog tells mean(x, span) from mean(x, 5) when it looks for a signal's regions.
+        key = self._comparison_key()
+        set_fields(self, size=size, depth=depth, _key=key, _hash=hash(key))
+
+    def _comparison_key(self) -> tuple[Any, ...]:
+        """Return what two nodes of one class must share to be equal.
+
+        A number's name is part of it, because Prolog tells mean(x, span) from mean(x, 5) when it looks
+        for the regions that are declared for a signal.
+        """
         fields = self.__getstate__().values()
-        key = tuple([(each, each.text) if isinstance(each, NamedNumber) else each for each in fields])
-        vars(self).update(size=size, depth=depth, _key=key, _hash=hash(key))
+        return tuple([(field, field.text) if isinstance(field, NamedNumber) else field for field in fields])
 
     @property
     def children(self) -> tuple["Node", ...]:
@@ -46,7 +67,7 @@ class Node(_Measures):
         return tuple(numbers_in(self._key))
 
     def walk(self, seen: set["Node"]) -> Iterator["Node"]:
-        """Each node of the tree that is not yet in `seen`, after its children."""
+        """Yield each node of the tree that is not yet in `seen`, after its children, and add it there."""
         if self not in seen:
             seen.add(self)
             for child in self.children:
@@ -60,20 +81,21 @@ class Node(_Measures):
         return isinstance(other, Node) and type(other) is type(self) and self._key == other._key
 
     def __getstate__(self) -> dict[str, Any]:
-        # Nothing cached: the hash of text differs from one process to the next.
+        # Only the fields are pickled, because the hash of a string differs from one process to the next.
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        set_fields(self, **state)
         Node.__post_init__(self)
 
 
 def numbers_in(value: Any) -> Iterator[NamedNumber]:
-    """value: a node, a region, a shape, a number, or a tuple of any of these."""
+    """Yield the named numbers in a node, a region, a shape, a number, or a tuple of any of these."""
     if isinstance(value, NamedNumber):
         yield value
     elif isinstance(value, Node):
         yield from value.numbers
     elif isinstance(value, tuple) or is_dataclass(value):
-        for each in value if isinstance(value, tuple) else vars(value).values():
-            yield from numbers_in(each)
+        parts = value if isinstance(value, tuple) else vars(value).values()
+        for part in parts:
+            yield from numbers_in(part)

@@ -53,7 +53,8 @@ class Quantifier(Condition):
 
     @cached_property
     def moments(self) -> Moments:
-        return Moments(self.begin, self.end, min(literal.interval[0] for literal in self.literals))
+        lowest = min(literal.interval[0] - literal.signal.overhang for literal in self.literals)
+        return Moments(self.begin, self.end, lowest)
 
     def tests(self, moments: Moments | None = None) -> Iterator[tuple[Literal, Moments | None]]:
         return self.condition.tests(self.moments)

@@ -1,4 +1,9 @@
-"""Regions: the sets of values that literals count points in. Each comes down to Low < v <= High."""
+"""Regions: the sets of values that literals count points in.
+
+An *inline* region states its own bounds, as `above(3)` does. A *named* or *numbered* region refers to a
+declaration of the model, and `Regions` holds those declarations. Every region comes down to two *bounds*,
+and holds the values v with low < v <= high. So the other kinds of bound are moved to the next float down.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -7,30 +12,44 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 from ilpboost.errors import ModelError, suggestion
+from ilpboost.logic.nodes import set_fields
 from ilpboost.logic.signals import Signal, Variable, checked_signal
 from ilpboost.prose import listed, number_words, plain_name
 from ilpboost.sizes import finite, whole
 from ilpboost.spelling import atom, checked_name, number_text
 
-Bounds = tuple[float, float]  # Low and High, which may be infinite
+Bounds = tuple[float, float]  # The lower and the upper bound. Either may be infinite.
+
+_MOST_STATES_IN_WORDS = 3  # In place of a longer list of states, a sentence says "other than open".
 
 
 @dataclass(frozen=True)
 class Region:
+    """A set of values of a signal."""
+
     def resolved(self, signal: Signal, declared: "Regions") -> "Inline":
-        """The inline region that it stands for."""
+        """Return the inline region that it stands for."""
         raise NotImplementedError
 
     def text(self, prolog: bool = False) -> str:
         raise NotImplementedError
 
     def words(self, signal: Signal, declared: "Regions", inside: bool = True) -> str:
-        """What a value is that lies inside it, or outside: "above 3", or "at most 3"."""
+        """Return the words for a value that lies inside it, or outside: "above 3", or "at most 3"."""
         return self.resolved(signal, declared).words(signal, declared, inside)
 
+    def short_words(self, signal: Signal) -> str:
+        """Return the words for a value that lies inside it, without looking up any declaration."""
+        raise NotImplementedError
+
     def limits(self, signal: Signal, declared: "Regions") -> list[float]:
-        """The numbers in its words."""
+        """Return the numbers that its words mention."""
         return list(astuple(self.resolved(signal, declared)))
+
+    @property
+    def state(self) -> str | None:
+        """The word that it tests a state variable for, or None if it is a region of numbers."""
+        return None
 
     def __str__(self) -> str:
         return self.text()
@@ -41,11 +60,12 @@ class Inline(Region):
     """A region that states its own bounds."""
 
     functor: ClassVar[str]
-    sides: ClassVar[tuple[str, str]]  # the words for outside and for inside, with a place for each bound
+    inside_words: ClassVar[str]  # Both of these have a {} for each of the region's numbers.
+    outside_words: ClassVar[str]
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            vars(self)[field.name] = finite(getattr(self, field.name), f"a bound of {self.functor}")
+            set_fields(self, **{field.name: finite(getattr(self, field.name), f"a bound of {self.functor}")})
 
     @property
     def bounds(self) -> Bounds:
@@ -55,14 +75,15 @@ class Inline(Region):
         return self
 
     def text(self, prolog: bool = False) -> str:
-        bounds = (getattr(self, field.name) for field in fields(self))
-        texts = (
-            atom(each, prolog) if isinstance(each, str) else number_text(each, prolog) for each in bounds
-        )
-        return f"{self.functor}({', '.join(texts)})"
+        numbers = (number_text(getattr(self, field.name), prolog) for field in fields(self))
+        return f"{self.functor}({', '.join(numbers)})"
 
     def words(self, signal: Signal, declared: "Regions", inside: bool = True) -> str:
-        return self.sides[inside].format(*map(number_words, self.limits(signal, declared)))
+        pattern = self.inside_words if inside else self.outside_words
+        return pattern.format(*map(number_words, self.limits(signal, declared)))
+
+    def short_words(self, signal: Signal) -> str:
+        return self.words(signal, Regions())
 
 
 @dataclass(frozen=True)
@@ -70,7 +91,9 @@ class Above(Inline):
     """The values over `low`."""
 
     low: float
-    functor, sides = "above", ("at most {}", "above {}")
+    functor = "above"
+    inside_words = "above {}"
+    outside_words = "at most {}"
 
     @property
     def bounds(self) -> Bounds:
@@ -82,7 +105,9 @@ class AtLeast(Inline):
     """`low` and the values over it."""
 
     low: float
-    functor, sides = "at_least", ("below {}", "at least {}")
+    functor = "at_least"
+    inside_words = "at least {}"
+    outside_words = "below {}"
 
     @property
     def bounds(self) -> Bounds:
@@ -94,7 +119,9 @@ class Below(Inline):
     """The values under `high`."""
 
     high: float
-    functor, sides = "below", ("at least {}", "below {}")
+    functor = "below"
+    inside_words = "below {}"
+    outside_words = "at least {}"
 
     @property
     def bounds(self) -> Bounds:
@@ -106,7 +133,9 @@ class AtMost(Inline):
     """`high` and the values under it."""
 
     high: float
-    functor, sides = "at_most", ("above {}", "at most {}")
+    functor = "at_most"
+    inside_words = "at most {}"
+    outside_words = "above {}"
 
     @property
     def bounds(self) -> Bounds:
@@ -119,7 +148,9 @@ class Between(Inline):
 
     low: float
     high: float
-    functor, sides = "between", ("at most {} or above {}", "above {} and at most {}")
+    functor = "between"
+    inside_words = "above {} and at most {}"
+    outside_words = "at most {} or above {}"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -136,29 +167,41 @@ class Equals(Inline):
     """One number, or one of the words of a state variable."""
 
     value: float | str
-    functor, sides = "equals", ("other than {}", "exactly {}")
+    functor = "equals"
+    inside_words = "exactly {}"
+    outside_words = "other than {}"
 
     def __post_init__(self) -> None:
         if isinstance(self.value, str):
-            vars(self).update(value=checked_name(self.value, "a state"))
+            set_fields(self, value=checked_name(self.value, "a state"))
         else:
             super().__post_init__()
 
     @property
+    def state(self) -> str | None:
+        return self.value if isinstance(self.value, str) else None
+
+    @property
     def bounds(self) -> Bounds:
-        assert not isinstance(self.value, str)  # `Regions.bounds` knows the numbers of words
+        assert not isinstance(self.value, str)  # Only `Regions.bounds` knows the number of a word.
         return _just_under(self.value), self.value
 
+    def text(self, prolog: bool = False) -> str:
+        return super().text(prolog) if self.state is None else f"equals({atom(self.state, prolog)})"
+
     def words(self, signal: Signal, declared: "Regions", inside: bool = True) -> str:
-        if not isinstance(self.value, str):
+        if self.state is None:
             return super().words(signal, declared, inside)
-        words = [word for word in declared.words_of(signal) if (word == self.value) == inside]
-        if 1 <= len(words) <= 3:
-            return listed([plain_name(word) for word in words], "or")
-        return f"other than {plain_name(self.value)}"
+        if inside:
+            return plain_name(self.state)
+        others = [plain_name(word) for word in declared.words_of(signal) if word != self.state]
+        if 1 <= len(others) <= _MOST_STATES_IN_WORDS:
+            return listed(others, "or")
+        return f"other than {plain_name(self.state)}"
 
 
 INLINE: tuple[type[Inline], ...] = (Above, AtLeast, Below, AtMost, Between, Equals)
+ANY_VALUE = Above(-1e300)  # Every point lies above this bound, since none is over 1e150 in size.
 
 
 @dataclass(frozen=True, init=False)
@@ -171,13 +214,14 @@ class Numbered(Region):
     def __init__(self, first: int, last: int | None = None) -> None:
         first = whole(first, "a region's number", least=1)
         last = whole(first if last is None else last, "the last region of a union", least=first)
-        vars(self).update(first=first, last=last)
+        set_fields(self, first=first, last=last)
 
     def resolved(self, signal: Signal, declared: "Regions") -> Inline:
+        """Return the values between the cut points around it. The outermost regions have no outer bound."""
         cuts = declared.cuts.get(signal, ())
         if not cuts or self.last > len(cuts) + 1:
-            needed = f"it needs cut points, as in 'regions {signal}: 0 1 2'; a threshold is as in above(8)"
-            cause = f"its cut points make the regions 1 to {len(cuts) + 1}" if cuts else needed
+            advice = f"it needs cut points, as in 'regions {signal}: 0 1 2'; a threshold is as in above(8)"
+            cause = f"its cut points make the regions 1 to {len(cuts) + 1}" if cuts else advice
             raise ModelError(f"the region {self} of {signal} is not declared: {cause}")
         if self.last > len(cuts):
             return Above(cuts[self.first - 2]) if self.first > 1 else ANY_VALUE
@@ -189,8 +233,10 @@ class Numbered(Region):
         # Prolog would read 1_4 as the integer 14.
         return f"region({', '.join(numbers)})" if prolog else "_".join(numbers)
 
-
-ANY_VALUE = Above(-1e300)  # no point comes near it
+    def short_words(self, signal: Signal) -> str:
+        if self.first == self.last:
+            return f"in its region {self.first}"
+        return f"in its regions {self.first} to {self.last}"
 
 
 @dataclass(frozen=True)
@@ -200,7 +246,7 @@ class Named(Region):
     name: str
 
     def __post_init__(self) -> None:
-        vars(self).update(name=checked_name(self.name, "a region's name"))
+        set_fields(self, name=checked_name(self.name, "a region's name"))
 
     def resolved(self, signal: Signal, declared: "Regions") -> Inline:
         if self.name in declared.named.get(signal, ()):
@@ -214,11 +260,16 @@ class Named(Region):
         return atom(self.name, prolog)
 
     def words(self, signal: Signal, declared: "Regions", inside: bool = True) -> str:
-        name, meaning = plain_name(self.name), super().words(signal, declared, inside)
+        name = plain_name(self.name)
+        meaning = super().words(signal, declared, inside)
         return f"{name} ({meaning})" if inside else f"{meaning} (not {name})"
+
+    def short_words(self, signal: Signal) -> str:
+        return plain_name(self.name)
 
 
 def checked_region(region: Region | str | int) -> Region:
+    """Return the region itself, or the named or numbered region that a name or a number stands for."""
     if isinstance(region, Region):
         return region
     return Named(region) if isinstance(region, str) else Numbered(region)
@@ -236,6 +287,7 @@ def checked_cuts(cuts: Iterable[float]) -> tuple[float, ...]:
 
 
 def checked_words(words: Iterable[str]) -> tuple[str, ...]:
+    """Return the words of a state variable as a tuple, or refuse them. A lone string is one word."""
     checked = tuple(checked_name(word, "a state") for word in ([words] if isinstance(words, str) else words))
     if not checked or len(set(checked)) < len(checked):
         raise ModelError(f"states are one or more different words, not {list(checked)}")
@@ -261,7 +313,7 @@ class Regions:
         named: Mapping[Any, Mapping[str, Inline]] | None = None,
         states: Mapping[str, Iterable[str]] | None = None,
     ) -> None:
-        self.cuts = {checked_signal(signal): checked_cuts(each) for signal, each in (cuts or {}).items()}
+        self.cuts = {checked_signal(signal): checked_cuts(points) for signal, points in (cuts or {}).items()}
         self.named = {
             checked_signal(signal): {Named(name).name: region for name, region in regions.items()}
             for signal, regions in (named or {}).items()
@@ -270,12 +322,12 @@ class Regions:
         self.states = {Variable(name).name: checked_words(words) for name, words in (states or {}).items()}
         for regions in self.named.values():
             for name, region in regions.items():
-                if not isinstance(region, Inline) or isinstance(getattr(region, "value", 0), str):
+                if not isinstance(region, Inline) or region.state is not None:
                     raise ModelError(f"the region {name!r} must have numbers for bounds, as above(1) has")
 
     @property
     def signals(self) -> list[Signal]:
-        """Those that have numbered or named regions."""
+        """The signals that have numbered or named regions."""
         return sorted({*self.cuts, *self.named}, key=str)
 
     @property
@@ -284,9 +336,12 @@ class Regions:
         return [*(name for signal in self.signals for name in signal.variables), *self.states]
 
     def bounds(self, signal: Signal | str, region: Region) -> Bounds:
-        """Low and High. It is an error if the region is not declared, or does not suit the signal."""
+        """Return the bounds of a region of a signal. Those of a state's word enclose only its number.
+
+        It is an error if the region is not declared, or does not suit the signal.
+        """
         signal = checked_signal(signal)
-        word = region.value if isinstance(region, Equals) and isinstance(region.value, str) else None
+        word = region.state
         words = self.words_of(signal)
         if words and word is not None:
             if word not in words:
@@ -300,21 +355,26 @@ class Regions:
         return region.resolved(signal, self).bounds
 
     def words_of(self, signal: Signal) -> tuple[str, ...]:
-        """The words of a state variable. Any other signal has none."""
+        """Return the words of a state variable. Any other signal has none."""
         return self.states.get(signal.name, ()) if isinstance(signal, Variable) else ()
 
     def check_numeric(self, signal: Signal) -> None:
-        for name in self.states.keys() & signal.variables if self.states else ():
-            example = f"always(E, {atom(name)}, {Equals(self.states[name][0])}, Begin, End)"
+        """Refuse a signal that takes a state variable for a number, or has an `inside` with no meaning."""
+        if self.states and not self.states.keys().isdisjoint(signal.numeric_variables):
+            name = min(self.states.keys() & signal.numeric_variables)
+            test = f"{atom(name)}, {Equals(self.states[name][0])}"
             raise ModelError(
-                f"the values of {atom(name)} are words, so only equals tests it, as in {example}"
+                f"the values of {atom(name)} are words, so only equals tests it, as in "
+                f"always(E, {test}, Begin, End); inside({test}) makes a number of it"
             )
+        for tested, region in signal.region_tests:
+            self.bounds(tested, region)
 
     def with_states(self, states: Mapping[str, Iterable[str]]) -> "Regions":
         return Regions(self.cuts, self.named, states)
 
     def __or__(self, other: "Regions") -> "Regions":
-        """The declarations of both, which must not contradict each other."""
+        """Return the declarations of both, which must not contradict each other."""
         named = {
             signal: _merged(self.named.get(signal, {}), other.named.get(signal, {}), signal)
             for signal in self.named | other.named
@@ -334,8 +394,9 @@ class Regions:
         return f"Regions({self.cuts!r}, {self.named!r}, {self.states!r})"
 
 
-def _merged(own: dict[Any, Any], other: dict[Any, Any], signal: Signal | None = None) -> dict[Any, Any]:
-    for key in own.keys() & other.keys():
-        if own[key] != other[key]:
+def _merged(first: dict[Any, Any], second: dict[Any, Any], signal: Signal | None = None) -> dict[Any, Any]:
+    """Join two sets of declarations. `signal` names their subject in an error, if the keys do not."""
+    for key in first.keys() & second.keys():
+        if first[key] != second[key]:
             raise ModelError(f"the regions of {signal or key} are declared in two ways")
-    return own | other
+    return first | second

@@ -67,7 +67,7 @@ class TruthPlan:
             self._tests.setdefault(test.source, []).append((test, moments))
             if moments:
                 self._quantified.setdefault(moments, []).append(test)
-        self._derivation = Derivation(self._tests)
+        self._derivation = Derivation(self._tests, self._regions)
 
     def table(self, values: Floats, columns: Mapping[str, int]) -> Truths:
         """The truths (n_conditions, n_examples) on examples (n_examples, n_variables, n_points)."""
@@ -94,7 +94,7 @@ class TruthPlan:
         for signal, track in self._tracks(values, columns):
             for test, moments in self._tests[signal]:
                 # The log has points before a window, but no signal of that window may use them.
-                readable = range(test.signal.first, window)
+                readable = range(test.signal.first, window + test.signal.overhang)
                 for spell in spells[moments] if moments else [None]:
                     shifts = range(spell.begin, spell.end + n_windows) if spell else range(n_windows)
                     found[test, spell] = test.test(track, self._regions, Slide(shifts, readable))
@@ -119,7 +119,7 @@ def _spells(moments: Moments, tests: Sequence[Test], window: int) -> list[Moment
     shifts = moments.shifts(window)
     firsts = {shifts.start}
     for test in tests:
-        for (begin, end), edge in product(test.stretches, (test.signal.first, window)):
+        for (begin, end), edge in product(test.stretches, (test.signal.first, window + test.signal.overhang)):
             firsts.update(range(max(edge - end, shifts.start), min(edge - begin + 1, shifts.stop)))
     return [
         Moments(first, stop - 1, moments.lowest) for first, stop in pairwise([*sorted(firsts), shifts.stop])

@@ -11,9 +11,11 @@ from lark.lark import PostLex
 
 from ilpboost.errors import ParseError, suggestion
 from ilpboost.logic.predicates import PREDICATES
+from ilpboost.prose import listed
 from ilpboost.sizes import MAX_NESTING
 from ilpboost.syntax import values
 from ilpboost.syntax.declarations import KINDS
+from ilpboost.syntax.scope import SIGNAL_FUNCTORS
 from ilpboost.syntax.terms import Term
 
 Part = Token | Term
@@ -63,7 +65,7 @@ _USUAL = {
         "a comparison is written as a region, as in sometimes(E, outlet - inlet, above(8), 0, 9); the "
         "regions are above, at_least, below, at_most, between and equals"
     ),
-    r"\(.*¦\s*(\^|\*|%)": "a signal has only + - * / and abs, max, min, mean, slope, bend and jerk",
+    r"\(.*¦\s*(\^|\*|%)": f"a signal has only + - * / and {listed(SIGNAL_FUNCTORS)}",
     r"\(.*[,(]\s*[^\W\d]\w*\s+¦[^\W\d]": "a name with a space goes in quotes, as in 'Oil Flow'",
 }
 

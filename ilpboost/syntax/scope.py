@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from ilpboost.errors import suggestion
 from ilpboost.logic.conditions import POSITIONS, Condition, Conjunction, Disjunction, Literal, argument_names
 from ilpboost.logic.definitions import AnySignal, Defined, Parameter, named_number
-from ilpboost.logic.moving import DERIVED
+from ilpboost.logic.moving import MOVING
+from ilpboost.logic.pointwise import Curve, Inside, Wrap
 from ilpboost.logic.positions import counted_from
 from ilpboost.logic.predicates import PREDICATES
 from ilpboost.logic.predicates.runs import Episodes
@@ -24,9 +25,10 @@ from ilpboost.syntax import values
 from ilpboost.syntax.terms import Term, located
 from ilpboost.time_base import seconds_in
 
-_DERIVED: dict[str, Any] = {kind.functor: kind for kind in DERIVED}
+_MOVING = {kind.functor: kind for kind in MOVING}
 _INLINE: dict[str, Any] = {kind.functor: kind for kind in INLINE}
 _EXTREMES = {kind.functor: kind for kind in (Max, Min)}
+SIGNAL_FUNCTORS = ("abs", *_EXTREMES, *_MOVING, "inside", "curve", "wrap")
 
 
 class Definition(NamedTuple):
@@ -44,6 +46,7 @@ class Scope:
     numbers: those that have names.
     definitions: the named conditions.
     places: each literal that has been read, with its term.
+    tested: the signals that a literal or an `inside` is about.
     """
 
     def __init__(self, prolog: bool, window: int | None = None, step: float | None = None) -> None:
@@ -53,6 +56,7 @@ class Scope:
         self.numbers: dict[str, Any] = {}
         self.places: list[tuple[Literal, Term]] = []
         self.first_duration: Term | None = None  # which ties the model to clock times
+        self.tested: set[Signal] = set()
         self._named: dict[tuple[type, str], Any] = {}
         self._depth = 0
         self._kinds: dict[str, set[str]] = {}  # within a template, how each parameter has been used
@@ -91,7 +95,14 @@ class Scope:
 
     def _place(self, literals: Iterable[Literal], term: Term) -> None:
         if not self._kinds:  # those of a template are checked where it is filled
-            self.places += [(literal, term) for literal in literals]
+            for literal in literals:
+                self.places.append((literal, term))
+                self._note_tested(literal.signal)
+
+    def _note_tested(self, signal: Signal) -> None:
+        self.tested.add(signal)
+        for base, _ in signal.region_tests:
+            self._note_tested(base)
 
     def _unknown_predicate(self, term: Term) -> str:
         if term.text in _INLINE:
@@ -154,19 +165,46 @@ class Scope:
                 if (name := values.name(term, self.prolog)) in self.numbers:
                     return Constant(self.numbers[name])
                 return self.let(name, term) if name in self.lets else Variable(name)
-            if term.text == "abs":
-                return Absolute(*map(self.signal, term.checked_arguments(["Signal"], self.prolog)))
-            if term.text in _EXTREMES:
-                return _EXTREMES[term.text](*map(self.signal, term.arguments))
-            if term.text not in _DERIVED:
-                hint = suggestion(term.text, [*_DERIVED, "abs", *_EXTREMES])
-                raise term.error(f"unknown kind of signal {term.text!r}; {hint}")
+            return self._compound_signal(term)
+
+    def _compound_signal(self, term: Term) -> Signal:
+        """Read a signal that is written as a functor with arguments, such as `mean(flow, 5)`."""
+        if term.text in _EXTREMES:
+            return self._extreme(term)
+        if term.text in _MOVING:
             base, width = term.checked_arguments(["Signal", "Width"], self.prolog)
-            signal: Signal = _DERIVED[term.text](self.signal(base), self.count(width))
-            return signal
+            return _MOVING[term.text](self.signal(base), self.count(width))
+        if term.text in ("abs", "wrap"):
+            [base] = term.checked_arguments(["Signal"], self.prolog)
+            return Absolute(self.signal(base)) if term.text == "abs" else Wrap(self.signal(base))
+        if term.text == "inside":
+            base, region = term.checked_arguments(["Signal", "Region"], self.prolog)
+            return Inside(self.signal(base), self._region(region))
+        if term.text == "curve":
+            base, knots = term.checked_arguments(["Signal", "Points"], self.prolog)
+            return Curve(self.signal(base), [self._knot(knot) for knot in values.items(knots)])
+        raise term.error(f"unknown kind of signal {term.text!r}; {suggestion(term.text, SIGNAL_FUNCTORS)}")
+
+    def _extreme(self, term: Term) -> Signal:
+        """Read a `max` or a `min`. A duration in one shows that the writer meant an extreme over time."""
+        kind = _EXTREMES[term.text]
+        for argument in term.arguments:
+            if argument.kind == "duration":
+                raise argument.error(
+                    f"{kind.functor} compares signals at one moment, so it takes no duration; for the "
+                    f"{kind.superlative} value over time, write {kind.superlative}(Signal, {argument.text})"
+                )
+        return kind(*map(self.signal, term.arguments))
+
+    def _knot(self, term: Term) -> list[float]:
+        if term.kind != "list" or len(term.arguments) != 2:
+            raise term.error("a point of a curve is a pair [X, Y], as in curve(wind, [[3, 0], [9, 2100]])")
+        return [self._number(coordinate) for coordinate in term.arguments]
 
     def let(self, name: str, use: Term) -> Let:
         let: Let = self._name(Let, name, use, lambda: Let(name, self.signal(self.lets[name])))
+        for base, _ in let.region_tests:
+            self._note_tested(base)
         return let
 
     def name_number(self, name: str, term: Term) -> None:

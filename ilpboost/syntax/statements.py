@@ -208,7 +208,7 @@ class ModelReader:
 
     def regions(self, known: Regions | None = None) -> Regions:
         """Those that are declared, over those of the `known` ones that some literal is about."""
-        known, used = known or Regions(), {literal.signal for literal, _ in self._scope.places}
+        known, used = known or Regions(), self._scope.tested
         cuts = {signal: own for signal, own in known.cuts.items() if signal in used}
         states = {name: own for name, own in known.states.items() if Variable(name) in used}
         named = {signal: dict(own) for signal, own in known.named.items() if signal in used}

@@ -51,7 +51,7 @@ model__linked(Means, Left, Chains, Nexts) :-
         Fewer is Left - 1,
         model__linked(Later, Fewer, More, MoreNexts)
     ;   Nexts = [],
-        model__constant(Chains, [], Chains)
+        model__repeated(Chains, [], Chains)
     ).
 
 % This is where a model spends most of its time. Half of the stretches fail on the sign of Cross alone.

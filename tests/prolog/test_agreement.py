@@ -16,13 +16,18 @@ from samples import TABLE_1
 
 from ilpboost import (
     Above,
+    Always,
     AtLeast,
     Below,
+    Curve,
     Episodes,
     Equals,
     Everywhere,
+    Highest,
     Increases,
+    Lag,
     Lasts,
+    Let,
     PrologError,
     Resembles,
     Rule,
@@ -36,7 +41,9 @@ from ilpboost import (
     Variable,
     make_cbf,
 )
+from ilpboost.logic.pointwise import MAX_KNOTS
 from ilpboost.logic.predicates import PREDICATES
+from ilpboost.logic.signals import Constant
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.alignment import blocks
 from ilpboost.swi import PrologEngine, _solve, example_text
@@ -86,7 +93,7 @@ def test_truths(program, tmp_path):
         "Let",
         "Arithmetic",
         "Absolute",
-        "Jerk",
+        *("Jerk", "Lag", "Highest", "Lowest", "Total", "Inside", "Curve", "Wrap"),
     }
     assert len({type(node.region) for node in nodes if hasattr(node, "region")}) == 8
 
@@ -283,3 +290,30 @@ def test_integers_past_32_bits_serve_as_numbers_and_as_data(program, tmp_path):
     text = "let low = -1700000000000\nodd :- always(E, x + low, at_most(0), 0, 0).\notherwise ok"
     goals = [f"class_of(m_classify([{x}], C), C, Place), say(Place)" for x in ("1.0e12", "2000000000000")]
     assert prologs.answers(program, [(RuleSet.from_table(text), "", goals)], tmp_path) == [0, 1]
+
+
+def test_the_longest_curve_loads_and_agrees_at_and_between_its_points(program, tmp_path):
+    rng = np.random.default_rng(0)
+    knots = np.column_stack([np.sort(rng.normal(size=MAX_KNOTS)), rng.normal(size=MAX_KNOTS)])
+    expected = Let("expected", Curve("x", knots.tolist()))
+    x = np.concatenate([knots[:, 0], rng.normal(0, 2, size=100)])
+    y = reference.signal_points(expected, x[None], ["x"])
+    agrees = Always(expected - "y", Equals(0), 0, len(x) - 1)
+    rules = RuleSet(["no", "yes"], [Rule(agrees, [0, 1])], variables=["x", "y"])
+    assert rules.classify(np.array([[x, y]])).tolist() == ["yes"]
+    rules.save(tmp_path / "m.pl")
+    (tmp_path / "data.pl").write_text(
+        f"series(1, x, {prologs.values(x)}).\nseries(1, y, {prologs.values(y)}).\n"
+    )
+    goal = "m_load('data.pl'), m_classify(1, Class), say(Class)"
+    assert prologs.run(program, [tmp_path / "m.pl"], goal, tmp_path) == ["yes"]
+
+
+def test_a_lag_is_present_past_the_end_as_if_the_series_were_padded(program, tmp_path):
+    X = [np.array([[1.0, -1.0, 1.0, *padding]]) for padding in ([], [np.nan] * 2, [np.nan] * 9)]
+    signals = [Lag("x", 3), 2 * Lag("x", 3) + abs(Constant(-1) + 1), Highest(Lag("x", 2), 2) - Lag("x", 1)]
+    questions = [
+        (PLAIN, [Somewhere(t, t, Sometimes(signal, Above(0), T, T)) for t in range(8)], X)
+        for signal in signals
+    ]
+    check_truths(program, questions, tmp_path)

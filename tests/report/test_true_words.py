@@ -35,7 +35,7 @@ class Reader:
 
     def __init__(self, literal, example, rules):
         self.literal, self.states = literal, rules.regions.words_of(literal.signal)
-        self.all_points = reference.signal_points(literal.signal, example, rules.variables)
+        self.all_points = reference.signal_points(literal.signal, example, rules.variables, rules.regions)
 
     def points(self, begin, end=None):
         return [reference.at(self.all_points, at) for at in range(int(begin), int(end or begin) + 1)]
