@@ -15,6 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
+from ilpboost.data.calendar import CALENDAR
 from ilpboost.data.layout import Layout
 from ilpboost.data.logs import BAD, Log, held
 from ilpboost.errors import DataError
@@ -112,6 +113,10 @@ class HeldLogs:
     def _are_filled(self, log_number: int, firsts: Ints) -> Bools:
         """Whether each window of a log, given by its first position, has any reading or any label."""
         is_missing = np.isnan(self.values(log_number))
+        # The calendar has a value at every step, even in an outage, so beside sensors it does not count.
+        is_calendar = np.array([name in CALENDAR for name in self.layout.variables or ()])
+        if is_calendar.any() and not is_calendar.all():
+            is_missing = is_missing[~is_calendar]
         is_filled = ~is_missing.all(axis=0)
         labelled = self.logs[log_number].labelled
         if labelled is not None:

@@ -126,3 +126,9 @@ def test_what_is_known_of_the_examples_survives(trip):
     assert (layout.window, layout.holds, layout.flags) == (2, {"v": 1}, {"id": ("unit",)})
     for name in ("groups", "places", "starts"):
         assert_array_equal(getattr(layout, name), getattr(data.layout, name))
+
+
+def test_the_calendar_alone_makes_no_window_in_an_outage():
+    outage = log(None, [[1, 2, nan, nan, 5, 6], range(6)])
+    data = cut_windows([outage], Layout(("flow", "time_of_day"), 60, window=2), 2)
+    assert data.layout.places[:, 1].tolist() == [0, 4]
