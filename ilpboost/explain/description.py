@@ -1,8 +1,8 @@
 """A whole model in words, and the units in which its sentences give times.
 
 A description says what the model reads, and then lists the *signs* of each class, which are the conditions
-that speak for it. A class may also have a *deadband*: `clear` clauses, of which one must be true before its
-alarm ends.
+that speak for it. The head of a clause is an *alarm*, such as hot or abnormal(flow). An alarm may have a
+*deadband*: `clear` clauses, of which one must be true before it ends.
 """
 
 from dataclasses import replace
@@ -12,7 +12,7 @@ from ilpboost.data.layout import Layout
 from ilpboost.errors import ModelError
 from ilpboost.explain.bands import Bands
 from ilpboost.explain.bands import bands_of as bands_of
-from ilpboost.explain.sections import Entry, laid_out, with_aside
+from ilpboost.explain.sections import Entry, alarm_name, laid_out, with_aside
 from ilpboost.explain.sections import Section as Section
 from ilpboost.explain.sections import glossary as glossary
 from ilpboost.explain.signs import Sign as Sign
@@ -64,11 +64,10 @@ def describe(model: Model, label: Label | None, strongest: int | None, width: in
         entries, class_signals = _sign_entries(model, signs, described, class_bands, most_signs)
         sections.append(Section(f"Signs of {class_title(model, described)}", entries))
         signals += class_signals
+        for alarm, ways in deadbands(model, described).items():
+            sections.append(Section(f"Once raised, {alarm} stands until", [Entry("-", way) for way in ways]))
         clears = [clear for clear in model.clears if clear.label == described]
-        if clears:
-            entries = [Entry("-", words) for words in clearing(model, described)]
-            sections.append(Section(f"Once raised, {class_name(described)} stands until", entries))
-            signals += [literal.signal for clear in clears for literal in clear.literals]
+        signals += [literal.signal for clear in clears for literal in clear.literals]
 
     opening = [f"Warning: {printable(warning)}" for warning in model.warnings]
     opening.append(f"{what_it_reads(model)} {signs.reading}")
@@ -97,6 +96,8 @@ def _sign_entries(
     shown = class_signs[:most]
     for sign in shown:
         words = sign.condition.words(timeline, model.regions)
+        if sign.alarm:
+            words = f"{sign.alarm}: {words}"
         entries.append(Entry(sign.tag, with_aside(words, sign.comment)))
     if len(class_signs) > len(shown):
         noun = "weaker sign" if signs.are_weighed else "rarer sign"
@@ -107,15 +108,24 @@ def _sign_entries(
     return entries or [Entry("-", "none")], signals
 
 
-def clearing(model: Model, label: Label) -> list[str]:
-    """Each way in which a class's deadband ends, in words. All but the first start with "or"."""
+def deadbands(model: Model, label: Label) -> dict[str, list[str]]:
+    """For each alarm of a class that has a deadband, by its name, the ways in which it ends in words.
+
+    All but the first way of an alarm start with "or".
+    """
     timeline = timeline_of(model)
-    ways = [
-        with_aside(clear.condition.words(timeline, model.regions), clear.comment.text)
-        for clear in model.clears
-        if clear.label == label
-    ]
-    return [*ways[:1], *(f"or {way}" for way in ways[1:])]
+    ways_by_alarm: dict[str, list[str]] = {}
+    for clear in model.clears:
+        if clear.label == label:
+            ways = ways_by_alarm.setdefault(alarm_name(clear.head), [])
+            way = with_aside(clear.condition.words(timeline, model.regions), clear.comment.text)
+            ways.append(f"or {way}" if ways else way)
+    return ways_by_alarm
+
+
+def clearing(model: Model, label: Label) -> list[str]:
+    """The ways in which the alarm that has only a class's name ends, in words."""
+    return deadbands(model, label).get(class_name(label), [])
 
 
 def class_title(model: Model, label: Label) -> str:

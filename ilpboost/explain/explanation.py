@@ -2,8 +2,11 @@
 
 In a model of weights, the *winner* has the highest score and the *runner-up* the next. The *margin* between
 them is the bias plus a *part* from each rule. In a model of clauses, the first class with a true clause wins,
-and the class `otherwise` wins if there is none. The *state* is the class that an alarm currently reports.
-It may lag behind the winner until a change is confirmed, or until one of its `clear` clauses is true.
+and the class `otherwise` wins if there is none.
+
+Along a log, the head of each clause is an *alarm*, such as hot or abnormal(flow), which begins and ends by
+itself. The *state* is the class that the model currently reports. Both may lag behind the latest window,
+until a change is confirmed or until one of the alarm's `clear` clauses is true.
 """
 
 from collections.abc import Sequence
@@ -18,16 +21,16 @@ from ilpboost.data.batch import as_example
 from ilpboost.data.dataset import Dataset
 from ilpboost.explain.description import check_class, example_of, how_many
 from ilpboost.explain.reasons import Reason, clause_reason, visited, weighed_reasons
-from ilpboost.explain.sections import Entry, Section, glossary, laid_out
+from ilpboost.explain.sections import Entry, Section, alarm_name, glossary, laid_out
 from ilpboost.logic.findings import Example, Finding
 from ilpboost.model.alignment import aligned, observed_blocks
 from ilpboost.model.firing import true_clauses
 from ilpboost.model.model import Model
 from ilpboost.model.notes import judged_blocks
-from ilpboost.model.rules import Clause, millionths
+from ilpboost.model.rules import Alarm, millionths
 from ilpboost.model.scoring import Scorer
-from ilpboost.model.state import runs_of, state_of, verdicts_of
-from ilpboost.prose import class_name, counted
+from ilpboost.model.state import State, runs_of, state_of, verdicts_of
+from ilpboost.prose import class_name, counted, listed
 from ilpboost.sizes import MILLION
 from ilpboost.spelling import Label, printable, weight_text
 
@@ -45,7 +48,8 @@ class Explanation:
         n_undecided: How many rules the example does not decide.
         lacking: If there is no class, the variables whose readings are missing.
         note: Why there is no class, and what is unlike the training data; or else "".
-        state: The state of the alarm, where that is known. It may lag behind the winner.
+        state: The state of the log at this window, where that is known. It may lag behind the winner.
+        alarms: Where the state is known, the alarms that stand, such as "abnormal(flow)".
     """
 
     scorer: Scorer
@@ -57,6 +61,7 @@ class Explanation:
     lacking: tuple[str, ...]
     note: str
     state: Label | None = None
+    alarms: tuple[str, ...] = ()
 
     @property
     def rules(self) -> Model:
@@ -142,13 +147,9 @@ class Explanation:
 
     def _clauses_of(self, label: Label) -> list[Reason]:
         """A reason for each clause of a class, whatever its truth."""
-        return self._reasons_among(self.rules.clauses, label)
-
-    def _reasons_among(self, clauses: Sequence[Clause], label: Label | None) -> list[Reason]:
-        """A reason for each of these clauses that has the label, numbered by its place among them all."""
         return [
             clause_reason(number, clause, self.example)
-            for number, clause in enumerate(clauses, start=1)
+            for number, clause in enumerate(self.rules.clauses, start=1)
             if clause.label == label
         ]
 
@@ -166,20 +167,38 @@ class Explanation:
 
     @cached_property
     def uncleared(self) -> tuple[Reason, ...]:
-        """The `clear` clauses of the state, if they hold it above the winner because none is true."""
+        """The `clear` clauses of each alarm that still stands only because none of them is true."""
+        return tuple(reason for reasons in self._uncleared_by_alarm.values() for reason in reasons)
+
+    @cached_property
+    def _uncleared_by_alarm(self) -> dict[Alarm, list[Reason]]:
+        """For each standing alarm with no true clause, its `clear` clauses if none of them is true."""
         if self.winner is None:
-            return ()
-        clears = self._reasons_among(self.rules.clears, self.state)
-        is_above_winner = self.state in self._rivals or self.winner == self.rules.otherwise
-        has_cleared = any(clear.truth for clear in clears)
-        return tuple(clears) if is_above_winner and not has_cleared else ()
+            return {}
+        raised = {reason.head for reason in self._true_clauses}
+        clears_by_alarm: dict[Alarm, list[Reason]] = {}
+        for number, clear in enumerate(self.rules.clears, start=1):
+            if self._stands(clear.head) and clear.head not in raised:
+                clears_by_alarm.setdefault(clear.head, []).append(clause_reason(number, clear, self.example))
+        return {
+            head: clears
+            for head, clears in clears_by_alarm.items()
+            if not any(clear.truth for clear in clears)
+        }
+
+    def _stands(self, head: Alarm) -> bool:
+        """Whether a head stands. The state's only head does, even if it is normal and so no alarm."""
+        heads_of_state = [other for other in self.rules.heads if other.label == self.state]
+        return str(head) in self.alarms or heads_of_state == [head]
 
     @property
     def headline(self) -> str:
         """The opening sentence, which gives the class and why. If the state is another, that comes first."""
         if self.state is None or self.state == self.winner:
             return self._verdict
-        cause = "it has not cleared" if self.uncleared else "a change is not confirmed yet"
+        is_above_winner = self.state in self._rivals or self.winner == self.rules.otherwise
+        has_uncleared = any(head.label == self.state for head in self._uncleared_by_alarm)
+        cause = "it has not cleared" if is_above_winner and has_uncleared else "a change is not confirmed yet"
         return (
             f"The state is still {class_name(self.state)}, as {cause}. In this window alone: {self._verdict}"
         )
@@ -215,7 +234,7 @@ class Explanation:
         return f"{len(reasons)} of its clauses are true"
 
     def remarks(self) -> list[str]:
-        """The sentences after the headline, which say when the example was and give any note on its data."""
+        """The sentences after the headline: when the example was, which alarms stand, and any note."""
         timeline = self.example.timeline
         remarks = []
         if timeline.is_timed and timeline.now is not None:
@@ -224,6 +243,10 @@ class Explanation:
             remarks.append(f"The window ends at {timeline.noun}{end}{spacing}.")
         elif timeline.is_clock:
             remarks.append(f"The example starts at {timeline.stamp(0, dated=True)}.")
+        alarms_in_headline = () if self.state is None else (str(Alarm(self.state)),)
+        if self.alarms and self.alarms != alarms_in_headline:
+            subject = "This alarm stands" if len(self.alarms) == 1 else "These alarms stand"
+            remarks.append(f"{subject}: {listed(self.alarms)}.")
         if self.note and self.winner is not None:  # with no class, the headline has the note
             remarks.append(f"Note: {printable(self.note)}.")
         return remarks
@@ -312,11 +335,11 @@ class Explanation:
         return max(len(weight_text(part / MILLION).partition(".")[2]) for part in parts)
 
     def _clause_sections(self, strongest: int) -> list[Section]:
-        """For a model of clauses: why the state has not cleared, the true clauses, and why others lost."""
+        """For a model of clauses: why alarms have not cleared, the true clauses, and why others lost."""
         sections = []
-        if self.state is not None:
-            entries = [Entry("-", _remark("clear", reason), reason.facts) for reason in self.uncleared]
-            sections.append(Section(f"Why {class_name(self.state)} has not cleared", entries))
+        for head, clears in self._uncleared_by_alarm.items():
+            entries = [Entry("-", _remark("clear", reason), reason.facts) for reason in clears]
+            sections.append(Section(f"Why {alarm_name(head)} has not cleared", entries))
         sections += [self._true_section(label, strongest) for label in self.rules.classes]
         if self.winner is not None:
             losers = self._rivals if self.runner_up is None else [self.runner_up]
@@ -338,15 +361,15 @@ class Explanation:
     def _untrue_section(self, label: Label, strongest: int) -> Section:
         """Why each clause of a class with no true clause fails. The unknown ones come before the false."""
         reasons = sorted(self._clauses_of(label), key=lambda reason: reason.truth is not None)
-        entries = [Entry("-", _remark(f"clause {reason.number}", reason), reason.facts) for reason in reasons]
+        entries = [Entry("-", _remark(_clause_name(reason), reason), reason.facts) for reason in reasons]
         if len(entries) > _FEW_CLAUSES:
             entries = _cut_short(entries, strongest, "other clause", ", of which none is true")
         heading = "No clause is true for" if label == self.state else "Not"
         return Section(f"{heading} {class_name(label)}", entries)
 
     def _clause_title(self, reason: Reason) -> str:
-        """The number of a clause with its comment, or with its text if it has no comment."""
-        return f"clause {reason.number}: {reason.comment or reason.rule.condition.text(now=self.rules.now)}"
+        """The name of a clause with its comment, or with its text if it has no comment."""
+        return f"{_clause_name(reason)}: {reason.comment or reason.rule.condition.text(now=self.rules.now)}"
 
     def _gap_entries(self) -> list[Entry]:
         """For an example with no class, an entry for each distinct fact that leaves a condition unknown.
@@ -367,8 +390,9 @@ class Explanation:
     def to_dict(self) -> dict[str, Any]:
         """The explanation as plain values with every reason, for `json.dumps`."""
         fields: dict[str, Any] = {"winner": self.winner, "runner_up": self.runner_up}
-        if self.state is not None:
+        if self.state is not None or self.alarms:
             fields["state"] = self.state
+            fields["alarms"] = list(self.alarms)
             fields["uncleared"] = [reason.to_dict(self.rules.now) for reason in self.uncleared]
         if not self.rules.clauses:
             fields["margin"] = None if self.runner_up is None else self.margin
@@ -385,6 +409,11 @@ class Explanation:
 
     def __repr__(self) -> str:
         return self.report()
+
+
+def _clause_name(reason: Reason) -> str:
+    """A clause by its number, and by its alarm if that has a name, as in "clause 3, abnormal(flow)"."""
+    return f"clause {reason.number}, {reason.alarm}" if reason.alarm else f"clause {reason.number}"
 
 
 def _remark(name: str, reason: Reason) -> str:
@@ -413,6 +442,9 @@ def explain(scorer: Scorer, series: Any) -> Explanation:
         winner, *losers = (model.classes[index] for index in np.argsort(-scores, kind="stable"))
         if losers and not model.clauses:
             runner_up = losers[0]
+    # Only with deadbands or named alarms does the past say more than the window, and repay following the log.
+    has_memory = bool(model.clears) or any(head.name is not None for head in model.heads)
+    state = _state_at(scorer, series) if has_memory and is_dataset else None
     batch = aligned(model, example)
     return Explanation(
         scorer=scorer,
@@ -423,14 +455,15 @@ def explain(scorer: Scorer, series: Any) -> Explanation:
         n_undecided=len(model.rules) - int(judgement.n_decided[0]),
         lacking=tuple(model.variables[row] for row in np.flatnonzero(judgement.lacking[0])),
         note=note,
-        state=_state_at(scorer, series) if model.clears and is_dataset else None,
+        state=model.classes[state.current] if state and state.current >= 0 else None,
+        alarms=tuple(map(str, state.alarms)) if state else (),
     )
 
 
-def _state_at(scorer: Scorer, window: Dataset) -> Label | None:
-    """The state of the alarm at the end of one window of a log, or None if it cannot be known.
+def _state_at(scorer: Scorer, window: Dataset) -> State | None:
+    """The state and the standing alarms at the end of one window of a log, or None if they cannot be known.
 
-    A deadband may have been holding for any time, so the window's log is followed from its start.
+    An alarm may have been standing for any time, so the window's log is followed from its start.
     """
     model = scorer.model
     if window.layout.places is None or not window.logs or window.n_points != model.window:
@@ -443,5 +476,4 @@ def _state_at(scorer: Scorer, window: Dataset) -> Label | None:
         is_filling = steps[rows] < window.n_points - 1
         verdicts = verdicts_of(scorer.judge_in_log(observed, is_filling), is_filling)
         state.follow(runs_of(verdicts, scorer.calls(observed, verdicts)))
-    has_state = state.current >= 0
-    return model.classes[state.current] if has_state else None
+    return state

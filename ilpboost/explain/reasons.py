@@ -14,7 +14,7 @@ from ilpboost.arrays import Ints
 from ilpboost.explain.signs import joined_comments
 from ilpboost.logic.findings import TRUTHS, Example, Finding
 from ilpboost.model.firing import limit_findings
-from ilpboost.model.rules import AnyRule, Clause, Split, millionths
+from ilpboost.model.rules import Alarm, AnyRule, Clause, Split, millionths
 from ilpboost.model.scoring import Scorer
 from ilpboost.sizes import MILLION
 
@@ -46,6 +46,16 @@ class Reason:
         return None if isinstance(self.rule, Clause) else self.millionths / MILLION
 
     @property
+    def head(self) -> Alarm | None:
+        """The alarm that a clause raises or clears. A weighted rule has none."""
+        return self.rule.head if isinstance(self.rule, Clause) else None
+
+    @property
+    def alarm(self) -> str | None:
+        """For a clause that names its alarm, the head as it is written, such as "abnormal(flow)"."""
+        return None if self.head is None or self.head.name is None else str(self.head)
+
+    @property
     def facts(self) -> list[Finding]:
         """The findings that the rule's truth rests on."""
         return [finding for finding in self.evidence if finding.decisive]
@@ -62,11 +72,13 @@ class Reason:
     def to_dict(self, now: int | None = None) -> dict[str, Any]:
         """The reason as plain values for JSON. A clause's text writes the position `now` as "now"."""
         rule = self.rule
-        head: dict[str, Any]
+        fields: dict[str, Any]
         if isinstance(rule, Clause):
-            head = {"clause": self.number, "class": rule.label, "text": rule.text(now), "truth": self.truth}
+            fields = {"clause": self.number, "class": rule.label, "text": rule.text(now), "truth": self.truth}
         else:
-            head = {"rule": self.number, "weight": self.weight, "share": self.share}
+            fields = {"rule": self.number, "weight": self.weight, "share": self.share}
+        if self.alarm:
+            fields["alarm"] = self.alarm
         literals = [
             {
                 "literal": str(finding.literal),
@@ -76,7 +88,7 @@ class Reason:
             }
             for finding in self.evidence
         ]
-        return {**head, "comment": self.comment, "literals": literals}
+        return {**fields, "comment": self.comment, "literals": literals}
 
     def __repr__(self) -> str:
         name = f"clause {self.number}" if self.weight is None else f"rule {self.number}, {self.weight:+}"

@@ -9,7 +9,8 @@ from rich.cells import cell_len
 from ilpboost.logic.findings import Finding
 from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
-from ilpboost.prose import counted
+from ilpboost.model.rules import Alarm
+from ilpboost.prose import class_name, counted
 
 # An entry spells out this many findings. An example with many gaps visits most of a tree, and has far more.
 _MOST_FINDINGS = 12
@@ -47,6 +48,11 @@ class Entry(NamedTuple):
 class Section(NamedTuple):
     heading: str
     entries: Sequence[Entry]
+
+
+def alarm_name(head: Alarm) -> str:
+    """An alarm as a sentence names it: by its class alone, or if it has a name, as in abnormal(flow)."""
+    return class_name(head.label) if head.name is None else str(head)
 
 
 def with_aside(words: str, aside: str) -> str:

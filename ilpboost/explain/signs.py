@@ -27,12 +27,14 @@ class Sign(NamedTuple):
         strength: What the signs of a class are sorted by, which is a weight or a share of the examples.
         tag: What is shown before the sign, which is its strength or the number of its clause.
         comment: The comment that the model has beside the condition, or "".
+        alarm: For a clause that names its alarm, the head as it is written, such as "abnormal(flow)".
     """
 
     condition: Condition
     strength: float
     tag: str
     comment: str
+    alarm: str = ""
 
 
 class Signs(NamedTuple):
@@ -91,7 +93,8 @@ def _by_class(model: Model, signs: Iterable[tuple[Label, Sign]]) -> dict[Label, 
 def _clause_signs(model: Model) -> Iterator[tuple[Label, Sign]]:
     """Each clause is a sign of its class. All are equally strong, and so stay in the model's order."""
     for number, clause in enumerate(model.clauses, start=1):
-        yield clause.label, Sign(clause.condition, 1, f"{number}.", clause.comment.text)
+        alarm = "" if clause.name is None else str(clause.head)
+        yield clause.label, Sign(clause.condition, 1, f"{number}.", clause.comment.text, alarm)
 
 
 def _leaf_signs(model: Model, tree: Split) -> Iterator[tuple[Label, Sign]]:

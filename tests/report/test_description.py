@@ -83,3 +83,20 @@ def test_limits_are_a_table_with_a_row_for_each_sensor_and_no_clause_is_left_out
         "speed 0.02 to 0.3",
     ]
     assert "6.  door is other than 0 now" in words and words.endswith("slip is flow minus 2 times speed.")
+
+
+def test_named_alarms_are_named_in_their_signs_and_have_a_deadband_each():
+    rules = RuleSet.from_table("""
+        window 1
+        high(heat) :- always(E, heat, above(80), now, now).
+        high(flow) :- always(E, flow, above(9), now, now).
+        clear high(heat) :- always(E, heat, below(70), now, now).
+        clear high(flow) :- always(E, flow, below(5), now, now).
+        clear high(heat) :- always(E, flow, below(0), now, now).
+        otherwise ok
+    """)
+    assert lines(rules.describe("high", width=300)) == [
+        *["Signs of high:", "1. high(heat): heat is above 80", "2. high(flow): flow is above 9"],
+        *["Once raised, high(heat) stands until:", "- heat is below 70", "- or flow is below 0"],
+        *["Once raised, high(flow) stands until:", "- flow is below 5"],
+    ]

@@ -248,3 +248,43 @@ def test_explaining_imports_no_slow_library():
         "print({'sklearn', 'matplotlib', 'pandas', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+NAMED_ALARMS = """
+step 1
+window 1
+high(heat) :- always(E, heat, above(80), now, now).
+high(flow) :- always(E, flow, above(9), now, now).  % the pipe's limit
+clear high(heat) :- always(E, heat, below(70), now, now).
+clear high(flow) :- always(E, flow, below(5), now, now).
+otherwise ok
+"""
+
+
+def explained_log(text, heat, flow):
+    """The explanation of each window of a log."""
+    rules = RuleSet.from_table(text)
+    windows = read_dataset(pd.DataFrame({"time": range(len(heat)), "heat": heat, "flow": flow}), model=rules)
+    return [rules.explain(windows[index]) for index in range(len(windows))]
+
+
+def test_each_named_alarm_stands_until_its_own_clear():
+    explanations = explained_log(NAMED_ALARMS, heat=[60, 85, 75, 75, 60], flow=[1, 1, 10, 1, 1])
+    heat, flow = "high(heat)", "high(flow)"
+    assert [explained.alarms for explained in explanations] == [(), (heat,), (heat, flow), (heat,), ()]
+    held = [[reason.alarm for reason in explained.uncleared] for explained in explanations]
+    assert held == [[], [], [heat], [heat], []]
+    assert explanations[3].headline.startswith("The state is still high, as it has not cleared.")
+
+    report, fields = explanations[2].report(width=300), explanations[2].to_dict()
+    assert "These alarms stand: high(heat) and high(flow)." in report
+    assert re.findall(r"(?m)^(.*):$", report) == ["Why high(heat) has not cleared", "For high"]
+    assert "[clause 2, high(flow): the pipe's limit]" in report
+    assert (fields["alarms"], fields["reasons"][0]["alarm"]) == ([heat, flow], flow)
+
+
+def test_an_alarm_with_no_deadband_is_listed_while_its_sensor_is_silent():
+    text = re.sub(r"(?m)^clear .*\n", "", NAMED_ALARMS)
+    last = explained_log(text, heat=[85, np.nan], flow=[1, 1])[-1]
+    assert (last.winner, last.alarms) == (None, ("high(heat)",))
+    assert "This alarm stands: high(heat)." in str(last) and last.to_dict()["alarms"] == ["high(heat)"]
