@@ -90,7 +90,7 @@ def is_operator(text: str) -> bool:
 
 
 def _escaped(char: str, prolog: bool) -> str:
-    """One character as it is written inside a quoted atom."""
+    """One character inside a quoted atom. A quote or backslash is doubled, and an unseen one is escaped."""
     if char in "'\\":
         return char * 2
     if char == "\n":

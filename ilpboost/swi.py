@@ -135,7 +135,10 @@ class PrologEngine:
 
 
 def example_text(rules: RuleSet, example: Floats) -> str:
-    """An example (n_variables, n_points) as a Prolog list of Variable-Values."""
+    """An example (n_variables, n_points) as a Prolog list, such as [(flow)-[1.5,missing],(lid)-[up,up]].
+
+    Each name stands in brackets, since Prolog might otherwise read one such as `table` as an operator.
+    """
     pairs = []
     for name, points in zip(rules.variables, example.tolist(), strict=True):
         words = [atom(word, prolog=True) for word in rules.states.get(name, ())]
@@ -167,7 +170,7 @@ def _empty_init_file() -> Iterator[None]:
 
     Importing pyswip starts Prolog, and offers no way to pass it `-f none`.
     """
-    before = os.environ.get(_CONFIG)
+    users_folder = os.environ.get(_CONFIG)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "swi-prolog").mkdir()
         Path(folder, "swi-prolog", "init.pl").touch()
@@ -176,8 +179,8 @@ def _empty_init_file() -> Iterator[None]:
             yield
         finally:
             del os.environ[_CONFIG]
-            if before is not None:
-                os.environ[_CONFIG] = before
+            if users_folder is not None:
+                os.environ[_CONFIG] = users_folder
 
 
 @lru_cache(maxsize=16)

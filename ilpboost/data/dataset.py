@@ -60,6 +60,7 @@ class Dataset:
         groups: Any = None,
         states: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
+        """What `X` knows of itself, such as its step, is kept unless an argument says otherwise."""
         batch = _with_states(as_batch(X, variables), states or {})
         arguments: dict[str, Any] = {
             "step": None if step is None else float(step),

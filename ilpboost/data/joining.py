@@ -1,7 +1,8 @@
 """Joining the examples of several data sets into one, for `Dataset.concat`.
 
 Each data set comes as a `Batch`. Their variables, the columns of wide tables and the words of states are
-matched by name, since each may have them in another order.
+matched by name, since each may have them in another order. An example may be a *window* of a log. Its
+*place* is then the number of its log and its first position there, and its *source* holds the logs.
 """
 
 from collections.abc import Iterator, Sequence
@@ -167,14 +168,20 @@ def _joined_starts(batches: Sequence[Batch]) -> Array | None:
 
 
 def _joined_windows(parts: Sequence[Windows], layout: Layout, want: Wanted) -> Batch:
-    """One batch of windows over the logs of all the parts, at the places that the joined `layout` gives."""
+    """One batch of windows over the logs of all the parts, at the places that the joined `layout` gives.
+
+    Each log is converted to the variables and words in `want`, so that more windows can be cut from it later.
+    """
     assert layout.places is not None
-    n_cut_of = {part.source: part.n_cut for part in parts}  # parts of one data set have the same source
+    # `n_cut` is how many windows each log of a source gave, which tells later whether the log is still whole.
+    # Parts of one data set have the same source, which the dict keeps once.
+    n_cut_of = {part.source: part.n_cut for part in parts}
     logs = []
     for source in n_cut_of:
         convert = match(source.layout, len(want.variables), source.window, want)
         for log in source.logs:
             [values] = convert(log.values[None])
+            # The mask of bad readings has a row for each variable, and so is put in the new order too.
             marked = None if log.marked is None else log.marked[convert.variables]
             logs.append(replace(log, values=values, marked=marked))
     known_counts = [counts for counts in n_cut_of.values() if counts is not None]

@@ -86,7 +86,8 @@ class HeldLogs:
         """
         places_by_log = []
         for number, log in enumerate(self.logs):
-            last = len(log) - self.window  # negative if the log is shorter than a window
+            # A window is known here by its first position. The last is negative if the log is very short.
+            last = len(log) - self.window
             firsts = np.arange(min(last, 0), last + 1, stride)
             if every_label:
                 firsts = np.union1d(firsts, self._firsts_for_skipped_runs(log, stride))

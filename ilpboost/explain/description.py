@@ -1,7 +1,8 @@
 """A whole model in words, and the units in which its sentences give times.
 
 A description says what the model reads, and then lists the *signs* of each class, which are the conditions
-that speak for it. The head of a clause is an *alarm*, such as hot or abnormal(flow). An alarm may have a
+that speak for it. A clause that is true when a signal leaves its usual range is a *band*, and many bands are
+shown as a table. The head of a clause is an *alarm*, such as hot or abnormal(flow). An alarm may have a
 *deadband*: `clear` clauses, of which one must be true before it ends.
 """
 
@@ -109,9 +110,9 @@ def _sign_entries(
 
 
 def deadbands(model: Model, label: Label) -> dict[str, list[str]]:
-    """For each alarm of a class that has a deadband, by its name, the ways in which it ends in words.
+    """The ways in which each alarm of a class ends, in words, such as {"hot": ["heat is below 70"]}.
 
-    All but the first way of an alarm start with "or".
+    An alarm with no deadband is left out. All but the first way of an alarm start with "or".
     """
     timeline = timeline_of(model)
     ways_by_alarm: dict[str, list[str]] = {}
@@ -146,7 +147,8 @@ def what_it_reads(model: Model) -> str:
 def how_many(model: Model, strongest: int | None, what: str) -> int:
     """How many signs or reasons to spell out. `what` says which, for the message about a bad number.
 
-    It is the user's `strongest` if that is given, and else all of a sparse model and a few of any other.
+    It is the user's `strongest` if that is given, and else a few, or all for a *sparse* model, in which
+    each rule has weights for only some classes, so that a short list could leave a class out.
     """
     if strongest is not None:
         return whole(strongest, f"the number of {what}")

@@ -283,7 +283,10 @@ class Explanation:
         return laid_out([self.headline, *self.remarks()], sections, self.footnotes(sections), width)
 
     def _weight_sections(self, strongest: int, unlike: "Explanation | None") -> list[Section]:
-        """A section for the winner of a model of weights, and one against it. The tags sum to the margin."""
+        """A section for the winner of a model of weights, and one against it. The tags sum to the margin.
+
+        The arguments are those of `sections`.
+        """
         assert self.winner is not None and self.runner_up is not None
         spelled_out = self._chosen_reasons(strongest, unlike)
         winner = class_name(self.winner)
@@ -335,13 +338,17 @@ class Explanation:
         return max(len(weight_text(part / MILLION).partition(".")[2]) for part in parts)
 
     def _clause_sections(self, strongest: int) -> list[Section]:
-        """For a model of clauses: why alarms have not cleared, the true clauses, and why others lost."""
+        """For a model of clauses: why alarms have not cleared, the true clauses, and why other classes lost.
+
+        Of a class with many clauses, only the `strongest` few are drawn or spelled out.
+        """
         sections = []
         for head, clears in self._uncleared_by_alarm.items():
             entries = [Entry("-", _remark("clear", reason), reason.facts) for reason in clears]
             sections.append(Section(f"Why {alarm_name(head)} has not cleared", entries))
         sections += [self._true_section(label, strongest) for label in self.rules.classes]
         if self.winner is not None:
+            # Clauses have a runner-up only after `why_not`, and then only that class is asked about.
             losers = self._rivals if self.runner_up is None else [self.runner_up]
             unraised = [label for label in losers if not self._true_clauses_of(label)]
             sections += [self._untrue_section(label, strongest) for label in unraised]
@@ -359,7 +366,10 @@ class Explanation:
         return Section(f"{heading} {class_name(label)}", entries)
 
     def _untrue_section(self, label: Label, strongest: int) -> Section:
-        """Why each clause of a class with no true clause fails. The unknown ones come before the false."""
+        """Why each clause of a class with no true clause fails. The unknown ones come before the false.
+
+        Of a long list, only the first `strongest` are spelled out.
+        """
         reasons = sorted(self._clauses_of(label), key=lambda reason: reason.truth is not None)
         entries = [Entry("-", _remark(_clause_name(reason), reason), reason.facts) for reason in reasons]
         if len(entries) > _FEW_CLAUSES:

@@ -1,7 +1,8 @@
 """The signs of each class, for every kind of model.
 
 A *sign* is a condition that speaks for a class where it is true. It may be a clause, the way to a leaf of a
-tree, or the condition of a weighted rule or its opposite.
+tree, or the condition of a weighted rule or its opposite. A model of weights is *sparse* if many of its
+weights are 0, so that each rule speaks of only some classes.
 """
 
 from collections.abc import Iterable, Iterator
