@@ -17,8 +17,15 @@ from ilpboost.arrays import Floats, Ints
 from ilpboost.errors import DataError
 
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:e[-+]\d+)?")
-# The `pattern` of names whose numbers may fall as time goes on: bare numbers, lag3, or 2 days ago.
-_COUNTS_DOWN = re.compile(r"^#$|lag|ago|minus|before")
+
+# The next three are searched for in the `pattern` of a name. Here a dash is a minus: -1, t-1 or flow(t-1).
+_HAS_MINUS = re.compile(r"^#$|(?<![a-z])t#")
+# Here the number counts back from the present: lag3, flow_lag_3, 3 days ago or tminus3, but not flag3.
+_COUNTS_BACK = re.compile(r"(?<![a-z])(lag|ago|t?minus)(?![a-z])")
+# Here it may fall as the series goes on, as wavenumbers do, and only the order of the columns can tell.
+_MAY_COUNT_DOWN = re.compile(r"^#$|lag|ago|minus|before")
+
+_YEAR = re.compile(r"(19|20)\d\d")  # 2024
 _MONTH = re.compile(r"((?:19|20)\d\d)[-/.]?(0[1-9]|1[0-2])")  # 202403
 _HOUR = re.compile(r"([01]\d|2[0-4])([0-5][05])")  # 0930
 _CLOCK = re.compile(r"(?:(\d+) days? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")  # 9:30 or 1 day 09:30:15
@@ -64,10 +71,6 @@ def column_positions(names: Sequence[str], day_first: bool | None = None, spaced
     """
     times = _times(names, day_first)
     assert times is not None
-    # Wavenumbers and lags are written from the largest down, and then keep the order of their columns.
-    may_count_down = _COUNTS_DOWN.search(pattern(names[0])) or "-" in names[0]
-    if may_count_down and np.all(np.diff(times) < 0):
-        times = -times
     order = np.argsort(times, kind="stable")
     ordered_names = [names[column] for column in order]
     gaps = np.diff(times[order])
@@ -122,6 +125,8 @@ def _times(names: Sequence[str], day_first: bool | None) -> Floats | None:
     """A number for each name that rises evenly with time, or None if the names are not all times."""
     if not names:
         return None
+    if all(map(_YEAR.fullmatch, names)):
+        return np.array([float(name) for name in names])
     if all(map(_MONTH.fullmatch, names)):
         return _in_smallest_unit(_MONTH, names, (12, 1))
     # Only a leading zero, as in 0930, tells times of day from plain numbers such as 1000, 1005.
@@ -145,11 +150,21 @@ def _varying_numbers(names: Sequence[str]) -> Floats | None:
     if len(varying) != 1:
         return None
     [numerals] = varying
-    times = np.array([float(numeral.replace(",", ".")) for numeral in numerals])
-    # The dash is a minus in -1 and t-1, but only a hyphen in day-1.
-    if all(numeral.startswith("-") for numeral in numerals) and pattern(names[0]) not in ("#", "t#"):
-        times = -times
+    times = _rising_with_time(numerals, pattern(names[0]))
     return times if np.isfinite(times).all() else None
+
+
+def _rising_with_time(numerals: Sequence[str], stem: str) -> Floats:
+    """The numerals of names with the pattern `stem` as numbers, which are negated if they count backwards."""
+    numbers = np.array([float(numeral.replace(",", ".")) for numeral in numerals])
+    has_hyphens = all(numeral.startswith("-") for numeral in numerals) and not _HAS_MINUS.search(stem)
+    if has_hyphens:  # as in day-1
+        numbers = -numbers
+    if np.any(numbers < 0):  # a minus already says which way time runs
+        return numbers
+    may_count_down = has_hyphens or _MAY_COUNT_DOWN.search(stem)
+    is_written_falling = np.all(np.diff(numbers) < 0)
+    return -numbers if _COUNTS_BACK.search(stem) or (may_count_down and is_written_falling) else numbers
 
 
 def _in_smallest_unit(form: re.Pattern[str], names: Sequence[str], unit_sizes: tuple[int, ...]) -> Floats:

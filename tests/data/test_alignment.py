@@ -11,6 +11,7 @@ from samples import notes
 
 from ilpboost import DataError, Dataset, LiteralTreeClassifier, RuleSet, make_cbf, parse_literal, read_dataset
 from ilpboost.model.alignment import aligned
+from ilpboost.model.inputs import Inputs
 
 X, Y = make_cbf(60, n_points=40, random_state=0)
 WIDE = pd.DataFrame(X, columns=[f"t{column}" for column in range(40)])
@@ -66,6 +67,17 @@ def test_a_file_and_a_saved_model_match_by_name_too(wide, tmp_path):
 def test_other_names_or_another_spacing_are_refused(wide, frame, message):
     with pytest.raises(DataError, match=message):
         wide.predict(frame)
+
+
+def test_a_model_keeps_its_own_order_of_dated_columns():
+    days = ["2024-03-03", "2024-03-02", "2024-03-01"]
+    rules = RuleSet.from_table("Literal low high\npoint_le(E, x, 0, 0) 1 -1").replace(
+        inputs=Inputs(columns=days)
+    )
+    frame = pd.DataFrame([[-1, 5, 5], [5, 5, -1]], columns=days)
+    assert Dataset(frame).X[0, 0].tolist() == [5, 5, -1]
+    assert rules.predict(frame).tolist() == ["low", "high"]
+    assert rules.predict(read_dataset(frame, model=rules)).tolist() == ["low", "high"]
 
 
 def test_words_for_names_are_attributes_in_any_order(table):

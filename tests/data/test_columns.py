@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +18,8 @@ from ilpboost.data.columns import are_positions, column_positions
         ("t-2 t-1 t0", [0, 1, 2]),
         ("t-1 t-3 t-2", [2, 0, 1]),
         ("day-1 day-3 day-2", [0, 2, 1]),
-        ("lag3 lag2 lag1", [0, 1, 2]),
+        ("day-3 day-2 day-1", [0, 1, 2]),
+        ("flag1 flag2 flag3", [0, 1, 2]),
         ("4000 3998 3996", [0, 1, 2]),
         ("400.0 401.1 402.1 403.2 404.4", [0, 1, 2, 3, 4]),
         ("ch1_t5 ch1_t6", [0, 1]),
@@ -34,6 +37,32 @@ from ilpboost.data.columns import are_positions, column_positions
 def test_names_give_positions(names, positions):
     assert are_positions(names.split())
     assert column_positions(names.split()).tolist() == positions
+
+
+@pytest.mark.parametrize(
+    "oldest_first",
+    [
+        "2024-03-01 2024-03-02 2024-03-03",
+        "20240301 20240302 20240303",
+        "13-03-2024 14-03-2024 15-03-2024",
+        "2023-12 2024-01 2024-02",
+        "202312 202401 202402",
+        "2022 2023 2024",
+        "Jan-24 Feb-24 Mar-24",
+        "0930 0945 1000",
+        "-3 -2 -1",
+        "-2 -1 0",
+        "t-3 t-2 t-1",
+        "flow(t-3) flow(t-2) flow(t-1)",
+        "lag3 lag2 lag1",
+        "flow_lag_3 flow_lag_2 flow_lag_1",
+        "3_days_ago 2_days_ago 1_days_ago",
+    ],
+)
+def test_times_run_forward_in_any_order_of_the_columns(oldest_first):
+    names = oldest_first.split()
+    for order in permutations(range(3)):
+        assert column_positions([names[index] for index in order]).tolist() == list(order)
 
 
 @pytest.mark.parametrize("stamps", [pd.date_range, pd.timedelta_range])
