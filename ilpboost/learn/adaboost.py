@@ -1,7 +1,11 @@
-"""The published method: AdaBoost.MH with one interval literal a round.
+"""The published method: Schapire and Singer's AdaBoost.MH, with one interval literal a round.
 
-Alonso González and Rodríguez Diez, "Boosting interval-based literals: variable length and early
-classification". docs/learners.md lists where this departs from the chapter.
+Each pair of an example and a class has a weight. A round draws a class, and finds among random measures the
+literal that best tells that class from the rest. The literal gets a weight for every class, and the pairs
+that it gets wrong weigh more in the next round.
+
+It follows Alonso González and Rodríguez Diez, "Boosting interval-based literals: variable length and early
+classification". docs/learners.md lists where it departs from that chapter.
 """
 
 from collections.abc import Iterable
@@ -15,7 +19,7 @@ from ilpboost.arrays import Floats
 from ilpboost.learn.estimator import LiteralClassifier
 from ilpboost.learn.search.interval_measures import PointValue, measures_of
 from ilpboost.learn.search.measures import Measure, MeasureReader
-from ilpboost.learn.search.vocabulary import CHAPTER, Vocabulary, vocabulary
+from ilpboost.learn.search.vocabulary import CHAPTER, Vocabulary, make_vocabulary
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.signals import Variable
@@ -24,7 +28,7 @@ from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
 from ilpboost.sizes import whole
 
-_MEASURES_A_ROUND = 1000
+_MEASURES_A_ROUND = 1000  # more find a better literal, and take time in proportion
 _READINGS_A_ROUND = 2**23  # bounds the memory: with more examples, a round tries fewer candidates
 
 
@@ -48,8 +52,11 @@ class LiteralAdaBoostClassifier(LiteralClassifier):
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
         rounds = whole(self.n_literals, "`n_literals=`", least=1)
         data = data.trimmed()
-        words = vocabulary(data, self.predicates, 5 if self.regions is None else self.regions, False, CHAPTER)
-        reader, n_classes = MeasureReader(data, words), len(data.classes)
+        vocabulary = make_vocabulary(
+            data, self.predicates, 5 if self.regions is None else self.regions, False, CHAPTER
+        )
+        reader = MeasureReader(data, vocabulary)
+        n_classes = len(data.classes)
 
         signs = 2 * data.one_hot - 1  # +1 where the example is of the class
         weights = np.outer(data.weights / data.weights.sum(), np.full(n_classes, 1 / n_classes))
@@ -58,10 +65,10 @@ class LiteralAdaBoostClassifier(LiteralClassifier):
         for done in range(rounds if n_classes > 1 else 0):
             chosen = rng.integers(n_classes)
             signed_weights = weights[:, chosen] * signs[:, chosen]
-            literal = _best_literal(reader, _candidates(data, words, rng), signed_weights)
+            literal = _best_literal(reader, _candidates(data, vocabulary, rng), signed_weights)
             if literal is None:
                 continue
-            truth = data.truths([literal], words.regions)[0]
+            truth = data.truths([literal], vocabulary.regions)[0]
             agreement = truth[:, None] * signs  # +1 right, -1 wrong, 0 unknown
             right, wrong = (weights * (agreement > 0)).sum(axis=0), (weights * (agreement < 0)).sum(axis=0)
             alphas = rounded(0.5 * np.log((right + smoothing) / (wrong + smoothing)))
@@ -70,33 +77,39 @@ class LiteralAdaBoostClassifier(LiteralClassifier):
             weights *= np.exp(-agreement * alphas)
             weights /= weights.sum()
             report((done + 1) / rounds)
-        return data.rule_set(rules, words.regions, bias=None if rules else data.log_priors)
+        return data.rule_set(rules, vocabulary.regions, bias=None if rules else data.log_priors)
 
 
-def _candidates(data: TrainingSet, words: Vocabulary, rng: np.random.Generator) -> list[Measure]:
-    """Measures of single points, and of intervals whose End - Begin is a power of two. A sample, if many."""
+def _candidates(data: TrainingSet, vocabulary: Vocabulary, rng: np.random.Generator) -> list[Measure]:
+    """Draw the measures of single points, and of intervals whose end less their begin is a power of two."""
     n_points = data.values.shape[2]
-    distances = [0] if words.allows("point_le") else []
-    if words.predicates != {"point_le"}:
+    distances = [0] if vocabulary.allows("point_le") else []
+    if vocabulary.predicates != {"point_le"}:
         distances += [2**power for power in range((n_points - 1).bit_length())]
-    kinds = list(product(map(Variable, data.variables), distances))
-    firsts = np.cumsum([0] + [n_points - distance for _, distance in kinds])
+    # All the intervals are numbered, by variable, distance and begin, so that a sample needs no list of them.
+    blocks = list(product(map(Variable, data.variables), distances))
+    block_starts = np.cumsum([0] + [n_points - distance for _, distance in blocks])
+    n_intervals = block_starts[-1]
     most = min(_MEASURES_A_ROUND, _READINGS_A_ROUND // len(data))
     measures: list[Measure] = []
-    for index in rng.choice(firsts[-1], min(firsts[-1], _MEASURES_A_ROUND), replace=False):
-        kind = np.searchsorted(firsts, index, side="right") - 1
-        (variable, distance), begin = kinds[kind], int(index - firsts[kind])
-        if distance == 0 and not words.is_state(variable):
+    for number in rng.choice(n_intervals, min(n_intervals, _MEASURES_A_ROUND), replace=False):
+        block = np.searchsorted(block_starts, number, side="right") - 1
+        variable, distance = blocks[block]
+        begin = int(number - block_starts[block])
+        if distance == 0 and not vocabulary.is_state(variable):
             measures.append(PointValue(variable, begin, begin))
         else:
-            measures += measures_of(variable, begin, begin + distance, words)
+            measures += measures_of(variable, begin, begin + distance, vocabulary)
         if len(measures) >= most:
             break
     return measures
 
 
 def _best_literal(reader: MeasureReader, measures: list[Measure], signed_weights: Floats) -> Condition | None:
-    """The literal, negated or not, whose weight of right answers most exceeds that of its wrong ones."""
+    """Return the literal, negated or not, of the largest *edge*: its right answers' weight less its wrong.
+
+    `signed_weights` is positive for the examples of the round's class, and negative for the others.
+    """
     if not measures:
         return None
     readings = reader.read(measures)
@@ -107,11 +120,11 @@ def _best_literal(reader: MeasureReader, measures: list[Measure], signed_weights
     steps = 2 * signed_weights if readings.exact else np.tile(signed_weights, 2)
     edges = np.cumsum(steps[order], axis=1)[:, :-1] - signed_weights.sum()
     low, high = ends[:, :-1], ends[:, 1:]
-    usable = np.isfinite(low) & np.isfinite(high) & (high > low + reader.floors(measures)[:, None])
+    usable = np.isfinite(low) & np.isfinite(high) & (high > low + reader.min_gaps(measures)[:, None])
     if not usable.any():
         return None
     # Rounding makes true ties of sums that differ only by their order, and the first candidate takes them.
     merit = np.where(usable, np.round(np.abs(edges) / np.abs(signed_weights).sum(), 10), -1)
     best = np.unravel_index(merit.argmax(), merit.shape)
-    literal = measures[best[0]].literal(low[best], high[best], reader.words)
+    literal = measures[best[0]].literal(low[best], high[best], reader.vocabulary)
     return literal if edges[best] >= 0 else ~literal

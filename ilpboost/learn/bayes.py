@@ -1,4 +1,9 @@
-"""Naive Bayes over a chosen set of interval literals."""
+"""Naive Bayes over a chosen set of interval literals, with additive smoothing.
+
+The candidates are each measure's cut of the highest information gain. They are chosen one at a time, each the
+one that most corrects the probabilities from those before it, since naive Bayes would count a repeat twice.
+The chosen literals' log likelihoods are then counted from the whole training set.
+"""
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
@@ -10,18 +15,19 @@ from ilpboost.arrays import Floats, Ints
 from ilpboost.errors import ModelError
 from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
 from ilpboost.learn.search.candidates import draw_measures
-from ilpboost.learn.search.cuts import Cut, Cutter, MeasureTable, NodeCases, best_cuts, best_of
-from ilpboost.learn.search.vocabulary import affirmed
+from ilpboost.learn.search.cuts import Cut, CutReader, MeasureTable, NodeCases, best_cuts, best_of
+from ilpboost.learn.search.vocabulary import unnegated
 from ilpboost.learn.training import TrainingSet
 from ilpboost.model.rules import Rule, rounded
 from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
 from ilpboost.sizes import finite, whole
 
-_EXAMPLES_TO_CHOOSE_BY = 2000
-_ENOUGH_CANDIDATES, _MOST_EXTRA_CUTS = 1000, 7
+_EXAMPLES_TO_CHOOSE_BY = 2000  # the sample on which literals are chosen, which bounds the time
+_ENOUGH_CANDIDATES = 1000  # with fewer measures, as in a plain table, each gets more cuts than its best
+_MOST_EXTRA_CUTS = 7  # of one measure; more would nearly repeat each other
 _REPETITION = 0.95  # the correlation from which two literals count as one
-_INDEPENDENT_LITERALS = 12
+_INDEPENDENT_LITERALS = 12  # while choosing, any number of literals weighs only as much as so many
 
 
 @dataclass(eq=False, repr=False)
@@ -41,94 +47,103 @@ class LiteralNaiveBayes(LiteralClassifier, SearchingLearner):
     alpha: float = 1.0
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
-        most, alpha = whole(self.n_literals, "`n_literals=`", least=1), finite(self.alpha, "`alpha=`")
+        most = whole(self.n_literals, "`n_literals=`", least=1)
+        alpha = finite(self.alpha, "`alpha=`")
         if alpha <= 0:
             raise ModelError(f"`alpha=` must be above 0, not {self.alpha!r}")
-        words = self._vocabulary(data)
+        vocabulary = self._make_vocabulary(data)
         priors = data.log_priors
         if self.class_weight is not None:
             # It belongs in the priors; in the counts it would undo the smoothing.
             data = replace(data, weights=data.weights / data.usual_weights[data.targets])
         sample = data.sample(_EXAMPLES_TO_CHOOSE_BY, rng)
-        measures = draw_measures(sample, words, rng)
-        cutter = Cutter(sample, words, measures)
-        sizes, literals = np.array([each.n_literals for each in measures]), []
-        for cut in _choices(cutter.table, sample, alpha, sizes, most):
-            literals.append(affirmed(cutter.literal(cut)))
+        measures = draw_measures(sample, vocabulary, rng)
+        reader = CutReader(sample, vocabulary, measures)
+        sizes = np.array([measure.n_literals for measure in measures])
+        literals = []
+        for cut in _choices(reader.table, sample, alpha, sizes, most):
+            literals.append(unnegated(reader.literal(cut)))
             report(len(literals) / most)
 
-        table = data.truths(literals, words.regions)
+        table = data.truths(literals, vocabulary.regions)
         counts = data.one_hot * data.counts[:, None]
         rules = [
             Rule(literal, *map(rounded, _log_likelihoods((truth > 0) @ counts, (truth < 0) @ counts, alpha)))
             for literal, truth in zip(literals, table, strict=True)
         ]
-        return data.rule_set(rules, words.regions, bias=priors)
+        return data.rule_set(rules, vocabulary.regions, bias=priors)
 
 
 def _log_likelihoods(true: Floats, false: Floats, alpha: float) -> tuple[Floats, Floats]:
-    """From the counts in each class. An example that cannot decide the literal is in neither."""
+    """Return the smoothed log likelihoods of true and of false, from their counts in each class.
+
+    An example that cannot decide the literal is in neither count.
+    """
     total = np.log(true + false + 2 * alpha)
     return np.log(true + alpha) - total, np.log(false + alpha) - total
 
 
-def _choices(
-    measured: MeasureTable, data: TrainingSet, alpha: float, sizes: Ints, room: int
-) -> Iterator[Cut]:
-    """One cut after another, each the one that most corrects the probabilities from those before it.
+def _choices(table: MeasureTable, data: TrainingSet, alpha: float, sizes: Ints, room: int) -> Iterator[Cut]:
+    """Yield cuts in turn, each the one whose log likelihoods best follow the residuals of those before it.
 
-    sizes: how many literals each measure's condition has. room: how many there may be in all.
+    `sizes` says how many literals each measure's condition has, and `room` how many there may be in all.
     """
-    cuts, clearance = _candidates(measured, data)
+    cuts, margins = _candidates(table, data)
     if not cuts:
         return
-    truths = np.array([measured.truth(cut, np.arange(len(data))) for cut in cuts], dtype=np.float64)
-    known = np.abs(truths) if not truths.all() else np.ones((1, len(data)))
-    weights, measures = data.counts[:, None], [cut.measure for cut in cuts]
-    sizes, plainness = sizes[measures], measured.plainness[measures]
+    truths = np.array([table.truth(cut, np.arange(len(data))) for cut in cuts], dtype=np.float64)
+    known = np.ones((1, len(data))) if truths.all() else np.abs(truths)
+    weights = data.counts[:, None]
+    measures = [cut.measure for cut in cuts]
+    sizes, readability = sizes[measures], table.readability[measures]
 
-    def by_truth(amounts: Floats) -> tuple[Floats, Floats]:
-        total, lead = known @ amounts, truths @ amounts
-        return (total + lead) / 2, (total - lead) / 2
+    def sums_by_truth(amounts: Floats) -> tuple[Floats, Floats]:
+        """Sum (n_examples, n_classes) over the examples for which each cut is true, and false."""
+        total, difference = known @ amounts, truths @ amounts
+        return (total + difference) / 2, (total - difference) / 2
 
-    true, false = np.maximum(by_truth(data.one_hot * weights), 0)
+    true, false = np.maximum(sums_by_truth(data.one_hot * weights), 0)
     if_true, if_false = _log_likelihoods(true, false, alpha)
-    spreads, free = truths.std(axis=1), np.ones(len(cuts), dtype=bool)
-    evidence = np.zeros((len(data), len(data.classes)))
+    deviations = truths.std(axis=1)
+    is_new = np.ones(len(cuts), dtype=bool)
+    scores = np.zeros((len(data), len(data.classes)))
     for n_chosen in range(len(cuts)):
         # Literals are not independent. Undamped, many of them leave no doubt for the next one to settle.
         damping = _INDEPENDENT_LITERALS / max(n_chosen, _INDEPENDENT_LITERALS)
-        misses = weights * (data.one_hot - softmax(data.log_priors + damping * evidence, axis=1))
-        true, false = by_truth(misses / (np.abs(misses).sum() or 1))
-        merit = np.where(free & (sizes <= room), (true * if_true + false * if_false).sum(axis=1), -np.inf)
-        if merit.max() <= (1e-9 if n_chosen else -np.inf):
+        residuals = weights * (data.one_hot - softmax(data.log_priors + damping * scores, axis=1))
+        true, false = sums_by_truth(residuals / (np.abs(residuals).sum() or 1))
+        merit = np.where(is_new & (sizes <= room), (true * if_true + false * if_false).sum(axis=1), -np.inf)
+        least_merit = 1e-9 if n_chosen else -np.inf  # a model needs one literal, even if it does not help
+        if merit.max() <= least_merit:
             return
-        best = best_of(merit, clearance, plainness)
+        best = best_of(merit, margins, readability)
         yield cuts[best]
-        truth, room = truths[best], room - sizes[best]
-        evidence += np.outer(truth > 0, if_true[best]) + np.outer(truth < 0, if_false[best])
-        correlations = truths @ (truth - truth.mean()) / (len(data) * spreads * spreads[best])
-        free &= np.abs(correlations) < _REPETITION - 1e-9
+        room -= sizes[best]
+        truth = truths[best]
+        scores += np.outer(truth > 0, if_true[best]) + np.outer(truth < 0, if_false[best])
+        correlations = truths @ (truth - truth.mean()) / (len(data) * deviations * deviations[best])
+        is_new &= np.abs(correlations) < _REPETITION - 1e-9
 
 
-def _candidates(measured: MeasureTable, data: TrainingSet) -> tuple[list[Cut], Floats]:
-    """Each measure's cut of the highest gain, and their clearances. Few measures give more cuts each."""
-    if len(measured) == 0 or len(data.classes) == 1:
+def _candidates(table: MeasureTable, data: TrainingSet) -> tuple[list[Cut], Floats]:
+    """Return each measure's best cut, more if the measures are few, and their margins (0 for the extras)."""
+    if len(table) == 0 or len(data.classes) == 1:
         return [], np.empty(0)
     cases = NodeCases.whole(np.arange(len(data)), data.targets, data.counts)
-    best = best_cuts(measured, np.arange(len(measured)), cases)
+    best = best_cuts(table, np.arange(len(table)), cases)
     usable = np.flatnonzero(best.n_cuts)
     cuts = [best.cut(index) for index in usable]
-    n_extra = min(_ENOUGH_CANDIDATES // len(measured), _MOST_EXTRA_CUTS)
-    cuts += [cut for index in usable for cut in _even_cuts(measured, index, n_extra)] if n_extra else []
-    return cuts, np.pad(best.clearance[usable], (0, len(cuts) - len(usable)))
+    n_extra = min(_ENOUGH_CANDIDATES // len(table), _MOST_EXTRA_CUTS)
+    if n_extra:
+        cuts += [cut for index in usable for cut in _even_cuts(table, index, n_extra)]
+    return cuts, np.pad(best.margin[usable], (0, len(cuts) - len(usable)))
 
 
-def _even_cuts(measured: MeasureTable, measure: int, count: int) -> list[Cut]:
-    """Cuts spread over the values at which some example has the literal true and some other has it false."""
-    readings = measured.readings.take(slice(measure, measure + 1))
+def _even_cuts(table: MeasureTable, measure: int, count: int) -> list[Cut]:
+    """Return up to `count` evenly spread cuts, each true for some example and false for another."""
+    readings = table.readings.take(slice(measure, measure + 1))
     ends = np.sort(readings.ends()[0])
     ends = ends[(ends >= readings.upper.min()) & (ends <= readings.lower.max())]
-    gaps = np.flatnonzero(np.diff(ends) > measured.floors[measure])
+    gaps = np.flatnonzero(np.diff(ends) > table.min_gaps[measure])
     picked = np.unique(gaps[np.arange(1, count + 1) * len(gaps) // (count + 1)])
     return [Cut(int(measure), float(ends[gap]), float(ends[gap + 1])) for gap in picked]

@@ -1,17 +1,21 @@
-"""The clause learner: a short list of clauses, of which the first true one gives the class.
+"""The clause learner: a decision list, in which the first true clause gives the class.
 
-1. Rank the classes, the easiest first. Each has to be told only from those below it.
-2. Find each one's clauses at every length, from the plain measures and the user's own words.
-3. Do the same without each fold in turn, to find what a literal must gain to hold on new examples.
-4. Try again with fitted sums, and then with the whole language. Each must do clearly better on those folds.
+It is a rule learner of the family of Quinlan's FOIL, with cost-complexity pruning:
+
+1. Rank the classes, the easiest first. Each has to be told only from those below it, and the last needs no
+   clause.
+2. For each class, grow clauses by sequential covering, and prune them back to nothing (`search/covering.py`).
+3. Cross-validate that, to find the *price*: the merit that a literal must add to hold on new examples.
+4. The search starts with the plain measures and the user's own. Widen it to fitted sums, and then to the
+   whole language, and keep a wider search only if it does clearly better on the same folds.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,12 +23,13 @@ from ilpboost.arrays import Bools, Floats, Ints
 from ilpboost.errors import ModelError
 from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
 from ilpboost.learn.given import Background, read_background
-from ilpboost.learn.search.candidates import candidate_groups
-from ilpboost.learn.search.covering import PRICES, Covering, Option
+from ilpboost.learn.search.candidates import all_measures, draw_families
+from ilpboost.learn.search.covering import PRICES, Candidate, Covering
 from ilpboost.learn.search.measures import Measure, Screen
-from ilpboost.learn.search.plain import TestTable, first_measures, plain_measures, spans_of, variable_spans
-from ilpboost.learn.search.relations import like_differences, telling_sums
-from ilpboost.learn.search.templates import Falsity
+from ilpboost.learn.search.packed import TestTable
+from ilpboost.learn.search.plain import first_measures, plain_measures, spans_of, variable_spans
+from ilpboost.learn.search.sums import discriminative_sums, like_kind_differences
+from ilpboost.learn.search.templates import ConditionMeasure
 from ilpboost.learn.search.vocabulary import Vocabulary
 from ilpboost.learn.training import AT_CHANCE, TrainingSet, inner_folds
 from ilpboost.logic.conditions import Conjunction
@@ -36,16 +41,29 @@ from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import label_text, labels_text
 
-_MOST_EXAMPLES = 6000  # a larger set is sampled
-_RICH_MEASURES, _RICH_READINGS = 5000, 2**21
-_FOLDS, _FEWEST_TO_FOLD, _MANY = 4, 12, 800
+_MOST_EXAMPLES = 6000  # a larger set is sampled, which bounds the time
+_WIDEST_MEASURES = 5000  # drawn from the whole language, in the widest search
+_WIDEST_READINGS = 2**21  # bounds that search's time: with more examples, it has fewer measures
+_MOST_CONTEXTS = 6  # literals under which sums are sought, each at the cost of one screening
 _MOST_REPEATS = 25  # that count as evidence, since a large sample weight may mean nothing of the kind
+
+_FOLDS = 4  # each takes as long as the fit itself
+_FEWEST_TO_FOLD = 12  # examples; with fewer, the folds would show only noise
+_EXAMPLES_A_REPEAT = 160  # a smaller set is cross-validated several times, since one split says little
+_MOST_FOLD_REPEATS = 4  # bounds the time of that
+_EXAMPLES_TO_GIVE_UP = 800  # with more, two folds are enough to show that a wider search is no better
+
 _USUAL_PRICE = 0.3  # where nothing can be held out, and the most that a class's only clauses must pay
-_TOLERANCE = 0.4  # in standard errors: a loss on the folds that is as good as the least
-_BY_LUCK = 0.7  # times the root of the loss: what the best of many idle literals gains among so many errors
-_CLEARLY_BETTER = 0.95  # the errors of a wider search, beside those of a plainer one
-_SURCHARGE = 0.3  # on the cost of a measure that is not plain
-_CONTEXTS = 6  # literals under which to look for sums
+_TOLERANCE = 0.4  # a loss within so many standard errors of the least is as good
+_LUCK = 0.7  # times the root of the loss, this is what the best of many useless literals gains by chance
+_CLEARLY_BETTER = 0.95  # the most loss of a wider search, beside that of a narrower one
+_WINDOW_ERRORS = 1.5  # standard errors more that it must gain on windows, since those of a fault are alike
+
+# The cost of a literal, where the level of a measured variable costs 1.
+_USERS_CONDITION_COST = 0.5  # the user knows it already, and hopes to see it used
+_USERS_SIGNAL_COST = 0.9  # a little under a variable's, for the same reason
+_TERM_COST = 0.15  # for each further variable in a sum
+_WIDEST_SURCHARGE = 0.3  # on a measure that is not plain
 
 
 @dataclass(eq=False, repr=False)
@@ -70,172 +88,236 @@ class LiteralClauseClassifier(LiteralClassifier, SearchingLearner):
     background: Any = None
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
-        words = self._vocabulary(data)
-        background = read_background(self.background, data, words.regions)
-        words = background.vocabulary(words)
-        if not background.sketch.clauses:  # a condition that names no class is one more literal to try
-            words = replace(words, conditions=(*background.conditions, *words.conditions))
+        vocabulary = self._make_vocabulary(data)
+        background = read_background(self.background, data.layout, data.variables, vocabulary.regions)
+        background.warn_of_undecided(data)
+        vocabulary = background.extend(vocabulary)
+        if not background.rules.clauses:  # a condition that names no class is one more literal to try
+            vocabulary = replace(vocabulary, conditions=(*background.conditions, *vocabulary.conditions))
             background = replace(background, conditions=[])
         room = background.room(self.n_literals)
-        search = _Search(data.sample(_MOST_EXAMPLES, np.random.default_rng(0)), words, background.sketch)
-        trial = search.tried()
-        for done, widened in enumerate((_Search.with_sums, _Search.with_everything), start=1):
-            report(done / 4)
-            if (trial.loss or not search.table) and len((wider := widened(search)).table) > len(search.table):
-                other = wider.tried(trial)
-                if not search.table or other.loss < trial.to_beat:
-                    search, trial = wider, other
-        rules = _rule_set(data, background, search.clauses(trial.price, room), search.order[-1])
-        return rules.replace(warnings=[AT_CHANCE]) if trial.at_chance else rules
+
+        search = _Search(data.sample(_MOST_EXAMPLES, np.random.default_rng(0)), vocabulary, background.rules)
+        validation = search.cross_validate()
+        for stage, widen in enumerate((_Search.with_sums, _Search.with_everything), start=1):
+            report(stage / 4)
+            has_measures = len(search.table) > 0
+            if has_measures and validation.loss == 0:
+                continue
+            wider = widen(search)
+            if len(wider.table) > len(search.table):
+                wider_validation = wider.cross_validate(rival=validation)
+                if not has_measures or wider_validation.loss < validation.loss_to_beat:
+                    search, validation = wider, wider_validation
+        rules = _rule_set(data, background, search.clauses(validation.price, room), search.order[-1])
+        return rules.replace(warnings=[AT_CHANCE]) if validation.at_chance else rules
 
 
-class _Trial(NamedTuple):
-    """What the folds show. loss: 1 less kappa, at the better half of the prices. errors: of each fold."""
+class _Validation(NamedTuple):
+    """What cross-validation shows of one search. The defaults stand where nothing can be held out.
+
+    Attributes:
+        price: The merit that a literal must add to be kept.
+        loss: 1 less kappa, averaged over the better half of the prices.
+        loss_to_beat: What a wider search must get under to be preferred.
+        at_chance: Whether kappa is within two standard errors of 0.
+        fold_errors: The weight of the mistakes on each fold, averaged over the prices.
+    """
 
     price: float = _USUAL_PRICE
     loss: float = 0
-    to_beat: float = 0
+    loss_to_beat: float = 0
     at_chance: bool = False
-    errors: Sequence[float] = ()
+    fold_errors: Sequence[float] = ()
 
 
 class _Search:
-    """order: the classes by rank. The last is `otherwise`."""
+    """The search for clauses among one table of measures. Widening it gives a new search with the same folds.
 
-    def __init__(self, data: TrainingSet, words: Vocabulary, sketch: RuleSet) -> None:
-        self.data, self.words, self._sketch, self._spans = data, words, sketch, variable_spans(data)
-        self._every = np.ones(len(data), dtype=bool)
-        # A small set is dealt several times, since one deal says little.
-        rounds = min(1 + _MANY // 5 // len(data), 4) if len(data) >= _FEWEST_TO_FOLD else 0
-        self._folds = [fold for seed in range(rounds) for fold in inner_folds(data, _FOLDS, seed)]
-        self._given = np.zeros((len(data.classes), len(data)), dtype=bool)
-        for clause in sketch.clauses:
-            self._given[_target(clause.label, data)] |= data.truths([clause.condition], words.regions)[0] > 0
-        self.table = TestTable(data, words)
-        self._add(first_measures(data, words, self._spans, like_differences(self._screen(data))))
+    Attributes:
+        order: The indices of the classes by rank. The last is the `otherwise` class, which has no clause.
+    """
+
+    def __init__(self, data: TrainingSet, vocabulary: Vocabulary, given: RuleSet) -> None:
+        self.data = data
+        self.vocabulary = vocabulary
+        self._given = given
+        self._spans = variable_spans(data)
+        self._all_rows = np.ones(len(data), dtype=bool)
+        n_repeats = (
+            min(1 + _EXAMPLES_A_REPEAT // len(data), _MOST_FOLD_REPEATS)
+            if len(data) >= _FEWEST_TO_FOLD
+            else 0
+        )
+        self._folds = [fold for seed in range(n_repeats) for fold in inner_folds(data, _FOLDS, seed)]
+        self._covered_by_given = np.zeros((len(data.classes), len(data)), dtype=bool)
+        for clause in given.clauses:
+            [truth] = data.truths([clause.condition], vocabulary.regions)
+            self._covered_by_given[_target(clause.label, data)] |= truth > 0
+        self.table = TestTable(data, vocabulary)
+        self._add(first_measures(data, vocabulary, self._spans, like_kind_differences(self._screen(data))))
 
     def _screen(self, data: TrainingSet) -> Screen:
-        return Screen(data, self.words, self._spans, np.random.default_rng(0))
+        return Screen(data, self.vocabulary, self._spans, np.random.default_rng(0))
 
-    def _add(self, measures: list[Measure], surcharge: float = 0) -> Self:
-        self.table = self.table.extended(measures, lambda each: self._cost(each) + surcharge)
-        self.order = self._ranked()
-        vars(self).pop("options", None)
-        return self
+    def _add(self, measures: list[Measure], surcharge: float = 0) -> None:
+        self.table = self.table.extended(measures, lambda measure: self._cost(measure) + surcharge)
+        self.order = self._ranked_classes()
+        self._full_paths: list[list[Candidate]] | None = None
 
-    @cached_property
-    def options(self) -> list[list[Option]]:
-        return self._options(self._every)
+    def _paths_on_all_rows(self) -> list[list[Candidate]]:
+        if self._full_paths is None:
+            self._full_paths = self._pruning_paths(self._all_rows)
+        return self._full_paths
 
     def with_sums(self) -> "_Search":
-        """A sum may tell a class only among the examples of which some literal of its clauses is true."""
-        data, wider, sums = self.data, copy(self), list[Signal]()
-        parts = [data]
-        for target, own in zip(self.order, self.options, strict=False):
-            for test in (
-                test for body in _chosen(own, _USUAL_PRICE).bodies if len(body) > 1 for test in body
-            ):
+        """Return a search that also has the plain measures of any sums that tell a class."""
+        samples = [self.data, *islice(self._contexts(), _MOST_CONTEXTS)]
+        wider = copy(self)
+        sums: list[Signal] = []
+        for sample in samples:
+            sums += discriminative_sums(wider._screen(sample))
+            names = {signal.name for signal in sums if isinstance(signal, Let)}
+            wider.vocabulary = replace(self.vocabulary, taken=self.vocabulary.taken | names)
+        wider._add(plain_measures(spans_of(sums, self._spans), self.vocabulary))
+        return wider
+
+    def _contexts(self) -> Iterator[TrainingSet]:
+        """Yield the examples that pass each literal of the longer clauses, as the clause's class or not.
+
+        A sum may tell a class only among those, as when a relation holds in just one mode of running.
+        """
+        for target, path in zip(self.order[:-1], self._paths_on_all_rows(), strict=True):
+            bodies = _chosen(path, _USUAL_PRICE).bodies
+            for test in (test for body in bodies if len(body) > 1 for test in body):
                 rows = np.flatnonzero(self.table.packing.unpack(test.true))
-                if len(parts) <= _CONTEXTS and np.ptp(targets := (data.targets[rows] == target) * 1):
-                    parts.append(replace(data.take(rows), targets=targets, classes=np.arange(2)))
-        for part in parts:
-            sums += telling_sums(wider._screen(part))
-            wider.words = replace(
-                self.words, taken=self.words.taken.union(each.name for each in sums if isinstance(each, Let))
-            )
-        return wider._add(plain_measures(spans_of(sums, self._spans), self.words))
+                is_member = self.data.targets[rows] == target
+                if is_member.any() and not is_member.all():
+                    yield replace(
+                        self.data.take(rows), targets=is_member.astype(np.int64), classes=np.arange(2)
+                    )
 
     def with_everything(self) -> "_Search":
-        words, most = replace(self.words, lets=(), conditions=()), _RICH_READINGS // len(self.data)
-        groups = candidate_groups(self.data, words, min(most, _RICH_MEASURES), np.random.default_rng(0))
-        return copy(self)._add([each for group in groups for each in group.measures], _SURCHARGE)
+        """Return a search that also has measures drawn from the whole language, at a surcharge."""
+        vocabulary = replace(self.vocabulary, lets=(), conditions=())  # the table has those already
+        budget = min(_WIDEST_READINGS // len(self.data), _WIDEST_MEASURES)
+        wider = copy(self)
+        wider._add(
+            all_measures(draw_families(self.data, vocabulary, budget, np.random.default_rng(0))),
+            _WIDEST_SURCHARGE,
+        )
+        return wider
 
     def _cost(self, measure: Measure) -> float:
-        """The user's own words are the easiest to read, and each term of a sum adds to the effort."""
-        if isinstance(measure, Falsity):
-            return 0.5 / measure.plainness
-        if any(each in self.words.lets for each in measure.signal.walk(set())):
-            return 0.9 / measure.plainness
-        return measure.n_literals / measure.plainness + 0.15 * (len(measure.signal.variables) - 1)
+        """Return how hard a literal on this measure is to read."""
+        if isinstance(measure, ConditionMeasure):
+            return _USERS_CONDITION_COST / measure.readability
+        if any(signal in self.vocabulary.lets for signal in measure.signal.walk(set())):
+            return _USERS_SIGNAL_COST / measure.readability
+        return measure.n_literals / measure.readability + _TERM_COST * (len(measure.signal.variables) - 1)
 
-    def _ranked(self) -> list[int]:
-        """The background's classes stay first. Where none is normal, the hardest needs no clause."""
-        data, every = self.data, range(len(self.data.classes))
-        last = self._sketch.otherwise if self._sketch.clauses else data.normal
-        if last is None and (data.layout.window or len(every) == 2):
-            last = data.classes[np.bincount(data.targets).argmax()]
-        lasts = [] if last is None else [_target(last, data)]
-        ease = [self._covering(each, data.targets != each, self._every).ease() for each in every]
-        given = [_target(clause.label, data) for clause in self._sketch.clauses]
-        order = dict.fromkeys([*given, *sorted(every, key=lambda each: -round(ease[each], 6))])
-        return [each for each in order if each not in lasts] + lasts
+    def _ranked_classes(self) -> list[int]:
+        """Rank the background's classes first, then the others from easy to hard, and the default last.
 
-    def _covering(self, target: int, others: Bools, rows: Bools) -> Covering:
-        marks = np.array([rows & (self.data.targets == target), rows & others, self._given[target]])
-        members, rest, given = self.table.packing.pack(marks)
-        return Covering(
-            self.table, members, rest, given, np.clip(self.data.all_counts.mean(), 1, _MOST_REPEATS)
+        The default is the background's `otherwise`, or the normal class, or for windows and for two classes
+        the commonest. Where there is none of those, the hardest class comes last, and so needs no clause.
+        """
+        data, targets = self.data, range(len(self.data.classes))
+        default = self._given.otherwise if self._given.clauses else data.normal
+        if default is None and (data.layout.window or len(targets) == 2):
+            default = data.classes[np.bincount(data.targets).argmax()]
+        last = [] if default is None else [_target(default, data)]
+        kappas = [
+            self._covering(target, data.targets != target, self._all_rows).best_single_kappa()
+            for target in targets
+        ]
+        given = [_target(clause.label, data) for clause in self._given.clauses]
+        order = dict.fromkeys([*given, *sorted(targets, key=lambda target: -round(kappas[target], 6))])
+        return [target for target in order if target not in last] + last
+
+    def _covering(self, target: int, is_rival: Bools, rows: Bools) -> Covering:
+        marks = np.array(
+            [rows & (self.data.targets == target), rows & is_rival, self._covered_by_given[target]]
         )
+        positives, negatives, given = self.table.packing.pack(marks)
+        repeats = np.clip(self.data.all_counts.mean(), 1, _MOST_REPEATS)
+        return Covering(self.table, positives, negatives, given, repeats)
 
-    def _options(self, rows: Bools) -> list[list[Option]]:
-        """For each class but the last."""
+    def _pruning_paths(self, rows: Bools) -> list[list[Candidate]]:
+        """Learn from these rows a path for each class but the last, against the classes ranked below it."""
         return [
-            self._covering(target, np.isin(self.data.targets, self.order[rank + 1 :]), rows).options()
+            self._covering(target, np.isin(self.data.targets, self.order[rank + 1 :]), rows).pruning_path()
             for rank, target in enumerate(self.order[:-1])
         ]
 
-    def _predicted(self, options: list[list[Option]], price: float) -> Ints:
+    def _predicted(self, paths: list[list[Candidate]], price: float) -> Ints:
+        """Return every example's class under the clauses that this price picks from the paths."""
         predicted = np.full(len(self.data), self.order[-1])
-        for target, own in zip(self.order[-2::-1], options[::-1], strict=True):
-            predicted[self._given[target]] = target
-            for body in _chosen(own, price).bodies:
+        # From the lowest rank up, so that a higher class overwrites a lower one.
+        for target, path in zip(reversed(self.order[:-1]), reversed(paths), strict=True):
+            predicted[self._covered_by_given[target]] = target
+            for body in _chosen(path, price).bodies:
                 covered = np.bitwise_and.reduce([test.true for test in body])
                 predicted[self.table.packing.unpack(covered)] = target
         return predicted
 
-    def tried(self, rival: _Trial | None = None) -> _Trial:
-        """A price among those that do about as well as any on the examples that were held out."""
-        data, parts, own = self.data, [], list[float]()
+    def cross_validate(self, rival: _Validation | None = None) -> _Validation:
+        """Learn without each fold, and judge every price on it. On a large set, stop once behind `rival`."""
+        data = self.data
         if not self._folds or len(data.classes) == 1:
-            return _Trial()
+            return _Validation()
+        predictions = []
+        fold_errors: list[float] = []
         for train, test in self._folds:
-            options = self._options(np.isin(np.arange(len(data)), train))
-            parts.append(np.array([self._predicted(options, price)[test] for price in PRICES]))
-            own.append(((parts[-1] != data.targets[test]) @ data.weights[test]).mean())
-            if rival and len(data) > _MANY and len(own) > 1 and sum(own) >= sum(rival.errors[: len(own)]):
-                return _Trial(loss=np.inf)  # it is behind, and the other folds would take long
-        predicted, rows = np.hstack(parts), np.concatenate([test for _, test in self._folds])
-        shares = data.weights[rows] / data.weights[rows].sum()
-        errors = (predicted != data.targets[rows]) @ shares
-        by_chance = np.maximum(1 - (shares @ data.one_hot[rows])[predicted] @ shares, 1e-9)
-        losses = errors / by_chance
-        best, count = losses.argmin(), max(1, len(np.unique(rows)) * data.independent_share)
-        doubt = np.sqrt(errors[best] * max(1 - errors[best], 0) / count) / by_chance[best]
-        good = np.flatnonzero(losses <= losses[best] + _TOLERANCE * doubt + 1e-9)
-        price = PRICES[good[len(good) // 2]]  # the highest lies next to one that drops a needed literal
-        loss = np.sort(losses)[: len(PRICES) // 2].mean()
-        # The windows of one fault are alike, so luck weighs more among them.
-        to_beat = _CLEARLY_BETTER * loss - (1.5 * doubt if data.layout.window else 0)
-        return _Trial(max(price, _BY_LUCK * loss**0.5), loss, to_beat, bool(loss + 2 * doubt >= 1), own)
+            paths = self._pruning_paths(np.isin(np.arange(len(data)), train))
+            by_price = np.array([self._predicted(paths, price)[test] for price in PRICES])
+            predictions.append(by_price)
+            fold_errors.append(((by_price != data.targets[test]) @ data.weights[test]).mean())
+            may_give_up = len(data) > _EXAMPLES_TO_GIVE_UP and len(fold_errors) > 1
+            if rival and may_give_up and sum(fold_errors) >= sum(rival.fold_errors[: len(fold_errors)]):
+                return _Validation(loss=np.inf)
+        rows = np.concatenate([test for _, test in self._folds])
+        return _validation(data, rows, np.hstack(predictions), fold_errors)
 
     def clauses(self, price: float, room: int | None) -> list[Clause]:
-        """The background's and those that are worth the price, with `room` new literals at most."""
-        lists = [own[own.index(_chosen(own, price)) :] for own in self.options]
-        while room is not None and sum(_size(own[0]) for own in lists) > room:
-            own = min(
-                (own for own in lists if len(own) > 1),
-                key=lambda own: (own[0].merit - own[1].merit) / (_size(own[0]) - _size(own[1]) or 1),
-            )
-            del own[0]
+        """Return the learned clauses that are worth the price, pruned further to at most `room` literals."""
+        # Each path now starts at its present choice.
+        paths = [path[path.index(_chosen(path, price)) :] for path in self._paths_on_all_rows()]
+        while room is not None and sum(_n_literals(path[0]) for path in paths) > room:
+            cheapest = min((path for path in paths if len(path) > 1), key=_merit_lost_per_literal)
+            del cheapest[0]
         labels = self.data.classes.tolist()
         return [
-            Clause(labels[target], Conjunction.of([test.literal(self.words) for test in body]))
-            for target, own in zip(self.order, lists, strict=False)
-            for body in own[0].bodies
+            Clause(labels[target], Conjunction.of([test.literal(self.vocabulary) for test in body]))
+            for target, path in zip(self.order[:-1], paths, strict=True)
+            for body in path[0].bodies
         ]
 
 
+def _validation(data: TrainingSet, rows: Ints, predicted: Ints, fold_errors: list[float]) -> _Validation:
+    """Choose a price, from the held-out predictions (n_prices, len(rows)) for those rows of the data."""
+    shares = data.weights[rows] / data.weights[rows].sum()
+    errors = (predicted != data.targets[rows]) @ shares
+    class_shares = shares @ data.one_hot[rows]
+    chance_errors = np.maximum(1 - class_shares[predicted] @ shares, 1e-9)
+    losses = errors / chance_errors  # 1 less kappa
+    best = losses.argmin()
+    effective_size = max(1, len(np.unique(rows)) * data.independent_share)
+    standard_error = np.sqrt(errors[best] * max(1 - errors[best], 0) / effective_size) / chance_errors[best]
+    good = np.flatnonzero(losses <= losses[best] + _TOLERANCE * standard_error + 1e-9)
+    price = PRICES[good[len(good) // 2]]  # the highest lies next to one that drops a needed literal
+    loss = np.sort(losses)[: len(PRICES) // 2].mean()
+    return _Validation(
+        price=max(price, _LUCK * loss**0.5),
+        loss=loss,
+        loss_to_beat=_CLEARLY_BETTER * loss - (_WINDOW_ERRORS * standard_error if data.layout.window else 0),
+        at_chance=bool(loss + 2 * standard_error >= 1),
+        fold_errors=fold_errors,
+    )
+
+
 def _target(label: Any, data: TrainingSet) -> int:
+    """Return a label's index among the data's classes. Only a background can name one that is not there."""
     labels = data.classes.tolist()
     if label not in labels:
         names = labels_text(labels)
@@ -245,41 +327,71 @@ def _target(label: Any, data: TrainingSet) -> int:
     return int(labels.index(label))
 
 
-def _chosen(options: list[Option], price: float) -> Option:
-    """A high price makes a list short, but it should not leave a small class with no clause at all."""
-    *longer, none = options
-    best = max(reversed(longer), key=lambda each: each.worth(price), default=none)
-    return best if best.worth(min(price, _USUAL_PRICE)) > none.merit else none
+def _chosen(path: list[Candidate], price: float) -> Candidate:
+    """Return the candidate of a pruning path with the most merit at this price, the shortest of equals.
+
+    A high price should not leave a small class with no clause, so the empty one competes at the usual price.
+    """
+    *with_clauses, empty = path
+    best = max(reversed(with_clauses), key=lambda candidate: candidate.net_merit(price), default=empty)
+    return best if best.net_merit(min(price, _USUAL_PRICE)) > empty.merit else empty
 
 
-def _size(option: Option) -> int:
-    measures = (test.measure for body in option.bodies for test in body)
+def _n_literals(candidate: Candidate) -> int:
+    measures = (test.measure for body in candidate.bodies for test in body)
     return sum(
-        len(each.condition.literals) if isinstance(each, Falsity) else each.n_literals for each in measures
+        len(measure.condition.literals) if isinstance(measure, ConditionMeasure) else measure.n_literals
+        for measure in measures
     )
+
+
+def _merit_lost_per_literal(path: list[Candidate]) -> float:
+    """Return what the next step along a pruning path loses, for each literal that it saves."""
+    longer, shorter = path[:2]
+    return (longer.merit - shorter.merit) / (_n_literals(longer) - _n_literals(shorter) or 1)
 
 
 def _rule_set(data: TrainingSet, background: Background, learned: list[Clause], otherwise: int) -> RuleSet:
-    """Each clause gets its tally. One that is never the first to be true is left out, unless it was given."""
-    given = background.sketch.clauses
-    labels = list(dict.fromkeys(clause.label for clause in (*given, *learned)))
-    counts: Floats = np.ones(len(data)) if (data.all_counts % 1).any() else data.all_counts
-    clauses, undecided = [], np.ones(len(data), dtype=bool)
-    for label in labels:
-        reached, members = undecided.copy(), data.targets == _target(label, data)
-        for clause in (each for each in (*given, *learned) if each.label == label):
-            fired = reached & (data.truths([clause.condition], background.regions)[0] > 0)
-            if (fired & undecided).any() or any(clause is each for each in given):
-                right, wrong = counts @ (fired & members), counts @ (fired & ~members)
-                own = Comment(clause.comment.above, re.sub(TALLY, "", clause.comment.beside or "") or None)
-                tally = Comment(beside=f"right on {right:,.0f} and wrong on {wrong:,.0f} in training")
-                clauses.append(Clause(label, clause.condition, clause.name, comment=own + tally))
-            undecided &= ~fired
+    """Build the model from the given and the learned clauses, or with none from the classes' priors."""
+    clauses = _tallied(data, background, learned)
     if not clauses:
         return background.with_names(data.rule_set([], background.regions, bias=data.log_priors), data)
-    last = data.classes.tolist()[otherwise]
-    parts = {"normal": last} if data.layout.window else {}
+    default = data.classes.tolist()[otherwise]
+    parts = {"normal": default} if data.layout.window else {}
     rules = data.rule_set(
-        clauses, background.regions, otherwise=last, clears=background.sketch.clears, **parts
+        clauses, background.regions, otherwise=default, clears=background.rules.clears, **parts
     )
     return background.with_names(rules, data)
+
+
+def _tallied(data: TrainingSet, background: Background, learned: list[Clause]) -> list[Clause]:
+    """Group the clauses by class, and add to each a comment on how often it was right and wrong.
+
+    A learned clause that is never the first to be true is left out.
+    """
+    given = background.rules.clauses
+    by_label: dict[Any, list[Clause]] = {}
+    for clause in (*given, *learned):
+        by_label.setdefault(clause.label, []).append(clause)
+    are_counts_whole = not (data.all_counts % 1).any()
+    counts: Floats = data.all_counts if are_counts_whole else np.ones(len(data))
+    tallied = []
+    undecided = np.ones(len(data), dtype=bool)
+    for label, clauses in by_label.items():
+        reached = undecided.copy()  # no higher class has taken these
+        is_member = data.targets == _target(label, data)
+        for clause in clauses:
+            fired = reached & (data.truths([clause.condition], background.regions)[0] > 0)
+            if (fired & undecided).any() or any(clause is kept for kept in given):
+                comment = _with_tally(
+                    clause.comment, counts @ (fired & is_member), counts @ (fired & ~is_member)
+                )
+                tallied.append(Clause(label, clause.condition, clause.name, comment=comment))
+            undecided &= ~fired
+    return tallied
+
+
+def _with_tally(comment: Comment, right: float, wrong: float) -> Comment:
+    """Return a clause's comment with this tally in place of any earlier one."""
+    users_part = Comment(comment.above, re.sub(TALLY, "", comment.beside or "") or None)
+    return users_part + Comment(beside=f"right on {right:,.0f} and wrong on {wrong:,.0f} in training")

@@ -1,4 +1,7 @@
-"""What every learner shares: the scikit-learn contract, around a rule set."""
+"""The base classes of the learners, which keep scikit-learn's contract around a `RuleSet`.
+
+`LiteralClassifier.fit` turns any input into a `TrainingSet`, and hands it to the learner's `_learn`.
+"""
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +21,7 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.frames import as_pandas, is_frame
 from ilpboost.data.layout import SeriesArray
 from ilpboost.errors import DataError
-from ilpboost.learn.search.vocabulary import Vocabulary, vocabulary
+from ilpboost.learn.search.vocabulary import Vocabulary, make_vocabulary
 from ilpboost.learn.training import TrainingSet, training_set
 from ilpboost.model.alignment import training_batch
 from ilpboost.progress import OnProgress, progress
@@ -49,8 +52,8 @@ class SearchingLearner(Learner):
     regions: Any = None
     derived: bool = True
 
-    def _vocabulary(self, data: TrainingSet) -> Vocabulary:
-        return vocabulary(data, self.predicates, self.regions, self.derived)
+    def _make_vocabulary(self, data: TrainingSet) -> Vocabulary:
+        return make_vocabulary(data, self.predicates, self.regions, self.derived)
 
 
 class LiteralClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
@@ -92,9 +95,12 @@ class LiteralClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         self.__dict__.pop("feature_names_in_", None)
         if _has_names(given):
             self.feature_names_in_ = np.array(given.columns, dtype=object)
-        self._of_positions = batch.layout.columns is not None
-        rows = isinstance(X, list) and all(isinstance(row, list) and len(row) == given.n_points for row in X)
-        self._width = given.n_points if rows else width  # nested lists of one length are a 2-D array too
+        self._columns_are_positions = batch.layout.columns is not None
+        # scikit-learn takes nested lists of one length for a 2-D array, and so expects its width checked.
+        is_table = isinstance(X, list) and all(
+            isinstance(row, list) and len(row) == given.n_points for row in X
+        )
+        self._width = given.n_points if is_table else width
         return self
 
     def predict(self, X: Any) -> Array:
@@ -118,19 +124,20 @@ class LiteralClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return float(super().score(X, batch.in_order(y), batch.in_order(sample_weight)))
 
     def _scores(self, X: Any) -> Floats:
+        """Return the scores (n_examples, n_classes), with the classes in the order of `classes_`."""
         batch = self._input(X)
         # Clauses put their classes in order of rank, and lack any that has no clause.
-        own = [self.classes_.tolist().index(label) for label in self.rules_.classes]
+        columns = [self.classes_.tolist().index(label) for label in self.rules_.classes]
         scores = np.zeros((len(batch), len(self.classes_)))
-        scores[:, own] = self.rules_.scores(batch)
+        scores[:, columns] = self.rules_.scores(batch)
         return scores
 
     def _input(self, X: Any) -> Batch:
-        """X, after the checks that scikit-learn asks for. Matching it with the model is left to `rules_`."""
+        """Return X as a batch, after scikit-learn's checks. Matching its variables is left to `rules_`."""
         check_is_fitted(self)
         batch, width = _checked(X)
         if hasattr(self, "feature_names_in_") and _has_names(batch):
-            if self._of_positions:
+            if self._columns_are_positions:
                 _check_names(self, X)
         elif None not in (width, self._width) and width != self._width:
             raise DataError(
@@ -141,7 +148,7 @@ class LiteralClassifier(ClassifierMixin, Learner):  # type: ignore[misc]
 
 
 def _checked(X: Any) -> tuple[Batch, int | None]:
-    """X, and its width if it has two axes, since scikit-learn's own checks and messages apply to those."""
+    """Return X as a batch, and its width if it is a 2-D table, to which scikit-learn's checks apply."""
     if is_frame(X) or isinstance(X, SeriesArray | np.ma.MaskedArray) or not hasattr(X, "__array__"):
         batch = as_batch(X)
         return batch, None if batch.columns is None else len(batch.columns)
@@ -152,7 +159,7 @@ def _checked(X: Any) -> tuple[Batch, int | None]:
 
 
 def _has_names(batch: Batch) -> bool:
-    """Whether it is a DataFrame with what scikit-learn calls feature names."""
+    """Tell whether the batch came from a DataFrame with what scikit-learn calls feature names."""
     return batch.columns is not None and all(isinstance(name, str) for name in batch.columns)
 
 
@@ -166,13 +173,14 @@ def _check_names(estimator: LiteralClassifier, frame: Any) -> None:
 
 
 def generator(random_state: Any) -> np.random.Generator:
+    """Turn any `random_state` that scikit-learn accepts, or a `Generator`, into a `Generator`."""
     if isinstance(random_state, np.random.Generator):
         return random_state
     return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
 _LOCK = threading.Lock()
-_FITS: list[ExitStack] = []
+_RUNNING_FITS: list[ExitStack] = []
 
 
 @cache
@@ -182,16 +190,16 @@ def _thread_pools() -> Any:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """BLAS sums in an order that depends on its threads, and that could tip a choice between literals.
+    """Limit BLAS to one thread, since the order of its sums could tip a choice between literals.
 
-    The limit is the whole process's, so of fits that run at once the first sets it and the last lifts it.
+    The limit holds for the whole process. Of fits that run at once, the first sets it and the last lifts it.
     """
     with _LOCK:
-        _FITS.append(ExitStack())
-        if len(_FITS) == 1:
-            _FITS[0].enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        _RUNNING_FITS.append(ExitStack())
+        if len(_RUNNING_FITS) == 1:
+            _RUNNING_FITS[0].enter_context(_thread_pools().limit(limits=1, user_api="blas"))
     try:
         yield
     finally:
         with _LOCK:
-            _FITS.pop().close()
+            _RUNNING_FITS.pop().close()

@@ -1,4 +1,10 @@
-"""An expert's conditions: read against the data that they are meant for, and given weights by its labels."""
+"""An expert's background knowledge, and `refit`, which learns new weights for an expert's rules.
+
+A *background* is what the user gives a learner beside the data: conditions and clauses that the model must
+keep, and named signals, numbers and definitions that it may try. `read_background` reads and checks it for
+every learner. Where the conditions are already chosen, their weights come from a logistic regression whose
+L2 penalty is cross-validated.
+"""
 
 import math
 import re
@@ -35,45 +41,44 @@ from ilpboost.spelling import atom, decimal
 from ilpboost.syntax.table_text import read_table
 
 Given = Model | Condition | str | Iterable[Model | Condition | str]
-Parts = dict[str, Any]  # arguments of `RuleSet`
+Parts = dict[str, Any]  # the keyword arguments of `RuleSet`
+
+# The values of scikit-learn's C that are tried. Each costs one logistic regression a fold.
 _INVERSE_PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
-_TUNING_EXAMPLES = 5000
-_MOST_LITERALS = 5000
+_TUNING_EXAMPLES = 5000  # C is chosen on at most so many examples, which bounds the time
+_MOST_LITERALS = 5000  # the largest `n_literals`, since the search keeps a matrix of this size squared
 
 
-def read_sketch(given: Given, layout: Layout, regions: Regions | None = None) -> RuleSet:
-    """One rule set that says it all. Several items become a list of conditions, with no weights.
+def read_given(given: Given, layout: Layout, regions: Regions | None = None) -> RuleSet:
+    """Read texts, conditions and models into one rule set. Several items lose their weights when joined.
 
     Text needs no header, no weights, and no declaration of what the layout or `regions` already has.
     The words of a state are those that are declared, and then any others that the data has.
     """
     regions = regions or Regions()
-    states, found = regions.states, []
+    declared_states = regions.states
+    parts_of_items = []
     for item in _items(given):
-        parts = _parts(item, layout, regions.with_states(joined_states(states, layout.states)))
+        # Each item may use the regions and the words of states that the items before it declared.
+        parts = _parts(item, layout, regions.with_states(joined_states(declared_states, layout.states)))
         declared = parts.get("regions", Regions())
         regions = regions.with_states({}) | declared.with_states({})
-        states = joined_states(states, declared.states)
-        found.append(parts)
-    parts = found[0] if len(found) == 1 else _joined(found)
-    words = joined_states(states, layout.states)
+        declared_states = joined_states(declared_states, declared.states)
+        parts_of_items.append(parts)
+    parts = parts_of_items[0] if len(parts_of_items) == 1 else _joined(parts_of_items)
+    all_states = joined_states(declared_states, layout.states)
     # A rule set has said already which of its variables are states.
-    names = states if isinstance(given, Model) else parts.get("variables", words)
-    states = {name: each for name, each in words.items() if name in names}
+    names = declared_states if isinstance(given, Model) else parts.get("variables", all_states)
+    states = {name: words for name, words in all_states.items() if name in names}
     parts.update(regions=regions.with_states(states), states=None)
     return RuleSet(**parts)
 
 
-def _warn_of_undecided(conditions: Iterable[Condition], data: TrainingSet, regions: Regions) -> None:
-    """A given literal that no example decides is most likely a slip."""
-    leaves = list(dict.fromkeys(leaf for condition in conditions for leaf in condition.leaves))
-    for leaf, truth in zip(leaves, data.truths(leaves, regions), strict=True):
-        if not truth.any():
-            warnings.warn(f"no training example decides {leaf}; positions count from 0", stacklevel=2)
-
-
 def _items(given: Given) -> Iterator[Any]:
-    """One-line texts that follow each other are the lines of one text, so one may declare for another."""
+    """Yield the items of what was given, with each run of one-line texts joined into one text.
+
+    They are joined so that one line may declare a name for another.
+    """
     items = [given] if isinstance(given, str | Model) or not isinstance(given, Iterable) else list(given)
     for item in items:
         is_path = isinstance(item, str) and "\n" not in item and item.endswith(MODEL_SUFFIXES)
@@ -92,33 +97,41 @@ def _parts(item: Model | Condition | str, layout: Layout, regions: Regions) -> P
     return read_table(item, True, layout.window, layout.step, regions)
 
 
-def _joined(found: Sequence[Parts]) -> Parts:
-    def every(name: str) -> list[Any]:
-        return [item for parts in found for item in parts.get(name, ())]
+def _joined(parts_of_items: Sequence[Parts]) -> Parts:
+    """Join the declarations and the rules of several items into the arguments of one `RuleSet`.
 
-    joined: Parts = {name: every(name) for name in ("lets", "definitions", "optional")}
+    Clauses stay clauses if all the items agree on `otherwise`. Any other rules become bare conditions.
+    """
+
+    def concatenated(name: str) -> list[Any]:
+        return [item for parts in parts_of_items for item in parts.get(name, ())]
+
+    joined: Parts = {name: concatenated(name) for name in ("lets", "definitions", "optional")}
     for name in ("step", "window"):
-        if len(stated := {parts.get(name) for parts in found} - {None}) > 1:
+        stated = {parts.get(name) for parts in parts_of_items} - {None}
+        if len(stated) > 1:
             raise ModelError(f"the literals are declared with more than one {name}")
         joined[name] = next(iter(stated), None)
-    joined["numbers"] = meanings_of(each for parts in found for each in parts.get("numbers", {}).values())
+    joined["numbers"] = meanings_of(
+        number for parts in parts_of_items for number in parts.get("numbers", {}).values()
+    )
     comments: dict[str, Comment] = {}
-    for parts in found:
-        comments |= {
-            key: comments.get(key, NO_COMMENT) + each for key, each in parts.get("comments", {}).items()
-        }
+    for parts in parts_of_items:
+        for key, comment in parts.get("comments", {}).items():
+            comments[key] = comments.get(key, NO_COMMENT) + comment
     joined["comments"] = comments
-    seen = (parts["inputs"].fingerprints for parts in found if "inputs" in parts)
-    joined["inputs"] = Inputs(fingerprints=next(filter(None, seen), ()))
-    lasts = {parts.get("otherwise") for parts in found if parts.get("rules")}
-    if len(lasts) == 1 and None not in lasts:
+    fingerprints = (parts["inputs"].fingerprints for parts in parts_of_items if "inputs" in parts)
+    joined["inputs"] = Inputs(fingerprints=next(filter(None, fingerprints), ()))
+
+    defaults = {parts.get("otherwise") for parts in parts_of_items if parts.get("rules")}
+    if len(defaults) == 1 and None not in defaults:
         return joined | {
             "classes": (),
-            "rules": every("rules"),
-            "clears": every("clears"),
-            "otherwise": lasts.pop(),
+            "rules": concatenated("rules"),
+            "clears": concatenated("clears"),
+            "otherwise": defaults.pop(),
         }
-    nodes = (node for rule in every("rules") for node in rule.nodes())
+    nodes = (node for rule in concatenated("rules") for node in rule.nodes())
     return joined | {
         "classes": [0],
         "rules": [Rule(node.condition, [0], comment=node.comment) for node in nodes],
@@ -127,22 +140,27 @@ def _joined(found: Sequence[Parts]) -> Parts:
 
 @dataclass(frozen=True)
 class Background:
-    """conditions: the distinct ones. regions: the expert's, the learner's fixed ones and the states."""
+    """An expert's background, checked against the data.
+
+    Attributes:
+        conditions: The distinct conditions of its rules, which a learner must keep.
+        regions: The expert's regions, the learner's fixed ones, and the words of the states.
+        rules: All that was given, with its clauses, named signals, definitions and comments.
+    """
 
     conditions: list[Condition]
     regions: Regions
-    sketch: RuleSet
+    rules: RuleSet
 
-    def vocabulary(self, words: Vocabulary) -> Vocabulary:
-        """A learner's words, and the expert's names to try beside them."""
-        sketch = self.sketch
+    def extend(self, vocabulary: Vocabulary) -> Vocabulary:
+        """Return a learner's vocabulary with the expert's signals, definitions and numbers added."""
         return replace(
-            words,
+            vocabulary,
             regions=self.regions,
-            taken=words.taken.union(sketch.numbers, (let.name for let in sketch.lets)),
-            lets=sketch.lets,
-            conditions=sketch.definitions,
-            numbers=tuple(sketch.numbers.values()),
+            taken=vocabulary.taken.union(self.rules.numbers, (let.name for let in self.rules.lets)),
+            lets=self.rules.lets,
+            conditions=self.rules.definitions,
+            numbers=tuple(self.rules.numbers.values()),
         )
 
     def room(self, n_literals: int | str) -> int | None:
@@ -163,65 +181,88 @@ class Background:
         bias: Floats,
         sparse: bool = False,
     ) -> RuleSet:
-        """Rules with the largest weight first, and with the expert's comments, names and optional variables.
+        """Build a weighted model with rounded weights, the strongest rule first, and the expert's comments.
 
-        conditions: the expert's, which stay even if idle, and then those that were learned.
-        sparse: whether a rule speaks only of some classes. Its zeros then stay, and it stands with its class.
+        Args:
+            conditions: The expert's, which stay even if their weights are 0, and then the learned ones.
+            weights: Shape (n_conditions, n_classes).
+            bias: Shape (n_classes,).
+            sparse: Whether each rule has weights for only some classes. Its zeros then stay, and the rules
+                are grouped by class. Otherwise each rule's weights are centred, which changes no softmax.
         """
-        nodes = (node for rule in self.sketch for node in rule.nodes())
+        nodes = (node for rule in self.rules for node in rule.nodes())
         comments = {node.condition: node.comment for node in nodes if node.comment}
-        decimals, n_given = _decimals_for(weights), len(self.conditions)
-        rules = [
-            Rule(
-                each,
-                rounded(row if sparse else row - row.mean(), decimals),
-                comment=comments.get(each, NO_COMMENT),
-            )
-            for each, row in zip(conditions, weights, strict=True)
-        ]
-        rules = rules[:n_given] + [rule for rule in rules[n_given:] if any(rule.weights)]
-        rules.sort(key=lambda rule: (sparse * np.abs(rule.weights).argmax(), -max(map(abs, rule.weights))))
-        level = bias[np.abs(weights).sum(axis=0).argmin()] if sparse else bias.mean()
-        return self.with_names(data.rule_set(rules, self.regions, bias=rounded(bias - level, decimals)), data)
-
-    def with_names(self, learned: RuleSet, data: TrainingSet) -> RuleSet:
-        """Rules that were kept have seen their own training logs, so the record of those stays too."""
-        if seen := self.sketch.inputs.fingerprints:
-            seen = fingerprints_of(data.source, learned.used_variables, seen)
-        return learned.replace(
-            inputs=replace(learned.inputs, fingerprints=seen or learned.inputs.fingerprints),
-            lets=[*self.sketch.lets, *learned.lets],
-            numbers=self.sketch.numbers,
-            definitions=self.sketch.definitions,
-            optional={*learned.optional, *self.sketch.optional} & set(learned.variables),
-            comments=self.sketch.comments,
+        decimals = _decimals_for(weights)
+        rules = []
+        for index, (condition, row) in enumerate(zip(conditions, weights, strict=True)):
+            printed = rounded(row if sparse else row - row.mean(), decimals)
+            if index < len(self.conditions) or any(printed):
+                rules.append(Rule(condition, printed, comment=comments.get(condition, NO_COMMENT)))
+        rules.sort(key=lambda rule: -max(map(abs, rule.weights)))
+        if sparse:
+            rules.sort(key=lambda rule: int(np.abs(rule.weights).argmax()))
+            baseline = bias[np.abs(weights).sum(axis=0).argmin()]  # the class with the least weight gets 0
+        else:
+            baseline = bias.mean()
+        return self.with_names(
+            data.rule_set(rules, self.regions, bias=rounded(bias - baseline, decimals)), data
         )
 
-    def from_labels(self, data: TrainingSet, *found: Condition) -> RuleSet:
-        """These conditions and any that were `found` without a teacher, with weights from the labels."""
-        conditions = [*self.conditions, *found]
+    def with_names(self, learned: RuleSet, data: TrainingSet) -> RuleSet:
+        """Return a learned model with the expert's names, comments and optional variables added."""
+        fingerprints = self.rules.inputs.fingerprints
+        if fingerprints:  # rules that were kept have seen their own training logs, so those stay on record
+            fingerprints = fingerprints_of(data.source, learned.used_variables, fingerprints)
+        return learned.replace(
+            inputs=replace(learned.inputs, fingerprints=fingerprints or learned.inputs.fingerprints),
+            lets=[*self.rules.lets, *learned.lets],
+            numbers=self.rules.numbers,
+            definitions=self.rules.definitions,
+            optional={*learned.optional, *self.rules.optional} & set(learned.variables),
+            comments=self.rules.comments,
+        )
+
+    def warn_of_undecided(self, data: TrainingSet) -> None:
+        """Warn of each given literal that is unknown in every example, which is most likely a slip."""
+        _warn_of_undecided(self.conditions, data, self.regions)
+
+    def from_labels(self, data: TrainingSet, *learned: Condition) -> RuleSet:
+        """Build a model of the expert's conditions and any `learned` ones, by logistic regression."""
+        conditions = [*self.conditions, *learned]
         votes = data.truths(conditions, self.regions).astype(np.float32)
         return self.rule_set(data, conditions, *_logistic_weights(votes, data))
 
 
-def read_background(given: Given | None, data: TrainingSet, fixed: Regions | None) -> Background:
-    sketch = read_sketch([] if given is None else given, data.layout, fixed)
+def read_background(
+    given: Given | None, layout: Layout, variables: Sequence[str], fixed: Regions | None = None
+) -> Background:
+    """Read a learner's `background=`, and check that it fits data with that layout and those variables.
+
+    `fixed` holds the regions that the learner was given, which the background's text may use.
+    """
+    rules = read_given([] if given is None else given, layout, fixed)
     for name in ("step", "window"):
-        theirs, ours = getattr(sketch, name), getattr(data.layout, name)
+        theirs, ours = getattr(rules, name), getattr(layout, name)
         if theirs and ours and not math.isclose(theirs, ours):  # its positions would mean other times
             raise ModelError(f"the background has the {name} {decimal(theirs)}, and the data {decimal(ours)}")
-    # The data holds the numbers of its own words.
-    states = joined_states(data.layout.states, sketch.states)
-    regions = sketch.regions.with_states({name: states[name] for name in data.layout.states})
-    conditions = list(dict.fromkeys(conditions_of(sketch)))
+    # The data's words come first, since the data holds each word as its place in that list.
+    states = joined_states(layout.states, rules.states)
+    regions = rules.regions.with_states({name: states[name] for name in layout.states})
+    conditions = list(dict.fromkeys(conditions_of(rules)))
     for condition in conditions:
         try:
-            check_condition(condition, data.variables, regions)
+            check_condition(condition, variables, regions)
         except ModelError as error:
-            unnamed = "; `variables=` names those of a bare array" * (data.layout.variables is None)
-            raise ModelError(f"the background literal {condition}: {error}{unnamed}") from None
-    _warn_of_undecided(conditions, data, regions)
-    return Background(conditions, regions, sketch)
+            hint = "; `variables=` names those of a bare array" if layout.variables is None else ""
+            raise ModelError(f"the background literal {condition}: {error}{hint}") from None
+    return Background(conditions, regions, rules)
+
+
+def _warn_of_undecided(conditions: Iterable[Condition], data: TrainingSet, regions: Regions) -> None:
+    leaves = list(dict.fromkeys(leaf for condition in conditions for leaf in condition.leaves))
+    for leaf, truth in zip(leaves, data.truths(leaves, regions), strict=True):
+        if not truth.any():
+            warnings.warn(f"no training example decides {leaf}; positions count from 0", stacklevel=2)
 
 
 def refit(
@@ -257,7 +298,7 @@ def refit(
         raise DataError("every example has the same class, and new weights need two")
     if model.clauses:
         zeros = [0] * len(model.classes)
-        unweighted = [Rule(each.condition, zeros, comment=each.comment) for each in model.clauses]
+        unweighted = [Rule(clause.condition, zeros, comment=clause.comment) for clause in model.clauses]
         model = model.replace(rules=unweighted, otherwise=None, clears=())
     conditions = list(model.conditions)
     _warn_of_undecided(conditions, data, model.regions)
@@ -269,7 +310,7 @@ def refit(
     classes = data.classes.tolist()
     if set(model.classes) == set(classes):  # they keep their order, which settles ties
         classes = list(model.classes)
-    columns = [data.classes.tolist().index(each) for each in classes]
+    columns = [data.classes.tolist().index(label) for label in classes]
     decimals = _decimals_for(weights)
     vectors = (rounded(row[columns], decimals) for row in weights)
     refitted = model.replace(
@@ -280,25 +321,33 @@ def refit(
         stopping=(),
         **_declarations(model, data),
     )
-    still_hold = set(model.classes) == set(classes) and has_seen(model, refitted, X)
-    return refitted if still_hold else refitted.replace(warnings=())
+    warnings_hold = set(model.classes) == set(classes) and has_seen(model, refitted, X)
+    return refitted if warnings_hold else refitted.replace(warnings=())
 
 
 def has_seen(model: Model, refitted: Model, X: Any) -> bool:
-    """Whether a model had learned from X already. Series are known by the ranges that they gave."""
+    """Tell whether `model` had learned from X already, given the same model `refitted` to X.
+
+    Logs are recognised by their fingerprints, and other series by the ranges of their values.
+    """
     same_ranges = bool(model.inputs.ranges) and model.inputs.ranges == refitted.inputs.ranges
     return same_ranges or bool(seen_logs(model.inputs.fingerprints, X))
 
 
 def _for_variables(given: Given, batch: Batch, named_here: bool) -> RuleSet:
-    """The rule set. Where its order of variables is only that of its literals, it takes the data's."""
+    """Read the rules to refit, and give them the data's variables unless they declare their own.
+
+    `named_here` says that the caller named the variables, which overrides such a declaration.
+    """
     given = given if isinstance(given, Model | str | Condition) else list(given)
-    rules = read_sketch(given, batch.layout)
-    texts = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
-    declared = isinstance(given, Model) or any(re.search(r"(?m)^\s*variables\s", text) for text in texts)
-    if set(rules.variables) <= set(batch.variables) and (named_here or not declared):
+    rules = read_given(given, batch.layout)
+    texts = [item for item in (given if isinstance(given, list) else [given]) if isinstance(item, str)]
+    declares_variables = isinstance(given, Model) or any(
+        re.search(r"(?m)^\s*variables\s", text) for text in texts
+    )
+    if set(rules.variables) <= set(batch.variables) and (named_here or not declares_variables):
         return rules.replace(variables=batch.variables, states={**batch.layout.states, **rules.states})
-    if not declared and batch.n_variables > 1 and batch.layout.variables is None:
+    if not declares_variables and batch.n_variables > 1 and batch.layout.variables is None:
         raise DataError(
             f"the variables have no names; pass `variables=` to say which is {atom(rules.variables[0])}"
         )
@@ -306,7 +355,7 @@ def _for_variables(given: Given, batch: Batch, named_here: bool) -> RuleSet:
 
 
 def _declarations(model: RuleSet, data: TrainingSet) -> dict[str, Any]:
-    """What a new model would record of the data, except where this one has declared otherwise."""
+    """Return what a new model would record of the data, but keep what `model` has declared itself."""
     layout = replace(data.layout, columns=model.inputs.columns or data.layout.columns)
     new = replace(data, layout=layout).declarations(model.used_variables, model.inputs.fingerprints)
     is_of_windows = model.window is not None
@@ -321,18 +370,24 @@ def _declarations(model: RuleSet, data: TrainingSet) -> dict[str, Any]:
 
 
 def _features(rule: Rule | Split, truth_of: Mapping[Condition, Truths]) -> Iterator[Array]:
-    """For each vector of weights in a rule: how much of it each example gets."""
+    """Yield a feature (n_examples,) for each vector of weights in a rule: how much of it an example gets."""
     if isinstance(rule, Rule):
         truth = truth_of[rule.condition]
         yield from [truth] if rule.otherwise is None else [truth > 0, truth < 0]
         return
     for path in rule.paths():
-        parts = ((going_then(truth_of[split.literal], split.share), then) for split, then in path.turns)
-        yield np.prod([going if then else 1 - going for going, then in parts], axis=0)
+        shares = []
+        for split, takes_then in path.turns:
+            then_share = going_then(truth_of[split.literal], split.share)
+            shares.append(then_share if takes_then else 1 - then_share)
+        yield np.prod(shares, axis=0)
 
 
 def _logistic_weights(features: Array, data: TrainingSet) -> tuple[Floats, Floats]:
-    """Weights (n_features, n_classes) and a bias, with the penalty that has the least held-out log loss."""
+    """Fit a logistic regression. Return its weights (n_features, n_classes) and its centred bias.
+
+    `features` has the shape (n_features, n_examples).
+    """
     if len(features) == 0 or len(data.classes) == 1:
         return np.zeros((len(features), len(data.classes))), np.array(data.log_priors)
     weights = data.weights / data.weights.mean()
@@ -346,6 +401,7 @@ def _logistic_weights(features: Array, data: TrainingSet) -> tuple[Floats, Float
 
 
 def _best_inverse_penalty(features: Array, data: TrainingSet, weights: Floats) -> float:
+    """Return the C of the least held-out log loss, or scikit-learn's default if nothing can be held out."""
     # A training set is sorted by class, so this takes a share of each, and one example at the least.
     rows = np.union1d(
         np.arange(0, len(data), -(-len(data) // _TUNING_EXAMPLES)),
@@ -363,6 +419,6 @@ def _best_inverse_penalty(features: Array, data: TrainingSet, weights: Floats) -
 
 
 def _decimals_for(weights: Floats) -> int:
-    """Enough for two digits of a typical rule's largest weight."""
+    """Return the number of decimals that shows two digits of a typical rule's largest weight."""
     typical = np.median(np.abs(weights).max(axis=1)) if len(weights) else 1
     return int(np.clip(1 - np.floor(np.log10(max(typical, 1e-6))), 2, 6))

@@ -13,7 +13,7 @@ from ilpboost.data.logs import NORMAL, healthy_labels, labels_named
 from ilpboost.errors import DataError, IlpboostError
 from ilpboost.io.reading import read_dataset
 from ilpboost.learn.estimator import one_thread
-from ilpboost.learn.given import Given, read_sketch
+from ilpboost.learn.given import Given, read_given
 from ilpboost.learn.limits_bands import factor_for
 from ilpboost.learn.limits_survey import Healthy, Survey
 from ilpboost.learn.training import TrainingSet
@@ -120,7 +120,7 @@ def _healthy_points(logs: Dataset, labels: Sequence[Label]) -> Floats:
 
 
 def _sketch(background: Given | None, logs: Dataset) -> RuleSet:
-    sketch = read_sketch([] if background is None else background, logs.layout)
+    sketch = read_given([] if background is None else background, logs.layout)
     if sketch.weighted:
         raise IlpboostError(
             "limits take `let` signals and clauses as `background=`, such as 'abnormal :- ...'"

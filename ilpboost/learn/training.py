@@ -1,6 +1,7 @@
 """A training set, and the folds on which a learner checks itself.
 
-The set has one canonical form, so that the order and repetition of rows change no model.
+The set has one canonical form: its examples are distinct and sorted. So neither the order of the rows nor
+giving a row twice in place of a weight of 2 changes a model.
 """
 
 import sys
@@ -30,20 +31,21 @@ from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label, checked_labels, labels_text
 
 AT_CHANCE = "On examples held out, no model did better than chance: do not rely on it."
-_VALUES_A_PIECE = 2**20
+_VALUES_A_PIECE = 2**20  # values that are copied at once while sorting, which bounds the extra memory
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Distinct examples in sorted order.
+    """Distinct examples, sorted by class and then by value.
 
-    values: shape (n_examples, n_variables, n_points), NaN where missing.
-    targets: the index of each example's class in `classes`.
-    weights: positive; an example that was given twice in one group has the sum of both.
-    normal: the class that would be no fault, if any stands out.
-    all_values: the `values` of the whole set, of which this may be a part.
-    all_counts: how often each of those occurred, before any class weights.
-    source: what the caller gave, which may know its logs.
+    Attributes:
+        values: Shape (n_examples, n_variables, n_points), NaN where missing.
+        targets: The index of each example's class in `classes`.
+        weights: Positive. An example that was given twice in one group has the sum of both weights.
+        normal: The class that means "no fault", if any stands out.
+        all_values: The `values` of the whole set, of which this may be a sample or a fold.
+        all_counts: How often each example of the whole set occurred, before any class weights.
+        source: The X that the caller gave, from whose logs the model's fingerprints are taken.
     """
 
     values: Floats
@@ -79,40 +81,56 @@ class TrainingSet:
 
     @property
     def counts(self) -> Floats:
-        """Weights as numbers of examples. Small ones, such as those that sum to 1, get a mean of 1."""
+        """The weights as numbers of examples. Small ones, such as those that sum to 1, get a mean of 1."""
         return self.weights / min(1.0, float(self.weights.mean()))
 
     @property
     def usual_weights(self) -> Floats:
         """For each class, the median weight of its examples: its class weight, whatever a few repeats add."""
-        return np.array([np.median(self.weights[self.targets == each]) for each in range(len(self.classes))])
+        return np.array(
+            [np.median(self.weights[self.targets == target]) for target in range(len(self.classes))]
+        )
 
     @cached_property
     def independent_share(self) -> float:
-        """How much an example is worth beside one that shares nothing with the others.
+        """The effective sample size divided by the number of examples, which is 1 if they are independent.
 
-        Windows that overlap share their points. Examples of a group may share a label for no other reason.
+        A window counts only for the share of its points that the window before it lacks. If every group has
+        a single class, each group counts as one example, since its examples may be alike for other reasons.
         """
-        layout, count = self.layout, float(len(self))
+        layout = self.layout
+        effective_size = float(len(self))
         if layout.places is not None and layout.window:
-            logs, firsts = layout.places[np.lexsort(layout.places.T[::-1])].T
-            count = 1 + np.where(np.diff(logs), 1, np.minimum(np.diff(firsts) / layout.window, 1)).sum()
+            logs, starts = layout.places[np.lexsort(layout.places.T[::-1])].T
+            new_shares = np.minimum(np.diff(starts) / layout.window, 1)
+            effective_size = 1 + np.where(np.diff(logs) != 0, 1, new_shares).sum()
         if layout.groups is not None:
             names, groups = np.unique(layout.groups, return_inverse=True)
-            if len(self.classes) < len(names) == len(np.unique(groups * len(self.classes) + self.targets)):
-                count = min(count, len(names))
-        return count / len(self)
+            groups_are_pure = len(np.unique(groups * len(self.classes) + self.targets)) == len(names)
+            if groups_are_pure and len(names) > len(self.classes):
+                effective_size = min(effective_size, len(names))
+        return effective_size / len(self)
 
-    def weights_within_classes(self) -> tuple[Floats, Floats]:
-        """Weights that average 1 in each class, and the logarithm of each class's mean weight.
+    @property
+    def weights_within_classes(self) -> Floats:
+        """The weights, scaled to average 1 in each class. `log_class_weights` holds what that takes out."""
+        return self.weights / self._mean_weights[self.targets]
 
-        A calibrated model learned with the first gets the effect of the second by adding it to its bias.
+    @property
+    def log_class_weights(self) -> Floats:
+        """The logarithm of each class's mean weight.
+
+        A calibrated model that was fitted with `weights_within_classes` adds this to its bias, and so
+        gets the effect of the class weights.
         """
-        means = self.class_totals / np.bincount(self.targets)
-        return self.weights / means[self.targets], np.log(means)
+        return np.log(self._mean_weights)
+
+    @property
+    def _mean_weights(self) -> Floats:
+        return self.class_totals / np.bincount(self.targets)
 
     def truths(self, conditions: Sequence[Condition], regions: Regions) -> Truths:
-        """Shape (n_conditions, n_examples)."""
+        """Evaluate conditions on the examples. The result has the shape (n_conditions, n_examples)."""
         return truth_table(conditions, self.values, self.columns, regions)
 
     def take(self, rows: Ints) -> "TrainingSet":
@@ -120,10 +138,11 @@ class TrainingSet:
         return replace(self, layout=self.layout.of_examples(rows), **parts)
 
     def sample(self, size: int, rng: np.random.Generator) -> "TrainingSet":
-        """About `size` examples at most. Small classes stay whole, and each class keeps its weight."""
+        """Draw at most about `size` examples. Small classes stay whole, and each keeps its total weight."""
         if len(self) <= size:
             return self
         counts = np.bincount(self.targets, minlength=len(self.classes))
+        # Every class gets the same quota: the largest at which the sample is no larger than `size`.
         quotas = np.arange(1, size + 1)
         quota = max(1, np.count_nonzero(sum(np.minimum(quotas, count) for count in counts) <= size))
         members = (np.flatnonzero(self.targets == target) for target in range(len(counts)))
@@ -132,12 +151,12 @@ class TrainingSet:
         return replace(sample, weights=sample.weights * scale)
 
     def trimmed(self) -> "TrainingSet":
-        """Without the far end of a few series that are much longer than the rest."""
+        """Cut off the far end of the few series that are over twice as long as 99% of them."""
         usual = int(np.quantile(lengths(self.values), 0.99, method="lower"))
         return replace(self, values=self.values[:, :, : 2 * usual]) if usual else self
 
     def rule_set(self, rules: Iterable[AnyRule], regions: Regions | None = None, **parts: Any) -> RuleSet:
-        """A rule set for this data's classes and variables, with its `declarations`."""
+        """Build a rule set for this data's classes and variables. `parts` override its `declarations`."""
         rules, regions = list(rules), regions or Regions()
         used = {
             name
@@ -153,9 +172,11 @@ class TrainingSet:
         )
 
     def declarations(self, used: Collection[str], seen: Sequence[str] = ()) -> dict[str, Any]:
-        """What a new model says of its input and of its alarm.
+        """Return the arguments of `RuleSet` by which a new model describes its input and its alarm.
 
-        used: the variables that it reads. seen: the fingerprints of what it has learned from before.
+        Args:
+            used: The variables that the model reads.
+            seen: The fingerprints of the logs that it has learned from before.
         """
         window = self.layout.window
         record = recorded(self.all_values, self.all_counts, self.variables, self.layout, used)
@@ -177,6 +198,7 @@ def training_set(
     groups: Any = None,
     source: Any = None,
 ) -> TrainingSet:
+    """Check the labels and weights, drop the examples of weight 0, and merge and sort the rest."""
     if len(batch) == 0:
         raise DataError("there are no examples to learn from")
     labels = _labels(y, batch)
@@ -210,6 +232,7 @@ def training_set(
 
 
 def _labels(y: Any, batch: Batch) -> Array:
+    """Return one label for each example, or raise a `DataError` that names the first unusable one."""
     if y is None:
         raise DataError("learning requires y to be passed, but the target y is None")
     y = batch.in_order(y)
@@ -218,16 +241,17 @@ def _labels(y: Any, batch: Batch) -> Array:
         # numpy would quietly turn a mix of numbers and text into text.
         given = np.asarray(y, dtype=object).ravel().tolist()
         for row, label in enumerate(given):
-            if not isinstance(label, str | int | float | np.generic) or label != label:
+            is_scalar = isinstance(label, str | int | float | np.generic)
+            if not is_scalar or label != label:  # only NaN and NaT differ from themselves
                 raise DataError(f"example {row} has no usable label: {label!r}")
         if len({isinstance(label, str) for label in given}) > 1:
             checked_labels(dict.fromkeys(given))
         labels = labels if isinstance(given[0], str) else np.array(given)
-    if labels.dtype.kind == "f":
-        for row in np.flatnonzero(~np.isfinite(labels)):
-            raise DataError(
-                f"example {row} has no usable label: {labels[row]}; y must not contain NaN or infinity"
-            )
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        row = int(np.argmin(np.isfinite(labels)))
+        raise DataError(
+            f"example {row} has no usable label: {labels[row]}; y must not contain NaN or infinity"
+        )
     try:
         check_classification_targets(labels)
     except ValueError as error:
@@ -240,12 +264,15 @@ def _weights(sample_weight: Any, batch: Batch) -> Floats:
         return np.ones(len(batch))
     weights = np.asarray(sample_weight, dtype=np.float64)
     weights = batch.per_example(np.full(len(batch), weights) if weights.ndim == 0 else weights, "weights")
-    for row in np.flatnonzero(~np.isfinite(weights) | (weights < 0)):
+    is_invalid = ~np.isfinite(weights) | (weights < 0)
+    if is_invalid.any():
+        row = is_invalid.argmax()
         raise DataError(f"`sample_weight=` must be finite and not negative; example {row} has {weights[row]}")
     return weights
 
 
 def _class_weights(class_weight: Any, labels: Array, weights: Floats) -> Floats | float:
+    """Return the factor that `class_weight` puts on each example. "balanced" makes the totals equal."""
     if class_weight is None:
         return 1.0
     classes, targets = np.unique(labels, return_inverse=True)
@@ -266,15 +293,22 @@ def _class_weights(class_weight: Any, labels: Array, weights: Floats) -> Floats 
 
 
 def _distinct(values: Floats, targets: Ints, groups: Ints | None) -> tuple[Ints, Ints]:
-    """The first row of each distinct example, by class, value and group, and each row's place among them."""
+    """Sort the examples by class, values and group, and find those that are the same in all three.
+
+    Returns:
+        The first row of each distinct example in that order, and each row's index among those.
+    """
     keys = np.empty((len(values), 2 + values[0].size), dtype=">i8")
     # In pieces, so that the keys are the only copy of the data.
     for rows in pieces(len(keys), _VALUES_A_PIECE // keys.shape[1]):
-        points = np.nan_to_num(values[rows] + 0.0, copy=False, nan=sys.float_info.max)  # with one zero
+        # Adding 0.0 turns -0.0 into 0.0, so that equal values have equal bits.
+        points = np.nan_to_num(values[rows] + 0.0, copy=False, nan=sys.float_info.max)
         bits = points.reshape(len(points), -1).view(np.int64)
-        # These bytes sort as the numbers do, so scaling or shifting the data leaves the order as it is.
+        # With the sign bit flipped, and every bit of a negative number, the bytes sort as the numbers do.
+        # So scaling or shifting the data leaves the order as it is.
         keys[rows, 1:-1] = bits ^ ((bits >> 63) | np.iinfo(np.int64).min)
-    keys[:, 0], keys[:, -1] = targets, 0 if groups is None else groups
+    keys[:, 0] = targets
+    keys[:, -1] = 0 if groups is None else groups
     order = np.argsort(keys.view(np.dtype((np.void, 8 * keys.shape[1]))).ravel(), kind="stable")
     is_first = np.ones(len(order), dtype=bool)
     for rows in pieces(len(order) - 1, _VALUES_A_PIECE // keys.shape[1]):
@@ -285,9 +319,10 @@ def _distinct(values: Floats, targets: Ints, groups: Ints | None) -> tuple[Ints,
 
 
 def inner_folds(data: TrainingSet, n_folds: int = 5, seed: int = 0) -> list[Fold]:
-    """Folds that learn from every class; none if the set cannot spare an example.
+    """Return (train, test) rows for a learner's own cross-validation, or none if no example can be spared.
 
-    Groups stay whole, except that long logs are cut into stretches so that the folds are enough and alike.
+    Every training part has every class, so the only example of a class is never tested. Groups stay whole,
+    except that long logs are cut into stretches, so that there are enough folds and they are alike.
     """
     # A training set is sorted by value, which says nothing of time.
     ranks = np.random.default_rng(seed).permutation(len(data))
@@ -299,7 +334,19 @@ def inner_folds(data: TrainingSet, n_folds: int = 5, seed: int = 0) -> list[Fold
     return [(np.union1d(train, alone), np.setdiff1d(test, alone)) for train, test in folds]
 
 
+def class_contrasts(one_hot: Floats, shares: Floats) -> Floats:
+    """Standardise each class's indicator, and multiply it by the examples' `shares`, which sum to 1.
+
+    The result has the shape (n_examples, n_classes). A feature's product with it, divided by the feature's
+    standard deviation, is the feature's weighted correlation with each class.
+    """
+    priors = shares @ one_hot
+    return np.asarray(
+        (one_hot - priors) * shares[:, None] / np.sqrt(np.maximum(priors * (1 - priors), 1e-12))
+    )
+
+
 def pieces(count: int, size: int) -> Iterator[slice]:
-    """Slices of `size` items, and of one at the least, that cover `count`."""
+    """Cut `range(count)` into slices of `size` items, or of one item if `size` is 0."""
     size = max(1, size)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))

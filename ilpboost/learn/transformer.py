@@ -12,7 +12,7 @@ from ilpboost.data.layout import joined_states
 from ilpboost.errors import ModelError
 from ilpboost.learn.bayes import LiteralNaiveBayes
 from ilpboost.learn.estimator import SearchingLearner
-from ilpboost.learn.given import Given, read_sketch
+from ilpboost.learn.given import Given, read_given
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.alignment import aligned, training_batch
@@ -49,22 +49,23 @@ class LiteralTransformer(TransformerMixin, SearchingLearner):  # type: ignore[mi
             parameters = {name: value for name, value in self.get_params().items() if name != "literals"}
             self._learner = LiteralNaiveBayes(**parameters).fit(X, y, sample_weight, groups)
             self._rules: RuleSet = self._learner.rules_
-            self.__dict__.update(
-                {name: each for name, each in vars(self._learner).items() if name.endswith("_in_")}
-            )
+            self.n_features_in_ = self._learner.n_features_in_
+            if hasattr(self._learner, "feature_names_in_"):
+                self.feature_names_in_ = self._learner.feature_names_in_
         else:
-            self._rules = self._own_rules(self.literals, X)
+            self._rules = self._given_rules(self.literals, X)
         self.literals_ = list(dict.fromkeys(conditions_of(self._rules)))
         return self
 
-    def _own_rules(self, literals: Given, X: Any) -> RuleSet:
-        """Rules of no weight, which match data to the literals as any model does."""
+    def _given_rules(self, literals: Given, X: Any) -> RuleSet:
+        """Wrap the user's literals in a rule set, so that data is matched to them as for any model."""
         if isinstance(literals, RuleSet):
             return literals
         if not isinstance(self.regions, Regions | None):
             raise ModelError("with your own literals, `regions=` must be a Regions, or declared in the text")
         batch = training_batch(X, self.variables)
-        rules, layout = read_sketch(literals, batch.layout, self.regions), batch.layout
+        layout = batch.layout
+        rules = read_given(literals, layout, self.regions)
         if len(rules) == 0:
             raise ModelError("`literals` holds no literal; leave it None to have them chosen")
         return rules.replace(

@@ -8,9 +8,9 @@ import pytest
 import ilpboost
 from ilpboost import Dataset, LiteralBoostClassifier, ModelWarning, RuleSet
 from ilpboost.data.batch import as_batch
-from ilpboost.learn.search.candidates import candidate_groups
+from ilpboost.learn.search.candidates import draw_families
 from ilpboost.learn.search.measures import MeasureReader
-from ilpboost.learn.search.vocabulary import vocabulary
+from ilpboost.learn.search.vocabulary import make_vocabulary
 from ilpboost.learn.training import training_set
 from ilpboost.logic.truth import truth_table
 
@@ -60,8 +60,8 @@ def shape(X, y, rng):
 
 def candidates(data, predicates=None, derived=True):
     data = training_set(as_batch(data), data.y)
-    words = vocabulary(data, predicates, None, derived)
-    groups = candidate_groups(data, words, 2000, np.random.default_rng(0))
+    words = make_vocabulary(data, predicates, None, derived)
+    groups = draw_families(data, words, 2000, np.random.default_rng(0))
     return [each for group in groups for each in group.measures], MeasureReader(data, words)
 
 
@@ -120,7 +120,7 @@ def test_a_whole_window_decides_every_candidate_and_some_end_now():
     readings = reader.read(measures)
     lows, highs = readings.lower.min(axis=1), readings.lower.max(axis=1)
     literals = [
-        measure.literal(low, high, reader.words)
+        measure.literal(low, high, reader.vocabulary)
         for measure, low, high in zip(measures, lows, highs, strict=True)
         if low < high
     ]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ilpboost import Dataset, LiteralBoostClassifier, LiteralClauseClassifier, ModelError, RuleSet, make_cbf
-from ilpboost.learn.given import read_sketch
+from ilpboost.learn.given import read_given
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -128,7 +128,7 @@ def test_clauses_in_the_background_are_kept_with_their_deadbands():
 
 
 def test_definitions_alone_may_be_a_rule_set():
-    background = read_sketch(words("table"), Dataset(TABLE[0]).layout)
+    background = read_given(words("table"), Dataset(TABLE[0]).layout)
     assert isinstance(background, RuleSet) and bodies(learned(*TABLE, background=background)) == CONCEPT
 
 

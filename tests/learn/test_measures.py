@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 
 from ilpboost import Above, AtMost, Dataset, Variable
 from ilpboost.data.batch import as_batch
-from ilpboost.learn.search.candidates import candidate_groups
+from ilpboost.learn.search.candidates import draw_families
 from ilpboost.learn.search.measures import MeasureReader
-from ilpboost.learn.search.relations import Response
-from ilpboost.learn.search.vocabulary import short_decimal, vocabulary
+from ilpboost.learn.search.responses import Response
+from ilpboost.learn.search.rounding import short_decimal
+from ilpboost.learn.search.vocabulary import make_vocabulary
 from ilpboost.learn.training import training_set
 from ilpboost.logic.truth import truth_table
 
@@ -16,10 +17,10 @@ from ilpboost.logic.truth import truth_table
 def check_truths(data, words, measures, rng):
     """The kinds of measure whose literals were compared with their readings."""
     reader, kinds = MeasureReader(data, words), set()
-    readings, floors = reader.read(measures), reader.floors(measures)
+    readings, min_gaps = reader.read(measures), reader.min_gaps(measures)
     for row, (measure, ends) in enumerate(zip(measures, readings.ends(), strict=True)):
         ends = np.unique(ends[np.isfinite(ends)])
-        if len(gaps := np.flatnonzero(np.diff(ends) > floors[row])):
+        if len(gaps := np.flatnonzero(np.diff(ends) > min_gaps[row])):
             low, high = ends[(at := rng.choice(gaps)) : at + 2]
             literal = measure.literal(low, high, words)
             [truth] = truth_table([literal], data.values, data.columns, words.regions)
@@ -45,7 +46,10 @@ def rounded_noise(rng, gaps, **layout):
 @pytest.mark.parametrize(
     ("predicates", "kinds"),
     [
-        (None, {"PointValue", "Rise", "ValueRange", "Outside", "LongestRun", "EpisodeCount", "Unlikeness"}),
+        (
+            None,
+            {"PointValue", "Rise", "ValueRange", "Outside", "LongestRun", "EpisodeCount", "ShapeDistance"},
+        ),
         (["sometimes", "increases"], {"Outside", "Rise"}),
         (["always", "decreases"], {"Outside", "Rise"}),
         (["true_percentage", "lasts", "episodes"], {"Outside", "LongestRun", "EpisodeCount"}),
@@ -54,8 +58,8 @@ def rounded_noise(rng, gaps, **layout):
 def test_a_literal_has_the_truths_that_its_readings_promised(gaps, regions, predicates, kinds):
     rng = np.random.default_rng(0)
     data = rounded_noise(rng, gaps, window=40 if gaps else None)
-    words = vocabulary(data, predicates, regions, derived=True)
-    measures = [each for group in candidate_groups(data, words, 600, rng) for each in group.measures]
+    words = make_vocabulary(data, predicates, regions, derived=True)
+    measures = [each for group in draw_families(data, words, 600, rng) for each in group.measures]
     checked = check_truths(data, words, measures, rng)
     assert checked == kinds | (set() if regions else {"Percentile"})
 
@@ -70,7 +74,7 @@ def test_so_has_a_response(gaps):
         for delays in ((0, 0), (2, 8), (5, 6))
         for sign in (1, -1)
     ]
-    assert check_truths(data, vocabulary(data, None, None, True), measures, rng) == {"Response"}
+    assert check_truths(data, make_vocabulary(data, None, None, True), measures, rng) == {"Response"}
 
 
 @pytest.mark.parametrize(

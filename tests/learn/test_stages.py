@@ -9,22 +9,20 @@ from sklearn import linear_model, svm
 
 from ilpboost import Dataset, make_cbf
 from ilpboost.data.batch import as_batch
-from ilpboost.learn.distil.boost import imitating_weights
+from ilpboost.learn.distil.augment import blended, synthetic_series, warped
+from ilpboost.learn.distil.boost import student_weights
 from ilpboost.learn.distil.early import stopping_table
 from ilpboost.learn.distil.pool import draw_pool
 from ilpboost.learn.distil.selection import Selection, regret_of
 from ilpboost.learn.distil.teacher import (
     Ridge,
     best_scale,
-    blended,
-    blends,
-    check,
+    fit_teacher,
     relevance,
-    teach,
     thin,
-    warped,
+    validate,
 )
-from ilpboost.learn.search.vocabulary import vocabulary
+from ilpboost.learn.search.vocabulary import make_vocabulary
 from ilpboost.learn.training import training_set
 from ilpboost.logic.truth import truth_table
 from ilpboost.progress import silent
@@ -44,15 +42,15 @@ def labelled(y):
     return training_set(as_batch(np.arange(len(y), dtype=float)[:, None]), y)
 
 
-def selection_of(votes, targets, plainness=None, costs=None, n_kept=0):
+def selection_of(votes, targets, readability=None, costs=None, n_kept=0):
     ones = np.ones(len(votes), dtype=np.int64)
-    plainness, costs = (ones if each is None else each for each in (plainness, costs))
-    return Selection(votes, targets, np.ones(len(targets)), plainness, costs, n_kept)
+    readability, costs = (ones if each is None else each for each in (readability, costs))
+    return Selection(votes, targets, np.ones(len(targets)), readability, costs, n_kept)
 
 
 def test_the_pool_estimates_the_votes_of_its_literals_and_each_parts_the_examples(rng):
     data = training_set(as_batch((made := make_cbf(30, n_points=48, random_state=0))[0]), made[1])
-    pool = draw_pool(data, vocabulary(data, None, None, True), rng)
+    pool = draw_pool(data, make_vocabulary(data, None, None, True), rng)
     assert len(pool) > 15_000 and (np.ptp(pool.votes, axis=1) == 2).all()
     pool, others = pool.take(np.arange(300)), make_cbf(50, n_points=48, random_state=1)[0][:, None]
     literals = [pool.literal(row) for row in range(len(pool))]
@@ -108,19 +106,19 @@ def test_the_scale_is_the_one_that_made_the_labels(rng):
     assert best_scale(scores, one_hot, np.ones(5000), 5000) == pytest.approx(2.5, rel=0.06)
 
 
-def test_the_check_finds_nothing_in_noise_that_the_teacher_could_learn_by_heart(rng):
+def test_validation_finds_nothing_in_noise_that_the_teacher_could_learn_by_heart(rng):
     y = np.repeat([0, 1], 50)
-    noise = check(signs(rng, 1000, 100), labelled(y))
+    noise = validate(signs(rng, 1000, 100), labelled(y))
     assert softmax(noise.held_out, axis=1).max(axis=1).mean() < 0.6
     hints = np.where(rng.random((1000, 100)) < 0.6, 2 * y - 1, 1 - 2 * y).astype(np.int8)
-    assert softmax(check(hints, labelled(y)).held_out, axis=1)[np.arange(100), y].mean() > 0.95
+    assert softmax(validate(hints, labelled(y)).held_out, axis=1)[np.arange(100), y].mean() > 0.95
 
 
-def test_the_check_is_not_fooled_by_the_likeness_within_a_group(rng):
+def test_validation_is_not_fooled_by_the_likeness_within_a_group(rng):
     groups = np.repeat(np.arange(30), 6)
     data, votes = labelled(groups // 15), signs(rng, 500, 30)[:, groups]
     grouped = replace(data, layout=replace(data.layout, groups=groups))
-    sure = [softmax(check(votes, each).held_out, axis=1).max(axis=1).mean() for each in (data, grouped)]
+    sure = [softmax(validate(votes, each).held_out, axis=1).max(axis=1).mean() for each in (data, grouped)]
     assert sure[0] > 0.95 and sure[1] < 0.7
 
 
@@ -128,11 +126,11 @@ def test_the_teacher_learns_from_examples_that_the_pool_never_saw(rng):
     X, y = rng.normal(size=(3000, 6)), np.arange(3000) % 2
     X += 0.5 * y[:, None]
     data = training_set(as_batch(X), y)
-    pool = draw_pool(data.sample(40, rng), vocabulary(data, ["point_le"], None, False), rng)
+    pool = draw_pool(data.sample(40, rng), make_vocabulary(data, ["point_le"], None, False), rng)
     accuracies = [
         (teacher.logits(pool.take(teacher.rows).vote(data.values)).argmax(axis=1) == data.targets).mean()
         for examples in (pool.data, data)
-        for teacher in [teach(pool, len(pool), np.arange(len(pool)), examples, 200, rng)]
+        for teacher in [fit_teacher(pool, len(pool), np.arange(len(pool)), examples, 200, rng)]
     ]
     assert accuracies[1] > max(0.71, accuracies[0] + 0.02)
 
@@ -154,15 +152,15 @@ def test_blending_mixes_two_series_and_keeps_their_spread_and_their_linear_relat
     assert mixed[:, 1] == pytest.approx(3 * mixed[:, 0] + 8)
 
 
-def test_made_up_series_are_moved_and_blended_but_a_state_is_never_blended(rng):
+def test_synthetic_series_are_moved_and_blended_but_a_state_is_never_blended(rng):
     X = np.zeros((2, 3, 100))
     X[:, 0, 45:56], X[1, 1], X[1, 2] = 1, 10, 2
     data = Dataset(X, [0, 1], ["bump", "level", "valve"], states={"valve": ("shut", "ajar", "open")})
-    made_up = np.concatenate(list(blends(training_set(as_batch(data), data.y), 100, 1000, rng)()))
-    starts, levels = (made_up[:, 0] >= 0.5).argmax(axis=1), made_up[:, 1, 0].round(6)
+    synthetic = np.concatenate(list(synthetic_series(training_set(as_batch(data), data.y), 100, 1000, rng)()))
+    starts, levels = (synthetic[:, 0] >= 0.5).argmax(axis=1), synthetic[:, 1, 0].round(6)
     assert 0.3 < (starts != 45).mean() < 0.6 and 1.5 < starts.std() < 4
     assert 0.4 < ((levels > 0) & (levels < 10)).mean() < 0.6 and levels.mean() == pytest.approx(5, abs=0.3)
-    assert set(made_up[:, 2].ravel()) == {0, 2}
+    assert set(synthetic[:, 2].ravel()) == {0, 2}
 
 
 def test_selection_finds_planted_literals_and_takes_the_plainer_of_twins(rng):
@@ -170,14 +168,14 @@ def test_selection_finds_planted_literals_and_takes_the_plainer_of_twins(rng):
     votes[200] = votes[7]
     targets = votes[[7, 90, 151]].T @ rng.uniform(1, 2, size=(3, 2))
     selection = selection_of(votes, targets, np.where(np.arange(300) == 7, 0.98, 1), n_kept=1)
-    assert sorted(selection.filled(3, silent)) == [0, 90, 151, 200]
+    assert sorted(selection.of_size(3, silent)) == [0, 90, 151, 200]
 
 
 def test_selection_keeps_one_of_two_near_repeats_and_counts_every_literal(rng):
     votes = signs(rng, 50, 1000)
     votes[1] = votes[0] * np.where(np.arange(1000) < 20, -1, 1)
     targets = votes[:5].T @ np.array([[5.0], [5], [3], [0.2], [0.1]])
-    rows = selection_of(votes, targets, costs=np.where(np.arange(50) == 2, 2, 1)).filled(4, silent)
+    rows = selection_of(votes, targets, costs=np.where(np.arange(50) == 2, 2, 1)).of_size(4, silent)
     assert sorted(rows) in ([0, 2, 3], [1, 2, 3])
 
 
@@ -191,14 +189,14 @@ def test_held_out_estimates_do_not_reward_fitting_noise(rng):
 def test_the_size_is_what_the_teacher_needs(rng, needed, sizes):
     votes = signs(rng, 400, 2000)
     logits = votes[:needed].T @ rng.normal(size=(needed, 3))
-    rows, loss = selection_of(votes, logits).worthwhile(regret_of(logits, np.ones(2000)), 1e-4, silent)
+    rows, loss = selection_of(votes, logits).of_best_size(regret_of(logits, np.ones(2000)), 1e-4, silent)
     assert sizes[0] <= len(rows) <= sizes[1] and loss > 0.02
 
 
 def test_the_students_weights_give_the_teachers_probabilities(rng):
     votes = signs(rng, 5, 2000)
     logits = votes.T @ rng.normal(0, 0.5, (5, 3)) + [1, 0, -1]
-    weights, bias = imitating_weights(votes, logits, np.ones(2000))
+    weights, bias = student_weights(votes, logits, np.ones(2000))
     assert softmax(votes.T @ weights + bias, axis=1) == pytest.approx(softmax(logits, axis=1), abs=0.03)
 
 
@@ -213,4 +211,4 @@ def test_the_stopping_table_waits_until_the_scores_are_worth_acting_on(rng):
 def test_half_of_a_few_literals_loses_nothing_if_one_of_them_decides(rng):
     votes = signs(rng, 50, 1000)
     logits = votes[:5].T @ np.array([[5, -5], *[[0.3, -0.3]] * 4])
-    assert selection_of(votes, logits).worthwhile(regret_of(logits, np.ones(1000)), 1e-4, silent)[1] == 0
+    assert selection_of(votes, logits).of_best_size(regret_of(logits, np.ones(1000)), 1e-4, silent)[1] == 0

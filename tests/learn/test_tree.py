@@ -53,13 +53,13 @@ def test_gain_ratios_match_those_worked_out_on_paper():
     targets = [0, 0, 0, 0, 1, 1, 1, 1]
     cuts = cuts_of([[0, 0, 0, 0, 0, 1, 1, 1], [0, 0, 0, 1, 0, 1, 1, 1], [0, 1, 0, 1, 0, 1, 0, 1]], targets)
     assert cuts.gain == pytest.approx([1 - 5 / 8 * 0.721928, 1 - 0.811278, 0], abs=1e-6)
-    assert cuts.gain / cuts.split == pytest.approx([0.574995, 0.188722, 0], abs=1e-6)
+    assert cuts.gain / cuts.split_info == pytest.approx([0.574995, 0.188722, 0], abs=1e-6)
 
 
 def test_gain_with_gaps_matches_that_worked_out_on_paper():
     # Six decide it, (3, 1) against (0, 2): 6/8 * (1 - 4/6 * 0.811278). The outcomes are 4, 2 and 2 unknown.
     cuts = cuts_of([[0, 0, 0, NAN, 0, 1, 1, NAN]], [0, 0, 0, 0, 1, 1, 1, 1])
-    assert (cuts.gain[0], cuts.split[0]) == pytest.approx((0.344361, 1.5), abs=1e-6)
+    assert (cuts.gain[0], cuts.split_info[0]) == pytest.approx((0.344361, 1.5), abs=1e-6)
 
 
 def plain_gain(lower, upper, cases, threshold):
@@ -93,7 +93,7 @@ def test_the_highest_ratio_needs_at_least_average_gain():
     targets = [0] * 10 + [1] * 10
     lopsided, even = [0] * 2 + [1] * 18, [0] * 7 + [1] * 3 + [0] * 3 + [1] * 7
     cuts = cuts_of([lopsided, even], targets)
-    assert (cuts.gain / cuts.split).argmax() == 0 and cuts.gain.argmax() == 1
+    assert (cuts.gain / cuts.split_info).argmax() == 0 and cuts.gain.argmax() == 1
     assert by_gain_ratio(*table([lopsided, even], targets)).measure == 1
     assert by_gain_ratio(*table([lopsided, even, [0, 1] * 10], targets)).measure == 0
 

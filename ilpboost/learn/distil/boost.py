@@ -1,9 +1,14 @@
-"""The default learner: a short rule set that learns from a long one.
+"""The default learner: knowledge distillation from a long rule set (teacher) into a short one (student).
 
-1. Draw a large pool of literals.
-2. Fit a teacher to thousands of them, and calibrate it on examples that it has not seen.
-3. Make up series near the training set, and let the teacher score them.
-4. Boost a few literals, the student, to match those scores and the real labels.
+1. Draw a large pool of random literals (`pool.py`).
+2. Fit the teacher, a linear model over thousands of them, and calibrate it on folds (`teacher.py`).
+3. Make synthetic series near the training set (`augment.py`), and let the teacher score them. With the real
+   series they form the *transfer set*.
+4. Choose the student's few literals by totally corrective boosting, so that it matches the teacher's logits
+   on the transfer set (`selection.py`), and fit their weights to the teacher's probabilities.
+
+A model of windows, by default, has no teacher: see `capped.py`. A literal's *votes* are its truths on some
+series, which are 1 for true, -1 for false and 0 for unknown.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -15,17 +20,19 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from ilpboost.arrays import Bools, Floats, Truths
+from ilpboost.arrays import Bools, Floats, Ints, Truths
 from ilpboost.errors import ModelError
 from ilpboost.learn.distil import capped
+from ilpboost.learn.distil.augment import synthetic_series
 from ilpboost.learn.distil.pool import POOL_SIZE, Pool, draw_pool, single_rule
 from ilpboost.learn.distil.selection import PENALTY, SIZES, Selection, literal_price, regret_of
-from ilpboost.learn.distil.teacher import Check, Teacher, blends, sharpened, teach
+from ilpboost.learn.distil.teacher import Teacher, Validation, fit_teacher, with_finer_thresholds
 from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
 from ilpboost.learn.given import Background, read_background
-from ilpboost.learn.search.vocabulary import Vocabulary, affirmed
+from ilpboost.learn.search.vocabulary import Vocabulary, unnegated
 from ilpboost.learn.training import AT_CHANCE, TrainingSet
 from ilpboost.logic.conditions import Condition
+from ilpboost.logic.regions import Regions
 from ilpboost.logic.truth import truth_table
 from ilpboost.progress import OnProgress, part
 from ilpboost.prose import counted
@@ -33,55 +40,67 @@ from ilpboost.ruleset import RuleSet
 from ilpboost.sizes import whole
 
 MAX_EXAMPLES = 20_000  # a larger set is sampled, which bounds the memory
-# How many there are, and how many more for each literal that the student is likely to have.
-_BLENDS, _BLENDS_EACH = 600, 3
-_TEACHER_LITERALS, _TEACHER_LITERALS_EACH = 2500, 4
-_MANY = 1000  # examples, beyond which they can tell the weights of a longer teacher
-_RICH = 50_000  # examples times classes, from which a larger pool and teacher pay
+_LARGE_PROBLEM = 50_000  # effective examples times classes, from which a larger pool and teacher pay
+_MOST_GROWTH = 2  # of the pool for such a problem, whose time grows in proportion
 _LITERALS_PER_CLASS = 40  # what "auto" is likely to choose at most
 
-REAL_WEIGHT = 2  # of a real example beside a made-up one
-_WINDOW_RULES = 12  # for each class
-_USUAL_SIZE = 30  # stands in for a size that is yet to be chosen
-_WINDOW_PRICE = 0.12  # few windows of a log hold a fault, so a small gain in accuracy matters more
-_FAR_BEHIND = 2.5  # in logits
-_WEIGHT_PENALTY = 0.0015  # on the squared weights, beside a mean log loss
-_ITERATIONS = 20
+_TEACHER_LITERALS = 2500  # more are more accurate, and slower to evaluate on the synthetic series
+_TEACHER_LITERALS_PER_STUDENT = 4  # added for each literal of the student, which chooses among the teacher's
+_TEACHER_EXAMPLES = 1000  # beyond so many examples the teacher grows, since they can tell more weights
+_MOST_TEACHER_GROWTH = 1.6  # bounds that, since its fit takes cubic time
+_SYNTHETIC_SERIES = 600  # more show the teacher's boundaries better, and each costs an evaluation of it
+_SYNTHETIC_PER_STUDENT = 3  # added for each literal of the student, which has that many more weights to fit
+REAL_WEIGHT = 2  # of a real example beside a synthetic one, which may be unlike any real series
+
+_WINDOW_RULES = 12  # the default cap for each class of a model of windows, so that it fits on a page
+_WINDOW_PRICE_SHARE = 0.12  # few windows of a log hold a fault, so a small gain in accuracy matters more
+_USUAL_SIZE = 30  # stands in for the student's size while that is yet to be chosen
+_FAR_BEHIND = 2.5  # in logits; how much further a class lies behind the runner-up is not worth a literal
+_MOST_EMPTY_WEIGHT = 0.3  # of the empty series: more makes gaps safer, and costs accuracy on whole series
+_EMPTY_WEIGHT_LITERALS = 300  # below that most, the empty series' weight is the student's size over this
+_WEIGHT_PENALTY = 0.0015  # L2, beside a mean log loss; more makes the student less sure than the teacher
+_ITERATIONS = 20  # of L-BFGS, which starts from least squares and so needs few
 
 
 @dataclass(frozen=True)
 class Request:
-    """room: the most literals that the learner may add to `background`.
-    auto: whether it should add only as many as are worth reading.
+    """What the user asked for, after the parameters were checked.
+
+    Attributes:
+        room: The most literals that the learner may add to the background's.
+        auto: Whether it should add only as many as are worth reading.
+        cap: The limit on each class's rules, if there is one.
     """
 
-    words: Vocabulary
+    vocabulary: Vocabulary
     background: Background
     room: int
     auto: bool
     cap: capped.Cap | None
 
     def horizon(self, pool: Pool) -> int:
-        """How many points of a series the model could come to read."""
-        given = (last for each in self.background.conditions for _, _, last in each.points_read())
+        """Return how many points of a series the model could come to read."""
+        given = (last for condition in self.background.conditions for _, _, last in condition.points_read())
         return 1 + max([*given, *(measure.end for measure in pool.measures)])
 
 
-class Lessons(NamedTuple):
-    """Series, and what the student should say of them.
+class TransferSet(NamedTuple):
+    """Real and synthetic series, and the logits that the student should give them.
 
-    series: makes the same blocks at each call, since so many long series might not fit in memory at once.
-    votes: the pool's, of shape (n_literals, n_series).
-    made_up: which series the teacher has not seen.
-    checks: those of the teachers. The last saw whole series.
+    Attributes:
+        series: Gives the same blocks of series at each call, since they might not all fit in memory at once.
+        votes: The pool's, of shape (n_literals, n_series).
+        logits: Shape (n_series, n_classes).
+        is_synthetic: Marks the series that the teacher was not fitted to.
+        validations: One for each teacher. The last teacher saw whole series.
     """
 
     series: Callable[[], Iterable[Floats]]
     votes: Truths
     logits: Floats
     weights: Floats
-    made_up: Bools
-    checks: list[Check]
+    is_synthetic: Bools
+    validations: list[Validation]
 
 
 @dataclass(eq=False, repr=False)
@@ -112,149 +131,217 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
     background: Any = None
 
     def _request(self, data: TrainingSet) -> Request:
-        words = self._vocabulary(data)
-        background = read_background(self.background, data, words.regions)
+        vocabulary = self._make_vocabulary(data)
+        background = read_background(self.background, data.layout, data.variables, vocabulary.regions)
+        background.warn_of_undecided(data)
         room = background.room(self.n_literals)
-        per_class, cap, n_given = self.per_class, None, len(background.conditions)
-        if isinstance(per_class, str) and per_class == "auto":
-            per_class = (
-                max(_WINDOW_RULES, n_given + _WINDOW_RULES // 2)
-                if data.layout.window and room is None
-                else None
-            )
-        if per_class is not None:
-            per_class = whole(per_class, "`per_class=`, unless it is 'auto' or None,", 1, SIZES[-1] + n_given)
-            if per_class < n_given:
-                raise ModelError(f"the background has {n_given} rules, and `per_class=` allows {per_class}")
-            cap = capped.Cap(per_class, 2 * per_class * len(data.classes) if room is None else room)
         return Request(
-            background.vocabulary(words), background, SIZES[-1] if room is None else room, room is None, cap
+            vocabulary=background.extend(vocabulary),
+            background=background,
+            room=SIZES[-1] if room is None else room,
+            auto=room is None,
+            cap=self._cap(data, len(background.conditions), room),
         )
 
+    def _cap(self, data: TrainingSet, n_given: int, room: int | None) -> capped.Cap | None:
+        """Check `per_class`, and return the cap that it sets beside `n_given` rules of the background."""
+        per_class = self.per_class
+        if isinstance(per_class, str) and per_class == "auto":
+            is_capped = data.layout.window and room is None
+            per_class = max(_WINDOW_RULES, n_given + _WINDOW_RULES // 2) if is_capped else None
+        if per_class is None:
+            return None
+        per_class = whole(per_class, "`per_class=`, unless it is 'auto' or None,", 1, SIZES[-1] + n_given)
+        if per_class < n_given:
+            raise ModelError(f"the background has {n_given} rules, and `per_class=` allows {per_class}")
+        # A learned rule has at most two literals, so without `n_literals` only the rules are limited.
+        return capped.Cap(per_class, 2 * per_class * len(data.classes) if room is None else room)
+
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
-        request, self.size_note_ = self._request(data), None
+        """Distil a teacher, except with nothing to learn, for capped windows, or if one literal will do."""
+        request = self._request(data)
+        self.size_note_ = None
         data = data.sample(MAX_EXAMPLES, rng)
         if request.room == 0 or len(data.classes) == 1:
             return request.background.from_labels(data)
         if request.cap and data.layout.window:
-            rules = capped.from_labels(data, request.words, request.background, request.cap, report)
-            self.size_note_ = _size_note(rules, _within(request.cap, rules))
+            rules = capped.from_labels(data, request.vocabulary, request.background, request.cap, report)
+            self.size_note_ = _size_note(rules, _cap_remark(request.cap, rules))
             return rules
-        scale = float(np.clip(len(data) * data.independent_share * len(data.classes) / _RICH, 1, 2))
-        pool = draw_pool(data, request.words, rng, scale=scale)
+
+        problem_size = len(data) * data.independent_share * len(data.classes)
+        scale = float(np.clip(problem_size / _LARGE_PROBLEM, 1, _MOST_GROWTH))
+        pool = draw_pool(data, request.vocabulary, rng, scale=scale)
         report(0.15)
-        if (n_random := len(pool)) == 0:
+        if len(pool) == 0:
             return request.background.from_labels(data)
-        is_free = request.auto and not (request.cap or request.background.conditions)
-        if is_free and (condition := single_rule(pool, data)) is not None:
+        is_unconstrained = request.auto and not request.cap and not request.background.conditions
+        condition = single_rule(pool, data) if is_unconstrained else None
+        if condition is not None:
             rules = request.background.from_labels(data, condition)
             self.size_note_ = _size_note(rules, "It tells the classes apart in every training example.")
             return rules
-        likely = min(request.room, _LITERALS_PER_CLASS * len(data.classes)) if request.auto else request.room
-        growth = max(1, scale * len(pool) / POOL_SIZE) ** 0.5
-        size = _TEACHER_LITERALS * growth + _TEACHER_LITERALS_EACH * likely
-        size *= np.clip(len(data) / _MANY, 1, 1.6)
-        pool = sharpened(pool, rng)
-        teacher = teach(pool, n_random, np.arange(len(pool)), data, int(size), rng)
+
+        student_size = (
+            min(request.room, _LITERALS_PER_CLASS * len(data.classes)) if request.auto else request.room
+        )
+        teacher_size = _teacher_size(len(data), scale * len(pool), student_size)
+        n_random = len(pool)
+        pool = with_finer_thresholds(pool, rng)
+        teacher = fit_teacher(pool, n_random, np.arange(len(pool)), data, teacher_size, rng)
         report(0.4)
-        pool, count = pool.take(teacher.rows), _BLENDS + _BLENDS_EACH * likely
-        lessons = _lessons(data, pool, teacher, request.horizon(pool), count, rng)
+        pool = pool.take(teacher.rows)
+        n_synthetic = _SYNTHETIC_SERIES + _SYNTHETIC_PER_STUDENT * student_size
+        transfer = _transfer_set(data, pool, teacher, request.horizon(pool), n_synthetic, rng)
         report(0.7)
-        rules, self.size_note_ = imitate(request, data, pool, lessons, part(report, 0.7, 1))
+        rules, self.size_note_ = distil(request, data, pool, transfer, part(report, 0.7, 1))
         return rules
 
 
-def _lessons(
-    data: TrainingSet, pool: Pool, teacher: Teacher, horizon: int, count: int, rng: np.random.Generator
-) -> Lessons:
-    """The real series with their labels, and `count` made-up ones with the teacher's scores."""
-    made_up = blends(data, horizon, count, np.random.default_rng(rng.integers(2**63)))
-    votes = np.hstack([pool.vote_on_blends(block) for block in made_up()])
-    # Halfway to the teacher's scores, which know the likelier rivals and doubt a wrong label.
-    real = (teacher.check.scale * data.one_hot + teacher.logits(teacher.votes)) / 2
+def _teacher_size(n_examples: int, scaled_pool_size: float, student_size: int) -> int:
+    """Return the teacher's number of literals, which grows with the pool, the student and the data."""
+    pool_growth = max(1, scaled_pool_size / POOL_SIZE) ** 0.5
+    size = _TEACHER_LITERALS * pool_growth + _TEACHER_LITERALS_PER_STUDENT * student_size
+    return int(size * np.clip(n_examples / _TEACHER_EXAMPLES, 1, _MOST_TEACHER_GROWTH))
+
+
+def _transfer_set(
+    data: TrainingSet, pool: Pool, teacher: Teacher, horizon: int, n_synthetic: int, rng: np.random.Generator
+) -> TransferSet:
+    """Return the real series and `n_synthetic` more, up to `horizon` points, with their target logits."""
+    synthetic = synthetic_series(data, horizon, n_synthetic, np.random.default_rng(rng.integers(2**63)))
+    synthetic_votes = np.hstack([pool.vote_on_synthetic(block) for block in synthetic()])
+    # A real series' target is halfway from its label to the teacher's logits, which know the likelier rivals
+    # and doubt a wrong label.
+    real_logits = (teacher.validation.scale * data.one_hot + teacher.logits(teacher.votes)) / 2
     # Overlapping windows repeat their points, but each still shows where in time the label changes.
-    real_weights = REAL_WEIGHT * data.independent_share**0.5 * data.weights_within_classes()[0]
-    return Lessons(
-        lambda: chain([data.values[:, :, :horizon]], made_up()),
-        np.hstack([teacher.votes, votes]),
-        np.vstack([real, teacher.logits(votes)]),
-        np.append(real_weights, np.ones(count)),
-        np.arange(len(data) + count) >= len(data),
-        [teacher.check],
+    real_weights = REAL_WEIGHT * data.independent_share**0.5 * data.weights_within_classes
+    return TransferSet(
+        series=lambda: chain([data.values[:, :, :horizon]], synthetic()),
+        votes=np.hstack([teacher.votes, synthetic_votes]),
+        logits=np.vstack([real_logits, teacher.logits(synthetic_votes)]),
+        weights=np.append(real_weights, np.ones(n_synthetic)),
+        is_synthetic=np.arange(len(data) + n_synthetic) >= len(data),
+        validations=[teacher.validation],
     )
 
 
-def imitate(
+class _StudentTargets:
+    """A transfer set with one more series at its end, which has no points and should get the classes' priors.
+
+    Without that empty series a large bias would offset lopsided literals, and would decide the class once
+    gaps silence them.
+
+    Attributes:
+        votes: The pool's, of shape (n_literals, n_series + 1).
+        logits: Centred, of shape (n_series + 1, n_classes).
+    """
+
+    def __init__(self, transfer: TransferSet, data: TrainingSet, regions: Regions) -> None:
+        self._transfer = transfer
+        self._data = data
+        self._regions = regions
+        self.votes = _with_unknown_column(transfer.votes)
+        priors = np.average(softmax(transfer.logits, axis=1), axis=0, weights=transfer.weights)
+        self.logits = np.vstack([transfer.logits, np.log(priors)])
+        self.logits -= self.logits.mean(axis=1, keepdims=True)
+
+    def weights(self, student_size: int) -> Floats:
+        """Return the series' weights. A short student needs a large bias, so its empty series weighs less.
+
+        It weighs nothing where most examples have gaps, since they teach what an unknown means, or in a
+        model of windows, which gives no class that gaps leave unproven.
+        """
+        is_mostly_whole = np.isnan(self._data.values).any(axis=(1, 2)).mean() < 0.5
+        share = 0.0
+        if is_mostly_whole and not self._data.layout.window:
+            share = min(_MOST_EMPTY_WEIGHT, student_size / _EMPTY_WEIGHT_LITERALS)
+        return np.append(self._transfer.weights, share * self._transfer.weights.sum())
+
+    def exact_votes(self, conditions: Sequence[Condition]) -> Truths:
+        """Evaluate conditions as they are printed. The pool's votes are only estimates of that."""
+        blocks = [
+            truth_table(conditions, block, self._data.columns, self._regions)
+            for block in self._transfer.series()
+        ]
+        return _with_unknown_column(np.hstack(blocks))
+
+
+def _with_unknown_column(votes: Truths) -> Truths:
+    return np.pad(votes, ((0, 0), (0, 1)))
+
+
+def distil(
     request: Request,
     data: TrainingSet,
     pool: Pool,
-    lessons: Lessons,
+    transfer: TransferSet,
     report: OnProgress,
     price_share: float = 1,
 ) -> tuple[RuleSet, str | None]:
-    """The rule set whose probabilities best follow the lessons, and a note on its size if it chose that."""
-    background, regions = request.background.conditions, request.background.regions
-    # The last lesson is a series with no points: see `_dead_share`.
-    priors = np.average(softmax(lessons.logits, axis=1), axis=0, weights=lessons.weights)
-    logits, dead_column = np.vstack([lessons.logits, np.log(priors)]), ((0, 0), (0, 1))
-    logits -= logits.mean(axis=1, keepdims=True)
+    """Fit the student to a transfer set. Return it, and a note on its size unless the user fixed that.
 
-    def weights(size: int) -> Floats:
-        return np.append(lessons.weights, _dead_share(data, size) * lessons.weights.sum())
-
-    def exact_votes(conditions: Sequence[Condition]) -> Truths:
-        blocks = [truth_table(conditions, each, data.columns, regions) for each in lessons.series()]
-        return np.pad(np.hstack(blocks), dead_column)
-
-    votes = np.pad(lessons.votes, dead_column)
+    `price_share` scales the accuracy that a literal must gain to be worth reading.
+    """
+    background = request.background
+    targets = _StudentTargets(transfer, data, background.regions)
+    at_chance = transfer.validations[-1].at_chance
+    remark: str | None
     if request.cap:
-        taught = votes, softmax(logits, axis=1), weights(request.cap.per_class)
-        rules = capped.from_lessons(data, pool, request.background, request.cap, taught, exact_votes, report)
-        rules = rules.replace(warnings=[AT_CHANCE]) if lessons.checks[-1].at_chance else rules
-        return rules, _size_note(rules, _within(request.cap, rules))
-    votes = np.vstack([exact_votes(background), votes]) if background else votes
-    plainness = np.append(np.ones(len(background)), pool.each(lambda each: each.plainness))
-    costs = np.append([len(each.literals) for each in background], pool.each(lambda each: each.n_literals))
-    expected = weights(_USUAL_SIZE if request.auto else request.room)
-    selection = Selection(votes, _contenders(logits), expected, plainness, costs, len(background))
-    at_chance = request.auto and lessons.checks[-1].at_chance
-    if request.auto and not at_chance:
-        regret = regret_of(logits, expected * np.append(lessons.made_up, False))
-        held_out = np.vstack([each.held_out for each in lessons.checks])
-        price = price_share * literal_price(held_out) * (_WINDOW_PRICE if data.layout.window else 1)
-        rows, loss = selection.worthwhile(regret, price, report)
+        soft_labels = capped.SoftLabels(
+            targets.votes,
+            softmax(targets.logits, axis=1),
+            targets.weights(request.cap.per_class),
+            targets.exact_votes,
+        )
+        rules = capped.from_teacher(data, pool, background, request.cap, soft_labels, report)
+        remark = _cap_remark(request.cap, rules)
     else:
-        rows, loss = selection.filled(SIZES[0] if at_chance else request.room, report), None
-    found = [affirmed(pool.literal(row - len(background))) for row in rows[len(background) :]]
-    conditions = list(dict.fromkeys([*background, *(each for each in found if ~each not in background)]))
-
-    # Their thresholds are now short decimals, so the weights are fitted to the literals as printed.
-    coefficients, bias = imitating_weights(exact_votes(conditions), logits, weights(len(found)))
-    rules = request.background.rule_set(
-        data, conditions, coefficients, bias + data.weights_within_classes()[1]
-    )
-    if lessons.checks[-1].at_chance:
-        rules = rules.replace(warnings=[AT_CHANCE])
+        weights = targets.weights(_USUAL_SIZE if request.auto else request.room)
+        selection = _selection(background.conditions, pool, targets, weights)
+        if request.auto and not at_chance:
+            # The size is judged on the synthetic series alone, since the teacher has fitted the real ones.
+            regret = regret_of(targets.logits, weights * np.append(transfer.is_synthetic, False))
+            held_out = np.vstack([validation.held_out for validation in transfer.validations])
+            price = price_share * literal_price(held_out) * (_WINDOW_PRICE_SHARE if data.layout.window else 1)
+            rows, halving_loss = selection.of_best_size(regret, price, report)
+            rules = _student(background, data, pool, targets, rows)
+            remark = _halving_remark(rules, halving_loss)
+        else:
+            rows = selection.of_size(SIZES[0] if request.auto else request.room, report)
+            rules = _student(background, data, pool, targets, rows)
+            remark = "More would do no better than chance." if request.auto else None
     if at_chance:
-        return rules, _size_note(rules, "More would do no better than chance.")
-    return rules, None if loss is None else _size_note(rules, _half_loses(rules, loss))
+        rules = rules.replace(warnings=[AT_CHANCE])
+    return rules, None if remark is None else _size_note(rules, remark)
 
 
-def _contenders(logits: Floats) -> Floats:
-    """Centred, with no class far behind the runner-up, so that no literal is spent on ranking the losers."""
+def _selection(given: list[Condition], pool: Pool, targets: _StudentTargets, weights: Floats) -> Selection:
+    """Set up the search among the `given` conditions, which it must keep, followed by the pool's literals."""
+    votes = np.vstack([targets.exact_votes(given), targets.votes]) if given else targets.votes
+    readability = np.append(np.ones(len(given)), pool.by_literal(lambda measure: measure.readability))
+    given_costs = [len(condition.literals) for condition in given]
+    costs = np.append(given_costs, pool.by_literal(lambda measure: measure.n_literals))
+    return Selection(votes, _with_losers_raised(targets.logits), weights, readability, costs, len(given))
+
+
+def _student(
+    background: Background, data: TrainingSet, pool: Pool, targets: _StudentTargets, rows: Ints
+) -> RuleSet:
+    """Build the model from the rows that `_selection` chose, with weights fitted to the printed literals."""
+    given = background.conditions
+    learned = [unnegated(pool.literal(row - len(given))) for row in rows[len(given) :]]
+    conditions = list(dict.fromkeys([*given, *(literal for literal in learned if ~literal not in given)]))
+    weights, bias = student_weights(
+        targets.exact_votes(conditions), targets.logits, targets.weights(len(learned))
+    )
+    return background.rule_set(data, conditions, weights, bias + data.log_class_weights)
+
+
+def _with_losers_raised(logits: Floats) -> Floats:
+    """Return centred logits with no class far behind the runner-up, so that no literal ranks the losers."""
     raised = np.maximum(logits, np.sort(logits, axis=1)[:, -2:-1] - _FAR_BEHIND)
     return np.asarray(raised - raised.mean(axis=1, keepdims=True))
-
-
-def _dead_share(data: TrainingSet, size: int) -> float:
-    """The weight, beside all the others, of a series with no points that should get the classes' priors.
-
-    Without it a large bias would offset lopsided literals, and decide the class once gaps silence them.
-    A very short model needs such a bias, and so gets less of this. Where most examples lack points,
-    they teach what an unknown means themselves. A model of windows gives no class that gaps leave unproven.
-    """
-    mostly_whole = np.isnan(data.values).any(axis=(1, 2)).mean() < 0.5
-    return min(0.3, size / 300) if mostly_whole and not data.layout.window else 0.0
 
 
 def _size_note(rules: RuleSet, remark: str) -> str:
@@ -263,20 +350,21 @@ def _size_note(rules: RuleSet, remark: str) -> str:
     return f"Chose {counted(size, 'literal')}{within}. {remark}".rstrip()
 
 
-def _within(cap: capped.Cap, rules: RuleSet) -> str:
+def _cap_remark(cap: capped.Cap, rules: RuleSet) -> str:
     whom = "a class" if len(rules.classes) > 2 else "the model"
     return f"`per_class=` allows {whom} {counted(cap.per_class, 'rule')}."
 
 
-def _half_loses(rules: RuleSet, loss: float) -> str:
+def _halving_remark(rules: RuleSet, loss: float) -> str:
     points = f"about {100 * loss:.1f}" if loss >= 0.0005 else "under 0.1"
     return f"Half as many would lose {points} percentage points of accuracy." if len(rules) > 1 else ""
 
 
-def imitating_weights(votes: Truths, logits: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The weights (n_literals, n_classes) and bias whose softmax is nearest to that of `logits`.
+def student_weights(votes: Truths, logits: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the weights (n_literals, n_classes) and the bias whose softmax is nearest to that of `logits`.
 
-    Where few literals cannot follow the logits, the log loss makes them less sure, as they should be.
+    This is a multinomial logistic regression on soft labels, where `weights` are those of the series. If few
+    literals cannot follow the logits, the log loss makes them less sure, as they should be.
     """
     shares = weights / weights.sum()
     means = votes @ shares
@@ -284,19 +372,21 @@ def imitating_weights(votes: Truths, logits: Floats, weights: Floats) -> tuple[F
     # On whitened features the search needs few steps, and least squares is one product.
     whiten = np.linalg.inv(np.linalg.cholesky((centred * shares) @ centred.T + PENALTY * np.eye(len(votes))))
     features = np.vstack([whiten @ centred, np.ones(len(shares))]).astype(np.float32)
-    wanted = np.ascontiguousarray(softmax(logits, axis=1).T * shares, dtype=np.float32)
+    weighted_targets = np.ascontiguousarray(softmax(logits, axis=1).T * shares, dtype=np.float32)
     start = (logits.T * shares) @ features.T
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         whitened = flat.reshape(start.shape)
         coefficients = whitened[:, :-1] @ whiten
-        logs = log_softmax(whitened.astype(np.float32) @ features, axis=0)
-        slope = ((np.exp(logs) * shares.astype(np.float32) - wanted) @ features.T).astype(np.float64)
-        slope[:, :-1] += 2 * _WEIGHT_PENALTY * coefficients @ whiten.T
+        log_probabilities = log_softmax(whitened.astype(np.float32) @ features, axis=0)
+        gradient = (
+            (np.exp(log_probabilities) * shares.astype(np.float32) - weighted_targets) @ features.T
+        ).astype(np.float64)
+        gradient[:, :-1] += 2 * _WEIGHT_PENALTY * coefficients @ whiten.T
         penalty = _WEIGHT_PENALTY * (coefficients**2).sum()
-        return penalty - (wanted * logs).sum(dtype=np.float64), slope.ravel()
+        return penalty - (weighted_targets * log_probabilities).sum(dtype=np.float64), gradient.ravel()
 
-    found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS})
-    whitened = found.x.reshape(start.shape)
+    result = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS})
+    whitened = result.x.reshape(start.shape)
     coefficients = (whitened[:, :-1] @ whiten).T
     return coefficients, whitened[:, -1] - means @ coefficients

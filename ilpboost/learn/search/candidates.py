@@ -1,4 +1,10 @@
-"""Which measures the learners choose their literals from."""
+"""Draw the measures from which a learner chooses its literals.
+
+There are far more possible measures than a learner can read, so a budget is shared between *families*, such
+as the intervals of the measured variables, their slopes, shapes and runs. Most are drawn without a look at
+the labels. Sums, motifs and responses are too many for that, so they are proposed only if they pass a
+`Screen`.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,21 +15,31 @@ from ilpboost.arrays import Ints
 from ilpboost.learn.search.interval_measures import measures_of, random_runs
 from ilpboost.learn.search.measures import Measure, Screen
 from ilpboost.learn.search.plain import plain_measures, spans_of, variable_spans
-from ilpboost.learn.search.relations import telling_responses, telling_sums
-from ilpboost.learn.search.shapes import random_shapes, telling_shapes
-from ilpboost.learn.search.templates import named_measures
+from ilpboost.learn.search.responses import discriminative_responses
+from ilpboost.learn.search.shapes import discriminative_shapes, random_shapes
+from ilpboost.learn.search.sums import discriminative_sums
+from ilpboost.learn.search.templates import condition_measures
 from ilpboost.learn.search.vocabulary import Spans, Vocabulary, widths
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.moving import Bend, Mean, Slope
 from ilpboost.logic.signals import Signal
 
-_MOST_MEASURES = 10_000
+_MOST_MEASURES = 10_000  # for a tree, a forest or naive Bayes, whose time grows in proportion
 _MOST_READINGS = 2**25  # bounds the memory: with more examples, there are fewer measures
-_MEASURED_LEVELS, _DERIVED_LEVELS = 6, 2
-_SINGLE_POINTS, _POINTS_OF_A_MEAN = 128, 16
-_SHAPES, _SLOPE_SHAPES, _RUNS = 0.015, 0.008, 0.05  # how many are drawn, beside the most measures
-_SHAPED_SLOPES = (1, 4, 12)
-# Of a pool. Sorts that the data does not have leave their share to the others.
+_MEASURED_LEVELS = 6  # levels of dyadic intervals on a variable; each further one doubles their number
+_DERIVED_LEVELS = 2  # the same on a derived signal, which gets fewer because there are so many of those
+_SINGLE_POINTS = 128  # the most positions at which a variable is read alone; neighbours say much the same
+_POINTS_OF_A_MEAN = 16  # the same for a moving mean, whose neighbouring values are more alike still
+_SHAPED_SLOPES = (1, 4, 12)  # the widths of the slopes that shapes are cut from: fine, middling and coarse
+
+# These are shares of the budget of measures. Shapes and runs get few, since they are the slowest to read.
+_INTERVAL_BUDGET = 0.75
+_SUM_BUDGET = 0.25
+_SHAPE_BUDGET = 0.015
+_SLOPE_SHAPE_BUDGET = 0.008
+_RUN_BUDGET = 0.05
+
+# Each family's share of the literals in a pool. One that the data lacks leaves its share to the others.
 _SHARES = {
     "measured": 0.14,
     "derived": 0.27,
@@ -38,103 +54,141 @@ _SHARES = {
     "definitions": 0.15,
 }
 
-Site = tuple[Signal, int, int]  # with the first and last positions of an interval
+
+class Site(NamedTuple):
+    """An interval of a signal, with both ends included."""
+
+    signal: Signal
+    begin: int
+    end: int
 
 
-class Candidates(NamedTuple):
-    """Measures of one sort, and the share of a learner's attention that they deserve."""
+class Family(NamedTuple):
+    """The measures of one family, and the share of a pool's literals that they should get."""
 
     measures: Sequence[Measure]
     share: float
 
 
 def draw_measures(
-    data: TrainingSet, words: Vocabulary, rng: np.random.Generator, rows: Ints | None = None
+    data: TrainingSet, vocabulary: Vocabulary, rng: np.random.Generator, rows: Ints | None = None
 ) -> list[Measure]:
-    """As many as a table of this data has room for. Labels choose some: only those of `rows`, if given."""
-    most = min(_MOST_MEASURES, _MOST_READINGS // len(data))
-    groups = candidate_groups(data if rows is None else data.take(rows), words, most, rng)
-    return [measure for group in groups for measure in group.measures]
+    """Draw as many measures as a table of this data has room for. Only the labels of `rows` are looked at."""
+    budget = min(_MOST_MEASURES, _MOST_READINGS // len(data))
+    return all_measures(draw_families(data if rows is None else data.take(rows), vocabulary, budget, rng))
 
 
-def candidate_groups(
-    data: TrainingSet, words: Vocabulary, most: int, rng: np.random.Generator, checkpoints: Sequence[int] = ()
-) -> list[Candidates]:
-    """About `most` measures, by sort. Intervals divide the series' usual lengths, or the `checkpoints`."""
-    measured = variable_spans(data, checkpoints)
-    screen = Screen(data, words, measured, rng)
-    numeric, declared = screen.spans, (each for each in words.regions.signals if each not in measured)
-    derived = _derived(numeric, words) | spans_of(declared, measured)
-    sums = spans_of(telling_sums(screen), measured)
+def all_measures(families: Sequence[Family]) -> list[Measure]:
+    return [measure for family in families for measure in family.measures]
+
+
+def draw_families(
+    data: TrainingSet,
+    vocabulary: Vocabulary,
+    budget: int,
+    rng: np.random.Generator,
+    checkpoints: Sequence[int] = (),
+) -> list[Family]:
+    """Draw about `budget` measures, and return the families that have any.
+
+    The intervals divide the usual lengths of the series, or the `checkpoints` if there are any.
+    """
+    variables = variable_spans(data, checkpoints)
+    screen = Screen(data, vocabulary, variables, rng)
+    numeric = screen.spans
+    with_regions = (signal for signal in vocabulary.regions.signals if signal not in variables)
+    derived = _derived(numeric, vocabulary) | spans_of(with_regions, variables)
+    sums = spans_of(discriminative_sums(screen), variables)
 
     sites = {
-        "measured": _sites(measured, words),
-        "derived": _sites(derived, words),
-        "means": _mean_sites(numeric, words),
+        "measured": _sites(variables, vocabulary),
+        "derived": _sites(derived, vocabulary),
+        "means": _mean_sites(numeric, vocabulary),
     }
-    found: dict[str, Sequence[Measure]] = {**_sampled(sites, words, int(0.75 * most), rng)}
-    sum_sites = _sites(sums | _derived(sums, words), words) + _mean_sites(sums, words)
-    found |= _sampled({"sums": sum_sites}, words, most // 4, rng)
-    found["shapes"] = shapes = random_shapes(data, numeric, words, int(_SHAPES * most), rng)
-    found["motifs"] = telling_shapes(screen, shapes)
+    families: dict[str, Sequence[Measure]] = {}
+    families |= _sampled(sites, vocabulary, int(_INTERVAL_BUDGET * budget), rng)
+    sum_sites = _sites(sums | _derived(sums, vocabulary), vocabulary) + _mean_sites(sums, vocabulary)
+    families |= _sampled({"sums": sum_sites}, vocabulary, int(_SUM_BUDGET * budget), rng)
+
+    shapes = random_shapes(data, numeric, vocabulary, int(_SHAPE_BUDGET * budget), rng)
+    families["shapes"] = shapes
+    families["motifs"] = discriminative_shapes(screen, shapes)
     slopes: dict[Signal, Spans] = {
-        each: own
-        for each, own in derived.items()
-        if isinstance(each, Slope) and each.width in _SHAPED_SLOPES and words.derived
+        signal: spans
+        for signal, spans in derived.items()
+        if vocabulary.derived and isinstance(signal, Slope) and signal.width in _SHAPED_SLOPES
     }
-    found["shapes of slopes"] = random_shapes(data, slopes, words, int(_SLOPE_SHAPES * most), rng)
-    found["runs"] = random_runs(data, [measured | sums, derived], words, int(_RUNS * most), rng)
-    found["responses"] = telling_responses(screen)
-    found["lets"] = plain_measures(spans_of(words.lets, measured), words)
-    found["definitions"] = named_measures(data, words)
-    return [Candidates(measures, _SHARES[name]) for name, measures in found.items() if measures]
+    families["shapes of slopes"] = random_shapes(
+        data, slopes, vocabulary, int(_SLOPE_SHAPE_BUDGET * budget), rng
+    )
+    families["runs"] = random_runs(
+        data, [variables | sums, derived], vocabulary, int(_RUN_BUDGET * budget), rng
+    )
+    families["responses"] = discriminative_responses(screen)
+    families["lets"] = plain_measures(spans_of(vocabulary.lets, variables), vocabulary)
+    families["definitions"] = condition_measures(data, vocabulary)
+    return [Family(measures, _SHARES[name]) for name, measures in families.items() if measures]
 
 
-def _derived(signals: dict[Signal, Spans], words: Vocabulary) -> dict[Signal, Spans]:
-    """Slopes and bends, and the size of the finest ones, which shows noise and a sensor that sticks."""
+def _derived(signals: dict[Signal, Spans], vocabulary: Vocabulary) -> dict[Signal, Spans]:
+    """Return the slopes and bends of some signals at many widths, with the spans of their signal.
+
+    The finest of each also comes as an absolute value, which shows noise and a sensor that sticks.
+    """
+    if not vocabulary.derived:
+        return {}
     derived: dict[Signal, Spans] = {}
-    for signal, spans in signals.items() if words.derived else ():
+    for signal, spans in signals.items():
         for kind in (Slope, Bend):
-            own = [kind(signal, width) for width in widths(max(1, spans.longest // 4))]
-            derived |= dict.fromkeys([*own, abs(own[0])], spans)
+            by_width = [kind(signal, width) for width in widths(max(1, spans.longest // 4))]
+            derived |= dict.fromkeys([*by_width, abs(by_width[0])], spans)
     return derived
 
 
-def _sites(signals: dict[Signal, Spans], words: Vocabulary) -> list[Site]:
+def _sites(signals: dict[Signal, Spans], vocabulary: Vocabulary) -> list[Site]:
+    """Return the dyadic intervals of each signal, and single points of those that are not derived."""
     sites: list[Site] = []
     for signal, spans in signals.items():
-        derived = signal.first > 0
-        intervals = spans.intervals(signal.first, _DERIVED_LEVELS if derived else _MEASURED_LEVELS)
-        if words.predicates == {"point_le"}:
+        is_derived = signal.first > 0  # it needs earlier points, as a slope does
+        intervals = spans.intervals(signal.first, _DERIVED_LEVELS if is_derived else _MEASURED_LEVELS)
+        if vocabulary.predicates == {"point_le"}:
             intervals = [(end, end) for _, end in intervals]
-        if words.allows("point_le") and not derived:
+        if vocabulary.allows("point_le") and not is_derived:
             intervals += [(point, point) for point in spans.points(signal.first, 1, _SINGLE_POINTS)]
-        sites += [(signal, *interval) for interval in dict.fromkeys(intervals)]
+        sites += [Site(signal, begin, end) for begin, end in dict.fromkeys(intervals)]
     return sites
 
 
-def _mean_sites(signals: dict[Signal, Spans], words: Vocabulary) -> list[Site]:
-    """Single points of the mean, of the roughness, and of the mean less the one before it."""
+def _mean_sites(signals: dict[Signal, Spans], vocabulary: Vocabulary) -> list[Site]:
+    """Return single points of each signal's moving mean, mean absolute step and slope, at many widths."""
+    if not vocabulary.derived or not vocabulary.allows("point_le"):
+        return []
     sites: list[Site] = []
-    for signal, spans in signals.items() if words.derived and words.allows("point_le") else ():
+    for signal, spans in signals.items():
         steps = abs(Slope(signal, 1))
         for width in dict.fromkeys([*widths(spans.longest), spans.longest - 1, spans.longest]):
-            for mean in (Mean(signal, width), Mean(steps, width), Slope(signal, width)) if width > 1 else ():
-                sites += [(mean, at, at) for at in spans.points(mean.first, width // 2, _POINTS_OF_A_MEAN)]
+            if width <= 1:
+                continue
+            for summary in (Mean(signal, width), Mean(steps, width), Slope(signal, width)):
+                points = spans.points(summary.first, width // 2, _POINTS_OF_A_MEAN)
+                sites += [Site(summary, point, point) for point in points]
     return sites
 
 
 def _sampled(
-    sites: dict[str, list[Site]], words: Vocabulary, most: int, rng: np.random.Generator
+    sites: dict[str, list[Site]], vocabulary: Vocabulary, budget: int, rng: np.random.Generator
 ) -> dict[str, list[Measure]]:
-    """Whole intervals are dropped, not single measures, since one sort serves all of an interval's."""
-    found: dict[str, list[Measure]] = {name: [] for name in sites}
-    every = [(found[name], site) for name, own in sites.items() for site in own]
-    for index in rng.permutation(len(every)):
-        if most <= 0:
+    """Take random sites of any family until there are `budget` measures, and return those by family.
+
+    A site comes with all its measures, since one sort of the interval serves them all.
+    """
+    families: dict[str, list[Measure]] = {name: [] for name in sites}
+    named_sites = [(name, site) for name in sites for site in sites[name]]
+    for index in rng.permutation(len(named_sites)):
+        if budget <= 0:
             break
-        measures, (signal, begin, end) = every[index]
-        new = list(measures_of(signal, begin, end, words))
-        measures += new
-        most -= len(new)
-    return found
+        name, site = named_sites[index]
+        measures = list(measures_of(site.signal, site.begin, site.end, vocabulary))
+        families[name] += measures
+        budget -= len(measures)
+    return families

@@ -1,7 +1,10 @@
-"""Choose a few literals for each class, each with the sign that it has on its own.
+"""Sign-constrained logistic regression: a few literals a class, each with the sign that it has on its own.
 
-This is forward selection on the log loss of a softmax. Each class in turn gets the literal that would gain
-most once its other weights have adjusted, and then has all its weights fitted again within their signs.
+A reader expects a rule's weight to point the way that its literal does alone, so no weight may cross 0. The
+literals are chosen stepwise, on the log loss of a softmax. Each class in turn gets the literal that would
+gain most once its other weights have adjusted, and then has all its weights fitted again within their signs.
+
+A literal's *votes* are its truths on the examples: 1 for true, -1 for false and 0 for unknown.
 """
 
 from collections.abc import Callable
@@ -12,70 +15,82 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 from scipy.special import expit, softmax
 
-from ilpboost.arrays import Array, Floats, Ints, Truths
-from ilpboost.learn.training import pieces
+from ilpboost.arrays import Array, Bools, Floats, Ints, Truths
+from ilpboost.learn.training import class_contrasts, pieces
 
-_SHORTLIST = 300
-_NEAR_REPEAT = 0.9  # the correlation from which two literals say the same
-_VOTES_A_PIECE = 2**19
-_FREE = 1e-9  # the penalty on the bias
-_MOST_SETTLED = 20  # for one choice
+_SHORTLIST = 300  # the literals whose gain is worked out in full; more take longer, and seldom win
+_NEAR_REPEAT = 0.9  # the correlation from which two literals say the same to a reader
+_VOTES_A_PIECE = 2**19  # votes that are turned into floats at once, which bounds the memory
+_BIAS_PENALTY = 1e-9  # next to none, but enough to keep the Hessian invertible
+_MOST_ROUNDED = (
+    20  # the leaders whose thresholds are rounded for one choice, each at the cost of an evaluation
+)
+_FINAL_SWEEPS = 4  # over all the classes, since each class's weights depend on the others'
+_MOST_HALVINGS = 12  # of a Newton step that raises the loss, before it is given up
 
 
-def own_signs(votes: Truths, one_hot: Floats, weights: Floats, least: float) -> Array:
-    """Shape (n_literals, n_classes): the sign of each correlation, or 0 where its size is under `least`."""
+def correlation_signs(votes: Truths, one_hot: Floats, weights: Floats, min_correlation: float) -> Array:
+    """Return the sign (n_literals, n_classes) of each literal's correlation with each class, or 0 if weak."""
     shares = weights / weights.sum()
-    priors = shares @ one_hot
-    contrasts = (one_hot - priors) * shares[:, None] / np.sqrt(np.maximum(priors * (1 - priors), 1e-12))
-    moments, squares = _products(votes, np.vstack([shares, contrasts.T]), shares[None])
-    correlations = moments[:, 1:] / np.sqrt(np.maximum(squares - moments[:, :1] ** 2, 1e-4))
-    return np.asarray(np.sign(correlations) * (np.abs(correlations) > least), dtype=np.float32)
+    moments, squares = _products(votes, np.vstack([shares, class_contrasts(one_hot, shares).T]), shares[None])
+    means, covariances = moments[:, :1], moments[:, 1:]
+    correlations = covariances / np.sqrt(np.maximum(squares - means**2, 1e-4))
+    return np.asarray(np.sign(correlations) * (np.abs(correlations) > min_correlation), dtype=np.float32)
 
 
-def _products(votes: Truths, by_vote: Floats, by_square: Floats) -> tuple[Array, Array]:
-    """Those of the votes with some rows of factors, and those of their squares with some others."""
-    factors = [np.asarray(each.T, dtype=np.float32) for each in (by_vote, by_square)]
-    found = [np.empty((len(votes), each.shape[1]), dtype=np.float32) for each in factors]
+def _products(votes: Truths, vote_factors: Floats, square_factors: Floats) -> tuple[Array, Array]:
+    """Return `votes @ vote_factors.T` and `votes**2 @ square_factors.T`, in one pass in single precision."""
+    by_vote = np.asarray(vote_factors.T, dtype=np.float32)
+    by_square = np.asarray(square_factors.T, dtype=np.float32)
+    moments = np.empty((len(votes), len(vote_factors)), dtype=np.float32)
+    squares = np.empty((len(votes), len(square_factors)), dtype=np.float32)
     for rows in pieces(len(votes), _VOTES_A_PIECE // votes.shape[1]):
         piece = votes[rows].astype(np.float32)
-        found[0][rows] = piece @ factors[0]
-        found[1][rows] = factors[1].sum(axis=0) if votes[rows].all() else np.abs(piece) @ factors[1]
-    return found[0], found[1]
+        moments[rows] = piece @ by_vote
+        # A vote's square is its absolute value, which is 1 unless it is unknown.
+        squares[rows] = by_square.sum(axis=0) if votes[rows].all() else np.abs(piece) @ by_square
+    return moments, squares
 
 
 @dataclass
-class Offer:
-    """Literals to choose from. `settle` may change a row of each array, and says whether it did.
+class SignedCandidates:
+    """The literals to choose from, one to a row.
 
-    votes: shape (n_literals, n_examples).
-    signs: from `own_signs`. A literal with no sign for a class cannot speak of it.
-    merits: for each literal, a factor up to 1 on its gain.
-    prices: what is then taken off that gain.
+    Attributes:
+        votes: Shape (n_literals, n_examples).
+        signs: From `correlation_signs`. A literal whose sign for a class is 0 gets no weight for it.
+        preferences: For each literal, a factor on its gain, which is lower the harder it is to read.
+        prices: What is then taken off that gain.
+        round_threshold: Is called with a row that is about to be chosen. It may replace that row's votes and
+            signs by those of the literal as it would be printed, and returns whether it did.
     """
 
     votes: Truths
     signs: Array
-    merits: Floats
+    preferences: Floats
     prices: Floats
-    settle: Callable[[int], bool] = lambda row: False
+    round_threshold: Callable[[int], bool] = lambda row: False
 
 
 class SignedSelection:
-    """With two classes, only the `fault` gets literals, since those of the other would mirror them.
+    """The state of the search: each class's literals and weights, and the scores that they give.
 
     Args:
         targets: The probabilities (n_examples, n_classes) to match.
-        penalty: On the squared weights, beside a mean log loss.
-        folds: The fold of each example. If given, a literal is weighed without each fold, and judged on it.
-        n_kept: The first rows of the offer stay, even if idle.
+        weights: The weights of the examples.
+        penalty: The L2 penalty on the literals' weights, beside a mean log loss.
+        fault: With two classes, the one that gets literals. Those of the other would only mirror them.
+        folds: The fold of each example. If given, a literal's gain is cross-validated.
+        n_kept: So many of the first candidates stay in the model, even with a weight of 0.
 
     Attributes:
-        rows: For each class that gets literals, those of the offer.
+        rows: For each class that gets literals, their rows among the candidates, oldest first.
+        bias: Shape (n_classes,).
     """
 
     def __init__(
         self,
-        offer: Offer,
+        candidates: SignedCandidates,
         targets: Floats,
         weights: Floats,
         penalty: float,
@@ -83,141 +98,196 @@ class SignedSelection:
         folds: Ints | None = None,
         n_kept: int = 0,
     ) -> None:
-        self.offer, self._targets, self._shares = offer, targets.T.copy(), weights / weights.sum()
-        self._penalty, self._n_kept = penalty, n_kept
-        self._folds = None if folds is None else np.eye(folds.max() + 1, dtype=np.float32)[folds]
+        self._candidates = candidates
+        self._targets = targets.T.copy()
+        self._shares = weights / weights.sum()
+        self._penalty = penalty
+        self._n_kept = n_kept
+        if folds is None:
+            folds = np.zeros(len(weights), dtype=np.int64)
+        self._in_fold = np.eye(folds.max() + 1, dtype=np.float32)[folds]  # shape (n_examples, n_folds)
         self.bias = np.log(self._targets @ self._shares)
         self._scores = np.repeat(self.bias[:, None], len(weights), axis=1)
         classes = [fault] if len(self.bias) == 2 else range(len(self.bias))
-        self.rows = {each: np.arange(n_kept) for each in classes}
-        self._sizes = {each: np.zeros(n_kept) for each in classes}  # the weights without their signs
+        self.rows = {target: np.arange(n_kept) for target in classes}
+        self._magnitudes = {target: np.zeros(n_kept) for target in classes}  # the weights without their signs
 
     @property
     def used(self) -> Ints:
+        """The sorted rows that any class has."""
         return np.unique(np.concatenate(list(self.rows.values())))
 
     def weights(self) -> Floats:
-        """Shape (n_used, n_classes), fitted together."""
-        for _ in range(4 if len(self.rows) > 1 else 1):
+        """Fit all the classes once more, and return the signed weights (len(used), n_classes)."""
+        for _ in range(_FINAL_SWEEPS if len(self.rows) > 1 else 1):
             for target in self.rows:
                 self._fit(target)
-        found = np.zeros((len(used := self.used), len(self.bias)))
+        used = self.used
+        weights = np.zeros((len(used), len(self.bias)))
         for target, rows in self.rows.items():
-            found[np.searchsorted(used, rows), target] = self._sizes[target] * self.offer.signs[rows, target]
-        return found
+            signs = self._candidates.signs[rows, target]
+            weights[np.searchsorted(used, rows), target] = self._magnitudes[target] * signs
+        return weights
 
     def grow(self, targets: list[int], has_room: Callable[[int], bool]) -> list[int]:
-        """Give each of those classes another literal. Those that found one worth its price are returned."""
+        """Give each of those classes another literal. Return those that found one worth its price."""
         grown = []
         for target, shortlist in self._shortlists(targets).items():
-            self._fit(target, 1)
-            if (row := self._best(target, shortlist)) is not None and has_room(row):
+            self._fit(target, n_steps=1)  # the other classes may have changed
+            row = self._best(target, shortlist)
+            if row is not None and has_room(row):
                 self.rows[target] = np.append(self.rows[target], row)
-                self._sizes[target] = np.append(self._sizes[target], 0)
+                self._magnitudes[target] = np.append(self._magnitudes[target], 0)
                 self._fit(target)
                 grown.append(target)
         return grown
 
     def drop_oldest(self, target: int) -> None:
-        """So that the next literal is chosen in the light of all the others, which undoes early greed."""
+        """Drop a class's oldest learned literal, so that its place is filled in the light of the others."""
         if len(self.rows[target]) > self._n_kept:
             self._keep(target, np.arange(len(self.rows[target])) != self._n_kept)
-            self._fit(target, 2)
+            self._fit(target, n_steps=2)
 
     def is_perfect(self, target: int) -> bool:
-        """Whether the class wins in just those examples in which it should."""
+        """Tell whether the class wins in just those examples in which it should."""
         return np.array_equal(self._scores.argmax(axis=0) == target, self._targets.argmax(axis=0) == target)
 
-    def _keep(self, target: int, kept: Array) -> None:
-        self.rows[target], self._sizes[target] = self.rows[target][kept], self._sizes[target][kept]
+    def _keep(self, target: int, kept: Bools) -> None:
+        self.rows[target] = self.rows[target][kept]
+        self._magnitudes[target] = self._magnitudes[target][kept]
+
+    def _signed_votes(self, target: int, rows: Ints) -> Array:
+        return np.asarray(self._candidates.votes[rows] * self._candidates.signs[rows, target, None])
 
     def _features(self, target: int) -> Array:
-        """The class's votes with their signs, and then a row for the bias."""
-        rows = self.rows[target]
+        """Return the signed votes of the class's literals, and then a row of ones for the bias."""
         features = np.ones((len(self.rows[target]) + 1, len(self._shares)), np.float32)
-        features[:-1] = self.offer.votes[rows] * self.offer.signs[rows, target, None]
+        features[:-1] = self._signed_votes(target, self.rows[target])
         return features
 
-    def _rivals(self, target: int) -> Floats:
-        """The score that would give the class a probability of a half."""
+    def _rival_scores(self, target: int) -> Floats:
+        """Return the log-sum-exp of the other classes' scores. The class's lead over it is its log odds."""
         others = np.delete(self._scores, target, axis=0)
         highest = others.max(axis=0)
         return np.asarray(highest + np.log(np.exp(others - highest).sum(axis=0)))
 
-    def _slopes(self, target: int | list[int], chances: Floats) -> tuple[Floats, Floats]:
-        """Each example's pull on the class's score, and the curvature of its loss."""
-        return self._shares * (self._targets[target] - chances), self._shares * chances * (1 - chances)
+    def _derivatives(self, target: int | list[int], probabilities: Floats) -> tuple[Floats, Floats]:
+        """Return each example's weighted residual, which is minus the loss's gradient, and its curvature."""
+        residuals = self._shares * (self._targets[target] - probabilities)
+        return residuals, self._shares * probabilities * (1 - probabilities)
 
     def _fit(self, target: int, n_steps: int = 3) -> None:
-        """Newton's method, in which no weight may go below 0. A literal that gets there is dropped."""
-        features, rivals = self._features(target).astype(np.float64), self._rivals(target)
-        sizes = np.append(self._sizes[target], self.bias[target])
-        penalties = np.append(np.full(len(sizes) - 1, self._penalty), _FREE)
+        """Refit one class by Newton's method, with no magnitude below 0. Drop the literals that reach 0."""
+        features = self._features(target).astype(np.float64)
+        rivals = self._rival_scores(target)
+        coefficients = np.append(self._magnitudes[target], self.bias[target])
+        penalties = np.append(np.full(len(coefficients) - 1, self._penalty), _BIAS_PENALTY)
 
-        def loss(sizes: Floats) -> float:
-            leads = sizes @ features - rivals
-            losses = np.logaddexp(0, leads) - self._targets[target] * leads
-            return float(self._shares @ losses + penalties @ sizes**2 / 2)
+        def loss_of(coefficients: Floats) -> float:
+            log_odds = coefficients @ features - rivals
+            losses = np.logaddexp(0, log_odds) - self._targets[target] * log_odds
+            return float(self._shares @ losses + penalties @ coefficients**2 / 2)
 
-        least = loss(sizes)
+        loss = loss_of(coefficients)
         for _ in range(n_steps):
-            pulls, curvatures = self._slopes(target, expit(sizes @ features - rivals))
-            gram = (features * curvatures) @ features.T
-            root = np.linalg.cholesky(gram + np.diag(penalties))
-            wanted = solve_triangular(root, features @ pulls + gram @ sizes, lower=True)
-            *positive, down = nnls(np.hstack([root.T, -root.T[:, -1:]]), wanted)[0]  # the bias has no sign
-            step = np.array([*positive[:-1], positive[-1] - down]) - sizes
-            for share in 0.5 ** np.arange(12):
-                if (reached := loss(sizes + share * step)) <= least:
-                    sizes, least = sizes + share * step, reached
+            residuals, curvatures = self._derivatives(target, expit(coefficients @ features - rivals))
+            hessian = (features * curvatures) @ features.T
+            linear = features @ residuals + hessian @ coefficients
+            step = _nonnegative_minimum(hessian + np.diag(penalties), linear) - coefficients
+            for share in 0.5 ** np.arange(_MOST_HALVINGS):
+                tried = coefficients + share * step
+                tried_loss = loss_of(tried)
+                if tried_loss <= loss:
+                    coefficients, loss = tried, tried_loss
                     break
-        self._sizes[target], self.bias[target], self._scores[target] = sizes[:-1], sizes[-1], sizes @ features
-        self._keep(target, (sizes[:-1] > 1e-6) | (self.rows[target] < self._n_kept))
+        self._magnitudes[target] = coefficients[:-1]
+        self.bias[target] = coefficients[-1]
+        self._scores[target] = coefficients @ features
+        self._keep(target, (coefficients[:-1] > 1e-6) | (self.rows[target] < self._n_kept))
 
     def _shortlists(self, targets: list[int]) -> dict[int, Ints]:
-        """One pass finds the promising literals of all the classes, as if their other weights stood still."""
-        offer, (pulls, curvatures) = self.offer, self._slopes(targets, softmax(self._scores, axis=0)[targets])
-        moments, squares = _products(offer.votes, np.vstack([pulls, curvatures]), curvatures)
-        (slopes, means), totals = np.split(moments, 2, axis=1), curvatures.sum(axis=1) + _FREE
-        slopes = (slopes - means * pulls.sum(axis=1) / totals) * offer.signs[:, targets]
-        gains = np.maximum(slopes, 0) ** 2 / (np.maximum(squares - means**2 / totals, 0) + self._penalty) / 2
-        gains = np.where(slopes > 0, gains * offer.merits[:, None] - offer.prices[:, None], -np.inf)
+        """Return each class's most promising rows, from one pass over all the candidates.
+
+        The gain is that of one Newton step on the new weight and the bias, with the other weights fixed.
+        """
+        candidates = self._candidates
+        residuals, curvatures = self._derivatives(targets, softmax(self._scores, axis=0)[targets])
+        moments, squares = _products(candidates.votes, np.vstack([residuals, curvatures]), curvatures)
+        slopes, with_bias = np.split(moments, 2, axis=1)
+        bias_curvatures = curvatures.sum(axis=1) + _BIAS_PENALTY
+        # Take out of each slope and each curvature the part that a change of the bias would serve.
+        slopes = (slopes - with_bias * residuals.sum(axis=1) / bias_curvatures) * candidates.signs[:, targets]
+        hessians = np.maximum(squares - with_bias**2 / bias_curvatures, 0) + self._penalty
+        gains = np.maximum(slopes, 0) ** 2 / hessians / 2
+        net_gains = gains * candidates.preferences[:, None] - candidates.prices[:, None]
+        net_gains = np.where(slopes > 0, net_gains, -np.inf)
         return {
-            each: np.argsort(-own, kind="stable")[:_SHORTLIST]
-            for each, own in zip(targets, gains.T, strict=True)
+            target: np.argsort(-net_gains[:, column], kind="stable")[:_SHORTLIST]
+            for column, target in enumerate(targets)
         }
 
     def _best(self, target: int, shortlist: Ints) -> int | None:
-        gains, settled = self._gains(target, shortlist), np.zeros(len(shortlist), dtype=bool)
-        while gains[best := gains.argmax()] > 0 and not settled[best] and self.offer.settle(shortlist[best]):
-            gains[best], settled[best] = self._gains(target, shortlist[[best]])[0], True
-            if settled.sum() == _MOST_SETTLED:
-                gains[~settled] = 0
-        return int(shortlist[best]) if gains[best] > 0 else None
+        """Return the row of the highest net gain, or None if none gains anything.
+
+        A leader may lose its gain when its threshold is rounded, so this goes on until one stays ahead.
+        """
+        gains = self._gains(target, shortlist)
+        is_rounded = np.zeros(len(shortlist), dtype=bool)
+        while True:
+            best = gains.argmax()
+            if not gains[best] > 0:
+                return None
+            if is_rounded[best] or not self._candidates.round_threshold(shortlist[best]):
+                return int(shortlist[best])
+            gains[best] = self._gains(target, shortlist[[best]])[0]
+            is_rounded[best] = True
+            if is_rounded.sum() == _MOST_ROUNDED:
+                gains[~is_rounded] = 0
 
     def _gains(self, target: int, rows: Ints) -> Floats:
-        """What each literal would take off the loss, less its price."""
-        offer, features = self.offer, self._features(target)
-        chances = expit(self._scores[target] - self._rivals(target))
-        pulls, curvatures = (each.astype(np.float32) for each in self._slopes(target, chances))
-        votes = offer.votes[rows] * offer.signs[rows, target, None]
-        weighted, penalties = features * curvatures, np.diag([self._penalty] * (len(features) - 1) + [_FREE])
-        # What a literal says beyond the others. Their weights give way to it, which changes their penalty.
-        shared = np.linalg.solve(weighted @ features.T + penalties, weighted @ votes.T).astype(np.float32)
-        news = votes - shared.T @ features
-        relief = self._penalty * (self._sizes[target] @ shared[:-1])
-        stiffness = self._penalty * (1 + (shared[:-1] ** 2).sum(axis=0))
-        folds = np.ones((len(pulls), 1), dtype=np.float32) if self._folds is None else self._folds
-        slopes = news @ (folds * pulls[:, None]) + np.outer(relief, self._shares @ folds)
-        bends = news**2 @ (folds * curvatures[:, None]) + np.outer(stiffness, self._shares @ folds)
-        left_out = folds.shape[1] > 1
-        slope, bend = (each.sum(axis=1, keepdims=True) - left_out * each for each in (slopes, bends))
-        sizes = np.maximum(slope, 0) / bend
-        gains = (sizes * slopes - sizes**2 * bends / 2).sum(axis=1) * offer.merits[rows] - offer.prices[rows]
-        return np.where(self._repeats(votes, features[:-1]) | (offer.signs[rows, target] == 0), 0, gains)
+        """Return what each row would take off the loss in one Newton step on all weights, less its price.
+
+        With folds, the step is worked out without each fold in turn, and its gain is measured on that fold.
+        """
+        features, votes = self._features(target), self._signed_votes(target, rows)
+        probabilities = expit(self._scores[target] - self._rival_scores(target))
+        residuals, curvatures = (part.astype(np.float32) for part in self._derivatives(target, probabilities))
+        # Regress each candidate on the class's features. Only what is left of it can lower the loss.
+        weighted = features * curvatures
+        penalties = np.diag([self._penalty] * (len(features) - 1) + [_BIAS_PENALTY])
+        overlaps = np.linalg.solve(weighted @ features.T + penalties, weighted @ votes.T).astype(np.float32)
+        unexplained = votes - overlaps.T @ features
+        # The present weights give way to the new one by those overlaps, which changes their penalty too.
+        penalty_slopes = self._penalty * (self._magnitudes[target] @ overlaps[:-1])
+        penalty_hessians = self._penalty * (1 + (overlaps[:-1] ** 2).sum(axis=0))
+
+        in_fold, fold_shares = self._in_fold, self._shares @ self._in_fold
+        slopes = unexplained @ (in_fold * residuals[:, None]) + np.outer(penalty_slopes, fold_shares)
+        hessians = unexplained**2 @ (in_fold * curvatures[:, None]) + np.outer(penalty_hessians, fold_shares)
+        steps = np.maximum(_over_other_folds(slopes), 0) / _over_other_folds(hessians)
+        gains = (steps * slopes - steps**2 * hessians / 2).sum(axis=1)
+        net_gains = gains * self._candidates.preferences[rows] - self._candidates.prices[rows]
+        has_no_sign = self._candidates.signs[rows, target] == 0
+        return np.where(self._repeats(votes, features[:-1]) | has_no_sign, 0, net_gains)
 
     def _repeats(self, votes: Array, chosen: Array) -> Array:
+        """Mark the rows of `votes` that are nearly the same as some row of `chosen`, or as its opposite."""
         shares = self._shares.astype(np.float32)
-        new, old = (each - (each @ shares)[:, None] for each in (votes, chosen))
+        new = votes - (votes @ shares)[:, None]
+        old = chosen - (chosen @ shares)[:, None]
         scales = np.sqrt(np.outer(new**2 @ shares, old**2 @ shares))
         return np.asarray((np.abs(new @ (old * shares).T) > _NEAR_REPEAT * scales).any(axis=1))
+
+
+def _nonnegative_minimum(hessian: Floats, linear: Floats) -> Floats:
+    """Return the x that minimises `x @ hessian @ x / 2 - linear @ x`, where only the last may be negative."""
+    root = np.linalg.cholesky(hessian)
+    # The last, which is the bias, is the difference of two parts that are not negative.
+    columns = np.hstack([root.T, -root.T[:, -1:]])
+    *magnitudes, bias_up, bias_down = nnls(columns, solve_triangular(root, linear, lower=True))[0]
+    return np.array([*magnitudes, bias_up - bias_down])
+
+
+def _over_other_folds(by_fold: Array) -> Array:
+    """For each column of (n_rows, n_folds), sum all the other columns. A single fold stands for itself."""
+    return by_fold if by_fold.shape[1] == 1 else np.asarray(by_fold.sum(axis=1, keepdims=True) - by_fold)

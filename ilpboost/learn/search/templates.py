@@ -1,8 +1,11 @@
-"""The user's definitions as candidates, with each parameter filled in every way that fits the data."""
+"""The user's own conditions as candidates.
+
+A *template* is a `define` with parameters, each of which is a signal, a count or a number. It is *filled* in
+every way that fits the data, up to a limit, and each filling becomes one candidate.
+"""
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Self
@@ -25,18 +28,27 @@ from ilpboost.logic.signals import Signal, Variable
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.checks import check_condition
 
-_MOST_FILLINGS = 1500  # of one definition
-_MOST_THRESHOLDS = 60
-_EXAMPLES = 200  # that show which values a signal takes
+_MOST_FILLINGS = 1500  # of one template; each is evaluated on every example
+_MOST_THRESHOLDS = 60  # round values for one number; more would be finer than the data can tell apart
+_FEWEST_THRESHOLDS = (
+    10  # the fillings that are set aside for the numbers of each choice of signals and counts
+)
+_EXAMPLES = 200  # the examples that show which values a signal takes; more take longer to derive
+_READABILITY = 1.1  # over 1, so that the user's own condition wins against an equally good learned literal
+_COST_OF_A_DIGIT = 0.005  # in readability, so that the rounder of two equally good fillings wins
 
 
 @dataclass(frozen=True)
-class Falsity(Measure):
-    """0 where a condition is true, and 1 where it is false. digits: of its numbers that have no name."""
+class ConditionMeasure(Measure):
+    """A condition as a measure, which reads 0 where it is true and 1 where it is false.
+
+    Attributes:
+        digits: How many digits it takes to write the unnamed numbers that were filled in.
+    """
 
     condition: Condition
     digits: int
-    stepped = True
+    discrete = True
 
     @classmethod
     def of(cls, condition: Condition, digits: int = 0) -> Self:
@@ -52,80 +64,109 @@ class Falsity(Measure):
         return self.condition.variables
 
     @property
-    def plainness(self) -> float:
-        return 1.1 - 0.005 * self.digits
+    def readability(self) -> float:
+        return _READABILITY - _COST_OF_A_DIGIT * self.digits
 
     @classmethod
     def read(cls, batch: Sequence[Self], *sources: Source) -> Bounds:
         values = np.stack([source.track.values.T for source in sources], axis=1, dtype=np.float64)
         columns = {name: column for column, name in enumerate(batch[0].condition.variables)}
-        truths = truth_table([each.condition for each in batch], values, columns, sources[0].words.regions)
+        truths = truth_table(
+            [measure.condition for measure in batch], values, columns, sources[0].vocabulary.regions
+        )
         lower = np.where(truths < 0, 1.0, 0.0)
         return Bounds(lower, lower if truths.all() else np.where(truths > 0, 0.0, 1.0))
 
-    def literal(self, low: float, high: float, words: Vocabulary) -> Condition:
+    def literal(self, low: float, high: float, vocabulary: Vocabulary) -> Condition:
         return self.condition
 
 
-def named_measures(data: TrainingSet, words: Vocabulary) -> list[Falsity]:
-    """One for each of the user's conditions, and for each filling of those that have parameters."""
-    found: list[Falsity] = []
-    for condition in words.conditions:
+def condition_measures(data: TrainingSet, vocabulary: Vocabulary) -> list[ConditionMeasure]:
+    """Return a measure for each of the user's conditions, and for each filling of a template."""
+    measures: list[ConditionMeasure] = []
+    for condition in vocabulary.conditions:
         if isinstance(condition, Defined) and condition.parameters:
-            found += _fillings(condition, data, words)
+            measures += _fillings(condition, data, vocabulary)
         else:
-            found.append(Falsity.of(condition))
-    return found
+            measures.append(ConditionMeasure.of(condition))
+    return measures
 
 
-def _fillings(template: Defined, data: TrainingSet, words: Vocabulary) -> Iterator[Falsity]:
-    rng, kinds = np.random.default_rng(0), [kind for _, kind in template.parameters]
-    data, names = data.sample(_EXAMPLES, rng), list(words.numbers)
+def _fillings(template: Defined, data: TrainingSet, vocabulary: Vocabulary) -> Iterator[ConditionMeasure]:
+    """Yield the valid fillings of a template, or a random sample of them if they are too many.
+
+    The signals and the counts are chosen first, since they decide which values each number should span.
+    """
+    rng = np.random.default_rng(0)
+    data = data.sample(_EXAMPLES, rng)
+    kinds = [kind for _, kind in template.parameters]
+    number_places = [place for place, kind in enumerate(kinds) if kind == "number"]
     choices: dict[str, list[Any]] = {
-        "signal": [*words.lets, *map(Variable, data.variables)],
-        "count": [*(each for each in names if each % 1 == 0), *widths(data.values.shape[2])],
+        "signal": [*vocabulary.lets, *map(Variable, data.variables)],
+        "count": [
+            *(number for number in vocabulary.numbers if number % 1 == 0),
+            *widths(data.values.shape[2]),
+        ],
         "number": [None],
     }
+    most_outlines = _MOST_FILLINGS // _FEWEST_THRESHOLDS if number_places else _MOST_FILLINGS
+    outlines = _combinations([choices[kind] for kind in kinds], most_outlines, rng)  # with None for a number
+    for outline in outlines:
+        signals = [argument for argument in outline if isinstance(argument, Signal)]
+        if len(set(signals)) < len(signals):
+            continue
+        # The trial numbers rise and lie between 0 and 1, so they are valid as bounds and as correlations.
+        trial = list(outline)
+        for place in number_places:
+            trial[place] = (place + 1) / (len(outline) + 2)
+        trial_condition = _filled(template, trial, data, vocabulary)
+        if trial_condition is None:
+            continue
+        budget = _MOST_FILLINGS // len(outlines)
+        options = [[argument] for argument in outline]
+        for place in number_places:
+            nudged = template.fill(*trial[:place], trial[place] * 1.01, *trial[place + 1 :])
+            values = _compared_values(trial_condition, nudged, data)
+            n_thresholds = min(_MOST_THRESHOLDS, budget ** (1 / len(number_places)))
+            options[place] = [*vocabulary.numbers, *_round_numbers(values, n_thresholds)]
+        for arguments in _combinations(options, 2 * budget + len(vocabulary.numbers), rng):
+            condition = _filled(template, arguments, data, vocabulary)
+            if condition is not None:
+                yield ConditionMeasure.of(condition, _n_digits(arguments))
 
-    def filled(arguments: Sequence[Any]) -> Condition | None:
-        with suppress(ModelError):
-            check_condition(condition := template.fill(*arguments), data.variables, words.regions)
-            return None if any(blind_spots(condition, data.layout.window)) else condition
+
+def _filled(
+    template: Defined, arguments: Sequence[Any], data: TrainingSet, vocabulary: Vocabulary
+) -> Condition | None:
+    """Return the template with these arguments, or None if that is invalid or has a blind spot."""
+    try:
+        condition = template.fill(*arguments)
+        check_condition(condition, data.variables, vocabulary.regions)
+        return None if any(blind_spots(condition, data.layout.window)) else condition
+    except ModelError:
         return None
 
-    frames = _combinations(
-        [choices[kind] for kind in kinds], _MOST_FILLINGS // (10 if "number" in kinds else 1), rng
-    )
-    for frame in frames:
-        # Any numbers that rise, and that could be a correlation, show where each one is used.
-        trial = [(at + 1) / (len(frame) + 2) if each is None else each for at, each in enumerate(frame)]
-        signals = [each for each in frame if isinstance(each, Signal)]
-        if len(set(signals)) < len(signals) or (first := filled(trial)) is None:
-            continue
-        most, options = _MOST_FILLINGS // len(frames), [[each] for each in frame]
-        for at in (at for at, kind in enumerate(kinds) if kind == "number"):
-            other = template.fill(*trial[:at], trial[at] * 1.01, *trial[at + 1 :])
-            count = min(_MOST_THRESHOLDS, most ** (1 / kinds.count("number")))
-            options[at] = [*names, *_round_numbers(_compared(first, other, data), count)]
-        for arguments in _combinations(options, 2 * most + len(names), rng):
-            if (condition := filled(arguments)) is not None:
-                unnamed = (each for each in arguments if type(each) in (int, float))
-                yield Falsity.of(condition, sum(len(f"{each:g}".strip("-0.")) + 1 for each in unnamed))
+
+def _n_digits(arguments: Sequence[Any]) -> int:
+    """Count the significant digits of the unnamed numbers, and one more for each such number."""
+    # A named number is a subclass of int or float, so `isinstance` would count it too.
+    unnamed = (argument for argument in arguments if type(argument) in (int, float))
+    return sum(len(f"{number:g}".strip("-0.")) + 1 for number in unnamed)
 
 
 def _combinations(choices: list[list[Any]], most: int, rng: np.random.Generator) -> list[Sequence[Any]]:
-    """Each way to take one of each, or as many as `most` at random."""
+    """Return every way to take one item from each list, or `most` random ways if there are more."""
     if math.prod(map(len, choices)) <= most:
         return list(product(*choices))
-    return [[own[rng.integers(len(own))] for own in choices] for _ in range(most)]
+    return [[options[rng.integers(len(options))] for options in choices] for _ in range(most)]
 
 
-def _compared(first: Condition, second: Condition, data: TrainingSet) -> Floats:
-    """The values with which a number is compared, given two conditions that differ in it alone."""
+def _compared_values(first: Condition, second: Condition, data: TrainingSet) -> Floats:
+    """Return the values that a number is compared with, given two conditions that differ in it alone."""
     for literal, other in zip(first.literals, second.literals, strict=True):
         if literal != other:
             if isinstance(literal, Resembles):
-                return np.array([0.5, 1])
+                return np.array([0.5, 1])  # the range of correlations that mean a likeness
             [(_, track)] = derive([literal.signal], data.values, data.columns)
             if isinstance(literal, Change | Stays):
                 return np.abs(track.values - np.roll(track.values, literal.n_points - 1, axis=0))
@@ -134,12 +175,12 @@ def _compared(first: Condition, second: Condition, data: TrainingSet) -> Floats:
 
 
 def _round_numbers(values: Floats, most: float) -> list[float]:
-    """The multiples of 1, 2 or 5 times a power of ten that span the values."""
+    """Return about `most` ticks that span the values, as on an axis: at 1, 2 or 5 times a power of ten."""
     values = values[~np.isnan(values)]
     low, high = np.quantile(values, [0.005, 0.995]) if len(values) else (0, 0)
     if not high > low:
         return []
     power = math.floor(math.log10((high - low) / most))
-    step = next(each for each in (1, 2, 5, 10) if (high - low) / (each * 10.0**power) <= most)
-    first, last = (math.floor(each / (step * 10.0**power)) for each in (low, high))
-    return [float(f"{each * step}e{power}") for each in range(first, last + 2)]
+    step = next(step for step in (1, 2, 5, 10) if (high - low) / (step * 10.0**power) <= most)
+    first, last = (math.floor(end / (step * 10.0**power)) for end in (low, high))
+    return [float(f"{tick * step}e{power}") for tick in range(first, last + 2)]  # from text, to be exact

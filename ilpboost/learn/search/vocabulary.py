@@ -1,6 +1,5 @@
-"""What a learner may say: its predicates, its regions, its thresholds and its intervals."""
+"""A learner's language bias: the predicates, regions and intervals from which it may build literals."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,6 +9,7 @@ import numpy as np
 
 from ilpboost.arrays import Floats, Ints
 from ilpboost.errors import ModelError, suggestion
+from ilpboost.learn.search.rounding import noise_floor, short_decimal
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
 from ilpboost.logic.predicates import PREDICATES
@@ -20,20 +20,26 @@ from ilpboost.sizes import whole
 from ilpboost.syntax.table_text import read_literals
 
 EVERYTHING = (*PREDICATES, "somewhere")
+# The predicates of the book chapter that `adaboost.py` follows.
 CHAPTER = ("point_le", "increases", "decreases", "stays", "always", "sometimes", "true_percentage")
-_MAX_REGIONS = 100
-_MAX_WIDTHS = 16  # so that the cost stays linear in the length
+_MAX_REGIONS = 100  # of one variable; each adds two measures to every interval
+_MAX_WIDTHS = 16  # of a mean or a slope, so that the cost stays linear in the length of the series
+_SAME_LENGTH = 0.85  # series within this ratio share their intervals; a higher one gives more measures
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The words of a learner.
+    """What a learner's literals may be made of.
 
-    derived: whether it may compute signals from the measured variables.
-    regions: those that are declared, and the words of the states.
-    fixed: whether those are the only regions. Otherwise each literal chooses its own bound.
-    taken: names that a new signal must not have.
-    lets, conditions, numbers: the user's own, to be tried. A condition may have parameters.
+    Attributes:
+        predicates: The names of those that it may use.
+        derived: Whether it may compute signals, such as slopes and sums, from the measured variables.
+        regions: The declared regions, and the words of the variables that are states.
+        fixed: Whether those are the only regions. Otherwise each literal chooses its own bound.
+        taken: The names that a new signal must not have.
+        lets: The user's named signals, to be tried like variables.
+        conditions: The user's conditions, to be tried like literals. They may have parameters.
+        numbers: The user's named numbers, to be tried for those parameters.
     """
 
     predicates: frozenset[str]
@@ -46,14 +52,14 @@ class Vocabulary:
     numbers: tuple[float, ...] = ()
 
     def allows(self, *predicates: str) -> bool:
-        """Whether it has any of those."""
+        """Tell whether any of those predicates may be used."""
         return not self.predicates.isdisjoint(predicates)
 
     def is_state(self, signal: Signal | str) -> bool:
         return signal in self.regions.states
 
     def regions_of(self, signal: Signal) -> list[Region]:
-        """Each word of a state. For a number, each numbered region, the unions 1..i and each named one."""
+        """Return a state's words, or else a signal's numbered regions, unions 1..i and named regions."""
         if self.is_state(signal):
             return [Equals(word) for word in self.regions.states[signal.variables[0]]]
         count = len(self.regions.cuts.get(signal, ())) + 1
@@ -62,20 +68,24 @@ class Vocabulary:
         return [*singles, *unions, *map(Named, self.regions.named.get(signal, ()))]
 
 
-def vocabulary(
+def make_vocabulary(
     data: TrainingSet,
     predicates: Iterable[str] | None,
     regions: Any,
     derived: bool,
     known: Sequence[str] = EVERYTHING,
 ) -> Vocabulary:
-    """From an estimator's parameters, and the predicates that are `known` to it.
+    """Check an estimator's `predicates`, `regions` and `derived`, and build its vocabulary.
 
-    regions: None, a number of equally frequent regions, a `Regions`, its declarations as table text, a list
-    of cut points for every variable, or by variable either cut points or {name: inline region}.
+    Args:
+        regions: None, a number of equally frequent regions, a `Regions`, its declarations as table text, a
+            list of cut points for every variable, or by variable either cut points or {name: inline region}.
+        known: The predicates that this learner has.
     """
-    names = list(known if predicates is None else [predicates] if isinstance(predicates, str) else predicates)
-    for name in names or ["nothing"]:
+    if isinstance(predicates, str):
+        predicates = [predicates]
+    names = list(known if predicates is None else predicates)
+    for name in names or ["nothing"]:  # an empty list is refused in the same words
         if name not in known:
             cause = "which the published method lacks" if name in EVERYTHING else "which is not known"
             raise ModelError(f"`predicates=` names {name!r}, {cause}; {suggestion(str(name), known)}")
@@ -88,6 +98,7 @@ def vocabulary(
 
 
 def _regions(given: Any, data: TrainingSet) -> Regions:
+    """Turn any form of `regions=` that `make_vocabulary` lists into a `Regions`."""
     if isinstance(given, Regions):
         return given
     if isinstance(given, str):
@@ -104,53 +115,38 @@ def _regions(given: Any, data: TrainingSet) -> Regions:
 
 
 def equal_cuts(values: Floats, count: int) -> list[float]:
-    """Short decimals that make `count` regions, as equally frequent as repeated values allow."""
+    """Return round cut points for `count` regions, as equally frequent as repeated values allow."""
     points = np.sort(values[~np.isnan(values)])
-    gaps = np.flatnonzero(np.diff(points) > noise_floor(points)) + 1  # as counts of the points below
+    # A cut can go only between two different values. Each such gap is given by the number of points below it.
+    gaps = np.flatnonzero(np.diff(points) > noise_floor(points)) + 1
     cuts: list[float] = []
-    below = 0
-    for remaining in range(count, 1, -1):
+    n_below = 0
+    for n_regions_left in range(count, 1, -1):
         if len(gaps) == 0:
             break
         # A much repeated value overfills its region, so each cut shares out what is left.
-        share = (len(points) - below) / remaining
-        misses = np.abs(gaps[: max(1, len(gaps) - remaining + 2)] - below - share)
-        near = gaps[: len(misses)][misses <= max(misses.min(), share / 100)]
+        ideal_size = (len(points) - n_below) / n_regions_left
+        usable = gaps[: max(1, len(gaps) - n_regions_left + 2)]  # the later cuts need a gap each
+        misses = np.abs(usable - n_below - ideal_size)
+        near = usable[misses <= max(misses.min(), ideal_size / 100)]  # 1% of slack gives a rounder cut
         cuts.append(short_decimal(points[near[0] - 1], points[near[-1]]))
-        below = int(np.searchsorted(points, cuts[-1], side="right"))
-        gaps = gaps[gaps > below]
+        n_below = int(np.searchsorted(points, cuts[-1], side="right"))
+        gaps = gaps[gaps > n_below]
     return cuts
 
 
-def short_decimal(low: float, high: float) -> float:
-    """The number of the fewest digits with low <= it < high, clear of both ends where floats allow."""
-    low, high = float(low), float(high)
-    middle, reach = (low + high) / 2, (high - low) * 0.4
-    if abs(middle) <= reach:
-        return 0.0
-    coarsest = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
-    for decimals in range(coarsest, coarsest + 18):
-        candidate = round(middle, decimals)
-        if abs(candidate - middle) <= reach and low < candidate < high:
-            return candidate
-    return low
-
-
-def noise_floor(points: Floats) -> float:
-    """Measurements of these points that differ by less than this differ by rounding alone."""
-    sample = np.abs(points.ravel()[:: max(1, points.size // 10_000) | 1])
-    sample = sample[sample > 0]
-    # Not the largest value, or a single wild one would hide the differences between all the others.
-    return 16 * float(np.spacing(np.quantile(sample, 0.9))) if len(sample) else 0.0
-
-
-def affirmed(condition: Condition) -> Condition:
-    """A rule needs no `not`, since it has weights for both truths."""
+def unnegated(condition: Condition) -> Condition:
+    """Return the condition without a leading `not`. A rule needs none, since its weights can change sign."""
     return ~condition if condition.negated else condition
 
 
 class Spans(NamedTuple):
-    """lengths: of the series to be judged. windows: whether they are, so that their last point is now."""
+    """The lengths of series over which a signal's intervals are laid out.
+
+    Attributes:
+        lengths: A few usual lengths of the series, or the checkpoints of an early model.
+        windows: Whether the series are windows of a log, whose last point is "now".
+    """
 
     lengths: Sequence[int]
     windows: bool
@@ -160,43 +156,43 @@ class Spans(NamedTuple):
         return max(self.lengths)
 
     def intervals(self, first: int, levels: int) -> list[tuple[int, int]]:
-        """Each span from `first` on, its halves, its quarters and so on, with half-overlapping ones between.
+        """Return dyadic intervals (begin, end), for a signal whose first position is `first`.
 
-        A window also has intervals of many lengths that end at its last point.
+        Each length gives the whole, its halves, its quarters and so on for `levels` levels, with
+        half-overlapping intervals between them. A window also has intervals of many widths that end now.
         """
-        found = []
+        intervals = []
         for length in self.lengths:
             for level in range(levels):
-                halves = 2 ** (level + 1)
-                edges = [first + (length - first) * half // halves for half in range(halves + 1)]
-                found += [
-                    (begin, end - 1) for begin, end in zip(edges, edges[2:], strict=False) if end > begin
+                n_halves = 2 ** (level + 1)  # each interval covers two of these
+                edges = [first + (length - first) * half // n_halves for half in range(n_halves + 1)]
+                intervals += [
+                    (begin, stop - 1) for begin, stop in zip(edges, edges[2:], strict=False) if stop > begin
                 ]
         if self.windows:
-            found += [(self.longest - width, self.longest - 1) for width in widths(self.longest - first)]
-        return list(dict.fromkeys(found))
+            intervals += [(self.longest - width, self.longest - 1) for width in widths(self.longest - first)]
+        return list(dict.fromkeys(intervals))
 
     def points(self, first: int, apart: int, most: int) -> list[int]:
-        """Evenly spread positions from `first` on, and the last of each span."""
+        """Return up to `most` evenly spread positions at least `apart` apart, and the last of each length."""
         count = min(most, max(0, self.longest - 1 - first) // apart + 1)
-        spread = np.linspace(self.longest - 1, first, count).round().astype(int).tolist()
-        return sorted(
-            {at for at in [*spread, *(each - 1 for each in self.lengths)] if first <= at < self.longest}
-        )
+        positions = set(np.linspace(self.longest - 1, first, count).round().astype(int).tolist())
+        positions.update(length - 1 for length in self.lengths)
+        return sorted(position for position in positions if first <= position < self.longest)
 
 
-def usual_lengths(ends: Ints) -> list[int]:
-    """One length for series of about equal lengths, and else up to six, longest first."""
-    spans: list[int] = []
-    for length in np.quantile(ends, [0.99, 0.8, 0.6, 0.4, 0.2, 0.01], method="higher"):
-        if not spans or length < 0.85 * spans[-1]:
-            spans.append(int(length))
-    return spans
+def usual_lengths(lengths: Ints) -> list[int]:
+    """Return up to six clearly different quantiles of the series' lengths, longest first."""
+    usual: list[int] = []
+    for length in np.quantile(lengths, [0.99, 0.8, 0.6, 0.4, 0.2, 0.01], method="higher"):
+        if not usual or length < _SAME_LENGTH * usual[-1]:
+            usual.append(int(length))
+    return usual
 
 
 def widths(most: int) -> list[int]:
-    """1, 2, 3, 4, 6, 8, 12 and so on. The means of such widths share their sums."""
-    found = sorted(width for power in range(24) for width in (2**power, 3 * 2**power) if width <= most)
-    if len(found) <= _MAX_WIDTHS:
-        return found
-    return [found[round(index)] for index in np.linspace(0, len(found) - 1, _MAX_WIDTHS)]
+    """Return widths up to `most` from 1, 2, 3, 4, 6, 8, 12 and so on, whose moving means share their sums."""
+    ladder = sorted(width for power in range(24) for width in (2**power, 3 * 2**power) if width <= most)
+    if len(ladder) <= _MAX_WIDTHS:
+        return ladder
+    return [ladder[round(index)] for index in np.linspace(0, len(ladder) - 1, _MAX_WIDTHS)]
