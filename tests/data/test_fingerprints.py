@@ -3,7 +3,7 @@ import pytest
 
 from ilpboost import LiteralTreeClassifier, RuleSet, make_folds, refit
 from ilpboost.data.dataset import cut_windows
-from ilpboost.data.fingerprints import copies, fingerprints_of, overlaps, seen_logs
+from ilpboost.data.fingerprints import copies, fingerprints_of, joined_fingerprints, overlaps, seen_logs
 from ilpboost.data.layout import Layout
 from ilpboost.data.logs import Log, normal_class
 from ilpboost.learn.training import inner_folds, training_set
@@ -14,7 +14,9 @@ def dataset(logs, variables=("a", "b", "c")):
         steps = np.arange(values.shape[1])
         return Log(f"m{number}", values, steps + 7.0 * number, steps // 50 % 2, steps >= 0)
 
-    return cut_windows([log(*each) for each in enumerate(logs)], Layout(variables, 1.0, window=10), 5)
+    return cut_windows(
+        [log(number, values) for number, values in enumerate(logs)], Layout(variables, 1.0, window=10), 5
+    )
 
 
 def noise(seed, length=300):
@@ -25,6 +27,24 @@ def test_a_hundred_logs_are_known_from_a_few_lines():
     prints = fingerprints_of(dataset([noise(seed) for seed in range(100)]))
     assert len("".join(prints)) < 1000
     assert seen_logs(prints, dataset([noise(seed) for seed in range(50, 150)])) == list(range(50))
+
+
+def test_no_log_is_forgotten_however_many_are_added():
+    logs = [noise(seed, 40) for seed in range(300)]
+    prints = fingerprints_of(dataset(logs[150:]), earlier=fingerprints_of(dataset(logs[:150])))
+    assert seen_logs(prints, dataset(logs)) == list(range(300))
+
+
+def test_logs_are_added_even_if_the_earlier_variables_are_absent_or_flat_in_them():
+    first, flat = dataset([noise(0)]), noise(1)
+    flat[0] = 0
+    later = [dataset([flat]), dataset([noise(2)], ("d", "e", "f"))]
+    prints = fingerprints_of(first, used=["a"])
+    joined = joined_fingerprints([prints, *map(fingerprints_of, later)])
+    for data in later:
+        prints = fingerprints_of(data, ["a"], prints)
+    assert [seen_logs(known, data) for known in (prints, joined) for data in (first, *later)] == [[0]] * 6
+    assert fingerprints_of(first, ["a"], prints) == prints
 
 
 def test_a_log_is_known_in_part_in_single_precision_and_by_the_sensors_in_use():
