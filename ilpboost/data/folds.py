@@ -1,4 +1,9 @@
-"""Groups of examples, and folds in which no example is judged by a model that has seen its like."""
+"""Groups of examples, and folds in which no example is judged by a model that has seen its like.
+
+A *group* is a set of examples that belong together, such as the windows of one log. A *fold* is one split of
+the examples into those to learn from and those to test on. *Targets* are the examples' classes as numbers
+from 0. A window's *place* is the number of its log, and its first position there.
+"""
 
 import warnings
 from collections.abc import Iterable
@@ -9,7 +14,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 from sklearn.utils import check_random_state
 
-from ilpboost.arrays import Array, Bools, Ints
+from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.batch import Batch, as_batch
 from ilpboost.data.fingerprints import overlaps
 from ilpboost.data.layout import Layout
@@ -18,8 +23,11 @@ from ilpboost.sizes import whole
 
 Fold = tuple[Ints, Ints]  # the rows to learn from, and the rows to test on
 
-_MOST_OF_A_CLASS = 0.6  # in one stretch of a group that is cut
-_LONG = 1.2  # folds
+# A fold that tests more than this share of a class leaves too little of it to learn from.
+_MOST_OF_A_CLASS = 0.6
+# In a learner's own checks, a log is cut if it is this many times the size of a fold. More keeps more logs
+# whole, and makes the folds less even.
+_LONG_LOG_IN_FOLDS = 1.2
 
 
 def with_groups(batch: Batch, groups: Any) -> Layout:
@@ -35,33 +43,46 @@ def with_groups(batch: Batch, groups: Any) -> Layout:
 
 
 def _copies_joined(batch: Batch, layout: Layout) -> Layout:
-    """Logs that share a stretch become one log, in which their windows overlap, and so one group."""
+    """A layout in which logs that share a stretch are one log, whose windows overlap, and one group."""
     if layout.places is None or layout.window != batch.n_points:
         return layout
-    numbers, logs = np.unique(layout.places[:, 0], return_inverse=True)
-    if len(numbers) < 2:
+    log_numbers, log_of_window = np.unique(layout.places[:, 0], return_inverse=True)
+    if len(log_numbers) < 2:
         return layout
-    starts, sizes = np.full(len(numbers), layout.places[:, 1].max()), np.zeros(len(numbers), dtype=np.int64)
-    np.minimum.at(starts, logs, layout.places[:, 1])
-    firsts = layout.places[:, 1] - starts[logs]
-    np.maximum.at(sizes, logs, firsts + batch.n_points)
-    points, ends = np.full((batch.n_variables, sizes.sum()), np.nan), np.cumsum(sizes)
-    for rows, values in batch.blocks():
-        for first, window in zip(((ends - sizes)[logs[rows]] + firsts[rows]).tolist(), values, strict=True):
-            points[:, first : first + window.shape[1]] = window
-    places, groups = layout.places.copy(), None if layout.groups is None else layout.groups.copy()
-    for earlier, later, lag in overlaps(np.split(points, ends[:-1], axis=1)):
-        one, other = (logs == earlier).argmax(), (logs == later).argmax()
+    log_starts = np.full(len(log_numbers), layout.places[:, 1].max())
+    np.minimum.at(log_starts, log_of_window, layout.places[:, 1])
+    firsts = layout.places[:, 1] - log_starts[log_of_window]
+    places = layout.places.copy()
+    groups = None if layout.groups is None else layout.groups.copy()
+    for earlier, later, lag in overlaps(_rebuilt_logs(batch, log_of_window, firsts)):
+        # Either log may have been moved already. One of its windows shows where it now lies.
+        earlier_window = (log_of_window == earlier).argmax()
+        later_window = (log_of_window == later).argmax()
         if groups is not None:
-            groups[np.isin(groups, groups[logs == later])] = groups[one]
-        moves = places[[one, other]] - [[0, firsts[one] - lag], [0, firsts[other]]]
-        if moves[0, 0] != moves[1, 0]:
-            places[places[:, 0] == moves[1, 0]] += moves[0] - moves[1]
+            groups[np.isin(groups, groups[log_of_window == later])] = groups[earlier_window]
+        new_start = places[earlier_window] - [0, firsts[earlier_window] - lag]
+        old_start = places[later_window] - [0, firsts[later_window]]
+        if new_start[0] != old_start[0]:
+            places[places[:, 0] == old_start[0]] += new_start - old_start
     return replace(layout, places=places, groups=groups)
 
 
+def _rebuilt_logs(batch: Batch, log_of_window: Ints, firsts: Ints) -> list[Floats]:
+    """Each log (n_variables, n_steps) as far as its windows show it, given where each window starts."""
+    lengths = np.zeros(log_of_window.max() + 1, dtype=np.int64)
+    np.maximum.at(lengths, log_of_window, firsts + batch.n_points)
+    ends = np.cumsum(lengths)
+    positions = (ends - lengths)[log_of_window] + firsts
+    points = np.full((batch.n_variables, lengths.sum()), np.nan)
+    for rows, windows in batch.blocks():
+        for position, window in zip(positions[rows].tolist(), windows, strict=True):
+            points[:, position : position + window.shape[1]] = window
+    return np.split(points, ends[:-1], axis=1)
+
+
 def _is_blank(name: Any) -> bool:
-    unequal = name != name  # pandas' NA answers with itself
+    """Whether a group's name is None, NaN or pandas' NA, which answers any comparison with itself."""
+    unequal = name != name
     return name is None or unequal is name or bool(unequal)
 
 
@@ -78,7 +99,11 @@ def group_numbers(layout: Layout) -> Ints | None:
 class Groups:
     """Groups stay whole, except one that is the only home of a class: that one is cut along time.
 
-    numbers: each example's group. is_cut: for each group. classes: for each group, its count of each class.
+    Attributes:
+        numbers: Each example's group.
+        is_cut: For each group, whether its examples may lie on both sides of a fold.
+        classes: Shape (n_groups, n_classes), how many examples of each class each group has.
+        layout: That of the examples, which says where windows lie.
     """
 
     numbers: Ints
@@ -88,6 +113,7 @@ class Groups:
 
     @classmethod
     def of(cls, layout: Layout, targets: Ints) -> "Groups | None":
+        """The groups of some examples, or None if no examples belong together."""
         numbers = group_numbers(layout)
         if numbers is None:
             return None
@@ -100,17 +126,21 @@ class Groups:
 
         It would for a class whose logs have no other, since to recognise such a log is to know its class.
         """
-        has, sizes = self.classes > 0, self.classes.sum(axis=1)
-        is_mixed = has[has.sum(axis=1) > 1].any(axis=0)
-        is_long = (sizes > _LONG * sizes.sum() / n_folds) & (self.layout.places is not None)
-        return replace(self, is_cut=self.is_cut | (is_long & is_mixed.all()))
+        has_class = self.classes > 0
+        has_several_classes = has_class.sum(axis=1) > 1
+        every_class_shares_a_log = has_class[has_several_classes].any(axis=0).all()
+        if self.layout.places is None or not every_class_shares_a_log:
+            return self
+        sizes = self.classes.sum(axis=1)
+        is_long = sizes > _LONG_LOG_IN_FOLDS * sizes.sum() / n_folds
+        return replace(self, is_cut=self.is_cut | is_long)
 
     def separate(self, rows: Ints, others: Ints) -> Bools:
         """Which of `rows` share neither a whole group nor a point with any of `others`."""
-        taken = np.zeros(len(self.numbers), dtype=bool)
-        taken[others] = True
-        touched = np.bincount(self.numbers, taken) > 0
-        separate = ~(taken[rows] | (touched & ~self.is_cut)[self.numbers[rows]])
+        is_other = np.zeros(len(self.numbers), dtype=bool)
+        is_other[others] = True
+        is_group_taken = (np.bincount(self.numbers, is_other) > 0) & ~self.is_cut
+        separate = ~(is_other[rows] | is_group_taken[self.numbers[rows]])
         if self.layout.places is not None and self.layout.window is not None:
             separate &= _apart(self.layout.places, self.layout.window, rows, others)
         return np.asarray(separate)
@@ -124,12 +154,13 @@ def class_counts(units: Ints, targets: Ints) -> Ints:
 
 
 def _apart(places: Ints, window: int, rows: Ints, others: Ints) -> Bools:
-    position = places[:, 0] * (np.ptp(places[:, 1]) + 2 * window) + places[:, 1]
-    taken = np.sort(position[others])
-    first, last = position[rows] - window, position[rows] + window
-    return np.asarray(
-        np.searchsorted(taken, first, side="right") == np.searchsorted(taken, last, side="left")
-    )
+    """Which of the windows `rows` overlap none of the windows `others`."""
+    # All logs are laid on one axis, so far apart that no window reaches from one to the next.
+    positions = places[:, 0] * (np.ptp(places[:, 1]) + 2 * window) + places[:, 1]
+    taken = np.sort(positions[others])
+    n_wholly_before = np.searchsorted(taken, positions[rows] - window, side="right")
+    n_not_wholly_after = np.searchsorted(taken, positions[rows] + window, side="left")
+    return np.asarray(n_wholly_before == n_not_wholly_after)
 
 
 class Folds(list[Fold]):
@@ -169,9 +200,16 @@ def make_folds(
 def folds_of(
     layout: Layout, labels: Array, n_folds: int, random_state: int | None, ranks: Ints, inner: bool = False
 ) -> Folds:
-    """ranks: the order in time of examples that the layout gives no time.
+    """The folds of `make_folds`, for examples whose layout and labels are at hand.
 
-    inner: whether they are for a learner's own checks, which need enough folds more than whole logs.
+    Args:
+        layout: That of the examples, with their groups.
+        labels: A label for each example.
+        n_folds: The most folds.
+        random_state: The seed of the shuffle.
+        ranks: The order in time of examples to which the layout gives no time.
+        inner: Whether the folds are for a learner's own checks, which need enough folds more than they
+            need whole logs.
     """
     _, targets, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if counts.max(initial=0) < 2:
@@ -186,19 +224,18 @@ def folds_of(
                 splitter.split(targets, targets), f"{n_folds} stratified folds of shuffled examples."
             )
 
-    groups = groups.with_long_logs_cut(n_folds) if inner else groups
-    n_folds = (
-        n_folds
-        if groups.is_cut.all() or (inner and groups.is_cut.any())
-        else min(n_folds, len(groups.is_cut))
-    )
+    if inner:
+        groups = groups.with_long_logs_cut(n_folds)
+    cut_groups_fill_the_folds = groups.is_cut.any() if inner else groups.is_cut.all()
+    if not cut_groups_fill_the_folds:
+        n_folds = min(n_folds, len(groups.is_cut))
     fold_of = _dealt(groups, n_folds, check_random_state(random_state))[groups.numbers]
     in_time = _in_time(layout, ranks)
     for group in np.flatnonzero(groups.is_cut):
         rows = in_time[groups.numbers[in_time] == group]
         fold_of[rows] = _stretches(targets[rows], n_folds)
     folds = [_fold(groups, targets, np.flatnonzero(fold_of == fold)) for fold in range(n_folds)]
-    folds = [fold for fold in folds if len(fold[1])]
+    folds = [(train, test) for train, test in folds if len(test)]
     if not folds:
         raise DataError(
             "the log is too short to cross-validate: all the windows of a class overlap; "
@@ -213,45 +250,54 @@ def _dealt(groups: Groups, n_folds: int, rng: np.random.RandomState) -> Ints:
     scikit-learn's StratifiedGroupKFold may leave a fold empty, or put all the groups of a class in one.
     """
     totals = groups.classes.sum(axis=0)
-    shares, held = groups.classes / totals, np.zeros((n_folds, len(totals)), dtype=np.int64)
+    shares = groups.classes / totals
+    in_fold = np.zeros((n_folds, len(totals)), dtype=np.int64)  # the examples of each class so far
     fold_of = np.zeros(len(shares), dtype=np.int64)
-    order = rng.permutation(np.flatnonzero(~groups.is_cut))
-    for group in order[np.argsort(-shares[order].max(axis=1), kind="stable")]:
-        takes_a_class = (held + groups.classes[group] == totals).any(axis=1)
-        fold_of[group] = np.lexsort((held.sum(axis=1), held / totals @ shares[group], takes_a_class))[0]
-        held[fold_of[group]] += groups.classes[group]
+    shuffled = rng.permutation(np.flatnonzero(~groups.is_cut))
+    for group in shuffled[np.argsort(-shares[shuffled].max(axis=1), kind="stable")]:
+        would_hold_a_whole_class = (in_fold + groups.classes[group] == totals).any(axis=1)
+        crowding = in_fold / totals @ shares[group]
+        # np.lexsort sorts by its last key first.
+        fold_of[group] = np.lexsort((in_fold.sum(axis=1), crowding, would_hold_a_whole_class))[0]
+        in_fold[fold_of[group]] += groups.classes[group]
     return fold_of
 
 
 def _in_time(layout: Layout, ranks: Ints) -> Ints:
+    """The rows of the examples in the order of their times or places. `ranks` settles ties."""
     times = layout.starts if layout.places is None else layout.places
     keys: Any = [] if times is None else np.atleast_2d(times.T)[::-1]
     return np.asarray(np.lexsort([ranks, *keys]))
 
 
 def _stretches(targets: Ints, n_folds: int) -> Ints:
-    """The folds of one group's examples, given in the order of time.
+    """The fold of each example of one group, given their targets in the order of time.
 
-    One stretch each, unless that would take most of a class: then each class is cut by itself.
-    A fault goes whole to the fold of its middle, unless it is most of its class.
+    Each fold gets one stretch, unless that would take most of a class: then each class is cut by itself.
+    A fault, which is a run of any class but the commonest, goes whole to the fold of its middle, unless it
+    is most of its class.
     """
-    counts, runs = np.bincount(targets), np.cumsum(np.diff(targets, prepend=targets[0]) != 0)
-    sizes, steps = np.bincount(runs), np.arange(len(targets))
-    is_whole = (targets != counts.argmax()) & (sizes[runs] <= _MOST_OF_A_CLASS * counts[targets])
-    leaders = np.where(is_whole, (np.cumsum(sizes) - 1 - sizes // 2)[runs], steps)
+    class_sizes = np.bincount(targets)
+    run_of = np.cumsum(np.diff(targets, prepend=targets[0]) != 0)
+    run_sizes = np.bincount(run_of)
+    run_middles = np.cumsum(run_sizes) - 1 - run_sizes // 2
+    is_fault = targets != class_sizes.argmax()
+    stays_whole = is_fault & (run_sizes[run_of] <= _MOST_OF_A_CLASS * class_sizes[targets])
+    # For each example, the one whose fold it takes.
+    leaders = np.where(stays_whole, run_middles[run_of], np.arange(len(targets)))
     fold_of = leaders * n_folds // len(targets)
-    members = [np.flatnonzero(targets == target) for target in np.unique(targets)]
-    if any(np.bincount(fold_of[rows]).max() > _MOST_OF_A_CLASS * len(rows) for rows in members):
-        for rows in members:
+    rows_by_class = [np.flatnonzero(targets == target) for target in np.unique(targets)]
+    if any(np.bincount(fold_of[rows]).max() > _MOST_OF_A_CLASS * len(rows) for rows in rows_by_class):
+        for rows in rows_by_class:
             fold_of[rows] = np.arange(len(rows)) * n_folds // len(rows)
     return np.asarray(fold_of[leaders])
 
 
 def _fold(groups: Groups, targets: Ints, test: Ints) -> Fold:
     """The fold for those test rows, less any that would leave a class with nothing to learn from."""
-    everyone = np.arange(len(targets))
+    all_rows = np.arange(len(targets))
     while True:
-        train = np.flatnonzero(groups.separate(everyone, test))
+        train = np.flatnonzero(groups.separate(all_rows, test))
         absent = np.setdiff1d(targets, targets[train])
         if len(absent) == 0:
             return train, test
@@ -259,13 +305,15 @@ def _fold(groups: Groups, targets: Ints, test: Ints) -> Fold:
 
 
 def _description(groups: Groups, folds: list[Fold]) -> str:
-    n_groups, n_cut = len(groups.is_cut), int(groups.is_cut.sum())
+    """A line on how the folds were made, and on what a figure from them does not show."""
+    n_groups = len(groups.is_cut)
+    n_cut = int(groups.is_cut.sum())
     text = f"{len(folds)} folds" if len(folds) > 1 else "1 fold"
     if n_cut == 0:
         text += f" of {n_groups:,} whole groups: no group is both learned from and tested."
     else:
-        which = "the only group is" if n_groups == 1 else f"{n_cut:,} of the {n_groups:,} groups "
-        which += "" if n_groups == 1 else "is" if n_cut == 1 else "are"
+        verb = "is" if n_cut == 1 else "are"
+        which = "the only group is" if n_groups == 1 else f"{n_cut:,} of the {n_groups:,} groups {verb}"
         text += (
             f"; {which} cut along time, since a class lives in a single group. "
             "The figures do not show how such a class fares on a new machine, run or subject."
