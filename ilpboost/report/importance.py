@@ -1,4 +1,8 @@
-"""Which literals and which points a rule set's decisions rest on, for some data."""
+"""Which literals and which points a rule set's decisions rest on, for some data.
+
+An example's *margin* is its winner's lead over the runner-up. A *leaf* is a literal, or a `somewhere` taken
+as a whole. Its *credit* is how far it moves the margin on average. A truth is 1, -1, or 0 for unknown.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -29,7 +33,8 @@ def importance(model: Any, X: Any) -> Floats:
     rules = rules_of(model)
     shares = np.zeros((len(rules.variables), aligned(rules, X).n_points))
     for leaf, credit in leaf_credits(rules, X).items():
-        for name, first, last in (stretches := list(leaf.points_read())):
+        stretches = list(leaf.points_read())
+        for name, first, last in stretches:
             points = shares[rules.variables.index(name), first : max(last + 1, 0)]
             points += credit / max(len(points), 1) / len(stretches)
     return shares / (shares.sum() or 1)
@@ -50,14 +55,14 @@ def literal_credits(model: Any, X: Any) -> dict[Literal, float]:
 
 
 def leaf_credits(rules: RuleSet, X: Any) -> dict[Condition, float]:
-    """The same, with each `somewhere` as a whole."""
-    if not (n_examples := len(aligned(rules, X))):
+    """The credit of each leaf, worked out as `literal_credits` describes."""
+    n_examples = len(aligned(rules, X))
+    if not n_examples:
         raise DataError("there are no examples")
     scorer = rules.scorer
+    parts = (node for condition in scorer.conditions for node in _nodes(condition))
     # The scorer's own conditions come first, so that it can read the same table.
-    nodes = list(
-        dict.fromkeys([*scorer.conditions, *(n for each in scorer.conditions for n in _nodes(each))])
-    )
+    nodes = list(dict.fromkeys([*scorer.conditions, *parts]))
     plan = TruthPlan(nodes, rules.regions)
     shares = dict(zip(scorer.conditions, _true_shares(rules, X), strict=True))
     credits = {leaf: 0.0 for condition in scorer.conditions for leaf in condition.leaves}
@@ -72,7 +77,14 @@ def leaf_credits(rules: RuleSet, X: Any) -> dict[Condition, float]:
 def _credits(
     rules: RuleSet, truths: dict[Condition, Truths], scores: Ints, shares: dict[Condition, float]
 ) -> Iterator[tuple[Condition, float]]:
-    """What some examples add to the credits of the leaves. shares: how often each condition is true."""
+    """What some examples add to the credits of the leaves.
+
+    Args:
+        rules: The model.
+        truths: Those of each condition and each of its parts, with an entry for each example.
+        scores: Shape (n_examples, n_classes).
+        shares: How often each condition is true in all the data.
+    """
     contrast = np.zeros(scores.shape)  # 1 at each example's winner, and -1 at its runner-up
     if scores.shape[1] > 1:
         np.put_along_axis(contrast, np.argsort(-scores, kind="stable")[:, :2], [1, -1], axis=1)
@@ -80,14 +92,15 @@ def _credits(
         for node, reach in rule.reaches(lambda split: going_then(truths[split.literal], split.share)):
             truth = truths[node.condition]
             share = node.share if isinstance(node, Split) else shares[node.condition]
-            moves = reach * np.abs(truth * ((truth > 0) - share) * (contrast @ _swing(node, rules)))
+            surprise = np.where(truth == 0, 0, (truth > 0) - share)  # how far it is from its usual outcome
+            moves = reach * np.abs(surprise * (contrast @ _swing(node, rules)))
             deciding = list(_deciding(node.condition, truths, np.ones(len(truth), dtype=bool)))
             moves /= np.sum([where for _, where in deciding], axis=0)
             yield from ((leaf, float(moves @ where)) for leaf, where in deciding)
 
 
 def _swing(node: AnyRule, rules: RuleSet) -> Floats:
-    """A clause counts as a vote for its class."""
+    """What each class gains if a node's condition is true and not false. A clause is a vote for its class."""
     if isinstance(node, Clause):
         return np.array([float(label == node.label) for label in rules.classes])
     return node.swing
@@ -110,16 +123,20 @@ def _is_leaf(condition: Condition) -> bool:
 
 
 def _nodes(condition: Condition) -> Iterator[Condition]:
+    """A condition and all its parts, down to the leaves."""
     yield condition
-    for part in () if _is_leaf(condition) else condition.parts:
-        yield from _nodes(part)
+    if not _is_leaf(condition):
+        for part in condition.parts:
+            yield from _nodes(part)
 
 
 def _true_shares(rules: RuleSet, X: Any) -> Floats:
     """How often each of the scorer's conditions is true, among the examples that decide it."""
-    true, decided = np.zeros((2, len(rules.scorer.conditions)))
-    for _, values in blocks(rules, X) if not all(isinstance(rule, Split) for rule in rules) else ():
+    n_true, n_decided = np.zeros((2, len(rules.scorer.conditions)))
+    if all(isinstance(rule, Split) for rule in rules):  # a split has its share from training
+        return np.asarray(n_true)
+    for _, values in blocks(rules, X):
         table = rules.scorer.table(values)
-        true += np.count_nonzero(table > 0, axis=1)
-        decided += np.count_nonzero(table, axis=1)
-    return np.asarray(true / np.maximum(decided, 1))
+        n_true += np.count_nonzero(table > 0, axis=1)
+        n_decided += np.count_nonzero(table, axis=1)
+    return np.asarray(n_true / np.maximum(n_decided, 1))

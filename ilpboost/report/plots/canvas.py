@@ -1,6 +1,7 @@
 """What all pictures share: a figure that needs no pyplot, one look, and a signal with marks over it.
 
-Users' text is kept as text.
+A *mark* shows what a literal looked at: a box around its interval and its region, dots on the points that
+counted, or a line. Its *badge* is the letter that ties it to a sentence. Users' text is kept as text.
 """
 
 import base64
@@ -34,7 +35,9 @@ from ilpboost.prose import plain_name
 from ilpboost.report.arguments import picture_format
 from ilpboost.spelling import Label
 
-INK, MUTED, FAINT = "#22262b", "#69717d", "#dfe3e8"
+INK = "#22262b"  # for text and main curves
+MUTED = "#69717d"  # for axes and asides
+FAINT = "#dfe3e8"  # for grids, and curves in the background
 # The first six stay distinct for colour-blind readers.
 COLOURS = (
     "#0072b2",
@@ -57,7 +60,9 @@ _FONTS = (
     "Microsoft YaHei",
     "Malgun Gothic",
 )
-_DPI = 150
+_DPI = 150  # sharp in print
+_WIDE_DPI = 110  # for a wide picture within a page, which shrinks it anyway
+_WIDE = 9  # inches
 
 _DATES: Any = matplotlib.dates  # which has no annotations
 
@@ -79,12 +84,13 @@ class Picture(Figure):
 
 def embedded(picture: Picture) -> str:
     """The picture as the address of an image that lies within a page. A palette quarters its size."""
-    full, stream = io.BytesIO(), io.BytesIO()
-    picture.savefig(full, format="tiff", dpi=_DPI if picture.get_figwidth() < 9 else 110)
+    full = io.BytesIO()
+    picture.savefig(full, format="tiff", dpi=_DPI if picture.get_figwidth() < _WIDE else _WIDE_DPI)
     image = Image.open(full).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
     palette = np.reshape(image.getpalette() or [], (-1, 3))
     palette[np.asarray(image)[0, 0]] = 255  # the paper, which was averaged with the lightest shading
     image.putpalette(palette.ravel().tolist())
+    stream = io.BytesIO()
     image.save(stream, "png")
     return f"data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}"
 
@@ -95,7 +101,7 @@ def new_picture(width: float, height: float) -> Picture:
 
 
 def finished(picture: Picture) -> Picture:
-    """The last step of each picture: no text in it is read as mathematics or TeX."""
+    """Give all text its fonts, and keep it from being read as mathematics or TeX. Each picture ends here."""
     fonts = _installed_fonts()
     for text in picture.findobj(Text):
         text.set(parse_math=False, usetex=False, fontfamily=fonts[:1] if text.get_text().isascii() else fonts)
@@ -107,6 +113,7 @@ def headline(figure: FigureBase, text: str) -> None:
 
 
 def style(axes: Axes, title: str = "", xlabel: str = "", ylabel: str = "") -> None:
+    """Give some axes the common look, and their title and labels."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(MUTED)
     axes.tick_params(labelsize=8.5, color=MUTED, labelcolor=MUTED, length=3)
@@ -119,6 +126,7 @@ def style(axes: Axes, title: str = "", xlabel: str = "", ylabel: str = "") -> No
 def legend(
     owner: Axes | FigureBase, handles: Sequence[Artist], labels: Sequence[str], **settings: Any
 ) -> None:
+    """Add a legend in the common look."""
     # Labels are set afterwards, because matplotlib drops one that starts with an underscore.
     box = owner.legend(handles, ["label"] * len(labels), frameon=False, fontsize=9, **settings)
     for text, label in zip(box.get_texts(), labels, strict=True):
@@ -143,12 +151,13 @@ def drawable(text: str) -> str:
 
 
 def wrapped(text: str, width: int) -> str:
+    """Text in lines of about `width` columns, where a Chinese character takes two."""
     text = drawable(text)
     return textwrap.fill(text, max(1, width * len(text) // max(cell_len(text), 1)), break_on_hyphens=False)
 
 
 def shortened(text: str, width: int) -> str:
-    """Long names often differ at the end, so the middle goes."""
+    """Text of at most `width` characters. Long names often differ at the end, so the middle goes."""
     text = drawable(text)
     return text if len(text) <= width else f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
 
@@ -167,7 +176,7 @@ def _installed_fonts() -> list[str]:
 
 
 class Drawn(NamedTuple):
-    """A mark with its look. points: the series that its dots lie on."""
+    """A mark with its look. `points` is the series that its dots lie on, and `line` the style of its box."""
 
     mark: Mark
     points: Floats
@@ -177,27 +186,31 @@ class Drawn(NamedTuple):
 
 
 class Panel:
-    """Axes for one signal. words: those of a state variable."""
+    """Axes for one signal along an example. For a state variable, `words` are the values that it takes."""
 
     def __init__(self, axes: Axes, timeline: Timeline, words: Sequence[str] = ()) -> None:
-        self.axes, self._timeline, self._words = axes, timeline, words
-        self._origin, self._step, self._label = _time_scale(timeline)
-        self._badges: list[tuple[float, float]] = []
+        self.axes = axes
+        self._timeline = timeline
+        self._words = words
+        self._scale = _time_scale(timeline)
+        self._badges: list[tuple[float, float]] = []  # where those so far lie, in shares of the axes
 
     def x(self, position: Any) -> Any:
-        return self._origin + position * self._step
+        """Where a position of the example, or an array of them, lies on the axis."""
+        return self._scale.origin + position * self._scale.step
 
     def curve(self, points: Floats, colour: str, width: float = 1.3, order: float = 2) -> Line2D:
-        """A line that breaks at gaps. A point with no neighbour would be invisible, so it gets a dot."""
+        """Draw a line that breaks at gaps. A point with no neighbour would not show, so it gets a dot."""
         present = np.pad(~np.isnan(points), 1)
         alone = np.flatnonzero(present[1:-1] & ~present[:-2] & ~present[2:]).tolist()
-        look: dict[str, Any] = {"marker": "o", "ms": 7 if len(points) == 1 else 2.5, "markevery": alone}
-        look = (look if alone else {}) | {"drawstyle": "steps-mid" if self._words else "default"}
+        look: dict[str, Any] = {"drawstyle": "steps-mid" if self._words else "default"}
+        if alone:
+            look |= {"marker": "o", "ms": 7 if len(points) == 1 else 2.5, "markevery": alone}
         positions = self.x(np.arange(len(points)))
         return self.axes.plot(positions, points, color=colour, lw=width, zorder=order, **look)[0]
 
     def frame(self, marks: Sequence[Mark], n_points: int) -> None:
-        """Call it after the curves. It fixes the limits, to which the bands of open regions reach."""
+        """Fix the limits of the axes around the curves drawn so far, and the marks that are to come."""
         self.axes.set_xlim(self.x(-0.5 - n_points / 100), self.x(n_points - 0.5 + n_points / 100))
         if self._words:
             self.axes.set_yticks(range(len(self._words)), short_names(self._words, 14))
@@ -205,18 +218,21 @@ class Panel:
             return
         levels = [level for mark in marks for band in mark.bands for level in band]
         levels += [height for mark in marks for _, height in mark.path]
-        self.axes.update_datalim([(self._origin, level) for level in levels if abs(level) < 1e200])
+        self.axes.update_datalim([(self._scale.origin, level) for level in levels if abs(level) < 1e200])
         self.axes.margins(y=0.16)
         self.axes.autoscale_view(scalex=False)
         self.axes.set_ylim(self.axes.get_ylim())
         self.axes.ticklabel_format(axis="y", useOffset=False)
 
     def draw(self, drawn: Drawn) -> None:
-        """Call it after `frame`."""
-        mark, (bottom, top) = drawn.mark, self.axes.get_ylim()
-        n_points = float(np.ptp(self.axes.get_xlim())) / self._step
-        spare = max(0.4, (n_points / 80 - (mark.end - mark.begin)) / 2)
-        left, right, highest = self.x(mark.begin - spare), self.x(mark.end + spare), bottom
+        """Draw a mark: its boxes, its dots, its line and its badge. Call `frame` first."""
+        mark = drawn.mark
+        bottom, top = self.axes.get_ylim()
+        n_points = float(np.ptp(self.axes.get_xlim())) / self._scale.step
+        # A box reaches a little past its points, and is at least an 80th of the panel wide.
+        margin = max(0.4, (n_points / 80 - (mark.end - mark.begin)) / 2)
+        left, right = self.x(mark.begin - margin), self.x(mark.end + margin)
+        highest = bottom
         for low, high in map(self._band, mark.bands):
             # An open side runs off the panel.
             low, high = max(low, 2 * bottom - top), min(high, 2 * top - bottom)
@@ -224,21 +240,30 @@ class Panel:
             self.axes.add_artist(Rectangle((left, low), right - left, high - low, lw=1.1, zorder=1.5, **look))
             highest = max(highest, high)
         if mark.dots:
-            dots, size = np.array(mark.dots), 6 if len(mark.dots) < 3 else 4 if n_points < 80 else 2.5
-            self.axes.plot(
-                self.x(dots), drawn.points[dots], "o", color=drawn.colour, ms=size, mew=0, zorder=3
-            )
+            self._dots(drawn, n_points)
         path = [(self.x(position), height) for position, height in mark.path]
+        badge_x, badge_y = left, highest
         if mark.arrow:
             look = {"color": drawn.colour, "lw": 2, "mutation_scale": 15, "shrinkA": 0, "shrinkB": 0}
             self.axes.add_artist(FancyArrowPatch(path[0], path[-1], arrowstyle="-|>", zorder=4, **look))
+            badge_x, badge_y = path[0]
+            badge_y += 0.12 * (top - bottom)
         elif path:
             self.axes.plot(*zip(*path, strict=True), color=drawn.colour, lw=3, alpha=0.75, zorder=4)
-        x, y = (path[0][0], path[0][1] + 0.12 * (top - bottom)) if mark.arrow else (left, highest)
-        self._badge(drawn, x - self._step * n_points / 45, y)  # aside, so that it hides no dot
+        if drawn.badge:  # it goes a little aside, so that it hides no dot
+            self._badge(drawn, badge_x - self._scale.step * n_points / 45, badge_y)
+
+    def _dots(self, drawn: Drawn, n_points: float) -> None:
+        """Draw the points that counted. The more crowded they are, the smaller."""
+        dots = np.array(drawn.mark.dots)
+        size_of_many = 4 if n_points < 80 else 2.5
+        size = 6 if len(dots) < 3 else size_of_many
+        self.axes.plot(self.x(dots), drawn.points[dots], "o", color=drawn.colour, ms=size, mew=0, zorder=3)
 
     def time_axis(self, most_ticks: int = 9) -> None:
-        axis, timeline = self.axes.xaxis, self._timeline
+        """Put ticks and a label on the time axis: clock times, positions, or the time before now."""
+        axis = self.axes.xaxis
+        timeline = self._timeline
         if timeline.n_points <= 1:
             self.axes.set_xticks([])
             return
@@ -247,10 +272,12 @@ class Panel:
             if (timeline.seconds or 0) * timeline.n_points >= 10:  # as in the sentences, and not bare seconds
                 formatter.formats[-1] = formatter.zero_formats[-1] = "%H:%M:%S"
         else:
-            axis.set_major_locator(MaxNLocator(most_ticks, integer=self._step % 1 == 0, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(
+                MaxNLocator(most_ticks, integer=self._scale.step % 1 == 0, steps=[1, 2, 5, 10])
+            )
         if timeline.now is not None and not timeline.is_timed:
             axis.set_major_formatter(lambda time, _: f"{-time:g}" if time else "now")
-        self.axes.set_xlabel(self._label)
+        self.axes.set_xlabel(self._scale.label)
 
     def _band(self, band: Bounds) -> Bounds:
         """For states, a band goes around the words that it holds."""
@@ -258,11 +285,12 @@ class Panel:
         return (float(np.floor(low)) + 0.65, float(np.floor(high)) + 0.35) if self._words else band
 
     def _badge(self, drawn: Drawn, x: float, y: float) -> None:
-        if not drawn.badge:
-            return
-        (left, right), (bottom, top) = self.axes.get_xlim(), self.axes.get_ylim()
+        """Write a mark's badge near a point, within the panel, and moved inwards until it covers no other."""
+        left, right = self.axes.get_xlim()
+        bottom, top = self.axes.get_ylim()
         across = min(max((x - left) / (right - left), 0.02), 0.98)
-        up, shift = min(max((y - bottom) / (top - bottom), 0.08), 0.92), math.copysign(0.01, 0.5 - across)
+        up = min(max((y - bottom) / (top - bottom), 0.08), 0.92)
+        shift = math.copysign(0.01, 0.5 - across)
         while any(abs(across - other) < 0.04 and abs(up - level) < 0.2 for other, level in self._badges):
             across += shift
         self._badges.append((across, up))
@@ -276,27 +304,37 @@ def day_number(stamp: np.datetime64) -> float:
 
 
 def date_axis(axes: Axes, most_ticks: int, show_offset: bool = True) -> Any:
-    """Stamps show as the file's clock had them, whatever matplotlib's time zone. Returns the formatter."""
+    """Show stamps as the file's clock had them, whatever matplotlib's zone, and give the formatter."""
     locator = _DATES.AutoDateLocator(tz="UTC", minticks=3, maxticks=most_ticks)
     formatter = _DATES.ConciseDateFormatter(locator, tz="UTC", show_offset=show_offset)
     axes.xaxis.set(major_locator=locator, major_formatter=formatter)
     return formatter
 
 
-def _time_scale(timeline: Timeline) -> tuple[float, float, str]:
-    """Where position 0 lies on the axis, how far apart points are, and the name of the axis."""
+class _TimeScale(NamedTuple):
+    """Where position 0 lies on an axis, how far apart points are on it, and the name of the axis."""
+
+    origin: float
+    step: float
+    label: str
+
+
+def _time_scale(timeline: Timeline) -> _TimeScale:
+    """An axis of the example's stamps if it has any, else of the time before now, else of positions."""
     if timeline.is_timed:
-        start, step = timeline.layout.times(0)[0], timeline.layout.step or 1.0
+        start = timeline.layout.times(0)[0]
+        step = timeline.layout.step or 1.0
         if not timeline.is_clock:
-            return float(start), step, timeline.noun.strip()
-        return day_number(start), step / 86400, f"time, from {timeline.stamp(0, dated=True)}"
+            return _TimeScale(float(start), step, timeline.noun.strip())
+        return _TimeScale(day_number(start), step / 86400, f"time, from {timeline.stamp(0, dated=True)}")
     if timeline.now is None:
-        return 0.0, 1.0, "position"
+        return _TimeScale(0.0, 1.0, "position")
     [size], unit = timeline.measured(1)
-    return -timeline.now * float(size), float(size), f"{unit}s ago"
+    return _TimeScale(-timeline.now * float(size), float(size), f"{unit}s ago")
 
 
 def badge_look(colour: str) -> dict[str, Any]:
+    """The arguments of matplotlib's `text` for a white letter in a rounded box."""
     box = {"boxstyle": "round,pad=0.28,rounding_size=0.6", "fc": colour, "ec": "white", "lw": 0.8}
     return {
         "color": "white",

@@ -1,4 +1,7 @@
-"""A whole model in one picture: its strongest literals over the class means, or importance along time."""
+"""A whole model in one picture: its strongest literals over the class means, or importance along time.
+
+A *leaf* is a literal, or a `somewhere` taken as a whole.
+"""
 
 import math
 from collections.abc import Sequence
@@ -27,46 +30,62 @@ from ilpboost.report.plots.canvas import COLOURS, FAINT, INK, MUTED, Drawn, Pane
 from ilpboost.ruleset import RuleSet, rules_of
 from ilpboost.sizes import whole
 
-_COLUMNS = 3
-
+_COLUMNS = 3  # of panels in the picture of a model
+_GRID_COLUMNS = 6  # which one, two or three panels share evenly
+_MOST_COLOURED = 4  # of more classes than this, a leaf's panel colours only the two that differ most
 _MOST_PANELS = 6  # of importance; more variables become a heat map
-_MOST_ROWS = 40
+_MOST_ROWS = 40  # of that heat map, so that their names can be read
 
 
 class _ClassMeans:
-    """For the classes that have examples: the means of some signals, and how often some leaves are true."""
+    """For the classes that have examples: the means of some signals, and how often some leaves are true.
+
+    Attributes:
+        names: A short name for each of those classes.
+        colours: A colour for each.
+        means: For each signal, its mean in each class, (n_classes, n_points).
+        true_shares: For each leaf, the share of each class's examples of which it is true.
+    """
 
     def __init__(
         self, rules: RuleSet, X: Any, y: Any, leaves: Sequence[Condition], signals: Sequence[Signal]
     ) -> None:
         labels = labels_of(X, y, rules)
-        found = set(labels)
-        classes = [label for label in classes_with(rules.classes, labels) if label in found]
-        actual, n_points = indices_of(labels, classes), aligned(rules, X).n_points
-        sums, counts = ({signal: np.zeros((len(classes), n_points)) for signal in signals} for _ in range(2))
-        true, scorer = np.zeros((len(leaves), len(classes))), rules.scorer
+        present = set(labels)
+        classes = [label for label in classes_with(rules.classes, labels) if label in present]
+        actual = indices_of(labels, classes)
+        n_points = aligned(rules, X).n_points
+        sums = {signal: np.zeros((len(classes), n_points)) for signal in signals}
+        counts = {signal: np.zeros((len(classes), n_points)) for signal in signals}
+        n_true = np.zeros((len(leaves), len(classes)))
+        leaf_rows = [rules.scorer.row_of[leaf] for leaf in leaves]
         for rows, values in blocks(rules, X):
             members = np.eye(len(classes))[actual[rows]]
-            true += (scorer.table(values)[[scorer.row_of[leaf] for leaf in leaves]] > 0) @ members
-            for signal, track in derive(signals, values, rules.columns):
+            n_true += (rules.scorer.table(values)[leaf_rows] > 0) @ members
+            for signal, track in derive(signals, values, rules.columns, regions=rules.regions):
                 points = track.curve(n_points)
                 sums[signal] += members.T @ np.nan_to_num(points)
                 counts[signal] += members.T @ ~np.isnan(points)
-        self.regions, self.timeline = rules.regions, timeline_of(rules, n_points=n_points)
-        self.names, self.colours = canvas.short_names(classes), canvas.colours(len(classes))
-        self.means = {name: sums[name] / np.where(counts[name], counts[name], np.nan) for name in sums}
-        self.true_shares = dict(zip(leaves, true / np.bincount(actual), strict=True))
+        self.regions = rules.regions
+        self.timeline = timeline_of(rules, n_points=n_points)
+        self.names = canvas.short_names(classes)
+        self.colours = canvas.colours(len(classes))
+        self.means = {
+            signal: sums[signal] / np.where(counts[signal], counts[signal], np.nan) for signal in sums
+        }
+        self.true_shares = dict(zip(leaves, n_true / np.bincount(actual), strict=True))
 
     def draw(self, axes: Axes, signal: Signal, coloured: Sequence[int], marks: Sequence[Drawn] = ()) -> None:
+        """Draw a signal's mean in each class, with some marks. Classes that are not `coloured` are faint."""
         panel = Panel(axes, self.timeline, self.regions.words_of(signal))
         for index, mean in enumerate(self.means[signal]):
             if index in coloured:
                 panel.curve(mean, self.colours[index], 1.5 if len(coloured) <= len(COLOURS) else 1)
             else:
                 panel.curve(mean, FAINT, 1, order=1)
-        panel.frame([each.mark for each in marks], self.timeline.n_points)
-        for each in marks:
-            panel.draw(each)
+        panel.frame([drawn.mark for drawn in marks], self.timeline.n_points)
+        for drawn in marks:
+            panel.draw(drawn)
         canvas.style(axes)
         panel.time_axis(6)
 
@@ -91,12 +110,13 @@ def plot_model(model: Any, X: Any, y: Any = None, strongest: int = 6) -> Picture
     n_rows = math.ceil(len(leaves) / _COLUMNS)
     legend_columns = max(1, min(len(data.names), 140 // (max(map(len, data.names)) + 9)))
     picture = canvas.new_picture(12, 3.2 + 2.7 * n_rows + 0.22 * math.ceil(len(data.names) / legend_columns))
-    which = f"{len(leaves)} strongest of" if len(leaves) < len(credits) else "model's"
-    canvas.headline(
-        picture, "The class means" + f", and the {which} {counted(len(credits), 'literal')}" * bool(leaves)
-    )
-    grid = picture.add_gridspec(1 + n_rows, 6, hspace=0.06)
-    span = 6 // len(measured)
+    title = "The class means"
+    if leaves:
+        which = f"{len(leaves)} strongest of" if len(leaves) < len(credits) else "model's"
+        title += f", and the {which} {counted(len(credits), 'literal')}"
+    canvas.headline(picture, title)
+    grid = picture.add_gridspec(1 + n_rows, _GRID_COLUMNS, hspace=0.06)
+    span = _GRID_COLUMNS // len(measured)
     for index, variable in enumerate(measured):
         axes = picture.add_subplot(grid[0, index * span : (index + 1) * span])
         data.draw(axes, variable, range(len(data.names)))
@@ -110,13 +130,17 @@ def plot_model(model: Any, X: Any, y: Any = None, strongest: int = 6) -> Picture
 
 
 def _draw_leaf(axes: Axes, data: _ClassMeans, leaf: Condition) -> None:
-    """Its mark lies on the mean of the class in which it is most often true."""
-    shares, literal = data.true_shares[leaf], leaf.literals[0]
-    most, *others = np.argsort(-shares, kind="stable").tolist()
-    ends, mean = [most, *others[-1:]], data.means[literal.signal][most]
+    """Draw a leaf's signal, with its mark on the mean of the class in which it is most often true."""
+    shares = data.true_shares[leaf]
+    literal = leaf.literals[0]
+    ranked = np.argsort(-shares, kind="stable").tolist()
+    ends = list(
+        dict.fromkeys([ranked[0], ranked[-1]])
+    )  # the classes in which it is most and least often true
+    mean = data.means[literal.signal][ranked[0]]
     seen = Seen(mean, *literal.interval, not literal.negated, data.regions, data.timeline)
     marks = [] if literal.relative else [Drawn(replace(literal.mark(seen), dots=()), mean, INK)]
-    data.draw(axes, literal.signal, range(len(shares)) if len(shares) <= 4 else ends, marks)
+    data.draw(axes, literal.signal, ranked if len(ranked) <= _MOST_COLOURED else ends, marks)
     caption = " and ".join(f"{shares[index]:.0%} of {data.names[index]}" for index in ends)
     axes.set_xlabel("\n".join([axes.get_xlabel(), canvas.wrapped(f"true for {caption}", 52)]).strip())
     title = canvas.wrapped(canvas.shortened(leaf.words(data.timeline, data.regions), 150), 52)
@@ -141,25 +165,31 @@ def plot_importance(model: Any = None, X: Any = None, *, importances: Any = None
         importance(model, X) if importances is None else np.atleast_2d(np.asarray(importances, dtype=float))
     )
     variables = default_names(len(values)) if model is None else rules_of(model).variables
-    if values.ndim != 2 or len(values) != len(variables) or values.size == 0 or not np.isfinite(values).all():
+    has_a_row_each = values.ndim == 2 and len(values) == len(variables) and values.size > 0
+    if not has_a_row_each or not np.isfinite(values).all():
         raise DataError(
             f"importances are finite numbers of shape ({len(variables)}, n_points), not {values.shape}"
         )
     kept = np.sort(np.argsort(-np.abs(values).sum(axis=1), kind="stable")[:_MOST_ROWS])
     names = canvas.short_names([variables[index] for index in kept], 40)
-    draw = _bars if values.shape[1] == 1 else _areas if len(kept) <= _MOST_PANELS else _heat_map
-    picture = draw(values[kept], names, importances is None)
-    title = "Importance of each variable" if values.shape[1] == 1 else "Importance along time"
-    canvas.headline(
-        picture,
-        title + (f": the top {len(kept)} of {len(values)} variables" if len(kept) < len(values) else ""),
-    )
+    if values.shape[1] == 1:
+        picture = _bars(values[kept], names, are_shares=importances is None)
+        title = "Importance of each variable"
+    else:
+        draw = _areas if len(kept) <= _MOST_PANELS else _heat_map
+        picture = draw(values[kept], names, are_shares=importances is None)
+        title = "Importance along time"
+    if len(kept) < len(values):
+        title += f": the top {len(kept)} of {len(values)} variables"
+    canvas.headline(picture, title)
     return canvas.finished(picture)
 
 
 def _bars(values: Floats, names: list[str], are_shares: bool) -> Picture:
+    """A bar for each variable of one point. `are_shares` says that the values are shown as percentages."""
     picture = canvas.new_picture(9, 1.4 + 0.3 * len(names))
-    axes, order = picture.subplots(), np.argsort(values[:, 0], kind="stable")
+    axes = picture.subplots()
+    order = np.argsort(values[:, 0], kind="stable")
     axes.barh(range(len(names)), values[order, 0], color=COLOURS[0], height=0.65)
     axes.set_yticks(range(len(names)), [names[index] for index in order])
     canvas.style(axes, xlabel=_quantity(are_shares))
@@ -169,6 +199,7 @@ def _bars(values: Floats, names: list[str], are_shares: bool) -> Picture:
 
 
 def _areas(values: Floats, names: list[str], are_shares: bool) -> Picture:
+    """A panel for each of a few variables, with its importance along time as a filled curve."""
     picture = canvas.new_picture(10, 2 + 1.3 * len(names))
     column = picture.subplots(len(names), sharex=True, sharey=True, squeeze=False)[:, 0]
     positions = np.arange(values.shape[1])
@@ -188,6 +219,7 @@ def _areas(values: Floats, names: list[str], are_shares: bool) -> Picture:
 
 
 def _heat_map(values: Floats, names: list[str], are_shares: bool) -> Picture:
+    """A row for each of many variables, shaded by its importance along time."""
     picture = canvas.new_picture(10, 1.6 + 0.26 * len(names))
     axes = picture.subplots()
     image = axes.imshow(values, aspect="auto", cmap="Blues", vmin=0, vmax=max(values.max(), 0) or 1)
