@@ -21,7 +21,10 @@ MAX_UNKNOWN_CLASSES = 1000  # the confusion matrix grows with the square
 
 
 def labels_of(X: Any, y: Any, model: Model | None = None) -> list[Label]:
-    """A plain label for each example, from y or else from the Dataset, and `as_judged` by a model."""
+    """A plain label for each example, from y or else from the Dataset.
+
+    Given a model, each label becomes the class that is right for it, as `as_judged` says.
+    """
     y = X.y if y is None and isinstance(X, Dataset) else y
     if y is None:
         raise DataError("the examples have no labels: pass y, or a Dataset that has them")
@@ -32,7 +35,8 @@ def labels_of(X: Any, y: Any, model: Model | None = None) -> list[Label]:
     cells = batch.per_example(np.asarray(batch.in_order(y), dtype=object), "labels")
     labels = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
     for index, label in enumerate(labels):
-        if not isinstance(label, str | int | float) or (isinstance(label, float) and not np.isfinite(label)):
+        is_usable = np.isfinite(label) if isinstance(label, float) else isinstance(label, str | int)
+        if not is_usable:
             raise DataError(f"example {index} has no usable label: {label!r}")
         if isinstance(label, str) != isinstance(labels[0], str):
             raise DataError(
@@ -50,16 +54,14 @@ def as_judged(model: Model, counts: Mapping[Label, int]) -> dict[Label, Label]:
     """
     if not model.knows_only_health:
         return {label: label for label in counts}
-    named = model.inputs.flags.get(NORMAL, ())
-    if named or len(counts) == 1:  # then the data may well hold only faults
-        healthy = labels_named(counts, named) or labels_named(counts)
+    healthy_names = model.inputs.flags.get(NORMAL, ())
+    if healthy_names or len(counts) == 1:  # then the data may well hold only faults
+        healthy = labels_named(counts, healthy_names) or labels_named(counts)
     elif not (healthy := healthy_labels(counts)):
-        found = some([plain_name(label) for label in counts])
-        raise DataError(f"nothing shows which of {found} is healthy; call it ok, or name it with --normal")
-    return {
-        label: NORMAL if label in healthy else label if label in model.classes else ABNORMAL
-        for label in counts
-    }
+        names = some([plain_name(label) for label in counts])
+        raise DataError(f"nothing shows which of {names} is healthy; call it ok, or name it with --normal")
+    as_faults = {label: label if label in model.classes else ABNORMAL for label in counts}
+    return as_faults | dict.fromkeys(healthy, NORMAL)
 
 
 def classes_with(classes: tuple[Label, ...], labels: Sequence[Label]) -> tuple[Label, ...]:
@@ -79,11 +81,13 @@ def classes_with(classes: tuple[Label, ...], labels: Sequence[Label]) -> tuple[L
 
 
 def indices_of(labels: Sequence[Label], classes: Sequence[Label]) -> Ints:
+    """The place of each label among the classes."""
     index_of = {label: index for index, label in enumerate(classes)}
     return np.array([index_of[label] for label in labels], dtype=np.int64)
 
 
 def picture_format(path: FilePath) -> str:
+    """The format that a picture's name asks for, such as "png". Its folder must exist."""
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in ("png", "svg", "pdf", "jpg", "jpeg"):
         raise IlpboostError(f"{path}: a picture's name ends in .png, .svg, .pdf or .jpg")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -13,29 +13,34 @@ from sklearn.base import clone
 from ilpboost.arrays import Array, Ints
 from ilpboost.data.batch import as_batch
 from ilpboost.data.dataset import Dataset
-from ilpboost.data.folds import Folds, make_folds
+from ilpboost.data.folds import Fold, Folds, make_folds
 from ilpboost.errors import DataError, IlpboostError
 from ilpboost.learn.estimator import generator
 from ilpboost.live.folder import ModelFolder, models_in
 from ilpboost.progress import OnProgress, silent
 from ilpboost.report.arguments import classes_with, indices_of, labels_of
-from ilpboost.report.caveats import caveats_of, joined_caveats
-from ilpboost.report.events import Events, labelled_logs, summed, whole_logs
+from ilpboost.report.caveats import Caveats, caveats_of, joined_caveats
+from ilpboost.report.copies import Copies
+from ilpboost.report.events import Events
+from ilpboost.report.logs import labelled_logs, whole_logs
 from ilpboost.report.metrics import Comparison, Evaluation, summarise
-from ilpboost.report.replay import Outcomes, outcomes_of, replay
-from ilpboost.report.ringing import rang_in_examples, rang_in_logs
+from ilpboost.report.replay import NO_JUDGE, Outcomes, outcomes_of, replay
+from ilpboost.report.ringing import ClauseFigures, rang_in_examples, rang_in_logs
 from ilpboost.ruleset import RuleSet, rules_of
 from ilpboost.sizes import whole
 from ilpboost.spelling import Label
 
-_FEWEST, _PLENTY, _MANY_WINDOWS = 10, 1000, 10_000  # examples to hold any out, and to test on; windows
+_FEWEST_TO_HOLD_OUT = 10  # examples; a figure from fewer would mean nothing
+_ENOUGH_TO_TEST = 1000  # examples in one fold, which give an accuracy to about 3%, so no other is learned
+_MANY_WINDOWS = 10_000  # past this, logs are held out in two folds and not three, which is quicker
 
 
 def evaluate(model: Any, X: Any, y: Any = None) -> Evaluation:
     """Judge a model on labelled examples. One that gets no class is never counted as correct.
 
     A model of windows that is given logs judges every step of them, whatever their stride, and the result
-    then has `events`: the faults caught, their delay, and the false alarms.
+    then has `events`: the faults caught, their delay, and the false alarms. What several logs share is
+    counted once.
 
     Args:
         model: A `RuleSet` or a fitted estimator; or for logs, a folder of models or a mapping from machines.
@@ -45,47 +50,90 @@ def evaluate(model: Any, X: Any, y: Any = None) -> Evaluation:
     if isinstance(rules := models_in(model), ModelFolder):
         return _by_machine(rules, X, y)
     labels = labels_of(X, y, rules)
-    if logs := labelled_logs(rules, X) if rules.window and whole_logs(X, y) else []:
-        parts, events = replay([rules], logs)
-        classes, clauses = logs[0].classes, rang_in_logs(rules, events.logs) if events else []
-    else:
-        classes = classes_with(rules.classes, labels)
-        parts, events = [outcomes_of(rules, X, indices_of(labels, classes), classes)], None
-        clauses = rang_in_examples(rules, X, parts[0])
-    caveats = caveats_of(rules, X, logs)
-    return summarise(parts, classes, classes[len(rules.classes) :], events, caveats=caveats, clauses=clauses)
+    are_logs = rules.window and whole_logs(X, y)
+    judged = _judge_logs(rules, X) if are_logs else _judge_examples(rules, X, labels)
+    return summarise(
+        [judged.outcomes],
+        judged.classes,
+        unknown_classes=judged.classes[len(rules.classes) :],
+        events=judged.events,
+        caveats=judged.caveats,
+        clauses=judged.clauses,
+    )
+
+
+class _Judged(NamedTuple):
+    """What one model made of some data. `classes` are the model's, and then the labels that it lacks."""
+
+    classes: tuple[Label, ...]
+    outcomes: Outcomes
+    caveats: Caveats
+    clauses: list[ClauseFigures]
+    events: Events | None = None
+    n_steps: int = 0
+
+
+def _judge_examples(rules: RuleSet, X: Any, labels: Sequence[Label]) -> _Judged:
+    classes = classes_with(rules.classes, labels)
+    outcomes = outcomes_of(rules, X, indices_of(labels, classes), classes)
+    return _Judged(classes, outcomes, caveats_of(rules, X), rang_in_examples(rules, X, outcomes))
+
+
+def _judge_logs(rules: RuleSet, data: Dataset, blind: bool = False) -> _Judged:
+    """Follow whole logs with a model. If it is `blind`, it is shown no readings, and so gives no class."""
+    copies = Copies(rules, data)
+    logs = copies.counted_once(labelled_logs(rules, data))
+    if blind:
+        logs = [replace(log, values=np.full_like(log.values, np.nan)) for log in logs]
+    [outcomes], events = replay([rules], logs)
+    caveats = caveats_of(rules, data, logs, copies.names)
+    clauses = rang_in_logs(rules, events.logs) if events else []
+    n_steps = sum(int(log.tallies.counted[-1]) for log in logs)
+    return _Judged(logs[0].classes, outcomes, caveats, clauses, events, n_steps)
 
 
 def _by_machine(folder: ModelFolder, X: Any, y: Any) -> Evaluation:
-    """Each machine is judged by its own model, and the figures are of all together."""
+    """Judge each machine by its own model, and give the figures of all together."""
     if not whole_logs(X, y):
         raise DataError(
             "a folder of models is judged on whole logs, with the labels that they were read with"
         )
-    found, every, clauses, caveats, no_model, known = [], [], [], {}, [], set()
-    for machine, rules, own in folder.split(X):
-        logs = labelled_logs(rules or folder.stand_in, own)
-        if rules is None:  # with no readings, no model gives a class
+    judged: dict[str, _Judged] = {}
+    no_model = []
+    known_classes: set[Label] = set()
+    for machine, rules, windows in folder.split(X):
+        judged[machine] = _judge_logs(rules or folder.stand_in, windows, blind=rules is None)
+        known_classes.update((rules or folder.stand_in).classes)
+        if rules is None:
             no_model.append(machine)
-            logs = [replace(log, values=np.full_like(log.values, np.nan)) for log in logs]
-        [outcomes], events = replay([rules or folder.stand_in], logs)
-        found.append((outcomes, logs[0].classes))
-        every.append(events)
-        known |= set((rules or folder.stand_in).classes)
-        if rules is not None:
-            caveats[machine] = caveats_of(rules, own, logs), sum(log.n_steps for log in logs)
-            rang = rang_in_logs(rules, events.logs) if events else []
-            clauses += [replace(each, machine=machine) for each in rang]
-    classes = tuple(dict.fromkeys(label for _, labels in found for label in labels))
-    parts, events = [outcomes.among(labels, classes) for outcomes, labels in found], None
-    if len(counted := list(filter(None, every))) == len(every):
-        each_log = tuple(log for each in counted for log in each.logs)
-        confirm = max(each.confirm for each in counted)
-        events = Events(**vars(summed(each_log)), normal=counted[0].normal, confirm=confirm, logs=each_log)
-    unknown = tuple(label for label in classes if label not in known)
-    return summarise(
-        parts, classes, unknown, events, None, joined_caveats(caveats, no_model), clauses if events else ()
+    modelled = {machine: part for machine, part in judged.items() if machine not in no_model}
+    classes = tuple(dict.fromkeys(label for part in judged.values() for label in part.classes))
+    events = _joined_events([part.events for part in judged.values()])
+    caveats = joined_caveats(
+        {machine: part.caveats for machine, part in modelled.items()},
+        {machine: part.n_steps for machine, part in modelled.items()},
+        no_model,
     )
+    clauses = [
+        replace(clause, machine=machine) for machine in modelled for clause in modelled[machine].clauses
+    ]
+    return summarise(
+        [part.outcomes.renumbered(part.classes, classes) for part in judged.values()],
+        classes,
+        unknown_classes=tuple(label for label in classes if label not in known_classes),
+        events=events,
+        caveats=caveats,
+        clauses=clauses if events else (),
+    )
+
+
+def _joined_events(events_by_machine: Sequence[Events | None]) -> Events | None:
+    """The events of all machines together, or None if some machine has none for want of a normal class."""
+    parts = [events for events in events_by_machine if events is not None]
+    if len(parts) < len(events_by_machine):
+        return None
+    logs = [log for events in parts for log in events.logs]
+    return Events.of_logs(logs, parts[0].normal, max(events.confirm for events in parts))
 
 
 def cross_validate(
@@ -117,23 +165,23 @@ def cross_validate(
         confirm: For logs, the windows in a row that change the state; by default a fifth of the window.
     """
     named = _named(estimators)
-    labels, are_logs = labels_of(X, y), whole_logs(X, y)
+    labels = labels_of(X, y)
+    are_logs = whole_logs(X, y)
     if not are_logs and (normal, confirm) != (None, None):
         raise DataError("`normal=` and `confirm=` are for logs that are read with `window=`")
     classes = tuple(sorted(set(labels)))
     actual = indices_of(labels, classes)
     groups = None if groups is None else as_batch(X).in_order(groups)
-    X, seed = _indexable(X), _seed(random_state)
+    X = _indexable(X)
+    seed = _seed(random_state)
     splits = make_folds(X, actual, folds, seed, groups)
     groups = None if groups is None else np.asarray(groups)
     # What would be refused after the last fold is refused before the first.
     RuleSet(classes, window=1, normal=normal, confirm=1 if confirm is None else confirm)
     tasks = [
-        delayed(_fold)(
-            _seeded(estimator, seed), X, actual, classes, groups, train, None if are_logs else test
-        )
+        delayed(_run_fold)(_seeded(estimator, seed), X, actual, classes, groups, fold, are_logs)
         for estimator in named.values()
-        for train, test in splits
+        for fold in splits
     ]
     results = []
     # Not every backend can hand results back one by one.
@@ -153,16 +201,30 @@ def cross_validate(
 def held_out(
     learn: Callable[[Dataset], RuleSet], data: Dataset, final: RuleSet, seed: int, report: OnProgress
 ) -> Evaluation:
-    """A quick cross-validation of the way in which `final` was learned. Too little data is a DataError."""
-    if len(data) < _FEWEST:
-        raise DataError(f"that needs {_FEWEST} examples")
-    splits = make_folds(data, None, 2 if data.logs and len(data) > _MANY_WINDOWS else 3, seed)
+    """A quick cross-validation of the way in which a model was learned. Too little data is a DataError.
+
+    Args:
+        learn: Learns a model from some of the examples.
+        data: All the examples.
+        final: The model that was learned from all of them, whose normal class and `confirm` every fold takes.
+        seed: That of the folds.
+        report: Is called with the share of the work that is done.
+    """
+    if len(data) < _FEWEST_TO_HOLD_OUT:
+        raise DataError(f"that needs {_FEWEST_TO_HOLD_OUT} examples")
+    n_folds = 2 if data.logs and len(data) > _MANY_WINDOWS else 3
+    splits = make_folds(data, None, n_folds, seed)
     labels = labels_of(data, None)
     classes = tuple(sorted(set(labels)))
     actual = indices_of(labels, classes)
-    if data.logs and len(np.unique(actual[np.concatenate([test for _, test in splits])])) < len(classes):
+
+    def has_every_class(rows: Ints) -> bool:
+        return len(np.unique(actual[rows])) == len(classes)
+
+    tests = [test for _, test in splits]
+    if data.logs and not has_every_class(np.concatenate(tests)):
         raise DataError("all the windows of a class overlap")
-    if not data.logs and len(splits[0][1]) >= _PLENTY and len(set(actual[splits[0][1]])) == len(classes):
+    if not data.logs and len(tests[0]) >= _ENOUGH_TO_TEST and has_every_class(tests[0]):
         splits = Folds(splits[:1], f"the first of {splits.description}")
     models = []
     for train, _ in splits:
@@ -170,66 +232,90 @@ def held_out(
         report(len(models) / len(splits))
     if whole_logs(data):
         return _on_logs(models, data, splits, final.normal, final.confirm)
-    tests = (test for _, test in splits)
     parts = [
         outcomes_of(rules, data[test], actual[test], classes)
-        for rules, test in zip(models, tests, strict=True)
+        for rules, (_, test) in zip(models, splits, strict=True)
     ]
     return summarise(parts, classes, folds=splits.description)
 
 
-def _fold(
+def _run_fold(
     estimator: Any,
     X: Any,
     actual: Ints,
     classes: tuple[Label, ...],
     groups: Array | None,
-    train: Ints,
-    test: Ints | None,
+    fold: Fold,
+    are_logs: bool,
 ) -> tuple[RuleSet, Outcomes | None]:
-    given = {} if groups is None else {"groups": groups[train]}
-    rules = rules_of(estimator.fit(_rows(X, train), np.array(classes)[actual[train]], **given))
-    return rules, None if test is None else outcomes_of(rules, _rows(X, test), actual[test], classes)
+    """The model that one fold learns, and its outcomes on the fold's test examples.
+
+    Logs get no outcomes here, since an alarm follows a whole log, with the models of all folds.
+    """
+    train, test = fold
+    group_argument = {} if groups is None else {"groups": groups[train]}
+    rules = rules_of(estimator.fit(_rows(X, train), np.array(classes)[actual[train]], **group_argument))
+    return rules, None if are_logs else outcomes_of(rules, _rows(X, test), actual[test], classes)
 
 
 def _rows(X: Any, rows: Ints) -> Any:
+    """Some examples of a list, a DataFrame, an array or a Dataset."""
     return [X[row] for row in rows] if isinstance(X, list) else getattr(X, "iloc", X)[rows]
 
 
 def _on_logs(
     models: Sequence[RuleSet], data: Dataset, splits: Folds, normal: Label | None, confirm: int | None
 ) -> Evaluation:
-    """Each step is judged by the model that was not shown the windows on either side of it."""
+    """Follow whole logs with the models of the folds, each at the steps that it did not learn from."""
     first = models[0].replace(normal=normal, confirm=confirm or models[0].confirm)
-    logs, places = labelled_logs(first, data), data.layout.places
-    normal = None if logs[0].normal is None else logs[0].classes[logs[0].normal]
+    copies = Copies(first, data)
+    logs = copies.counted_once(labelled_logs(first, data))
+    classes = logs[0].classes
+    normal = None if logs[0].normal is None else classes[logs[0].normal]
     models = [
-        each.replace(normal=normal if normal in each.classes else None, confirm=first.confirm)
-        for each in models
+        rules.replace(normal=normal if normal in rules.classes else None, confirm=first.confirm)
+        for rules in models
     ]
-    assert places is not None and first.window is not None
-    fold_of = np.full(len(data), -1)
-    for fold, (_, test) in enumerate(splits):
-        fold_of[test] = fold
-    judges = []
-    for number, log in zip(data.whole_logs, logs, strict=True):
-        rows = np.flatnonzero(places[:, 0] == number)
-        rows = rows[np.argsort(places[rows, 1])]
-        ends, steps = places[rows, 1] + first.window - 1, np.arange(log.n_steps)
-        neighbours = np.searchsorted(ends, steps, side="right") - 1, np.searchsorted(ends, steps)
-        before, after = (fold_of[rows].take(each, mode="clip") for each in neighbours)
-        judges.append(np.where(before == after, before, -1))
-    parts, events = replay(models, logs, judges)
+    parts, events = replay(models, logs, copies.joined(_judges(data, splits)))
     return summarise(
-        parts, logs[0].classes, logs[0].classes[len(first.classes) :], events, splits.description
+        parts,
+        classes,
+        unknown_classes=classes[len(first.classes) :],
+        events=events,
+        folds=splits.description,
+        caveats=Caveats(copies=copies.names),
     )
 
 
+def _judges(data: Dataset, splits: Folds) -> list[Ints]:
+    """For each step of each whole log, the fold that tests the windows that end on either side of it.
+
+    Where those two windows are in different folds, each may have learned from the step, so none judges it.
+    """
+    places = data.layout.places
+    assert places is not None
+    fold_of_window = np.full(len(data), NO_JUDGE)
+    for fold, (_, test) in enumerate(splits):
+        fold_of_window[test] = fold
+    judges = []
+    for number in data.whole_logs:
+        windows = np.flatnonzero(places[:, 0] == number)
+        windows = windows[np.argsort(places[windows, 1])]
+        ends = places[windows, 1] + data.n_points - 1
+        steps = np.arange(len(data.logs[number]))
+        before = fold_of_window[windows].take(np.searchsorted(ends, steps, side="right") - 1, mode="clip")
+        after = fold_of_window[windows].take(np.searchsorted(ends, steps), mode="clip")
+        judges.append(np.where(before == after, before, NO_JUDGE))
+    return judges
+
+
 def _indexable(X: Any) -> Any:
+    """The examples in a form from which `_rows` can pick some."""
     if isinstance(X, Dataset):
         return X
-    # Checked whole, so that an error names the example's place in X and not in a fold.
-    for _ in (batch := as_batch(X)).blocks():
+    batch = as_batch(X)
+    # Reading all blocks checks them, so that an error names the example's place in X and not in a fold.
+    for _ in batch.blocks():
         pass
     has_a_row_each = isinstance(X, list | np.ndarray) or (hasattr(X, "iloc") and len(X) == len(batch))
     return X if has_a_row_each else Dataset(X)
@@ -254,6 +340,7 @@ def _are_several(estimators: Any) -> bool:
 
 
 def _named(estimators: Any) -> dict[str, Any]:
+    """The estimators by name, from a dict, a list or a single one. A type's name is the default."""
     if isinstance(estimators, Mapping):
         named = {str(name): estimator for name, estimator in estimators.items()}
     else:
@@ -271,5 +358,6 @@ def _named(estimators: Any) -> dict[str, Any]:
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
+    """The names, with its place in the list added to each that occurs more than once."""
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} {place}" for place, name in enumerate(names, start=1)]

@@ -1,31 +1,33 @@
-"""The faults of labelled logs, the alarms of a model, and the figures that compare them."""
+"""Compare a model's alarms with the faults of labelled logs: what was caught, how soon, and what was false.
 
-from bisect import bisect_right
+The *state* is the class that the model reports at a step, as `watch` does. An *alarm* is a head of a list of
+clauses, such as abnormal(flow), or else a class other than the normal one. It *rings* when it begins, and
+*stands* until it ends. Several may stand at once.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
-from ilpboost.data.batch import Batch
-from ilpboost.data.dataset import Dataset
-from ilpboost.data.logs import Log, normal_class
 from ilpboost.data.windows import time_texts
-from ilpboost.model.alignment import wanted
-from ilpboost.model.model import Model
-from ilpboost.model.state import NO_CLASS, Change, runs_of
+from ilpboost.model.rules import Alarm
+from ilpboost.model.state import Change
 from ilpboost.prose import amount_text, counted, duration_text, plain_name, table
-from ilpboost.report.arguments import as_judged, classes_with, indices_of
+from ilpboost.report.logs import LabelledLog, labelled_logs
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
+from ilpboost.time_base import TimeBase
 
-NO_LABEL = -1
-DAY = 86400  # seconds
+__all__ = ["EventFigures", "Events", "LogEvents", "labelled_logs", "log_events", "share_text", "summed"]
 
-_FIGURES = (
+SECONDS_IN_A_DAY = 86400
+
+_FIGURES_IN_JSON = (
     "n_faults",
     "n_caught",
     "median_delay",
@@ -40,108 +42,8 @@ _FIGURES = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class LabelledLog:
-    """A log as a model sees it. Labels are indices into `classes`, and so is `normal`, if known."""
-
-    name: str | None
-    times: Array
-    values: Floats  # after the hold, with a row for each of the model's variables
-    labels: Ints  # NO_LABEL at a step with no labelled row
-    classes: tuple[Label, ...]
-    normal: int | None
-    step: float
-    in_seconds: bool
-    window: int
-
-    @property
-    def n_steps(self) -> int:
-        return len(self.labels)
-
-    @cached_property
-    def faults(self) -> list[tuple[int, int, int]]:
-        """The first step, the last step and the label of each. Steps with no label do not break one."""
-        steps = np.flatnonzero(self.labels != NO_LABEL)
-        return [
-            (int(steps[first]), int(steps[first + length - 1]), label)
-            for first, length, label in zip(*runs_of(self.labels[steps])[:3], strict=True)
-            if label != self.normal
-        ]
-
-    @cached_property
-    def healthy(self) -> Bools:
-        """The steps with no fault within their window."""
-        healthy = np.ones(self.n_steps, dtype=bool)
-        for begin, end, _ in self.faults:
-            healthy[begin : end + self.window] = False
-        return healthy
-
-    @cached_property
-    def early(self) -> Bools:
-        """The healthy steps that lie at most a window before a fault."""
-        early = np.zeros(self.n_steps, dtype=bool)
-        for begin, _, _ in self.faults:
-            early[max(begin - self.window, 0) : begin] = True
-        early &= self.healthy
-        return early
-
-    @cached_property
-    def healthy_before(self) -> Ints:
-        return np.cumsum(np.append(0, self.healthy))
-
-    @cached_property
-    def window_labels(self) -> Ints:
-        """At each step that ends a window, the label of its last row. A short log is one window."""
-        steps = np.arange(self.n_steps)
-        latest = np.maximum.accumulate(np.where(self.labels != NO_LABEL, steps, -1))
-        latest[steps - latest >= self.window] = -1
-        latest[: min(self.window, self.n_steps) - 1] = -1
-        return np.where(latest >= 0, self.labels[latest], NO_LABEL)
-
-
-def whole_logs(X: Any, y: Any = None) -> bool:
-    """Whether the examples are all the windows of some labelled logs, and so may stand for them."""
-    if not isinstance(X, Dataset) or X.y is None:
-        return False
-    return bool(X.whole_logs) and (y is None or np.array_equal(y, X.y))
-
-
-def labelled_logs(model: Model, data: Dataset) -> list[LabelledLog]:
-    """The whole logs of a data set. If the model declares no normal class, their labels may show it."""
-    assert model.window is not None
-    rows = {number: _labelled_rows(data.logs[number]) for number in data.whole_logs}
-    found, counts = np.unique(np.concatenate([labels for _, labels in rows.values()]), return_counts=True)
-    judged = list(as_judged(model, dict(zip(found.tolist(), counts.tolist(), strict=True))).values())
-    classes = classes_with(model.classes, judged)
-    index_of_found = indices_of(judged, classes)
-    # Logs that each hold one of a few of the classes may all be of faults, so their counts show nothing.
-    is_mixed = any((labels != labels[:1]).any() for _, labels in rows.values())
-    tally = np.bincount(index_of_found, counts, len(classes))
-    label = normal_class(classes, tally if is_mixed or tally.all() else np.ones(len(classes)))
-    label = label if model.normal is None else model.normal
-    normal = None if label is None else classes.index(label)
-    step, in_seconds = data.step or 1.0, data.step is not None and not data.layout.time_unit
-    logs = []
-    for number, (labelled, labels) in rows.items():
-        log, held = data.logs[number], data.held_logs.values(number)
-        indices = np.full(len(log), NO_LABEL)
-        indices[labelled] = index_of_found[np.searchsorted(found, labels)]
-        values = (
-            Batch(held[None], len(held), len(log), data.held_logs.layout).matched(wanted(model)).dense()[0]
-        )
-        logs.append(
-            LabelledLog(log.name, log.times, values, indices, classes, normal, step, in_seconds, model.window)
-        )
-    return logs
-
-
-def _labelled_rows(log: Log) -> tuple[Bools, Array]:
-    assert log.labels is not None and log.labelled is not None
-    return log.labelled, log.labels[log.labelled]
-
-
 class Fault(NamedTuple):
-    """The steps of its first and last rows, and the step at which it was caught, if it was."""
+    """A fault's class, the steps of its first and last rows, and the step of its catch, if it was caught."""
 
     label: Label
     begin: int
@@ -150,12 +52,35 @@ class Fault(NamedTuple):
 
 
 class StateChange(NamedTuple):
-    """From this step until the next change the state is `label`, which is None for no class."""
+    """A step at which the state or the alarms changed, which is a row that `watch` writes.
+
+    Attributes:
+        step: The step.
+        label: The state from then on, or None for no class.
+        alarm: Whether an alarm began then.
+        false: Whether one began with no fault near.
+        alarms: The alarms that stand from then on.
+    """
 
     step: int
     label: Label | None
     alarm: bool
     false: bool
+    alarms: tuple[Alarm, ...]
+
+
+class AlarmSpan(NamedTuple):
+    """One time for which an alarm stood.
+
+    Attributes:
+        alarm: Its class and name. As text it reads "hot" or "abnormal(flow)".
+        begin: The step at which it rang.
+        end: The first step at which it no longer stood, or None if it outlasted the log.
+    """
+
+    alarm: Alarm
+    begin: int
+    end: int | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -164,57 +89,62 @@ class EventFigures:
 
     Attributes:
         n_faults: The stretches of rows with one label that is not the normal one.
-        delays: For each fault that was caught, the steps from its start until the state was its class.
-        n_alarms: The changes of state to a class that is not the normal one.
-        n_early_alarms: Those of them with no fault within their window, but one at most a window later.
-        n_false_alarms: The others with no fault within their window.
+        delays: For each fault that was caught, the steps from its start until an alarm of its class stood.
+        n_alarms: The times that an alarm began.
+        n_true_alarms: Those of them with a fault within their window, or at most a window later.
+        n_early_alarms: Those of the true ones whose fault came later.
+        n_false_alarms: The alarms with no fault near. Those that begin within a window count once.
         n_steps: The steps from the first row to the last.
         n_unclassified: The steps at which the state was no class.
         n_starting: Those of them before the first state of each log.
+        n_watched: The steps at which a false alarm could have been seen. That leaves out those at which
+            the state had changed to no class, and those with no label near.
         n_healthy: The watched steps with no fault within their window.
         n_healthy_in_alarm: Those of them at which an alarm stood.
-        step: The time between steps, in the unit of the stamps.
-        in_seconds: Whether that unit is known to be seconds, as it is for dates and clock times.
+        time_base: What a step is.
     """
 
     n_faults: int
     delays: tuple[int, ...]
     n_alarms: int
+    n_true_alarms: int
     n_early_alarms: int
     n_false_alarms: int
     n_steps: int
     n_unclassified: int
     n_starting: int
+    n_watched: int
     n_healthy: int
     n_healthy_in_alarm: int
-    step: float
-    in_seconds: bool
+    time_base: TimeBase
+
+    @property
+    def step(self) -> float:
+        """The time between steps, in the unit of the stamps."""
+        return self.time_base.step or 1.0
+
+    @property
+    def in_seconds(self) -> bool:
+        """Whether the unit of `step` is known to be seconds, as it is for dates and clock times."""
+        return self.time_base.seconds is not None
 
     @property
     def n_caught(self) -> int:
         return len(self.delays)
 
     @property
-    def n_true_alarms(self) -> int:
-        return self.n_alarms - self.n_false_alarms
-
-    @property
-    def n_watched(self) -> int:
-        """The steps less those in the state of no class, when a blind model could raise no false alarm."""
-        return self.n_steps - self.n_unclassified + self.n_starting
-
-    @property
     def median_delay(self) -> float | None:
-        """In the unit of `step`."""
+        """The median of `delays`, in the unit of `step`."""
         return median(self.delays) * self.step if self.delays else None
 
     @property
     def mean_delay(self) -> float | None:
+        """The mean of `delays`, in the unit of `step`."""
         return fmean(self.delays) * self.step if self.delays else None
 
     @property
     def false_alarms_per_day(self) -> float | None:
-        return self.false_alarms_in(DAY / self.step) if self.in_seconds else None
+        return self.false_alarms_in(SECONDS_IN_A_DAY / self.step) if self.in_seconds else None
 
     @property
     def unclassified_share(self) -> float:
@@ -225,18 +155,23 @@ class EventFigures:
         return self.n_healthy_in_alarm / self.n_healthy if self.n_healthy else None
 
     def false_alarms_in(self, n_steps: float) -> float | None:
-        """How many to expect in that many steps."""
+        """How many false alarms to expect in that many steps."""
         return self.n_false_alarms * n_steps / self.n_watched if self.n_watched else None
 
     def time_text(self, time: float | None) -> str:
-        """A delay or a length, given in the unit of `step`."""
+        """A delay or a length in words. It is given in the unit of `step`."""
         if time is None:
             return "-"
+        if self.in_seconds:
+            return duration_text(time)
         steps = amount_text(time / self.step)
-        return duration_text(time) if self.in_seconds else f"{steps} step{'s' * (steps != '1')}"
+        return "1 step" if steps == "1" else f"{steps} steps"
 
     def standing_text(self) -> str:
-        """It goes wherever the faults caught do, since an alarm that is mostly on catches many by chance."""
+        """The share of the healthy time in alarm, in words.
+
+        It is told wherever the faults caught are, since an alarm that is mostly on catches many by chance.
+        """
         if self.healthy_in_alarm_share is None:
             return "no healthy time was watched"
         return f"an alarm stood for {share_text(self.healthy_in_alarm_share)} of the healthy time"
@@ -248,7 +183,7 @@ class EventFigures:
         return amount_text(self.false_alarms_in(1000)), "in 1,000 steps"
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _FIGURES}
+        return {name: getattr(self, name) for name in _FIGURES_IN_JSON}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -258,15 +193,21 @@ class LogEvents(EventFigures):
     Attributes:
         name: Its id, if it has one.
         faults: The true faults.
-        changes: The changes of state, which are the rows that `watch` writes.
+        changes: The changes of the state or of the alarms.
+        alarms: Each time for which an alarm stood, in the order in which they began.
+        catches: For each fault that was caught, the alarms that caught it.
+        false_alarms: For each false alarm that is counted, the alarms that count as that one.
         times: The time of each step.
         values: The readings after the hold, with a row for each of the model's variables.
-        rules: The model. In cross-validation, the one that judged most of this log.
+        rules: The model. In cross-validation, it is the one that judged most of this log.
     """
 
     name: str | None
     faults: tuple[Fault, ...]
     changes: tuple[StateChange, ...]
+    alarms: tuple[AlarmSpan, ...]
+    catches: tuple[tuple[AlarmSpan, ...], ...]
+    false_alarms: tuple[tuple[AlarmSpan, ...], ...]
     times: Array
     values: Floats
     rules: RuleSet
@@ -276,18 +217,44 @@ class LogEvents(EventFigures):
         return "the log" if self.name is None else plain_name(self.name)
 
     def to_dict(self) -> dict[str, Any]:
-        steps = [step for fault in self.faults for step in fault[1:] if step is not None]
-        steps += [change.step for change in self.changes]
+        """The figures, the faults, the changes of state and the alarms, with steps turned into times."""
+        named_steps = [step for fault in self.faults for step in (fault.begin, fault.end, fault.caught)]
+        named_steps += [step for span in self.alarms for step in (span.begin, span.end)]
+        steps = [step for step in named_steps if step is not None] + [change.step for change in self.changes]
         time: dict[int | None, str] = dict(zip(steps, time_texts(self.times[steps]), strict=True))
         faults = [
             {"class": label, "start": time[begin], "end": time[end], "caught": time.get(caught)}
             for label, begin, end, caught in self.faults
         ]
         changes = [
-            {"points": step + 1, "time": time[step], "class": label, "alarm": alarm, "false": false}
-            for step, label, alarm, false in self.changes
+            {
+                "points": change.step + 1,
+                "time": time[change.step],
+                "class": change.label,
+                "alarm": change.alarm,
+                "false": change.false,
+                "alarms": list(map(str, change.alarms)),
+            }
+            for change in self.changes
         ]
-        return {"name": self.name, **super().to_dict(), "faults": faults, "changes": changes}
+        false_spans = {span for spans in self.false_alarms for span in spans}
+        alarms = [
+            {
+                "alarm": str(span.alarm),
+                "class": span.alarm.label,
+                "start": time[span.begin],
+                "end": time.get(span.end),
+                "false": span in false_spans,
+            }
+            for span in self.alarms
+        ]
+        return {
+            "name": self.name,
+            **super().to_dict(),
+            "faults": faults,
+            "changes": changes,
+            "alarms": alarms,
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -304,98 +271,236 @@ class Events(EventFigures):
     confirm: int
     logs: tuple[LogEvents, ...]
 
+    @classmethod
+    def of_logs(cls, logs: Sequence[LogEvents], normal: Label, confirm: int) -> "Events":
+        return cls(**_sums(logs), normal=normal, confirm=confirm, logs=tuple(logs))
+
     def to_dict(self) -> dict[str, Any]:
         logs = [log.to_dict() for log in self.logs]
         return {**super().to_dict(), "normal": self.normal, "confirm": self.confirm, "logs": logs}
 
     def summary(self) -> list[str]:
-        delay = f", with a median delay of {self.time_text(self.median_delay)}" if self.delays else ""
-        rings = f"; it rang {self.n_true_alarms:,} times for {'it' if self.n_faults == 1 else 'them'}"
-        rings = rings if self.n_true_alarms > self.n_faults else ""
-        early = f"; {counted(self.n_early_alarms, 'alarm')} came early" if self.n_early_alarms else ""
-        rate = f", or {' '.join(self.rate())}" if self.n_false_alarms and self.n_watched else ""
-        length = self.time_text(self.n_watched * self.step)
-        return [
-            f"Caught {self.n_caught:,} of {counted(self.n_faults, 'fault')}{delay}{rings}; "
-            + self.standing_text(),
-            f"{counted(self.n_false_alarms, 'false alarm')} in {length} of watching{rate}{early}",
+        """A line each on the faults, the false alarms, the time with no class, and the setting."""
+        blind = (
             f"No class for {share_text(self.unclassified_share)} of the time, "
-            f"including {share_text(self.n_starting / self.n_steps)} before the first state of a log",
-            f"The normal class is {plain_name(self.normal)}, and the state changes after "
-            + "at most " * any(log.rules.confirm < self.confirm for log in self.logs)
-            + (f"{self.confirm:,} windows in a row" if self.confirm > 1 else "1 window"),
-        ]
+            f"including {share_text(self.n_starting / self.n_steps)} before the first state of a log"
+        )
+        return [self._faults_line(), self._false_alarms_line(), blind, self._setting_line()]
+
+    def _faults_line(self) -> str:
+        line = f"Caught {self.n_caught:,} of {counted(self.n_faults, 'fault')}"
+        if self.delays:
+            line += f", with a median delay of {self.time_text(self.median_delay)}"
+        if self.n_true_alarms > self.n_faults:
+            line += f"; it rang {self.n_true_alarms:,} times for {'it' if self.n_faults == 1 else 'them'}"
+        return f"{line}; {self.standing_text()}"
+
+    def _false_alarms_line(self) -> str:
+        watched = self.time_text(self.n_watched * self.step)
+        line = f"{counted(self.n_false_alarms, 'false alarm')} in {watched} of watching"
+        if self.n_false_alarms and self.n_watched:
+            line += f", or {' '.join(self.rate())}"
+        if self.n_early_alarms:
+            line += f"; {counted(self.n_early_alarms, 'alarm')} came early"
+        return line
+
+    def _setting_line(self) -> str:
+        wait = f"{self.confirm:,} windows in a row" if self.confirm > 1 else "1 window"
+        if any(log.rules.confirm < self.confirm for log in self.logs):
+            wait = f"at most {wait}"
+        return f"The normal class is {plain_name(self.normal)}, and the state changes after {wait}"
 
     def rows(self) -> list[list[str]]:
         """The table of the logs as cells, under a row of headings."""
-        figures = ["faults", "caught", "in alarm", "delay", "false alarms", self.rate()[1], "no class"]
-        rows = [["Log", "length", *figures]]
-        for log in self.logs:
-            length, delay = log.time_text(log.n_steps * log.step), log.time_text(log.median_delay)
-            caught = [str(log.n_faults), str(log.n_caught), share_text(log.healthy_in_alarm_share)]
-            false = [str(log.n_false_alarms), log.rate()[0]]
-            rows.append([log.title, length, *caught, delay, *false, share_text(log.unclassified_share)])
-        return rows
+        _, period = self.rate()
+        headings = [
+            "Log",
+            "length",
+            "faults",
+            "caught",
+            "in alarm",
+            "delay",
+            "false alarms",
+            period,
+            "no class",
+        ]
+        return [headings, *map(_log_row, self.logs)]
 
     def __repr__(self) -> str:
-        return "\n".join(self.summary()) + (f"\n\n{table(self.rows())}" if len(self.logs) > 1 else "")
+        summary = "\n".join(self.summary())
+        return f"{summary}\n\n{table(self.rows())}" if len(self.logs) > 1 else summary
+
+
+def _log_row(log: LogEvents) -> list[str]:
+    """The cells of one log, in the order of the headings of `Events.rows`."""
+    rate, _ = log.rate()
+    return [
+        log.title,
+        log.time_text(log.n_steps * log.step),
+        str(log.n_faults),
+        str(log.n_caught),
+        share_text(log.healthy_in_alarm_share),
+        log.time_text(log.median_delay),
+        str(log.n_false_alarms),
+        rate,
+        share_text(log.unclassified_share),
+    ]
 
 
 def share_text(share: float | None, decimals: int = 1) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """A share as a percentage. Only all is 100%, and only none is 0%."""
     if share is None:
         return "-"
-    least, form = 0.01 / 10**decimals, f".{decimals}%"
+    least = 0.01 / 10**decimals  # the smallest share that shows
+    form = f".{decimals}%"
     if 0 < share < least / 2:
         return f"<{least:{form}}"
-    return f">{1 - least:{form}}" if 1 - least / 2 <= share < 1 - 1e-12 else f"{share:{form}}"
+    if 1 - least / 2 <= share < 1 - 1e-12:
+        return f">{1 - least:{form}}"
+    return f"{share:{form}}"
 
 
 def log_events(log: LabelledLog, changes: Sequence[Change], rules: RuleSet) -> LogEvents:
-    """Compare the changes of state, each a step and the index of a class, with the log's faults."""
-    steps = [*(change.step for change in changes), log.n_steps]
-    states = [change.state for change in changes]
-    faults = []
-    for begin, end, label in log.faults:
-        standing = range(max(bisect_right(steps, begin) - 1, 0), bisect_right(steps, end))
-        # An alarm that has stood through more than a window of healthy time tells of nothing new.
-        stale = log.healthy_before[begin] - log.window
-        fresh = (at for at in standing if states[at] == label and log.healthy_before[steps[at]] >= stale)
-        caught = next((max(steps[at], begin) for at in fresh), None)
-        faults.append(Fault(log.classes[label], begin, end, caught))
-    lengths, state = np.diff(steps), np.array(states, dtype=np.int64)
-    alarms = (state != NO_CLASS) & (state != log.normal)
-    early = alarms & log.early[steps[:-1]]
-    false = alarms & log.healthy[steps[:-1]] & ~early
-    healthy = np.diff(log.healthy_before[steps])
-    labels = [None if each == NO_CLASS else log.classes[each] for each in states]
+    """Compare what a model reported along a log, as `State.follow` gives it, with the log's faults."""
+    # Change i holds from edges[i] to edges[i + 1].
+    edges = np.array([*(change.step for change in changes), log.n_steps])
+    states = np.array([change.state for change in changes], dtype=np.int64)
+    is_blind = states < 0
+    is_in_alarm = ~is_blind & (states != log.normal)
+
+    standing = [_standing_alarms(change, log) for change in changes]
+    spans = _spans(changes, standing)
+    judged = [span for span in spans if log.judged[span.begin]]
+    false_spans = [span for span in judged if log.far_from_faults[span.begin]]
+    false_alarms = _within_a_window(false_spans, log.window)
+    catches = _catches(log, spans, edges, is_blind)
+    faults = [
+        Fault(log.classes[label], begin, end, min(catch_steps.values(), default=None))
+        for (begin, end, label), catch_steps in zip(log.faults, catches, strict=True)
+    ]
+    begins = {span.begin for span in spans}
+    false_begins = {span.begin for span in false_spans}
+    state_changes = [
+        StateChange(
+            step, log.classes[state] if state >= 0 else None, step in begins, step in false_begins, alarms
+        )
+        for (step, state, _), alarms in zip(changes, standing, strict=True)
+    ]
+
+    tallies = log.tallies
+    n_starting = int(tallies.counted[edges[0]])
+    healthy_steps = np.diff(tallies.healthy[edges])
     return LogEvents(
         n_faults=len(faults),
         delays=tuple(fault.caught - fault.begin for fault in faults if fault.caught is not None),
-        n_alarms=int(alarms.sum()),
-        n_early_alarms=int(early.sum()),
-        n_false_alarms=int(false.sum()),
-        n_steps=log.n_steps,
-        n_unclassified=steps[0] + int(lengths[state == NO_CLASS].sum()),
-        n_starting=steps[0],
-        n_healthy=int(log.healthy_before[-1] - healthy[state == NO_CLASS].sum()),
-        n_healthy_in_alarm=int(healthy[alarms].sum()),
-        step=log.step,
-        in_seconds=log.in_seconds,
+        n_alarms=len(judged),
+        n_true_alarms=len(judged) - len(false_spans),
+        n_early_alarms=sum(bool(log.early[span.begin]) for span in judged),
+        n_false_alarms=len(false_alarms),
+        n_steps=int(tallies.counted[-1]),
+        n_unclassified=n_starting + int(np.diff(tallies.counted[edges])[is_blind].sum()),
+        n_starting=n_starting,
+        n_watched=int(tallies.judged[-1] - np.diff(tallies.judged[edges])[is_blind].sum()),
+        n_healthy=int(tallies.healthy[-1] - healthy_steps[is_blind].sum()),
+        n_healthy_in_alarm=int(healthy_steps[is_in_alarm].sum()),
+        time_base=log.time_base,
         name=log.name,
         faults=tuple(faults),
-        changes=tuple(map(StateChange, steps, labels, alarms.tolist(), false.tolist())),
+        changes=tuple(state_changes),
+        alarms=tuple(spans),
+        catches=tuple(tuple(catch_steps) for catch_steps in catches if catch_steps),
+        false_alarms=false_alarms,
         times=log.times,
         values=log.values,
         rules=rules,
     )
 
 
+def _standing_alarms(change: Change, log: LabelledLog) -> tuple[Alarm, ...]:
+    """The alarms that stand after a change.
+
+    A model that declares no normal class may list none, or list the class that the labels show to be normal.
+    """
+    if change.state == log.normal:
+        return ()
+    normal = None if log.normal is None else log.classes[log.normal]
+    alarms = tuple(alarm for alarm in change.alarms if alarm.label != normal)
+    if change.state >= 0 and not alarms:
+        return (Alarm(log.classes[change.state]),)
+    return alarms
+
+
+def _spans(changes: Sequence[Change], standing: Sequence[tuple[Alarm, ...]]) -> list[AlarmSpan]:
+    """Each time for which an alarm stood, in the order of beginning. `standing` goes with `changes`."""
+    spans = []
+    begin_of: dict[Alarm, int] = {}  # for the alarms that stand
+    for change, alarms in zip(changes, standing, strict=True):
+        for ended in [alarm for alarm in begin_of if alarm not in alarms]:
+            spans.append(AlarmSpan(ended, begin_of.pop(ended), change.step))
+        for alarm in alarms:
+            begin_of.setdefault(alarm, change.step)
+    spans += [AlarmSpan(alarm, begin, None) for alarm, begin in begin_of.items()]
+    return sorted(spans, key=attrgetter("begin"))
+
+
+def _within_a_window(spans: Sequence[AlarmSpan], window: int) -> tuple[tuple[AlarmSpan, ...], ...]:
+    """Gather alarms, which are in order, into sets that all begin within a window of each other.
+
+    A set is measured from its first alarm, or else an alarm that chatters for days would count only once.
+    """
+    sets: list[list[AlarmSpan]] = []
+    for span in spans:
+        if sets and span.begin - sets[-1][0].begin <= window:
+            sets[-1].append(span)
+        else:
+            sets.append([span])
+    return tuple(map(tuple, sets))
+
+
+def _catches(
+    log: LabelledLog, spans: Sequence[AlarmSpan], edges: Ints, is_blind: Bools
+) -> list[dict[AlarmSpan, int]]:
+    """For each fault of a log, the alarms that caught it, each with the step at which it did.
+
+    An alarm of the fault's class catches it if it begins during the fault. One that began earlier must still
+    be fresh: after more than a window of faultless time it tells of nothing new. It must also still stand
+    when the model has a class during the fault, since an alarm outlasts any gap in the readings.
+
+    Args:
+        log: The log.
+        spans: Its alarms, in the order of their beginnings.
+        edges: The step of each change, and then the log's length.
+        is_blind: For each change, whether it leaves the state at no class.
+    """
+    begins = np.array([span.begin for span in spans], dtype=np.int64)
+    faultless = log.tallies.faultless
+    faultless_at_begins = faultless[begins]
+    sighted_begins = np.append(edges[:-1][~is_blind], log.n_steps)
+    sighted_ends = edges[1:][~is_blind]
+    catches = []
+    for fault in log.faults:
+        first_sighted = max(fault.begin, int(sighted_begins[sighted_ends.searchsorted(fault.begin, "right")]))
+        first_fresh = int(faultless_at_begins.searchsorted(faultless[fault.begin] - log.window))
+        first_too_late = int(begins.searchsorted(fault.end, "right"))
+        catch_steps = {}
+        for span in spans[first_fresh:first_too_late]:
+            step = span.begin if span.begin >= fault.begin else first_sighted
+            stands_then = span.end is None or step < span.end
+            if stands_then and step <= fault.end and span.alarm.label == log.classes[fault.label]:
+                catch_steps[span] = step
+        catches.append(catch_steps)
+    return catches
+
+
 def summed(logs: Sequence[EventFigures]) -> EventFigures:
-    counts = [name for name in EventFigures.__dataclass_fields__ if name.startswith("n_")]
-    return EventFigures(
+    """The figures of several logs together."""
+    return EventFigures(**_sums(logs))
+
+
+def _sums(logs: Sequence[EventFigures]) -> dict[str, Any]:
+    counts = [field.name for field in fields(EventFigures) if field.name.startswith("n_")]
+    return {
         **{name: sum(getattr(log, name) for log in logs) for name in counts},
-        delays=tuple(delay for log in logs for delay in log.delays),
-        step=logs[0].step,
-        in_seconds=logs[0].in_seconds,
-    )
+        "delays": tuple(delay for log in logs for delay in log.delays),
+        "time_base": logs[0].time_base,
+    }

@@ -14,11 +14,13 @@ from ilpboost.model.state import NO_CLASS
 from ilpboost.prose import NO_CLASS_HEADING, counted, figure_text, plain_name, table
 from ilpboost.report.caveats import Caveats
 from ilpboost.report.events import Events, share_text
-from ilpboost.report.replay import TENTHS, Outcomes
+from ilpboost.report.replay import TENTHS, Outcomes, joined_outcomes
 from ilpboost.report.ringing import ClauseFigures, clause_rows, clause_table
 from ilpboost.spelling import Label
 
-_WIDEST_HEADINGS = 80  # past this, the confusion matrix numbers its columns
+_WIDEST_HEADINGS = 80  # characters; past this, the confusion matrix numbers its columns
+_WIDEST_NUMBER = 4  # characters in a heading such as #123; names that are no longer stay
+_ROC_AREA = "ROC area"
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,13 @@ class Roc:
 class ClassFigures:
     """One class against the rest. An example with no class counts against recall and specificity.
 
-    support: how many examples have this label.
-    precision: of the examples given this class, the share that have it.
-    recall: of the examples that have it, the share that were given it.
-    specificity: of the other examples, the share that were given another class.
+    Attributes:
+        support: How many examples have this label.
+        precision: Of the examples given this class, the share that have it.
+        recall: Of the examples that have it, the share that were given it.
+        specificity: Of the other examples, the share that were given another class.
+        auc: The area under `roc`.
+        roc: The ROC curve. It needs probabilities, and examples both of this class and of others.
     """
 
     support: int
@@ -47,16 +52,33 @@ class ClassFigures:
     roc: Roc | None
 
 
-def class_figures(counts: Ints, index: int, members: Bools, probabilities: Floats) -> ClassFigures:
-    hits, support, given = int(counts[index, index]), int(counts[index].sum()), int(counts[:, index].sum())
+def _class_figures(counts: Ints, index: int, outcomes: Outcomes) -> ClassFigures:
+    """The figures of one class. `counts` is the confusion matrix, with a last column for no class."""
+    n_right = int(counts[index, index])
+    support = int(counts[index].sum())
+    n_given = int(counts[:, index].sum())
     others = np.delete(counts, index, axis=0)
-    cleared = int(others[:, :-1].sum() - others[:, index].sum())
-    area = roc = None
-    if members.any() and not members.all():
-        false_rate, true_rate, _ = roc_curve(members, probabilities)
-        area, roc = float(auc(false_rate, true_rate)), Roc(false_rate.tolist(), true_rate.tolist())
-    specificity = _ratio(cleared, int(others.sum()))
-    return ClassFigures(support, _ratio(hits, given), _ratio(hits, support), specificity, area, roc)
+    n_true_negatives = int(others[:, :-1].sum() - others[:, index].sum())
+    roc = (
+        None
+        if outcomes.probabilities is None
+        else _roc(outcomes.actual == index, outcomes.probabilities[:, index])
+    )
+    return ClassFigures(
+        support=support,
+        precision=_ratio(n_right, n_given),
+        recall=_ratio(n_right, support),
+        specificity=_ratio(n_true_negatives, int(others.sum())),
+        auc=None if roc is None else float(auc(roc.false_positive_rate, roc.true_positive_rate)),
+        roc=roc,
+    )
+
+
+def _roc(is_member: Bools, probabilities: Floats) -> Roc | None:
+    if is_member.all() or not is_member.any():
+        return None
+    false_rate, true_rate, _ = roc_curve(is_member, probabilities)
+    return Roc(false_rate.tolist(), true_rate.tolist())
 
 
 def _ratio(part: int, total: int) -> float | None:
@@ -86,10 +108,11 @@ class Evaluation:
         early: For a model with a stopping table, the result at its stops, with the mean share read.
         events: For a model of windows on logs, its faults and alarms, if a class is known to be normal.
         of_logs: Whether whole logs were judged. Each step's window is then an example.
-        caveats: What may make these figures mislead. Cross-validation has none.
+        caveats: What may make these figures mislead. Cross-validation has only `copies`.
         clauses: For a list of clauses, the figures of each that rang. Cross-validation has none.
         fold_accuracies: Empty unless this comes from cross-validation.
         folds: One line on how the folds were made.
+        has_probabilities: Whether the model gives any. Clauses do not, and so have no ROC curves.
     """
 
     classes: tuple[Label, ...]
@@ -105,6 +128,7 @@ class Evaluation:
     fold_accuracies: tuple[float, ...]
     folds: str | None
     clauses: tuple[ClauseFigures, ...] = ()
+    has_probabilities: bool = True
 
     @property
     def noun(self) -> str:
@@ -129,27 +153,29 @@ class Evaluation:
     @property
     def balanced_accuracy(self) -> float:
         """The mean recall of the classes that have examples."""
-        return float(np.mean([each.recall for each in self.per_class.values() if each.recall is not None]))
+        recalls = [figures.recall for figures in self.per_class.values() if figures.recall is not None]
+        return float(np.mean(recalls))
 
     @property
     def auc(self) -> float | None:
         """The mean area under the classes' ROC curves."""
-        areas = [each.auc for each in self.per_class.values() if each.auc is not None]
+        areas = [figures.auc for figures in self.per_class.values() if figures.auc is not None]
         return float(np.mean(areas)) if areas else None
 
     def to_dict(self) -> dict[str, Any]:
+        """All the figures as plain lists, numbers and text, for JSON."""
         totals = ("accuracy", "balanced_accuracy", "auc", "n_examples", "n_correct", "n_unclassified")
         return {name: getattr(self, name) for name in totals} | {
             "classes": list(self.classes),
             "unknown_classes": list(self.unknown_classes),
             "confusion": self.confusion.tolist(),
             "unclassified": self.unclassified.tolist(),
-            "per_class": [{"class": label, **asdict(each)} for label, each in self.per_class.items()],
+            "per_class": [{"class": label, **asdict(figures)} for label, figures in self.per_class.items()],
             "by_share_seen": [asdict(prefix) for prefix in self.by_share_seen],
             "early": self.early and asdict(self.early),
             "events": self.events and self.events.to_dict(),
             "caveats": self.caveats.to_dict(),
-            "clauses": [asdict(each) for each in self.clauses],
+            "clauses": [asdict(clause) for clause in self.clauses],
             "fold_accuracies": list(self.fold_accuracies),
             "folds": self.folds,
         }
@@ -190,12 +216,17 @@ class Evaluation:
         return clause_rows(self.clauses, bool(self.events))
 
     def __repr__(self) -> str:
-        summary, rang = "\n".join(self.summary()), clause_table(self.clauses, bool(self.events))
-        sections = [self.events, rang, summary] if self.events else [summary, rang]
-        sections += [_confusion(self), _per_class(self)]
-        sections.append(_by_share_seen(self) if self.by_share_seen else "")
-        sections.append(self.caveats.table())
-        headline, rest = "\n\n".join(map(str, filter(None, sections))).split("\n", 1)
+        """The tables. The caveats follow the first line, so that nobody reads it without them."""
+        summary = "\n".join(self.summary())
+        rang = clause_table(self.clauses, bool(self.events))
+        sections = [str(self.events), rang, summary] if self.events else [summary, rang]
+        sections += [
+            _confusion_table(self),
+            _class_table(self),
+            _share_seen_table(self),
+            self.caveats.table(),
+        ]
+        headline, rest = "\n\n".join(section for section in sections if section).split("\n", 1)
         return "\n".join([headline, *(f"Caveat: {line}" for line in self.warnings()), rest])
 
 
@@ -209,7 +240,7 @@ class Comparison(dict[str, Evaluation]):
         }
 
     def __repr__(self) -> str:
-        sections = [f"== {plain_name(name)} ==\n{each}" for name, each in self.items()]
+        sections = [f"== {plain_name(name)} ==\n{evaluation}" for name, evaluation in self.items()]
         if len(self) > 1:
             sections.append(f"== All on the same folds ==\n{_side_by_side(self)}")
         return "\n\n".join(sections)
@@ -225,35 +256,36 @@ def summarise(
     clauses: Sequence[ClauseFigures] = (),
 ) -> Evaluation:
     """Judge the examples of all the parts together. With a description of `folds`, each part is one."""
-    actual, predicted, probabilities = (
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in ("actual", "predicted", "probabilities")
-    )
-    counts = confusion_matrix(actual, predicted, labels=[*range(len(classes)), NO_CLASS])[:-1]
-    per_class = {
-        label: class_figures(counts, index, actual == index, probabilities[:, index])
-        for index, label in enumerate(classes)
-    }
+    outcomes = joined_outcomes(parts)
+    counts = confusion_matrix(outcomes.actual, outcomes.predicted, labels=[*range(len(classes)), NO_CLASS])[
+        :-1
+    ]
+    per_class = {label: _class_figures(counts, index, outcomes) for index, label in enumerate(classes)}
+    tested_folds = [part for part in parts if len(part.actual)] if folds else []
     return Evaluation(
         classes=classes,
         unknown_classes=unknown_classes,
         confusion=counts[:, :-1],
         unclassified=counts[:, -1],
         per_class=per_class,
-        by_share_seen=_tenths(parts, actual),
-        early=_early(parts, actual),
+        by_share_seen=_tenths(parts, outcomes.actual),
+        early=_early(parts, outcomes.actual),
         events=events,
         of_logs=parts[0].of_logs,
         caveats=caveats or Caveats(),
-        fold_accuracies=tuple(float(np.mean(part.actual == part.predicted)) for part in parts if folds),
+        fold_accuracies=tuple(float(np.mean(part.actual == part.predicted)) for part in tested_folds),
         folds=folds,
         clauses=tuple(clauses),
+        has_probabilities=outcomes.probabilities is not None,
     )
 
 
 def _tenths(parts: Sequence[Outcomes], actual: Ints) -> tuple[Prefix, ...]:
-    known = [part.by_tenth for part in parts if part.by_tenth is not None]
-    columns = np.concatenate(known).T if len(known) == len(parts) else ()
+    """The result after each tenth of the series, if every part has those."""
+    by_tenth = [part.by_tenth for part in parts if part.by_tenth is not None]
+    if len(by_tenth) < len(parts):
+        return ()
+    columns = np.concatenate(by_tenth).T
     return tuple(_prefix(tenth / TENTHS, actual, column) for tenth, column in enumerate(columns, start=1))
 
 
@@ -262,21 +294,24 @@ def _prefix(share: float, actual: Ints, predicted: Ints) -> Prefix:
 
 
 def _early(parts: Sequence[Outcomes], actual: Ints) -> Prefix | None:
+    """The result where the stopping tables stopped, if any part's model has one."""
     if all(part.early is None for part in parts):
         return None
     # A fold that learned no stop reads its series to the end.
     predicted = [part.predicted if part.early is None else part.early for part in parts]
-    used = [np.ones(len(part.actual)) if part.used is None else part.used for part in parts]
-    return _prefix(float(np.concatenate(used).mean()), actual, np.concatenate(predicted))
+    shares = [np.ones(len(part.actual)) if part.share_read is None else part.share_read for part in parts]
+    return _prefix(float(np.concatenate(shares).mean()), actual, np.concatenate(predicted))
 
 
 def _deviation(evaluation: Evaluation) -> float | None:
     return stdev(evaluation.fold_accuracies) if len(evaluation.fold_accuracies) > 1 else None
 
 
-def _confusion(evaluation: Evaluation) -> str:
+def _confusion_table(evaluation: Evaluation) -> str:
+    """The confusion matrix as text. It has a column for no class only if some example got none."""
     names = headings = [plain_name(label) for label in evaluation.classes]
-    if sum(cell_len(name) + 2 for name in names) > _WIDEST_HEADINGS and max(map(cell_len, names)) > 4:
+    widths = [cell_len(name) for name in names]
+    if sum(width + 2 for width in widths) > _WIDEST_HEADINGS and max(widths) > _WIDEST_NUMBER:
         headings = [f"#{number}" for number in range(1, len(names) + 1)]
         names = [
             f"{heading:<{len(headings[-1])}} {name}" for heading, name in zip(headings, names, strict=True)
@@ -284,19 +319,22 @@ def _confusion(evaluation: Evaluation) -> str:
     rows = [["", *headings, NO_CLASS_HEADING]]
     for name, counts, unclassified in zip(names, evaluation.confusion, evaluation.unclassified, strict=True):
         rows.append([name, *map(str, counts), str(unclassified)])
-    rows = rows if evaluation.n_unclassified else [row[:-1] for row in rows]
+    if not evaluation.n_unclassified:
+        rows = _without_column(rows, NO_CLASS_HEADING)
     return f"Confusion matrix (rows actual, columns predicted)\n{table(rows)}"
 
 
-def _per_class(evaluation: Evaluation) -> str:
-    rows = [["Class", "examples", "precision", "recall", "specificity", "ROC area"]]
-    for label, each in evaluation.per_class.items():
-        figures = (each.precision, each.recall, each.specificity, each.auc)
-        rows.append([plain_name(label), str(each.support), *map(figure_text, figures)])
-    return table(rows)
+def _class_table(evaluation: Evaluation) -> str:
+    rows = [["Class", "examples", "precision", "recall", "specificity", _ROC_AREA]]
+    for label, figures in evaluation.per_class.items():
+        shares = (figures.precision, figures.recall, figures.specificity, figures.auc)
+        rows.append([plain_name(label), str(figures.support), *map(figure_text, shares)])
+    return table(rows if evaluation.has_probabilities else _without_column(rows, _ROC_AREA))
 
 
-def _by_share_seen(evaluation: Evaluation) -> str:
+def _share_seen_table(evaluation: Evaluation) -> str:
+    if not evaluation.by_share_seen:
+        return ""
     rows = [["Share seen", "accuracy", "no class"]]
     for prefix in evaluation.by_share_seen:
         rows.append([f"{prefix.share:>4.0%}", figure_text(prefix.accuracy), str(prefix.n_unclassified)])
@@ -304,16 +342,27 @@ def _by_share_seen(evaluation: Evaluation) -> str:
 
 
 def _side_by_side(comparison: Comparison) -> str:
-    rows = [["Learner", "accuracy", "sd of folds", "balanced accuracy", "ROC area"]]
-    for name, each in comparison.items():
-        figures = (each.accuracy, _deviation(each), each.balanced_accuracy, each.auc)
-        rows.append([plain_name(name), *map(figure_text, figures)])
-        if events := each.events:
-            rows[0][5:] = ["caught", "in alarm", "delay", "false alarms"]
-            rows[-1] += [
+    """A table with the main figures of each learner, and for logs those of its alarms."""
+    rows = [["Learner", "accuracy", "sd of folds", "balanced accuracy", _ROC_AREA]]
+    if any(evaluation.events for evaluation in comparison.values()):
+        rows[0] += ["caught", "in alarm", "delay", "false alarms"]
+    for name, evaluation in comparison.items():
+        figures = (evaluation.accuracy, _deviation(evaluation), evaluation.balanced_accuracy, evaluation.auc)
+        row = [plain_name(name), *map(figure_text, figures)]
+        if events := evaluation.events:
+            row += [
                 str(events.n_caught),
                 share_text(events.healthy_in_alarm_share),
                 events.time_text(events.median_delay),
                 str(events.n_false_alarms),
             ]
+        rows.append(row)
+    if not any(evaluation.has_probabilities for evaluation in comparison.values()):
+        rows = _without_column(rows, _ROC_AREA)
     return table(rows)
+
+
+def _without_column(rows: list[list[str]], heading: str) -> list[list[str]]:
+    """A table without the last column that has that heading. An earlier one may be a class of that name."""
+    column = max(place for place, cell in enumerate(rows[0]) if cell == heading)
+    return [row[:column] + row[column + 1 :] for row in rows]

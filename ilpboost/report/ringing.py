@@ -1,4 +1,7 @@
-"""Which clauses caught the faults, and which raised the false alarms."""
+"""Which clauses caught the faults, and which raised the false alarms.
+
+A clause *rang* an alarm if it is one of that alarm's clauses, and was true as the alarm began.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,13 +14,12 @@ from ilpboost.model.alignment import observed_blocks
 from ilpboost.model.firing import clause_title
 from ilpboost.model.state import opened
 from ilpboost.prose import counted, plain_name, table
-from ilpboost.report.arguments import indices_of
-from ilpboost.report.events import LogEvents
+from ilpboost.report.events import AlarmSpan, LogEvents
 from ilpboost.report.replay import Outcomes
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 
-_MOST_ROWS = 20
+_MOST_ROWS = 20  # of the printed table, so that it fits on a screen
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,9 @@ class ClauseFigures:
         number: Its place among the model's clauses, from 1.
         title: That number, with its comment or else its condition.
         label: Its class.
-        n_caught: The faults that were caught by an alarm at whose start it was true.
-        n_caught_alone: Those of them at which no other clause of its class was.
-        n_false_alarms: The false alarms at whose start it was true.
+        n_caught: The faults that were caught by an alarm that it rang.
+        n_caught_alone: Those of them for which no other clause rang.
+        n_false_alarms: The false alarms that it rang.
         machine: Whose model it is in, for a folder of models.
     """
 
@@ -46,50 +48,81 @@ class ClauseFigures:
 
 
 def rang_in_logs(rules: RuleSet, logs: Iterable[LogEvents]) -> list[ClauseFigures]:
+    """The figures of each clause that caught a fault or raised a false alarm in the logs."""
     if not rules.clauses:
         return []
-    caught, false = [], []
+    for_faults: list[Bools] = []
+    for_false_alarms: list[Bools] = []
     for log in logs:
-        steps = np.array([change.step for change in log.changes if change.alarm], dtype=np.int64)
-        labels = [change.label for change in log.changes if change.alarm and change.label is not None]
-        given, rang = indices_of(labels, rules.classes), np.zeros((len(rules), len(steps)), dtype=bool)
-        for rows, observed in rules.scorer.along(opened(log.values, rules.window or 1), steps):
-            rang[:, rows] = rules.scorer.ringing(observed.table, given[rows])
-        catches = [fault.caught for fault in log.faults if fault.caught is not None]
-        caught.append(rang[:, np.searchsorted(steps, catches, side="right") - 1])
-        false.append(rang[:, [change.false for change in log.changes if change.alarm]])
-    return _figures(rules, np.hstack(caught), np.hstack(false))
+        rang = _clauses_that_rang(rules, log)
+        for_faults += [np.any([rang[span] for span in spans], axis=0) for spans in log.catches]
+        for_false_alarms += [np.any([rang[span] for span in spans], axis=0) for spans in log.false_alarms]
+    right = np.array(for_faults, dtype=bool).reshape(-1, len(rules))
+    wrong = np.array(for_false_alarms, dtype=bool).reshape(-1, len(rules))
+    return _figures(rules, right.T, wrong.T)
+
+
+def _clauses_that_rang(rules: RuleSet, log: LogEvents) -> dict[AlarmSpan, Bools]:
+    """For each alarm of a log, which of the model's clauses rang it."""
+    begins = np.array([span.begin for span in log.alarms], dtype=np.int64)
+    steps, column_of_span = np.unique(begins, return_inverse=True)
+    table_rows = [rules.scorer.row_of[clause.condition] for clause in rules.clauses]
+    is_true = np.zeros((len(rules), len(steps)), dtype=bool)
+    for columns, observed in rules.scorer.along(opened(log.values, rules.window or 1), steps):
+        is_true[:, columns] = observed.table[table_rows] > 0
+    alarms = {span.alarm for span in log.alarms}
+    clauses_of = {alarm: np.array([clause.head == alarm for clause in rules.clauses]) for alarm in alarms}
+    return {
+        span: is_true[:, column] & clauses_of[span.alarm]
+        for span, column in zip(log.alarms, column_of_span, strict=True)
+    }
 
 
 def rang_in_examples(rules: RuleSet, X: Any, outcomes: Outcomes) -> list[ClauseFigures]:
+    """The figures of each clause that was true of some example that got its class."""
     if not rules.clauses:
         return []
-    given, blocks = outcomes.predicted, observed_blocks(rules.scorer, X)
-    rang = np.hstack([rules.scorer.ringing(observed.table, given[rows]) for rows, observed in blocks])
-    return _figures(rules, rang[:, given == outcomes.actual], rang[:, given != outcomes.actual])
+    predicted = outcomes.predicted
+    blocks = observed_blocks(rules.scorer, X)
+    rang = np.hstack([rules.scorer.ringing(observed.table, predicted[rows]) for rows, observed in blocks])
+    is_right = predicted == outcomes.actual
+    return _figures(rules, rang[:, is_right], rang[:, ~is_right])
 
 
-def _figures(rules: RuleSet, caught: Bools, false: Bools) -> list[ClauseFigures]:
-    counts = np.array([each.sum(axis=1) for each in (caught, caught[:, caught.sum(axis=0) == 1], false)])
+def _figures(rules: RuleSet, right: Bools, wrong: Bools) -> list[ClauseFigures]:
+    """Count what each clause rang for. The arrays have a row for each clause, and a column for each case."""
+    n_right = right.sum(axis=1).tolist()
+    n_alone = right[:, right.sum(axis=0) == 1].sum(axis=1).tolist()
+    n_wrong = wrong.sum(axis=1).tolist()
     return [
-        ClauseFigures(index + 1, clause_title(rules, index), rules.clauses[index].label, *own)
-        for index, own in enumerate(counts.T.tolist())
-        if any(own)
+        ClauseFigures(
+            index + 1,
+            clause_title(rules, index),
+            clause.label,
+            n_right[index],
+            n_alone[index],
+            n_wrong[index],
+        )
+        for index, clause in enumerate(rules.clauses)
+        if n_right[index] or n_wrong[index]
     ]
 
 
 def clause_rows(clauses: Sequence[ClauseFigures], of_events: bool) -> list[list[str]]:
-    """Under a row of headings, those with the most false alarms first; or no rows at all."""
+    """A row of headings, and then the clauses with the most false alarms first. No clauses give no rows."""
+    if not clauses:
+        return []
     figures = ["caught", "alone", "false alarms"] if of_events else ["right", "alone", "wrong"]
     rows = [["Which clause rang", "class", *figures]]
-    for each in sorted(clauses, key=lambda each: (-each.n_false_alarms, -each.n_caught)):
-        whose = "" if each.machine is None else f"{plain_name(each.machine)}, "
-        counts = each.n_caught, each.n_caught_alone, each.n_false_alarms
-        rows.append([whose + each.title, plain_name(each.label), *map(str, counts)])
-    return rows if clauses else []
+    for clause in sorted(clauses, key=lambda clause: (-clause.n_false_alarms, -clause.n_caught)):
+        title = clause.title if clause.machine is None else f"{plain_name(clause.machine)}, {clause.title}"
+        counts = clause.n_caught, clause.n_caught_alone, clause.n_false_alarms
+        rows.append([title, plain_name(clause.label), *map(str, counts)])
+    return rows
 
 
 def clause_table(clauses: Sequence[ClauseFigures], of_events: bool) -> str:
-    more = len(clauses) - _MOST_ROWS
-    rest = f"\n{counted(more, 'other clause')} rang too; the JSON has them all." if more > 0 else ""
+    """The first of `clause_rows` as text."""
+    n_more = len(clauses) - _MOST_ROWS
+    rest = f"\n{counted(n_more, 'other clause')} rang too; the JSON has them all." if n_more > 0 else ""
     return table(clause_rows(clauses, of_events)[: _MOST_ROWS + 1]) + rest

@@ -1,38 +1,38 @@
-"""Set an alarm's bias and `confirm` to a budget of false alarms."""
+"""Set an alarm's bias and `confirm` to a budget of false alarms.
+
+A *setting* is a pair: a *shift*, which the normal class gains on every other in the bias, and a `confirm`.
+Every setting on a grid is tried on the logs, and the best one within the budget is chosen.
+"""
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilpboost.data.dataset import Dataset
+from ilpboost.data.fingerprints import fingerprints_of
 from ilpboost.errors import DataError, ModelError
 from ilpboost.model.rules import rounded
 from ilpboost.model.state import judge_steps, runs_of, state_of
 from ilpboost.prose import amount_text, plain_name, table
 from ilpboost.report.caveats import Caveats, caveats_of
-from ilpboost.report.events import (
-    EventFigures,
-    Events,
-    LabelledLog,
-    labelled_logs,
-    log_events,
-    share_text,
-    summed,
-    whole_logs,
-)
+from ilpboost.report.copies import Copies
+from ilpboost.report.events import EventFigures, Events, log_events, share_text, summed
+from ilpboost.report.logs import LabelledLog, labelled_logs, whole_logs
 from ilpboost.report.replay import replay
 from ilpboost.ruleset import RuleSet, rules_of
 from ilpboost.sizes import MILLION
-from ilpboost.time_base import TimeBase
 
-_N_CONFIRMS = 14
-_N_SHIFTS = 16
+_N_CONFIRMS = 14  # values to try; more give a finer choice, and take longer
+_N_SHIFTS = 16  # values to try on each of the scales of `_shifts`, with the same trade-off
 # Seeing no false alarm shows, with 95% confidence, only that fewer than three are to be expected.
 _ENOUGH_ALLOWED = 3
-_MOST_ROWS = 12
+_MOST_IN_ALARM = 0.1  # the share of the healthy time for which a tuned alarm may stand
+_MOST_IN_ALARM_AS_GIVEN = 0.25  # a model that stands for longer than that, up to this share, may go on so
+_MOST_RINGS_PER_FAULT = 2  # a setting that rings more often chatters
+_MOST_ROWS = 12  # of the printed trade-off
 
 
 class Setting(NamedTuple):
@@ -50,28 +50,30 @@ class Setting(NamedTuple):
 
 
 def shifted(rules: RuleSet, shift: float) -> RuleSet:
+    """The model with a bias in which the normal class has gained `shift` on every other."""
     # Where probabilities are shares no weight may be negative, so a loss is a gain for all the others.
     gains = [max(shift if label == rules.normal else -shift, 0) for label in rules.classes]
     return rules.replace(bias=rounded(np.add(rules.bias, gains)))
 
 
 def tried_settings(rules: RuleSet, logs: Sequence[LabelledLog]) -> list[Setting]:
-    """Every pair of a shift and a count up to two windows, the model's own among them."""
+    """What each pair of a shift and a `confirm` of up to two windows does. The model's own is among them."""
     normal = rules.classes.index(rules.normal)
-    every = {shift: shifted(rules, shift).scorer for shift in _shifts(rules, logs, normal)}
+    scorers = {shift: shifted(rules, shift).scorer for shift in _shifts(rules, logs, normal)}
     # A model that can never ring would meet any budget, and call a dead sensor normal too.
-    shifts = [shift for shift, scorer in every.items() if not (shift and scorer.always_wins(normal))]
+    scorers = {
+        shift: scorer for shift, scorer in scorers.items() if not shift or not scorer.always_wins(normal)
+    }
     counts = np.geomspace(1, max(2 * logs[0].window, _N_CONFIRMS), _N_CONFIRMS).round().astype(int)
     confirms = sorted({rules.confirm, *counts.tolist()})
-    scorers = [every[shift] for shift in shifts]
-    judged = [judge_steps(scorers, log.values, np.arange(log.n_steps)) for log in logs]
+    judged_logs = [judge_steps(list(scorers.values()), log.values, np.arange(log.n_steps)) for log in logs]
     settings = []
-    for row, shift in enumerate(shifts):
-        runs = [runs_of(each.verdicts[row], each.calls) for each in judged]
+    for row, shift in enumerate(scorers):
+        runs_by_log = [runs_of(judged.verdicts[row], judged.calls) for judged in judged_logs]
         for confirm in confirms:
             events = [
-                log_events(log, state_of(rules, confirm).follow(own), rules)
-                for log, own in zip(logs, runs, strict=True)
+                log_events(log, state_of(rules, confirm).follow(runs), rules)
+                for log, runs in zip(logs, runs_by_log, strict=True)
             ]
             settings.append(Setting(shift, confirm, summed(events)))
     return settings
@@ -83,13 +85,14 @@ def most_in_alarm(before: Setting) -> float:
     An alarm that never clears would catch every fault at once, and count as false only once.
     """
     share = before.events.healthy_in_alarm_share or 0
-    return share if 0.1 < share <= 0.25 else 0.1
+    return share if _MOST_IN_ALARM < share <= _MOST_IN_ALARM_AS_GIVEN else _MOST_IN_ALARM
 
 
 def trade_off(settings: Sequence[Setting], before: Setting) -> list[Setting]:
     """By rising false alarms, each setting that does better than all with fewer."""
 
     def rank(setting: Setting) -> tuple[float, ...]:
+        """The best has the most faults, then the least delay, false alarms and change, and sorts first."""
         shift, confirm, events = setting
         if not events.n_caught:
             # Only keenness is left to go by. A longer wait would buy a lower shift, and miss short faults.
@@ -98,36 +101,42 @@ def trade_off(settings: Sequence[Setting], before: Setting) -> list[Setting]:
         return -events.n_caught, sum(events.delays), events.n_false_alarms, *change
 
     # Chatter during a fault is no false alarm, so the budget does not hold it back.
-    most_rings = max(2 * before.events.n_faults, before.events.n_true_alarms)
+    most_rings = max(_MOST_RINGS_PER_FAULT * before.events.n_faults, before.events.n_true_alarms)
     best: list[Setting] = []
     for setting in sorted(settings, key=rank):
         clears = (setting.events.healthy_in_alarm_share or 0) <= most_in_alarm(before)
         steady = setting.events.n_true_alarms <= most_rings
-        if clears and steady and (not best or setting.events.n_false_alarms < best[-1].events.n_false_alarms):
+        is_quieter = not best or setting.events.n_false_alarms < best[-1].events.n_false_alarms
+        if clears and steady and is_quieter:
             best.append(setting)
     return best[::-1]
 
 
 def _shifts(rules: RuleSet, logs: Sequence[LabelledLog], normal: int) -> list[float]:
-    """From one at which half of the healthy windows are taken for faults, to one at which none is."""
+    """The shifts to try, from one that takes half the healthy windows for faults, to one that takes none.
+
+    A window's *lead* is how far the best other class is ahead of the normal one, in millionths. The window is
+    taken for a fault under any shift that is below its lead.
+    """
     if rules.clauses:  # which hold or fail, with no margin to shift
         return [0.0]
-    leads, healthy = [], []
+    leads_by_log, healthy_by_log = [], []
     for log in logs:
         steps = np.arange(log.window - 1, log.n_steps)
         scores = judge_steps([rules.scorer], log.values, steps).scores
-        leads.append(np.delete(scores, normal, axis=1).max(axis=1) - scores[:, normal])
-        healthy.append(log.healthy[steps])
-    lead = np.concatenate(leads)
-    calm, found = lead[np.concatenate(healthy)], np.unique(lead)
+        leads_by_log.append(np.delete(scores, normal, axis=1).max(axis=1) - scores[:, normal])
+        healthy_by_log.append(log.healthy[steps])
+    leads = np.concatenate(leads_by_log)
+    healthy_leads = leads[np.concatenate(healthy_by_log)]
+    distinct = np.unique(leads)
     # False alarms come from the last few healthy windows, and delays from those on the way to a fault.
-    tail = np.quantile(calm, 1 - np.geomspace(0.5, 1 / len(calm), 2 * _N_SHIFTS))
-    wanted = np.concatenate(
-        [tail, np.linspace(tail[0], calm.max(), _N_SHIFTS), np.linspace(tail[0], found[-1], _N_SHIFTS)]
-    )
-    # Each goes midway between two leads that occur, so that it does not hang on a tie.
-    between = np.append((found[:-1] + found[1:]) // 2, found[-1] + MILLION)
-    chosen = between[np.searchsorted(found, wanted, side="right") - 1]
+    healthy_tail = np.quantile(healthy_leads, 1 - np.geomspace(0.5, 1 / len(healthy_leads), 2 * _N_SHIFTS))
+    over_healthy = np.linspace(healthy_tail[0], healthy_leads.max(), _N_SHIFTS)
+    over_all = np.linspace(healthy_tail[0], distinct[-1], _N_SHIFTS)
+    wanted = np.concatenate([healthy_tail, over_healthy, over_all])
+    # Each shift goes midway between two leads that occur, so that it does not hang on a tie.
+    midpoints = np.append((distinct[:-1] + distinct[1:]) // 2, distinct[-1] + MILLION)
+    chosen = midpoints[np.searchsorted(distinct, wanted, side="right") - 1]
     return sorted({0.0, *(chosen / MILLION).tolist()})
 
 
@@ -136,7 +145,7 @@ class Tuning:
     """What `tune` found. `str` gives the trade-off as a table, and `to_dict` the same for JSON.
 
     Attributes:
-        rules: The tuned model.
+        rules: The tuned model, which knows these logs again.
         events: What it does on the logs.
         chosen: Its setting.
         before: The setting of the model that was given.
@@ -162,9 +171,13 @@ class Tuning:
         return {**settings, "trade_off": list(map(plain, self.trade_off)), **others}
 
     def __repr__(self) -> str:
-        kept = np.linspace(0, len(self.trade_off) - 1, _MOST_ROWS).round()
-        shown = [each for at, each in enumerate(self.trade_off) if at in kept or each is self.chosen]
-        rows = [_cells("chosen" if each is self.chosen else "", each) for each in shown]
+        """A table of evenly spaced rows of the trade-off and the chosen one, with notes on how to read it."""
+        shown_places = np.linspace(0, len(self.trade_off) - 1, _MOST_ROWS).round()
+        rows = [
+            _cells("chosen" if setting is self.chosen else "", setting)
+            for place, setting in enumerate(self.trade_off)
+            if place in shown_places or setting is self.chosen
+        ]
         rows.append(_cells("before", self.before))
         length = self.events.time_text(self.before.events.n_watched * self.events.step)
         return (
@@ -199,7 +212,8 @@ def tune(model: Any, data: Dataset, false_alarms: str | float) -> Tuning:
     """Set the bias and `confirm` to catch the most faults, soonest, within a budget of false alarms.
 
     On logs with no fault it takes the keenest setting that the budget allows. It warns of its `caveats`,
-    and of logs that are too short to show the budget.
+    and of logs that are too short to show the budget. The tuned model records the logs, so that a later
+    evaluation on them has a caveat.
 
     Args:
         model: A `RuleSet` or a fitted estimator, with a window.
@@ -212,48 +226,65 @@ def tune(model: Any, data: Dataset, false_alarms: str | float) -> Tuning:
         raise ModelError("only a model of windows raises alarms; learn one from a log with `window=`")
     if not whole_logs(data):
         raise DataError("tuning needs whole logs with labels, as read_dataset(..., model=rules) gives them")
-    logs = labelled_logs(rules, data)
-    per_step = TimeBase(logs[0].step if logs[0].in_seconds else None).allowed_per_step(false_alarms)
-    if (normal := logs[0].normal) is None or normal >= len(rules.classes) or len(rules.classes) < 2:
+    copies = Copies(rules, data)
+    logs = copies.counted_once(labelled_logs(rules, data))
+    allowed_per_step = logs[0].time_base.allowed_per_step(false_alarms)
+    normal = logs[0].normal
+    if normal is None or normal >= len(rules.classes) or len(rules.classes) < 2:
         raise ModelError("the model needs a normal class and another; name the normal one with `normal=`")
     if not any(log.healthy[log.window - 1 :].any() for log in logs):
         raise DataError("no window of these logs is free of faults, so they cannot show a false alarm")
     rules = rules.replace(normal=rules.classes[normal])
 
+    def allowed_under(setting: Setting) -> float:
+        return round(allowed_per_step * setting.events.n_watched, 9)
+
     settings = tried_settings(rules, logs)
-    before = next(each for each in settings if (each.shift, each.confirm) == (0, rules.confirm))
-    best, allowed = trade_off(settings, before), round(per_step * before.events.n_watched, 9)
+    before = next(setting for setting in settings if setting.shift == 0 and setting.confirm == rules.confirm)
+    best = trade_off(settings, before)
     # A setting that is blind for longer has less time in which to spend the budget.
     affordable = [
-        each
-        for each in best
-        if each.events.n_false_alarms <= min(allowed, round(per_step * each.events.n_watched, 9))
+        setting
+        for setting in best
+        if setting.events.n_false_alarms <= min(allowed_under(before), allowed_under(setting))
     ]
     if not affordable:
         raise DataError(
             "no setting that can still ring keeps within the budget of false alarms on these logs"
         )
     chosen = affordable[-1]
-    tuned = shifted(rules, chosen.shift).replace(confirm=chosen.confirm)
-    events = replay([tuned], logs)[1]
+    tuned = _with_record_of(shifted(rules, chosen.shift).replace(confirm=chosen.confirm), data)
+    _, events = replay([tuned], logs)
     assert events is not None
-    tuning = Tuning(tuned, events, chosen, before, tuple(best), allowed, caveats_of(rules, data, logs))
+    caveats = _without_tuned_logs(caveats_of(rules, data, logs, copies.names))
+    tuning = Tuning(tuned, events, chosen, before, tuple(best), allowed_under(before), caveats)
     for doubt in _doubts(tuning):
         warnings.warn(doubt, stacklevel=2)
     return tuning
 
 
+def _with_record_of(rules: RuleSet, data: Dataset) -> RuleSet:
+    """The model with the fingerprints of the logs that it was tuned on, beside those that it had."""
+    fingerprints = fingerprints_of(data, rules.used_variables, rules.inputs.fingerprints, tuning=True)
+    return rules.replace(inputs=replace(rules.inputs, fingerprints=fingerprints))
+
+
+def _without_tuned_logs(caveats: Caveats) -> Caveats:
+    """To tune again on the same logs is no leak, since the figures of a tuning are never a test."""
+    learned_logs = [name for name in caveats.seen_logs if name not in caveats.tuned_logs]
+    return replace(caveats, seen_logs=learned_logs, tuned_logs=[])
+
+
 def _doubts(tuning: Tuning) -> Iterator[str]:
+    """What to warn of: the caveats, logs that are too short for the budget, and no fault caught."""
     events = tuning.events
     yield from tuning.caveats.lines()
     if tuning.allowed < _ENOUGH_ALLOWED:
         length = tuning.before.events.n_watched * events.step
-        needed = (
-            f"; that takes {events.time_text(length * _ENOUGH_ALLOWED / tuning.allowed)}"
-            if tuning.allowed
-            else ""
-        )
-        yield f"{events.time_text(length)} of logs cannot show that the budget holds{needed}"
+        doubt = f"{events.time_text(length)} of logs cannot show that the budget holds"
+        if tuning.allowed:
+            doubt += f"; that takes {events.time_text(length * _ENOUGH_ALLOWED / tuning.allowed)}"
+        yield doubt
     if not events.n_faults:
         yield "these logs hold no fault, so nothing shows that this setting, the keenest allowed, catches one"
     elif not events.n_caught:

@@ -21,6 +21,7 @@ from ilpboost.data.logs import Log
 from ilpboost.model.inputs import Inputs
 from ilpboost.report import plots
 from ilpboost.report.tuning import tune
+from ilpboost.sizes import ALWAYS
 
 HEAT = RuleSet.from_table(
     """
@@ -70,7 +71,12 @@ def drawn(*pairs):
         (".........h..", ".....hh.....", (), 1, 1),
         (".....cc.....", ".....hh.....", (), 1, 0),
         (".....hhcc...", ".....hhcc...", (0, 0), 2, 0),
-        ("...h h.h....", "............", (), 0, 3),
+        ("...h h.h....", "............", (), 0, 2),  # those within a window of each other count once
+        ("h.h.h.h.h.h.", "............", (), 0, 3),  # but chatter that goes on counts again and again
+        ("hh   hh.....", "hh   hh.....", (0,), 1, 0),  # a gap of a window does not split a fault
+        ("hh    hh....", "hh    hh....", (0, 0), 2, 0),  # and a longer one does
+        ("hh    ......", "hh    hh....", (0,), 2, 0),
+        ("......h.....", "..       ...", (), 0, 0),  # with no label near, an alarm is neither true nor false
         ("h", "h", (0,), 1, 0),  # shorter than a window
     ],
 )
@@ -247,7 +253,7 @@ def test_tuning_keeps_to_the_budget_and_catches_the_faults_from_any_start(rules)
         )
         assert events.n_caught == 6 and events.false_alarms_per_day <= budget
         assert events.healthy_in_alarm_share <= 0.1
-        assert tuning.rules.replace(bias=rules.bias, confirm=1, normal=None) == rules
+        assert tuning.rules.replace(bias=rules.bias, confirm=1, normal=None, inputs=rules.inputs) == rules
     assert loose.events.mean_delay < strict.events.mean_delay
 
 
@@ -320,7 +326,8 @@ def test_tuning_leaves_clauses_as_clauses():
     rules = RuleSet.from_table(
         "step 60\nwindow 5\nconfirm 3\nhot :- not point_le(E, x, now, 9).\notherwise ok"
     )
-    assert tune(rules, windows([noisy(1, 200)], 5), "1/10").rules == rules.replace(normal="ok", confirm=1)
+    tuned = tune(rules, windows([noisy(1, 200)], 5), "1/10").rules
+    assert tuned.replace(inputs=rules.inputs) == rules.replace(normal="ok", confirm=1)
 
 
 @pytest.mark.parametrize(
@@ -342,3 +349,32 @@ def test_every_fold_has_the_normal_class_and_so_doubts_an_all_clear():
     data = windows([noisy(seed) for seed in range(3)], window=5)
     result = cross_validate(LiteralTreeClassifier(), data, folds=3, normal="hot")
     assert [log.rules.normal for log in result.events.logs] == ["hot"] * 3
+
+
+@pytest.mark.parametrize(("hold", "n_faults"), [(0, 2), (2, 2), (3, 1), (ALWAYS, 1)])
+def test_a_gap_splits_a_fault_only_if_it_outlasts_the_hold_and_the_window(hold, n_faults):
+    text = "hh      hh"
+    log = log_of([VALUES[char] for char in text], [LABELS[char] for char in text])
+    data = cut_windows([log], Layout(("x",), 60.0, window=3, holds={"x": hold}), 3, newest=True)
+    assert evaluate(HEAT, data).events.n_faults == n_faults
+
+
+def test_time_with_readings_and_no_label_is_not_watched():
+    result = evaluate(HEAT, drawn(("h" + "." * 19, "....." + " " * 13 + "..")))
+    assert (result.events.n_watched, result.events.n_healthy, result.caveats.unlabelled) == (10, 10, 0.5)
+    assert "Caveat: 50.0% of the time has readings but no label" in str(result)
+
+
+def test_a_tuned_model_knows_the_logs_that_it_was_tuned_on(tmp_path):
+    data = windows([noisy(seed, 500, f"m{seed}") for seed in range(4)], window=5)
+    learned = LEVELS.replace(inputs=Inputs(fingerprints=fingerprints_of(data[data.groups == "m0"])))
+    with pytest.warns(UserWarning, match="cannot show"):
+        tune(learned, data[data.groups == "m1"], "1/day").rules.save(tmp_path / "tuned.pl")
+    with pytest.warns(UserWarning) as told:
+        again = tune(RuleSet.load(tmp_path / "tuned.pl"), data[np.isin(data.groups, ["m1", "m2"])], "1/day")
+    assert not any("flatter" in str(warning.message) for warning in told)
+    result = evaluate(again.rules, data)
+    assert (result.caveats.seen_logs, result.caveats.tuned_logs) == (["m0", "m1", "m2"], ["m1", "m2"])
+    assert "learned from 1 log here (m0)" in str(result) and "was tuned on 2 logs here (m1, m2)" in str(
+        result
+    )

@@ -1,8 +1,10 @@
 """Which clause rang: in the figures, on the page, and in the note of an alarm."""
 
 import pandas as pd
+import pytest
 
-from ilpboost import Fleet, Monitor, RuleSet, evaluate, read_dataset, write_report
+from ilpboost import Fleet, Monitor, RuleSet, evaluate, read_dataset, tune, write_report
+from ilpboost.report.plots import plot_timeline
 
 RULES = RuleSet.from_table(
     """
@@ -25,7 +27,7 @@ def log_with(changes, n=30):
 
 
 def figures(result):
-    return {each.number: (each.n_caught, each.n_caught_alone, each.n_false_alarms) for each in result.clauses}
+    return {row.number: (row.n_caught, row.n_caught_alone, row.n_false_alarms) for row in result.clauses}
 
 
 def test_faults_and_false_alarms_go_to_the_clauses_that_were_true_as_the_alarm_began(tmp_path):
@@ -34,7 +36,7 @@ def test_faults_and_false_alarms_go_to_the_clauses_that_were_true_as_the_alarm_b
     logs = read_dataset(log_with(changes), model=RULES)
     result = evaluate(RULES, logs)
     assert figures(result) == {1: (2, 1, 0), 2: (1, 0, 2)}
-    assert [each["n_false_alarms"] for each in result.to_dict()["clauses"]] == [0, 2]
+    assert [row["n_false_alarms"] for row in result.to_dict()["clauses"]] == [0, 2]
     assert str(result).index("clause 2 (not always(E, b") < str(result).index("clause 1 (a is <steady>)")
     write_report(RULES, logs, tmp_path / "page.html")
     assert (
@@ -76,3 +78,59 @@ def test_rows_that_repeat_an_alarm_only_name_its_clauses_however_the_rows_are_cu
         found.append(pd.concat([*parts, fleet.finish()])["note"].tolist())
     assert found[0] == found[1]
     assert "a was 20" in found[0][2] and found[0][3:] == ["clause 1 (a is <steady>)", ""]
+
+
+NAMED = RuleSet.from_table(
+    """
+    step 60
+    window 2
+    normal ok
+    fire :- always(E, c, above(5), now, now).
+    bad(pressure) :- always(E, a, above(10), now, now).
+    bad(level) :- always(E, b, above(1), now, now).
+    clear bad(level) :- always(E, b, below(0.6), now, now).
+    otherwise ok
+    """
+)
+
+
+def judged(*stretches):
+    """The evaluation of NAMED on a log in which each of (first, last, column, value) differs from QUIET."""
+    log = log_with({})
+    for first, last, column, value in stretches:
+        log.loc[first:last, column] = value
+    return evaluate(NAMED, read_dataset(log, model=NAMED))
+
+
+@pytest.mark.parametrize(("standing", "number"), [("a", 2), ("c", 1)])
+def test_an_alarm_catches_a_fault_though_another_was_standing(standing, number):
+    result = judged((3, 29, standing, 20), (20, 24, "label", "bad"), (22, 24, "b", 2))
+    assert (result.events.delays, result.events.n_alarms, result.events.n_false_alarms) == ((2,), 2, 1)
+    assert figures(result) == {number: (0, 0, 1), 3: (1, 1, 0)}
+
+
+def test_a_log_lists_when_each_alarm_began_and_ended():
+    result = judged((3, 29, "a", 20), (4, 9, "b", 2), (10, 11, "b", 0.8))
+    [log] = result.to_dict()["events"]["logs"]
+    assert [(row["alarm"], row["start"], row["end"], row["false"]) for row in log["alarms"]] == [
+        ("bad(pressure)", "2025-01-01T00:03", None, True),
+        ("bad(level)", "2025-01-01T00:04", "2025-01-01T00:12", True),
+    ]
+    assert (log["n_false_alarms"], figures(result)) == (1, {2: (0, 0, 1), 3: (0, 0, 1)})
+    written = {text.get_text() for axes in plot_timeline(result).axes for text in axes.texts}
+    assert {"pressure", "level"} <= written
+
+
+@pytest.mark.parametrize(("after_the_gap", "n_caught"), [(0.5, 1), (2, 2)])
+def test_an_alarm_that_only_outlasted_a_gap_catches_nothing(after_the_gap, n_caught):
+    rules, log = NAMED.replace(confirm=2), log_with({}).drop(range(10, 20))
+    log.loc[5:24, "label"], log.loc[4:9, "b"], log.loc[20:24, "b"] = "bad", 2, after_the_gap
+    events = evaluate(rules, read_dataset(log, model=rules)).events
+    assert (events.n_faults, events.n_caught) == (2, n_caught)
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot show")
+def test_tuning_counts_a_fault_that_comes_under_a_standing_alarm():
+    log = log_with({}, n=200)
+    log.loc[90:110, "a"], log.loc[105:110, "b"], log.loc[105:110, "label"] = 20, 2, "bad"
+    assert tune(NAMED, read_dataset(log, model=NAMED), "1/h").events.delays == (0,)

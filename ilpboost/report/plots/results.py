@@ -1,57 +1,83 @@
 """Pictures of an evaluation: the confusion matrix, ROC curves, and accuracy against the share seen."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from ilpboost.errors import DataError
 from ilpboost.prose import NO_CLASS_HEADING, counted, figure_text
-from ilpboost.report.metrics import Evaluation
+from ilpboost.report.metrics import Evaluation, Roc
 from ilpboost.report.plots import alarm_timeline, canvas
 from ilpboost.report.plots.canvas import FAINT, INK, MUTED, Picture
 
-_MOST_NAMED_CURVES = 8
+_MOST_NAMED_CURVES = 8  # of more ROC curves than this, only the worst are named
+_N_WORST_CURVES = 5
 _MOST_NAMED_CLASSES = 60  # past this, neither names nor counts can be read
+_FEW_CLASSES = 6  # up to here, every cell of the confusion matrix has its count, even a 0
+_LARGE_MATRIX = 7  # inches; beside a matrix this large, the charts stand one above the other
+_CHART_WIDTH = 4.4  # inches, with the margins
+_CHART_AXES = 3.6  # inches, without them
+_UNNAMED_CURVE = "#c3c9d1"
 
 
 def plot_evaluation(result: Evaluation | Mapping[str, Evaluation]) -> Picture:
     """The three pictures side by side, with a row for each learner of a comparison.
 
-    For logs, their timelines come first, and take the place of accuracy against the share seen.
+    For logs, their timelines come first, and take the place of accuracy against the share seen. Clauses have
+    no ROC curves.
     """
     named = _named(result)
-    first = next(iter(named.values()))
-    side = _matrix_side(first)
-    layout = [["matrix", "roc", "seen"]] if side < 7 else [["matrix", "roc"], ["matrix", "seen"]]
-    layout = layout if first.by_share_seen else [["matrix", "roc"]]
-    widths = [side, 4.4, 4.4][: len(layout[0])]
-    most = max(1, alarm_timeline.MOST_LOGS // len(named))
+    side = _matrix_side(next(iter(named.values())))
+    most_logs = max(1, alarm_timeline.MOST_LOGS // len(named))
     logs = {
-        name: alarm_timeline.chosen_logs(each.events, most=most)
-        for name, each in named.items()
-        if each.events
+        name: alarm_timeline.chosen_logs(evaluation.events, most=most_logs)
+        for name, evaluation in named.items()
+        if evaluation.events
     }
-    heights = [
-        height
-        for name in named
-        for height in ([alarm_timeline.height(logs[name])] if name in logs else []) + [side + 0.3]
-    ]
-    picture = canvas.new_picture(max(sum(widths), alarm_timeline.WIDTH if logs else 0), sum(heights))
+    heights = []
+    for name in named:
+        if name in logs:
+            heights.append(alarm_timeline.height(logs[name]))
+        heights.append(side + 0.3)
+    n_charts_across = max(len(_mosaic(evaluation)[0]) - 1 for evaluation in named.values())
+    width = max(side + _CHART_WIDTH * max(n_charts_across, 1), alarm_timeline.WIDTH if logs else 0)
+    picture = canvas.new_picture(width, sum(heights))
     rows = iter(picture.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0])
     for name, evaluation in named.items():
         if evaluation.events:
             alarm_timeline.draw_timelines(next(rows), evaluation.events, logs[name], name)
-        row = next(rows)
-        canvas.headline(row, _title(name, evaluation))
-        panels = row.subplot_mosaic(layout, width_ratios=[max(side - 1.6, 3.6), 3.6, 3.6][: len(widths)])
-        _confusion(panels["matrix"], evaluation)
-        _roc(panels["roc"], evaluation)
-        if "seen" in panels:
-            _share_seen(panels["seen"], {name: evaluation})
+        _draw_row(next(rows), name, evaluation)
     return canvas.finished(picture)
+
+
+def _mosaic(evaluation: Evaluation) -> list[list[str]]:
+    """Where the matrix and the charts of an evaluation go, as `subplot_mosaic` takes it. A dot is a blank."""
+    charts = []
+    if evaluation.has_probabilities:
+        charts.append("roc")
+    if evaluation.by_share_seen:
+        charts.append("seen")
+    if charts and _matrix_side(evaluation) >= _LARGE_MATRIX:
+        return [["matrix", chart] for chart in charts]
+    return [["matrix", *(charts or ["."])]]
+
+
+def _draw_row(row: FigureBase, name: str, evaluation: Evaluation) -> None:
+    """Draw the headline, the confusion matrix and the charts of one learner."""
+    canvas.headline(row, _title(name, evaluation))
+    mosaic: Any = _mosaic(evaluation)
+    matrix_width = max(_matrix_side(evaluation) - 1.6, _CHART_AXES)
+    panels = row.subplot_mosaic(mosaic, width_ratios=[matrix_width, *(_CHART_AXES for _ in mosaic[0][1:])])
+    _confusion(panels["matrix"], evaluation)
+    if "roc" in panels:
+        _roc(panels["roc"], evaluation)
+    if "seen" in panels:
+        _share_seen(panels["seen"], {name: evaluation})
 
 
 def _title(name: str, evaluation: Evaluation) -> str:
@@ -68,7 +94,9 @@ def plot_confusion(evaluation: Evaluation) -> Picture:
 
 
 def plot_roc(evaluation: Evaluation) -> Picture:
-    """Each class against the rest, with its area."""
+    """Each class against the rest, with its area. The evaluation of a model of clauses is refused."""
+    if not evaluation.has_probabilities:
+        raise DataError("clauses give no probabilities, and so have no ROC curves")
     return _alone(5, lambda axes: _roc(axes, evaluation))
 
 
@@ -91,16 +119,18 @@ def _alone(side: float, draw: Callable[[Axes], None]) -> Picture:
 
 
 def _matrix_side(evaluation: Evaluation) -> float:
-    """In inches, with room for the names."""
+    """The side of the confusion matrix in inches, with room for the names."""
     longest = max(map(len, canvas.short_names(evaluation.classes)))
     return max(3.9, 1 + 0.27 * min(len(evaluation.classes), _MOST_NAMED_CLASSES)) + 0.06 * longest
 
 
 def _confusion(axes: Axes, evaluation: Evaluation) -> None:
+    """Draw the confusion matrix, with a last column for no class if some example got none."""
     names = headings = canvas.short_names(evaluation.classes)
     counts = evaluation.confusion
     if evaluation.n_unclassified:
-        counts, headings = np.column_stack([counts, evaluation.unclassified]), [*names, NO_CLASS_HEADING]
+        counts = np.column_stack([counts, evaluation.unclassified])
+        headings = [*names, NO_CLASS_HEADING]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1.1, aspect="auto")
     canvas.style(axes, "Confusion matrix", "predicted", "actual")
@@ -112,44 +142,54 @@ def _confusion(axes: Axes, evaluation: Evaluation) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.tick_params(length=0, labelcolor=INK)
     axes.spines[:].set_visible(False)
-    size = 10 if len(names) <= 6 else min(8, 24 / len(str(counts.max())))
+    size = 10 if len(names) <= _FEW_CLASSES else min(8, 24 / len(str(counts.max())))
     for (row, column), count in np.ndenumerate(counts):
-        if count or len(names) <= 6:
-            colour = "white" if shares[row, column] > 0.6 else INK if count else MUTED
+        if count or len(names) <= _FEW_CLASSES:
+            on_light = INK if count else MUTED
+            colour = "white" if shares[row, column] > 0.6 else on_light
             axes.text(column, row, str(count), ha="center", va="center", size=size, color=colour)
 
 
+class _Curve(NamedTuple):
+    name: str
+    area: float
+    roc: Roc
+
+
 def _roc(axes: Axes, evaluation: Evaluation) -> None:
+    """Draw the ROC curve of each class. Of many, only the worst get a colour and a line of the legend."""
     names = canvas.short_names(evaluation.classes, 22)
-    found = [
-        (each.auc, name, each.roc)
-        for name, each in zip(names, evaluation.per_class.values(), strict=True)
-        if each.roc
+    curves = [
+        _Curve(name, figures.auc or 0, figures.roc)
+        for name, figures in zip(names, evaluation.per_class.values(), strict=True)
+        if figures.roc
     ]
-    crowded = len(found) > _MOST_NAMED_CURVES
-    if crowded:
-        found.sort(key=lambda curve: curve[0] or 0)
-    colours = canvas.colours(5 if crowded else len(found))
+    n_named = len(curves)
+    if len(curves) > _MOST_NAMED_CURVES:
+        curves.sort(key=lambda curve: curve.area)
+        n_named = _N_WORST_CURVES
     axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls="dashed")
-    lines, labels = [], []
-    for index, (area, name, roc) in enumerate(found):
-        colour, order = (colours[index], 3) if index < len(colours) else ("#c3c9d1", 2)
-        drawn = axes.plot(roc.false_positive_rate, roc.true_positive_rate, color=colour, lw=1.6, zorder=order)
-        if index <= len(colours):
-            lines += drawn
-            labels.append(
-                f"{name}  {figure_text(area)}"
-                if index < len(colours)
-                else f"{len(found) - index} others, no worse"
-            )
+
+    def draw(curve: _Curve, colour: str, order: int) -> Line2D:
+        rates = curve.roc.false_positive_rate, curve.roc.true_positive_rate
+        return axes.plot(*rates, color=colour, lw=1.6, zorder=order)[0]
+
+    named, unnamed = curves[:n_named], curves[n_named:]
+    lines = [draw(curve, colour, 3) for curve, colour in zip(named, canvas.colours(n_named), strict=True)]
+    labels = [f"{curve.name}  {figure_text(curve.area)}" for curve in named]
+    if unnamed:
+        unnamed_lines = [draw(curve, _UNNAMED_CURVE, 2) for curve in unnamed]
+        lines.append(unnamed_lines[0])
+        labels.append(f"{len(unnamed)} others, no worse")
     _unit_square(axes, "ROC curves and their areas", "false positive rate", "true positive rate")
-    if found:
+    if curves:
         canvas.legend(axes, lines, labels, loc="lower right", handlelength=1.2)
     else:
         axes.text(0.5, 0.6, "a curve needs examples of two classes", ha="center", size=9, color=MUTED)
 
 
 def _share_seen(axes: Axes, named: Mapping[str, Evaluation]) -> None:
+    """Draw each learner's accuracy against the share seen, with a star where it stops early."""
     lines, labels = [], []
     for (name, evaluation), colour in zip(named.items(), canvas.colours(len(named)), strict=True):
         prefixes = evaluation.by_share_seen
