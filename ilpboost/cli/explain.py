@@ -1,7 +1,6 @@
 """The `explain` command, and the one example or moment of a log that --example, --at and --points name."""
 
 import re
-from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
@@ -21,7 +20,8 @@ from ilpboost.prose import plain_name, some
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 
-_some = partial(some, most=4)
+_first_few = partial(some, most=4)  # as many names as an error of one line has room for
+_SECONDS_IN_A_DAY = 86400
 
 
 @click.command()
@@ -33,7 +33,10 @@ _some = partial(some, most=4)
     help="The example's id, as predict prints it, or the name of a log. A file of one needs none.",
 )
 @click.option(
-    "--at", metavar="TIME", help="Explain the window of a log that ends then.  [default: the latest]"
+    "--at",
+    "end_time",
+    metavar="TIME",
+    help="Explain the window of a log that ends then.  [default: the latest]",
 )
 @click.option(
     "--points",
@@ -50,7 +53,7 @@ def explain(
     model: str,
     data: tuple[str, ...],
     example: str | None,
-    at: str | None,
+    end_time: str | None,
     points: int | None,
     why_not: str | None,
     top: int | None,
@@ -59,7 +62,7 @@ def explain(
     reading: Reading,
 ) -> None:
     """Say why MODEL gives one example its class. DATA is one or more files, folders or patterns."""
-    if at is not None and points is not None:
+    if end_time is not None and points is not None:
         raise click.UsageError("--at and --points each name a moment; give only one")
     rules = models_in(model)
     dataset = reading.read(data, model=rules)
@@ -67,12 +70,13 @@ def explain(
         if isinstance(rules, ModelFolder):
             rules, dataset, example = pick_machine(rules, dataset, example)
         if dataset.logs:
-            (one, label), points = pick_window(dataset, example, at, points), None
-        elif at is None:
+            one, label = pick_window(dataset, example, end_time, points)
+            explanation = rules.explain(one)
+        elif end_time is None:
             one, label = pick_example(dataset, example)
+            explanation = rules.explain(one if points is None else one.X[0][:, :points])
         else:
             raise click.UsageError("--at is for a log that is cut into windows; --points cuts a series short")
-        explanation = rules.explain(one if points is None else one.X[0][:, :points])
     if why_not is not None:
         explanation = explanation.why_not(class_named(why_not, rules.classes, "--why-not"))
     name = str(one.ids[0])
@@ -88,113 +92,150 @@ def explain(
 
 
 def pick_example(dataset: Dataset, name: str | None) -> tuple[Dataset, Label | None]:
-    """The example of that id, and its label."""
-    ids = [str(each) for each in dataset.ids]
-    rows = [row for row, each in enumerate(ids) if name in (each, None)]
+    """The example with that id, or with no name the only example, and its label."""
+    ids = list(map(str, dataset.ids))
+    rows = [row for row, example_id in enumerate(ids) if name is None or example_id == name]
     if len(rows) == 1:
         return dataset[rows], None if dataset.y is None else dataset.y[rows].tolist()[0]
     if name is not None and rows:
         raise DataError(f"{len(rows)} examples have the id {name!r}")
     cause = "name an example with --example" if name is None else f"no example has the id {name!r}"
-    raise DataError(f"{cause}; the ids are {_some(ids)}")
+    raise DataError(f"{cause}; the ids are {_first_few(ids)}")
 
 
 def pick_machine(
     folder: ModelFolder, dataset: Dataset, name: str | None
 ) -> tuple[RuleSet, Dataset, str | None]:
-    """The model and the logs of the machine that a name belongs to, and the name if it says more."""
+    """The model and the logs of the machine that --example names, and what is left to pick among those logs.
+
+    The name is that of a machine, which leaves nothing to pick, or that of one of its logs or windows.
+    """
     machines = logs_by_machine(dataset)
-    if name is None or name in machines:
-        chosen, name = [each for each in machines if name in (each, None)], None
+    if name is None:
+        chosen = list(machines)
+    elif name in machines:
+        chosen = [name]
+        name = None
     else:
-        [log, *_] = _named(dict(enumerate(dataset.logs)), name)[0].values()
-        chosen = [each for each, logs in machines.items() if log in logs]
+        named_logs, _ = _logs_named(dict(enumerate(dataset.logs)), name)
+        first_log = next(iter(named_logs.values()))
+        chosen = [machine for machine, logs in machines.items() if first_log in logs]
     if len(chosen) > 1:
-        raise DataError(f"name a machine with --example; there are {_some(chosen)}")
+        raise DataError(f"name a machine with --example; there are {_first_few(chosen)}")
     if (rules := folder.model_of(chosen[0])) is None:
         raise DataError(f"the machine {chosen[0]!r} has no model, and so no class")
-    return rules, next(own for machine, _, own in folder.split(dataset) if machine == chosen[0]), name
+    windows = next(windows for machine, _, windows in folder.split(dataset) if machine == chosen[0])
+    return rules, windows, name
 
 
 def pick_window(
-    dataset: Dataset, name: str | None, at: str | None, points: int | None
+    dataset: Dataset, name: str | None, time: str | None, points: int | None
 ) -> tuple[Dataset, Label | None]:
-    """The one window that is built, and the label of its last row.
+    """The one window that the flags name, and the label of its last row. By default it is a log's latest.
 
-    name: that of a log, or the id of a window, which is its start after the name of its log.
+    Args:
+        dataset: Windows of logs.
+        name: That of a log, or the id of a window, which is its start after the name of its log.
+        time: When the window ends.
+        points: How many steps its log has had when the window ends.
     """
-    logs, window = dict(enumerate(dataset.logs)), dataset.n_points
-    logs, start = (logs, None) if name is None else _named(logs, name)
+    logs = dict(enumerate(dataset.logs))
+    start = None
+    if name is not None:
+        logs, start = _logs_named(logs, name)
 
     def last_steps(log: Log) -> list[int]:
-        if at is not None:
-            return _steps_at(log, at, dataset.step or 1)
+        """The steps of a log at which a window that fits the flags ends."""
+        if time is not None:
+            return _steps_at(log, time, dataset.step or 1)
         if points is not None:
-            return [points - 1] * (points <= len(log))
-        firsts = [len(log)] if start is None else _starts(log, start, window)
-        return [min(first + window, len(log)) - 1 for first in firsts]
+            return [points - 1] if points <= len(log) else []
+        if start is None:
+            return [len(log) - 1]
+        first = _first_step(log, start, dataset.n_points)
+        return [] if first is None else [min(first + dataset.n_points, len(log)) - 1]
 
-    ends = {number: steps for number, log in logs.items() if (steps := last_steps(log))}
-    if not ends:
-        moment = f"at {at}" if at is not None else f"after {points:,} points" if points else None
-        cause = f"no window ends {moment}" if moment else f"no example has the id {name!r}"
-        raise DataError(f"{cause}; {_some([_extent(log) for log in logs.values()], '; ')}")
+    ends_by_log = {number: steps for number, log in logs.items() if (steps := last_steps(log))}
+    if not ends_by_log:
+        extents = _first_few([_extent(log) for log in logs.values()], "; ")
+        raise DataError(f"{_why_no_window(name, time, points)}; {extents}")
+    if len(ends_by_log) > 1:
+        names = _first_few([str(logs[number].name) for number in ends_by_log])
+        raise DataError(f"name a log with --example; there are {names}")
+    [(number, ends)] = ends_by_log.items()
     if len(ends) > 1:
-        raise DataError(
-            f"name a log with --example; there are {_some([str(logs[each].name) for each in ends])}"
-        )
-    [(number, [end, *others])] = ends.items()
-    if others:
-        choices = _some([f"--points {step + 1}" for step in (end, *others)])
-        raise DataError(f"{at} comes more than once in the log; give its date, or pass one of {choices}")
+        choices = _first_few([f"--points {step + 1}" for step in ends])
+        raise DataError(f"{time} comes more than once in the log; give its date, or pass one of {choices}")
     labels = logs[number].standing_labels()
-    label = None if labels is None else labels[[end]].tolist()[0]
-    return dataset.ending_at(number, end), label
+    label = None if labels is None else labels[ends].tolist()[0]
+    return dataset.ending_at(number, ends[0]), label
 
 
-def _named(logs: dict[int, Log], name: str) -> tuple[dict[int, Log], str | None]:
-    """The log that a name belongs to, and the start of a window if it gives one."""
+def _why_no_window(name: str | None, time: str | None, points: int | None) -> str:
+    if time is not None:
+        return f"no window ends at {time}"
+    if points is not None:
+        return f"no window ends after {points:,} points"
+    return f"no example has the id {name!r}"
+
+
+def _logs_named(logs: dict[int, Log], name: str) -> tuple[dict[int, Log], str | None]:
+    """The logs that a name belongs to, by their numbers, and the start of a window if the name gives one.
+
+    The name is LOG or LOG@START. If there is only one log, or one with no name, it may be START alone.
+    """
+
+    def called(log_name: str | None) -> dict[int, Log]:
+        return {number: log for number, log in logs.items() if log.name == log_name}
+
+    if called(name):
+        return called(name), None
     prefix, at_sign, start = name.rpartition("@")
-    for wanted, rest in ((name, None), (prefix if at_sign else None, start)):
-        if found := {number: log for number, log in logs.items() if log.name == wanted}:
-            return found, rest
+    if named_logs := called(prefix if at_sign else None):
+        return named_logs, start
     if len(logs) == 1 and not at_sign:
         return logs, start
-    names = _some([str(log.name) for log in logs.values()])
+    names = _first_few([str(log.name) for log in logs.values()])
     raise DataError(f"no example has the id {name!r}; the logs are {names}")
 
 
-def _starts(log: Log, text: str, window: int) -> list[int]:
-    """The first step of the window with that id, if there is one. An hour may come twice, and then has _2."""
-    text, repeat = (
-        (match[1], int(match[2])) if (match := re.fullmatch(r"(.*)_([1-9][0-9]*)", text)) else (text, 1)
-    )
-    with suppress(DataError):
-        steps = _steps_at(log, text)[repeat - 1 : repeat]
-        return [step for step in steps if step <= max(len(log) - window, 0)]
-    return []
+def _first_step(log: Log, start: str, window: int) -> int | None:
+    """The first step of the window whose id gives that start, if the log has one.
+
+    An hour comes twice when daylight saving ends, and the ids of the second then end in _2.
+    """
+    occurrence = 1
+    if numbered := re.fullmatch(r"(.*)_([1-9][0-9]*)", start):
+        start = numbered[1]
+        occurrence = int(numbered[2])
+    try:
+        step = _steps_at(log, start)[occurrence - 1]
+    except (DataError, IndexError):
+        return None
+    return step if step <= max(len(log) - window, 0) else None
 
 
 def _steps_at(log: Log, text: str, step: float = 0) -> list[int]:
     """The steps that start at a time, or less than `step` before. A time of day may come on several days."""
     try:
-        offsets = _since(log.times, text) if log.times.dtype.kind == "M" else float(text) - log.times
+        offsets = _seconds_until(log.times, text) if log.times.dtype.kind == "M" else float(text) - log.times
     except ValueError:
         raise DataError(f"--at takes a time such as {time_texts(log.times[-1:])[0]}, not {text!r}") from None
     offsets = np.round(offsets, 9)
     return list(np.flatnonzero((offsets == 0) | ((offsets > 0) & (offsets < step))).tolist())
 
 
-def _since(times: Array, text: str) -> Array:
+def _seconds_until(times: Array, text: str) -> Array:
     """The seconds from each stamp to a date and time, or to the next time of day, on the file's clock."""
     is_daily = bool(re.match(r"\d\d:", text))
     moment = datetime.fromisoformat(f"1970-01-01T{text}" if is_daily else text)
     if moment.tzinfo:  # the log keeps only what its own clock showed
         raise ValueError(text)
     seconds = np.divide(np.subtract(np.datetime64(moment), times), np.timedelta64(1, "s"))
-    return np.asarray(seconds % 86400 if is_daily else seconds)
+    return np.asarray(seconds % _SECONDS_IN_A_DAY if is_daily else seconds)
 
 
 def _extent(log: Log) -> str:
+    """How long a log is, and when it starts and ends, in words."""
     first, last = time_texts(log.times[[0, -1]])
     return f"{'the log' if log.name is None else log.name} has {len(log):,} points, from {first} to {last}"

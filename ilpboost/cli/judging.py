@@ -1,5 +1,6 @@
 """The commands that judge a model on labelled data: `evaluate`, `tune` and `report`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from ilpboost.errors import naming
 from ilpboost.live.folder import changed, models_in
 from ilpboost.prose import counted, listed
 from ilpboost.ruleset import RuleSet
+
+_MOST_FILES_NAMED = 3  # on the report page; more are only counted
 
 
 @click.command()
@@ -57,9 +60,11 @@ def evaluate(
     rules = models_in(model)
     if (plot_model or plot_importance) and not isinstance(rules, RuleSet):
         raise click.UsageError("--plot-model and --plot-importance draw one model, and not a folder")
-    if (normal, confirm) != (None, None):
-        rules = changed(rules, lambda each: with_state(each, normal, confirm))
+    if normal is not None:  # before the data is read, since --healthy labels it with the normal class
+        rules = changed(rules, partial(with_state, normal=normal, confirm=None))
     dataset = reading.read(data, model=rules, need_labels=True)
+    if confirm is not None:  # after that, since only the data may show that the stamps are plain numbers
+        rules = changed(rules, partial(with_state, normal=None, confirm=confirm, data=dataset))
     with naming(source_name(data)):
         result = evaluation.evaluate(rules, dataset)
     if result.of_logs and reading.arguments.get("stride"):
@@ -135,9 +140,8 @@ def report(model: str, data: tuple[str, ...], output: str, title: str | None, re
     rules = RuleSet.load(model)
     dataset = reading.read(data, model=rules, need_labels=True)
     # The page is mailed to others, who need not learn the folders of this machine.
-    source = (
-        listed([Path(path).resolve().name for path in data]) if len(data) <= 3 else counted(len(data), "file")
-    )
+    names = [Path(path).resolve().name for path in data]
+    source = listed(names) if len(names) <= _MOST_FILES_NAMED else counted(len(names), "file")
     with naming(source):
         write_report(rules, dataset, output, title=title or Path(model).stem, source=source)
     say(f"Wrote {output}.")

@@ -1,6 +1,7 @@
 """The commands that learn: `fit`, `refit`, `cross-validate` and `demo`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -50,13 +51,11 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.generators import make_cbf
 from ilpboost.data.logs import default_holds
 from ilpboost.errors import DataError, IlpboostError, PrologError, naming
-from ilpboost.files import read_text
 from ilpboost.io.sources import find_files
 from ilpboost.model.model import Model
 from ilpboost.progress import progress
 from ilpboost.prose import some
-from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
-from ilpboost.sizes import MAX_MODEL_BYTES
+from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import label_text
 
 test_option: Callable[..., Any] = click.option(
@@ -73,25 +72,38 @@ class LearningCommand(click.Command):
     """The files that a shell makes of `--test test/*.csv` are all for the test, and none is learned from."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Parse the words as if each file that follows a test file had a --test of its own."""
         spread: list[str] = []
         for word in args:
-            follows = spread[-2:-1] == ["--test"] or (bool(spread) and spread[-1].startswith("--test="))
-            spread += ["--test", word] if follows and not word.startswith("-") else [word]
+            follows_flag_and_file = len(spread) >= 2 and spread[-2] == "--test"
+            follows_joined_flag = bool(spread) and spread[-1].startswith("--test=")
+            if (follows_flag_and_file or follows_joined_flag) and not word.startswith("-"):
+                spread.append("--test")
+            spread.append(word)
         try:
             return super().parse_args(ctx, spread.copy())
         except click.MissingParameter:
-            if len(spread) - len(args) > sum(isinstance(each, click.Argument) for each in self.params):
+            # Then the last words may be the command's own arguments, as in `fit --test test.tsv train.tsv`.
+            n_arguments = sum(isinstance(parameter, click.Argument) for parameter in self.params)
+            if len(spread) - len(args) > n_arguments:
                 raise
-        return super().parse_args(ctx, args)  # as in `fit --test test.tsv train.tsv`
+        return super().parse_args(ctx, args)
 
 
 def check_test_files(data: Sequence[str], test: Sequence[str]) -> None:
     """Find before a long fit a test file that is absent, or that is one of DATA without being all of it."""
     if not test:
         return
-    learned, tested = ({path.resolve(): path for path in find_files(each).values()} for each in (data, test))
-    for path in [tested[each] for each in tested if each in learned and learned.keys() != tested.keys()]:
-        raise DataError(f"{path}: this test file is among the files to learn from; name those without it")
+    learned, tested = _files_by_real_path(data), _files_by_real_path(test)
+    shared = [path for real_path, path in tested.items() if real_path in learned]
+    if shared and learned.keys() != tested.keys():
+        raise DataError(
+            f"{shared[0]}: this test file is among the files to learn from; name those without it"
+        )
+
+
+def _files_by_real_path(patterns: Sequence[str]) -> dict[Path, Path]:
+    return {path.resolve(): path for path in find_files(patterns).values()}
 
 
 def read_for_learning(reading: Reading, paths: Sequence[str], model: Model | None = None) -> Dataset:
@@ -101,9 +113,81 @@ def read_for_learning(reading: Reading, paths: Sequence[str], model: Model | Non
 
 
 def checked_optional(names: Sequence[str], variables: Sequence[str]) -> Sequence[str]:
-    for name in [name for name in names if name not in variables]:
-        raise IlpboostError(f"--optional names {name!r}, but the variables are {some(variables)}")
+    """The values of --optional, each of which must be a variable."""
+    if unknown := [name for name in names if name not in variables]:
+        raise IlpboostError(f"--optional names {unknown[0]!r}, but the variables are {some(variables)}")
     return names
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """The flags of `fit` that say how a model is learned. `settings` has those that are for the estimator."""
+
+    learner: str
+    settings: dict[str, Any]
+    false_alarms: str | None
+    costs: str | None
+    normal: str | None
+    confirm: str | None
+    optional: tuple[str, ...]
+    held_out: bool
+
+    def check(self) -> None:
+        """Refuse any flag that the learner would not use."""
+        if self.learner == "limits":
+            if self.costs is not None:
+                raise IlpboostError(
+                    "--costs does not apply to --learner limits; --false-alarms sets its bands"
+                )
+            refuse_unused(self.settings, ["background"], [self.learner])
+        elif self.false_alarms is not None:
+            raise IlpboostError("--false-alarms is for --learner limits; `tune` sets it for any other model")
+        else:
+            new_estimators([self.learner], self.settings)
+
+    def learn(self, train: Dataset) -> RuleSet:
+        """Learn a model, and tell the user what was read and how it went."""
+        return self._learn_limits(train) if self.learner == "limits" else self._learn_from_labels(train)
+
+    def _learn_limits(self, train: Dataset) -> RuleSet:
+        """Learn bands from healthy logs. For this learner, --normal names a label of the data."""
+        rules = ilpboost.learn_limits(
+            train,
+            false_alarms=self.false_alarms,
+            background=parameter("background", self.settings.get("background", ()), train),
+            normal=self.normal,
+            **state_parts(None, self.confirm, (), train.layout.time_base, train.layout.window),
+        )
+        say_what_was_read(train)
+        say_limits(rules)
+        return self._with_optional(rules)
+
+    def _learn_from_labels(self, train: Dataset) -> RuleSet:
+        """Check the flags against the data, fit the estimator, and perhaps fit it again to hold data out."""
+        classes = classes_of(train)
+        if len(classes) < 2:
+            hint = "; if these logs are of healthy running, use --learner limits" if train.logs else ""
+            raise DataError(f"every example has the class {label_text(classes[0])}; learning needs two{hint}")
+        if self.costs is not None:
+            numbers_by_class(self.costs, classes, "--costs")
+        state = state_parts(self.normal, self.confirm, classes, train.layout.time_base, train.layout.window)
+        estimator = configured(
+            new_estimators([self.learner], self.settings)[self.learner], self.settings, train
+        )
+        say_what_was_read(train)
+
+        def learn(examples: Dataset) -> RuleSet:
+            rules = estimator.set_params(verbose=examples is train).fit(examples).rules_
+            return with_costs(self._with_optional(rules).replace(**state), self.costs)
+
+        rules = learn(train)
+        if size_note := getattr(estimator, "size_note_", None):
+            say(size_note)
+        return with_held_out(rules, learn, train, self.settings["random_state"]) if self.held_out else rules
+
+    def _with_optional(self, rules: RuleSet) -> RuleSet:
+        # One machine of several may lack the variable.
+        return rules.replace(optional=[*rules.optional, *set(self.optional).intersection(rules.variables)])
 
 
 @click.command(cls=LearningCommand)
@@ -118,7 +202,12 @@ def checked_optional(names: Sequence[str], variables: Sequence[str]) -> Sequence
     "--false-alarms", metavar="BUDGET", help="For limits: how many to allow, such as 2/day or 1/5000."
 )
 @click.option("--early", is_flag=True, help="Learn to decide before a series ends; --learner early.")
-@click.option("--each", is_flag=True, help="Learn a model for each machine, into the folder that -o names.")
+@click.option(
+    "--each",
+    "per_machine",
+    is_flag=True,
+    help="Learn a model for each machine, into the folder that -o names.",
+)
 @test_option
 @held_out_option
 @optional_option
@@ -133,7 +222,7 @@ def fit(
     learner: str | None,
     false_alarms: str | None,
     early: bool,
-    each: bool,
+    per_machine: bool,
     test: tuple[str, ...],
     held_out: bool,
     optional: tuple[str, ...],
@@ -148,77 +237,26 @@ def fit(
     if early and learner not in (None, "boost", "early"):
         raise IlpboostError(f"--early is a learner of its own, and does not go with --learner {learner}")
     learner = "early" if early else learner or "boost"
+    recipe = _Recipe(learner, settings, false_alarms, costs, normal, confirm, optional, held_out)
     target = ModelOutput(**output)
-    if each:
+    if per_machine:
         check_folder(target, reading, test)
     else:
-        target.check(_background_text(settings))
+        # What the new model will keep of its background, such as comments, is no loss if the old has it too.
+        target.check("\n".join(background.text for background in settings.get("background", ())))
     check_test_files(data, test)
-    if learner == "limits":
-        if costs is not None:
-            raise IlpboostError("--costs does not apply to --learner limits; --false-alarms sets its bands")
-        refuse_unused(settings, ["background"], [learner])
-        train = reading.read(data)
-        normal = normal or (fleet_normal(train) if each else None)
-    elif false_alarms is not None:
-        raise IlpboostError("--false-alarms is for --learner limits; `tune` sets it for any other model")
-    else:
-        estimator = new_estimators([learner], settings)[learner]
-        train = read_for_learning(reading, data)
-
-    def with_optional(rules: RuleSet) -> RuleSet:  # one machine of several may lack the variable
-        return rules.replace(optional=[*rules.optional, *set(optional).intersection(rules.variables)])
-
-    def learned(train: Dataset) -> RuleSet:
-        if learner == "limits":
-            return with_optional(_limits(train, false_alarms, normal, confirm, settings))
-        if len(classes := classes_of(train)) < 2:
-            offer = "; if these logs are of healthy running, use --learner limits" * bool(train.logs)
-            raise DataError(
-                f"every example has the class {label_text(classes[0])}; learning needs two{offer}"
-            )
-        if costs is not None:
-            numbers_by_class(costs, classes, "--costs")
-        state = state_parts(normal, confirm, classes, train.layout.time_base, train.layout.window)
-        configured(estimator, settings, train)
-        say_what_was_read(train)
-
-        def learn(examples: Dataset) -> RuleSet:
-            rules = estimator.set_params(verbose=examples is train).fit(examples).rules_
-            return with_costs(with_optional(rules).replace(**state), costs)
-
-        rules = learn(train)
-        if size_note := getattr(estimator, "size_note_", None):
-            say(size_note)
-        return with_held_out(rules, learn, train, settings["random_state"]) if held_out else rules
-
+    recipe.check()
+    train = reading.read(data) if learner == "limits" else read_for_learning(reading, data)
+    if learner == "limits" and per_machine and not normal:
+        recipe = replace(recipe, normal=fleet_normal(train))
     checked_optional(optional, train.variables)
     with naming(source_name(data)):
-        if each:
-            fit_each(train, learned, target, reading)
+        if per_machine:
+            fit_each(train, recipe.learn, target, reading)
             return
-        rules = learned(train)
+        rules = recipe.learn(train)
     save_and_report(rules, target, train, chose_normal=normal is None and learner != "limits")
     report_test(rules, train, test, reading, is_data=set(test) == set(data))
-
-
-def _limits(
-    train: Dataset,
-    false_alarms: str | None,
-    normal: str | None,
-    confirm: str | None,
-    settings: dict[str, Any],
-) -> RuleSet:
-    rules = ilpboost.learn_limits(
-        train,
-        false_alarms=false_alarms,
-        background=parameter("background", settings.get("background", ()), train),
-        normal=normal,
-        **state_parts(None, confirm, (), train.layout.time_base, train.layout.window),
-    )
-    say_what_was_read(train)
-    say_limits(rules)
-    return rules
 
 
 @click.command(cls=LearningCommand)
@@ -250,23 +288,25 @@ def refit(
     """Learn new weights for a hand-written or edited model."""
     from ilpboost.learn.given import has_seen
 
-    rules, target = RuleSet.load(model, sketch=True), ModelOutput(**output)
+    rules = RuleSet.load(model, sketch=True)
+    target = ModelOutput(**output)
     target.check(rules)
     check_test_files(data, test)
     train = read_for_learning(reading, data, rules)
     say_what_was_read(train)
-    if reading.arguments["hold"] is None and train.logs and not (rules.holds or rules.inputs.ranges):
+    has_seen_no_log = not rules.holds and not rules.inputs.ranges
+    if reading.arguments["hold"] is None and train.logs and has_seen_no_log:
         # A model that has never seen a log takes this one's holds, as a new model would.
         holds = default_holds(train.logs, train.variables, train.n_points)
-        rules = rules.replace(holds={each: holds.get(each, 0) for each in rules.used_variables})
+        rules = rules.replace(holds={name: holds.get(name, 0) for name in rules.used_variables})
         train = read_for_learning(reading, data, rules)
     if reading.arguments["hold"] is not None:
-        rules = rules.replace(holds={each: train.layout.holds.get(each, 0) for each in rules.used_variables})
+        rules = rules.replace(holds={name: train.layout.holds.get(name, 0) for name in rules.used_variables})
     rules = rules.replace(optional=[*rules.optional, *checked_optional(optional, rules.variables)])
 
     def learn(examples: Dataset) -> RuleSet:
         weighed = ilpboost.refit(rules, examples, class_weight=parameter("class_weight", class_weight, train))
-        return with_costs(with_state(weighed, normal, confirm), costs)
+        return with_costs(with_state(weighed, normal, confirm, train), costs)
 
     with naming(source_name(data)):
         refitted = learn(train)
@@ -328,7 +368,7 @@ def cross_validate(
     dataset = read_for_learning(reading, data)
     state = state_parts(normal, confirm, classes_of(dataset), dataset.layout.time_base, dataset.layout.window)
     say_what_was_read(dataset)
-    estimators = {name: configured(each, settings, dataset) for name, each in estimators.items()}
+    estimators = {name: configured(estimator, settings, dataset) for name, estimator in estimators.items()}
     with naming(source_name(data)), progress("Cross-validating") as report:
         shared = {name: settings.get(name) for name in ("random_state", "n_jobs")}
         result = evaluation.cross_validate(estimators, dataset, folds=folds, report=report, **shared, **state)
@@ -344,7 +384,8 @@ def demo() -> None:
     """Learn ten literals for generated data, and check them in Prolog."""
     from ilpboost.swi import PrologEngine
 
-    train, test = (Dataset(*make_cbf(300, random_state=seed)) for seed in (0, 1))
+    train = Dataset(*make_cbf(300, random_state=0))
+    test = Dataset(*make_cbf(300, random_state=1))
     click.echo(f"Cylinder-Bell-Funnel: {len(train)} generated series of {train.n_points} noisy points.\n")
     learner = ilpboost.LiteralBoostClassifier(n_literals=10, random_state=0, verbose=True)
     rules = learner.fit(train).rules_
@@ -358,9 +399,3 @@ def demo() -> None:
         return
     same = (engine.scores(test) == rules.scores(test)).all(axis=1)
     click.echo(f"Prolog agrees with numpy on the exact scores of {same.sum()} of {len(test)} test series.")
-
-
-def _background_text(settings: dict[str, Any]) -> str:
-    """What the new model will keep of it, such as comments, is no loss if an older model has it too."""
-    files = (each for each in settings.get("background", ()) if Path(each).suffix.lower() in MODEL_SUFFIXES)
-    return "\n".join(read_text(each, MAX_MODEL_BYTES) for each in files)

@@ -1,6 +1,7 @@
-"""The `predict` command."""
+"""The `predict` command, which writes a row of CSV for each example, a block of examples at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -18,7 +19,7 @@ from ilpboost.ruleset import RuleSet
 from ilpboost.sizes import MILLION
 from ilpboost.swi import PrologEngine
 
-Columns = dict[str, list[Any]]
+Columns = dict[str, list[Any]]  # the cells of a block of examples, by heading
 
 
 @click.command()
@@ -37,45 +38,63 @@ def predict(model: str, data: tuple[str, ...], engine: str, early: bool, reading
         raise IlpboostError("--early runs in numpy only; in Prolog, ask NAME_early(Example, Class)")
     models = models_in(model)
     examples = reading.read(data, models)
-    chances = dict.fromkeys(f"p_{label}" for rules in all_models(models) for label in rules.classes)
-    names = ["predicted", *(["points_used"] if early else [*chances, "rules_decided"]), "note"]
-
-    def blocks() -> Iterator[Iterator[Any]]:
-        for _, rules, own in (
-            models.split(examples, reading.stride(examples))
-            if isinstance(models, ModelFolder)
-            else [(None, models, examples)]
-        ):
-            if rules is None:
-                found: Iterable[Columns] = [{"note": [NO_MODEL] * len(own)}]
-            else:
-                found = _early(rules, own) if early else _whole(rules, own, engine)
-            ids = map(str, own.ids)
-            for columns in found:
-                blanks = [None] * len(columns["note"])
-                yield zip(
-                    islice(ids, len(blanks)), *(columns.get(name, blanks) for name in names), strict=True
-                )
-
+    headings = ["predicted", *(["points_used"] if early else _evidence_headings(models)), "note"]
+    judge = _early if early else partial(_whole, engine=engine)
+    rows: Iterator[Sequence[Any]]
+    if isinstance(models, ModelFolder):
+        machines = models.split(examples, reading.stride(examples))
+        rows = chain.from_iterable(_rows(rules, windows, judge, headings) for _, rules, windows in machines)
+    else:
+        rows = _rows(models, examples, judge, headings)
     with naming(source_name(data)):
-        first = next(rest := blocks())
-        write_rows(chain([["id", *names]], first, chain.from_iterable(rest)))
+        # The first block is judged before the headings are written, so that a refusal writes nothing.
+        first_row = list(islice(rows, 1))
+        write_rows(chain([["id", *headings]], first_row, rows))
+
+
+def _evidence_headings(models: RuleSet | ModelFolder) -> list[str]:
+    """The headings of each class's probability, which clauses do not give, and of the rules decided."""
+    classes = [label for rules in all_models(models) if not rules.clauses for label in rules.classes]
+    return [*dict.fromkeys(f"p_{label}" for label in classes), "rules_decided"]
+
+
+def _rows(
+    rules: RuleSet | None,
+    examples: Dataset,
+    judge: Callable[[RuleSet, Dataset], Iterator[Columns]],
+    headings: Sequence[str],
+) -> Iterator[Sequence[Any]]:
+    """The id and the cells of each example. A cell that this model does not give is blank."""
+    blocks: Iterable[Columns] = (
+        [{"note": [NO_MODEL] * len(examples)}] if rules is None else judge(rules, examples)
+    )
+    ids = map(str, examples.ids)
+    for columns in blocks:
+        blanks = [None] * len(columns["note"])
+        cells = [columns.get(heading, blanks) for heading in headings]
+        yield from zip(islice(ids, len(blanks)), *cells, strict=True)
 
 
 def _whole(rules: RuleSet, examples: Dataset, engine: str) -> Iterator[Columns]:
+    """Judge whole examples. With the engine "prolog", only the notes come from numpy."""
     prolog = PrologEngine(rules) if engine == "prolog" else None
-    for observed, judgement, notes in judged_blocks(rules.scorer, examples, cut=prolog is not None):
-        scores, n_decided, classified, _ = prolog.judge(observed.coverage.values) if prolog else judgement
-        probabilities = rules.probabilities_of(scores / MILLION).round(6).T.tolist()
-        yield {
-            "predicted": rules.labels(scores.argmax(axis=1), classified).tolist(),
-            **{f"p_{label}": column for label, column in zip(rules.classes, probabilities, strict=True)},
-            "rules_decided": n_decided.tolist(),
+    for observed, by_numpy, notes in judged_blocks(rules.scorer, examples, cut=prolog is not None):
+        judgement = prolog.judge(observed.coverage.values) if prolog else by_numpy
+        columns = {
+            "predicted": rules.labels(judgement.scores.argmax(axis=1), judgement.classified).tolist(),
+            "rules_decided": judgement.n_decided.tolist(),
             "note": notes,
         }
+        if not rules.clauses:
+            probabilities = rules.probabilities_of(judgement.scores / MILLION).round(6).T.tolist()
+            columns |= {
+                f"p_{label}": cells for label, cells in zip(rules.classes, probabilities, strict=True)
+            }
+        yield columns
 
 
 def _early(rules: RuleSet, examples: Dataset) -> Iterator[Columns]:
+    """Judge each series only until its class is decided."""
     for observed, judgement, notes in judged_blocks(rules.scorer, examples, cut=True):
         values = observed.coverage.values
         winners, used, is_stopped = stopping.earliest(rules.scorer, values)

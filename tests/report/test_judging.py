@@ -155,6 +155,47 @@ def test_a_rate_is_for_a_day_only_where_the_stamps_are_in_seconds(run):
     assert "--false-alarms 1/5000" in refusal
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluate ms.rules ms.csv --confirm 5min",
+        "tune ms.rules ms.csv --false-alarms 1/5min -o out.rules",
+        "tune ms.rules ms.csv --false-alarms 2 -o out.rules",
+        "refit ms.rules ms.csv --confirm 5min -o out.rules",
+        "predict ms.rules ms.csv --stride 5min",
+        "predict ms.rules ms.csv --hold 5min",
+        "fit ms.csv --window 3 --confirm 5min -o out.rules",
+        "fit ms.csv --window 5min -o out.rules",
+        "fit ms.csv --window 3 --learner limits --false-alarms 1/day -o out.rules",
+        "cross-validate ms.csv --window 3 --confirm 5min",
+    ],
+)
+def test_a_duration_is_refused_where_the_stamps_are_plain_numbers(run, line):
+    Path("ms.rules").write_text("step 100" + ALARM)
+    rows = "".join(f"{100 * n},{n * n % 7},{n % 3},{'hot' if n % 50 > 44 else 'ok'}\n" for n in range(400))
+    Path("ms.csv").write_text(f"time_ms,heat,flow,label\n{rows}")
+    assert "no clock times" in run(f"{line} --time time_ms", status=2)
+
+
+def test_a_duration_takes_the_step_of_the_data_if_the_model_has_none(run, logs):
+    Path("alarm.rules").write_text(ALARM)
+    assert "after 2 windows in a row" in run("evaluate alarm.rules logs --confirm 2min")
+
+
+def test_clauses_get_no_probabilities_and_no_roc_areas(run, logs):
+    Path("hot.rules").write_text(
+        "step 60\nwindow 3\nhot :- always(E, heat, above(2), now, now).\notherwise ok"
+    )
+    assert run("predict hot.rules logs").startswith("id,predicted,rules_decided,note\n")
+    assert "ROC" not in run("evaluate hot.rules logs --plot hot.svg") + Path("hot.svg").read_text()
+    figures = json.loads(run("evaluate hot.rules logs --json"))
+    assert {figures["auc"], *(row[name] for row in figures["per_class"] for name in ("auc", "roc"))} == {None}
+    assert "ROC" not in run("cross-validate cbf.tsv --folds 2 --learner clauses")
+    assert "probabilit" not in run("explain hot.rules logs/a.csv") + run(
+        "explain hot.rules logs/a.csv --json"
+    )
+
+
 def test_cross_validate_keeps_logs_whole_and_reports_events(run, logs):
     text = run("cross-validate logs --window 3 --learner tree --learner adaboost --literals 2 --confirm 2")
     assert text.count("3 folds of 3 whole groups") == text.count("after 2 windows in a row") == 2

@@ -17,36 +17,48 @@ from ilpboost.errors import DataError, naming
 from ilpboost.progress import progress
 from ilpboost.prose import counted, some
 from ilpboost.report.arguments import labels_of
+from ilpboost.report.caveats import Caveats
+from ilpboost.report.copies import Copies
+from ilpboost.report.logs import whole_logs
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label, decimal, label_text
 
-_FEW_CAUGHT, _MUCH_IN_ALARM, _OFTEN_ABSENT = 0.5, 0.2, 0.1  # shares of the faults, healthy time and windows
-_MOST_CLASSES = 30  # that are listed
+_FEW_CAUGHT = 0.5  # an alarm that catches a smaller share of the held-out faults gets a warning
+_MUCH_IN_ALARM = 0.2  # so does one that stands for a larger share of the held-out healthy time
+_OFTEN_ABSENT = 0.1  # the share of the windows that must lack a variable for --optional to be offered
+_MOST_CLASSES = 30  # that are listed; the rest are counted
 
 
 def say_what_was_read(examples: Dataset) -> None:
-    """So that a misreading shows."""
-    layout, amount = examples.layout, counted(len(examples), "window" if examples.logs else "example")
-    amount += "" if examples.y is None else f" of {counted(len(classes_of(examples)), 'class')}"
+    """Tell of the examples, their variables and their classes, so that a misreading shows."""
+    layout = examples.layout
+    amount = counted(len(examples), "window" if examples.logs else "example")
+    if examples.y is not None:
+        amount += f" of {counted(len(classes_of(examples)), 'class')}"
     are_attributes = examples.n_points == 1 and layout.variables and not examples.logs
     variables = counted(len(examples.variables), "attribute" if are_attributes else "variable")
     variables += f" ({some(examples.variables)})"
-    points = counted(examples.n_points, "point")
-    clock = not layout.time_unit
-    step = "" if layout.step is None else f" at a step of {decimal(layout.step)}{' s' * clock}"
+    length = counted(examples.n_points, "point")
+    if layout.step is not None:
+        length += f" at a step of {decimal(layout.step)}{' s' if layout.time_base.seconds else ''}"
     if examples.logs:
         say(f"Read {counted(len(examples.logs), 'log')} with {variables}.")
-        say(f"Cut {amount}, each of {points}{step}.")
+        say(f"Cut {amount}, each of {length}.")
+    elif are_attributes:
+        say(f"Read {amount}, with {variables}.")
     else:
-        say(f"Read {amount}, with {variables}{'' if are_attributes else f' and up to {points}{step}'}.")
+        say(f"Read {amount}, with {variables} and up to {length}.")
     for column, why in layout.left_out.items():
         say(f"Left out the column {column}, which {why}.")
-    if examples.y is None:
-        return
-    counts = Counter(np.asarray(examples.y).tolist()).most_common()
+    if examples.y is not None:
+        _say_classes(np.asarray(examples.y).tolist())
+
+
+def _say_classes(labels: Sequence[Label]) -> None:
+    counts = Counter(labels).most_common()
     listed = ", ".join(f"{label_text(label)} ({count:,})" for label, count in counts[:_MOST_CLASSES])
-    more = len(counts) - _MOST_CLASSES
-    say(f"Classes: {listed}{f' and {more:,} more' if more > 0 else ''}.")
+    n_more = len(counts) - _MOST_CLASSES
+    say(f"Classes: {listed} and {n_more:,} more." if n_more > 0 else f"Classes: {listed}.")
 
 
 def with_held_out(rules: RuleSet, learn: Callable[[Dataset], RuleSet], train: Dataset, seed: int) -> RuleSet:
@@ -72,18 +84,24 @@ def with_held_out(rules: RuleSet, learn: Callable[[Dataset], RuleSet], train: Da
         "no healthy time to judge" if share is None else f"in alarm for {share:.1%} of the healthy time"
     )
     click.echo(f"Held-out alarm: {caught}, {counted(events.n_false_alarms, 'false alarm')}, {standing}")
-    doubts = [caught] * (events.n_caught < _FEW_CAUGHT * events.n_faults)
-    if doubts:
+    doubts = []
+    if events.n_caught < _FEW_CAUGHT * events.n_faults:
+        doubts.append(caught)
         say(
             "Faults that differ from each other are better caught from healthy running: try --learner limits."
         )
-    doubts += [f"stood {standing}"] * ((share or 0) > _MUCH_IN_ALARM)
+    if (share or 0) > _MUCH_IN_ALARM:
+        doubts.append(f"stood {standing}")
     doubt = f"On data held out, the alarm {' and '.join(doubts)}: do not rely on it."
     return rules.replace(warnings=[*rules.warnings, doubt]) if doubts else rules
 
 
 def save_and_report(rules: RuleSet, output: ModelOutput, train: Dataset, chose_normal: bool) -> None:
-    rules = rules.replace(warnings=[*rules.warnings, *_twins(rules.classes)])
+    """Write the model, and tell what its user must know of it.
+
+    `chose_normal` says that the normal class was our guess, and not the user's word.
+    """
+    rules = rules.replace(warnings=[*rules.warnings, *_near_duplicates(rules.classes)])
     output.save_and_say(rules)
     if len(rules) == 0:
         say("No literal told the classes apart, so this model gives no example a class.")
@@ -105,20 +123,23 @@ def save_and_report(rules: RuleSet, output: ModelOutput, train: Dataset, chose_n
 
 
 def say_limits(rules: RuleSet) -> None:
-    """What was taken for healthy, since a fault among it would be learned as such."""
+    """Tell what was taken for healthy, since a fault among it would be learned as such."""
     labels = rules.inputs.flags.get(NORMAL, ())
     rows = f"the rows labelled {some(labels)}" if labels else "every row"
     say(f"Took {rows} for healthy, and set limits on {counted(len(rules.used_variables), 'variable')}.")
 
 
-def _twins(classes: Sequence[Label]) -> Iterator[str]:
-    firsts: dict[str, Label] = {}
+def _near_duplicates(classes: Sequence[Label]) -> Iterator[str]:
+    """A warning for each class that differs from an earlier one only by case or by spaces."""
+    first_by_spelling: dict[str, Label] = {}
     for label in classes:
-        if (first := firsts.setdefault("".join(str(label).casefold().split()), label)) != label:
+        first = first_by_spelling.setdefault("".join(str(label).casefold().split()), label)
+        if first != label:
             yield f"The classes {first!r} and {label!r} differ only by case or a space, and may be one."
 
 
 def _often_absent(rules: RuleSet, train: Dataset) -> Iterator[tuple[str, float]]:
+    """Each variable that the model needs and that many windows lack, with the share of those windows."""
     absent = np.concatenate([np.isnan(values).all(axis=2) for _, values in train.batch.blocks()])
     # An outage of the whole log says nothing of any one variable.
     shares = (absent & ~absent.all(axis=1, keepdims=True)).mean(axis=0)
@@ -128,12 +149,20 @@ def _often_absent(rules: RuleSet, train: Dataset) -> Iterator[tuple[str, float]]
 
 
 def report_test(rules: RuleSet, train: Dataset, test: Sequence[str], reading: Reading, is_data: bool) -> None:
-    """The accuracy on the test files, without what they share with the training data."""
+    """Print the accuracy on the test files, without what they share with the training data or each other.
+
+    `is_data` says that they were named just as the training files were.
+    """
     if not test:
         return
     examples = reading.read(test, rules, need_labels=True)
     if examples.logs and not reading.arguments.get("stride"):
         examples = examples.with_stride(1)  # every step, as `evaluate` judges them
+    if whole_logs(examples):
+        log_copies = Copies(rules, examples)
+        examples = log_copies.without_repeats(examples)
+        for line in Caveats(copies=log_copies.names).lines():
+            say(f"In the test, {line}.")
     if examples.layout.places is not None and examples.logs:
         seen = np.isin(examples.layout.places[:, 0], seen_logs(rules.inputs.fingerprints, examples))
     else:
@@ -153,7 +182,9 @@ def report_test(rules: RuleSet, train: Dataset, test: Sequence[str], reading: Re
 
 
 def accuracy_text(rules: RuleSet, examples: Dataset) -> str:
-    labels, actual = rules.classify(examples), np.array(labels_of(examples, None, rules), dtype=object)
+    """Such as "0.950 (19 of 20; 1 got no class)"."""
+    labels = rules.classify(examples)
+    actual = np.array(labels_of(examples, None, rules), dtype=object)
     return _share_text(int((labels == actual).sum()), len(labels), labels.tolist().count(None))
 
 

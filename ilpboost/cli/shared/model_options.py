@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -16,6 +16,7 @@ from ilpboost.data.logs import NORMAL
 from ilpboost.errors import IlpboostError, ParseError
 from ilpboost.files import read_text
 from ilpboost.io.cells import number
+from ilpboost.logic.regions import Regions
 from ilpboost.model.checks import checked_model_name
 from ilpboost.prose import counted
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet, check_model_path
@@ -36,14 +37,45 @@ LEARNERS = {
 }
 
 
+class TableText(NamedTuple):
+    """Table text that a flag gave in place or in a file, and that flag or file, for errors to name."""
+
+    text: str
+    source: str
+
+
+def read_table_text(given: str, flag: str) -> TableText:
+    """The text that a flag's value stands for. It is a file's name unless it looks like a literal."""
+    suffix = Path(given).suffix.lower()
+    if suffix == ".pl":
+        return TableText(str(RuleSet.load(given)), given)
+    if suffix not in (*MODEL_SUFFIXES, ".txt") and any(mark in given for mark in "(:="):
+        return TableText(given, flag)
+    return TableText(read_text(given, MAX_MODEL_BYTES), given)
+
+
+def _read_backgrounds(_: click.Context, __: click.Parameter, values: Sequence[str]) -> tuple[TableText, ...]:
+    return tuple(read_table_text(value, "--background") for value in values)
+
+
 def _size(text: str) -> int | str:
+    """A number of literals, or "auto"."""
     if text != "auto" and not (text.isdecimal() and int(text) > 0):
         raise ValueError(f"{text!r} is neither a whole number above 0 nor auto")
     return text if text == "auto" else int(text)
 
 
 def _cap(text: str) -> int | str:
+    """A size, or "none" for no cap."""
     return text if text == "none" else _size(text)
+
+
+class _Flag(NamedTuple):
+    """The flag of an estimator's parameter: how it is spelled, its help, and its settings in click."""
+
+    name: str
+    meaning: str
+    settings: dict[str, Any]
 
 
 _COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
@@ -52,47 +84,48 @@ _LIST: dict[str, Any] = {
     "multiple": True,
     "callback": lambda _, __, texts: ",".join(texts) if texts else None,
 }
-# For each parameter of an estimator: its flag, its help, and that flag's settings.
-_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "n_literals": (
+_FLAGS = {
+    "n_literals": _Flag(
         "--literals",
         "The most literals, or as many as are worth it.",
         {"type": _size, "metavar": "N|auto"},
     ),
-    "per_class": (
+    "per_class": _Flag(
         "--per-class",
         "The most rules for one class, or none.  [default: 12 for windows]",
         {"type": _cap, "metavar": "N|none"},
     ),
-    "n_estimators": ("--trees", "The number of trees in a forest.", _COUNT),
-    "class_weight": (
+    "n_estimators": _Flag("--trees", "The number of trees in a forest.", _COUNT),
+    "class_weight": _Flag(
         "--class-weight",
         "balanced, or weights such as fault=20.",
         {**_LIST, "metavar": "TEXT"},
     ),
-    "predicates": ("--predicates", "Use only these predicates.", {**_LIST, "metavar": "P,Q"}),
-    "regions": (
+    "predicates": _Flag("--predicates", "Use only these predicates.", {**_LIST, "metavar": "P,Q"}),
+    "regions": _Flag(
         "--regions",
         "N equally frequent regions, cuts such as 0,2.5, or a file.",
         {"metavar": "N|CUTS|FILE"},
     ),
-    "derived": ("--no-derived", "No means, slopes, bends or sums.", {"flag_value": False, "default": None}),
-    "background": (
+    "derived": _Flag(
+        "--no-derived", "No means, slopes, bends or sums.", {"flag_value": False, "default": None}
+    ),
+    "background": _Flag(
         "--background",
         "A literal to keep, a let or a define to try, or a file of them.",
-        {"metavar": "LITERAL|FILE", "multiple": True},
+        {"metavar": "LITERAL|FILE", "multiple": True, "callback": _read_backgrounds},
     ),
-    "waiting_cost": (
+    "waiting_cost": _Flag(
         "--waiting-cost",
         "For an early model: a whole series' wait, in mistakes.",
         {"type": click.FloatRange(min=0)},
     ),
-    "random_state": (
+    "random_state": _Flag(
         "--seed",
         "[default: 0]",
         {"type": click.IntRange(0, 2**32 - 1), "default": 0, "metavar": "N"},
     ),
-    "n_jobs": ("--jobs", "Processes for a forest's trees, or for folds.", _COUNT),
+    "n_jobs": _Flag("--jobs", "Processes for a forest's trees, or for folds.", _COUNT),
 }
 
 costs_option = click.option(
@@ -132,6 +165,7 @@ _force_option = click.option(
 
 
 def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags that say how a model is written, which `ModelOutput` takes."""
     return _name_option(_module_option(_force_option(command)))
 
 
@@ -173,6 +207,7 @@ def classes_of(dataset: Dataset) -> list[Label]:
 
 
 def class_named(name: str, classes: Sequence[Label], flag: str) -> Label:
+    """The class that a flag names, as plain text or as either form of model file spells it."""
     for spelling in (str, label_text, lambda label: label_text(label, prolog=True)):
         for label in classes:
             if spelling(label) == name:
@@ -181,6 +216,7 @@ def class_named(name: str, classes: Sequence[Label], flag: str) -> Label:
 
 
 def numbers_by_class(text: str, classes: Sequence[Label], flag: str) -> dict[Label, float]:
+    """Read a flag's list of pairs, such as fault=20,worn=5."""
     # A label may itself hold commas and equals signs, so a pair ends only after a number.
     pair = r"\s*(.+?)\s*=\s*([0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)\s*(?:,|$)"
     if re.sub(pair, "", text) or not text:
@@ -193,11 +229,20 @@ def with_costs(rules: RuleSet, text: str | None) -> RuleSet:
     return rules if text is None else rules.with_costs(numbers_by_class(text, rules.classes, "--costs"))
 
 
-def with_state(rules: RuleSet, normal: str | None, confirm: str | None) -> RuleSet:
+def with_state(
+    rules: RuleSet, normal: str | None, confirm: str | None, data: Dataset | None = None
+) -> RuleSet:
+    """The model with the values of --normal and --confirm, where they were given.
+
+    Pass the data that it is about to judge, since only that may show what a step is.
+    """
+    time_base = rules.time_base
+    if data is not None:
+        time_base = replace(time_base.with_stamps(data.layout.time_base.unit), step=rules.step or data.step)
     if normal is not None and rules.knows_only_health:  # then it is a label of the data, and not a class
         inputs = replace(rules.inputs, flags={**rules.inputs.flags, NORMAL: (normal,)})
         rules, normal = rules.replace(inputs=inputs), NORMAL
-    return rules.replace(**state_parts(normal, confirm, rules.classes, rules.time_base, rules.window))
+    return rules.replace(**state_parts(normal, confirm, rules.classes, time_base, rules.window))
 
 
 def state_parts(
@@ -234,14 +279,17 @@ def learner_option(name: str) -> Callable[..., Any]:
 def new_estimators(learners: Sequence[str], settings: dict[str, Any]) -> dict[str, Any]:
     """An estimator for each learner. A flag that none of them would use is refused."""
     estimators = {learner: getattr(ilpboost, LEARNERS[learner])() for learner in learners}
-    refuse_unused(settings, [name for each in estimators.values() for name in each.get_params()], learners)
+    refuse_unused(
+        settings, [name for estimator in estimators.values() for name in estimator.get_params()], learners
+    )
     return estimators
 
 
 def refuse_unused(settings: dict[str, Any], known: Sequence[str], learners: Sequence[str]) -> None:
+    """Refuse a learner flag that is for none of the `known` parameters."""
     for name in settings:
         if name not in ("random_state", "n_jobs", *known):
-            raise IlpboostError(f"{_FLAGS[name][0]} does not apply to --learner {', '.join(learners)}")
+            raise IlpboostError(f"{_FLAGS[name].name} does not apply to --learner {', '.join(learners)}")
 
 
 def configured(estimator: Any, settings: dict[str, Any], dataset: Dataset) -> Any:
@@ -261,26 +309,24 @@ def parameter(name: str, value: Any, dataset: Dataset) -> Any:
     if name == "regions":
         return _regions(value, dataset)
     if name == "background":
-        return [_table_text(item, "--background", dataset) for item in value]
+        for background in value:
+            _declared_regions(background, dataset)  # only so that a mistake in the text names its source
+        return [background.text for background in value]
     return value
 
 
 def _regions(given: str, dataset: Dataset) -> Any:
+    """The value of --regions: a number of regions, a list of cuts, or those that table text declares."""
     if given.isdecimal():
         return int(given)
     cuts = [number(cut.strip()) for cut in given.split(",")]
-    return cuts if None not in cuts else read_literals(_table_text(given, "--regions", dataset))[1]
+    return cuts if None not in cuts else _declared_regions(read_table_text(given, "--regions"), dataset)
 
 
-def _table_text(given: str, flag: str, dataset: Dataset) -> str:
-    """Table text that is given in place or in a file, checked here so that an error names its source."""
-    suffix = Path(given).suffix.lower()
-    in_place = suffix not in (*MODEL_SUFFIXES, ".txt") and any(mark in given for mark in "(:=")
-    if suffix == ".pl":
-        return str(RuleSet.load(given))
-    text = given if in_place else read_text(given, MAX_MODEL_BYTES)
+def _declared_regions(table: TableText, dataset: Dataset) -> Regions:
+    """Parse table text as it applies to the data, and give its regions. An error names the text's source."""
     try:
-        read_literals(text, dataset.layout.window, dataset.step)
+        _, regions = read_literals(table.text, dataset.layout.window, dataset.step)
     except ParseError as error:
-        raise ParseError(error.cause, error.line, error.column, flag if in_place else given) from None
-    return text
+        raise ParseError(error.cause, error.line, error.column, table.source) from None
+    return regions
