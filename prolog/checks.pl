@@ -86,5 +86,5 @@ model__file_of(Head, File) :-
 model__goal(Indicator) :-
     model__among(Indicator,
                  [ model_classify/2, model_scores/2, model_proba/2, model_explain/2, model_why/2, model_why_not/3,
-                   model_early/2, model_final/2,
+                   model_early/2, model_final/2, model_start/1, model_step/5, model_alarms/2,
                    model_window_at/3, model_events/2, model_truth/2, model_holds/1, model_load/1 ]).

@@ -1,5 +1,6 @@
 % A list of clauses: the first class with a true clause wins. Classes are numbered from 1, by their first clause.
-% Such a program has otherwise(Number) in the place of a bias, and its nodes are clause/3 and clear/3.
+% Such a program has otherwise(Number) in the place of a bias, and its nodes are
+% clause(Number, Head, Condition, Formula) and clear/4, which has the same parts.
 
 model__has_clauses :-
     ( model__fact(model_otherwise(_)) ; model__fact(model_clause(_, _, _)) ; model__fact(model_clear(_, _, _)) ),
@@ -13,7 +14,9 @@ model__ranking(Declared, Classes, Otherwise) :-
         model__fact(Fact)
     ->  model__throw(permission_error(mix, clauses_and_weights, Fact))
     ;   findall(Number,
-                ( ( model__fact(model_clause(_, Class, _)) ; Class = Last ), model__class_number(Declared, Class, Number) ),
+                ( ( model__fact(model_clause(_, Head, _)), model__head_class(Head, Class) ; Class = Last ),
+                  model__class_number(Declared, Class, Number)
+                ),
                 Named),
         model__firsts(Named, [], Order),      % by number, since Trealla loses a long atom in an accumulator
         findall(Class, ( model__member(Number, Order), model__nth(Number, Declared, Class) ), Classes),
@@ -29,23 +32,34 @@ model__class_number(Classes, Class, Number) :-
     model__numbered(Classes, 1, Numbered),
     ( model__lookup(Numbered, Class, Found) -> Number = Found ; model__throw(domain_error(oneof(Classes), Class)) ).
 
+% The class of a head such as abnormal(flow) is its name, and any other head is a class itself.
+model__head_class(Head, Class) :-
+    (   compound(Head)
+    ->  ( Head =.. [Class, Name], atom(Name) -> true ; model__throw(domain_error(class_or_named_alarm, Head)) )
+    ;   Class = Head
+    ).
+
 model__clause_node(Fact, Classes, Node, Tasks, Tail) :-
-    (   Fact = model_clause(E, Class, Condition)
-    ->  Node = clause(Number, Condition, Formula)
-    ;   Fact = model_clear(E, Class, Condition),
-        Node = clear(Number, Condition, Formula),
-        ( model__fact(model_otherwise(Class)) -> model__throw(permission_error(clear, otherwise, Class)) ; true )
-    ),
+    Fact =.. [Kind, E, Head, Condition],
+    model__head_class(Head, Class),
     model__class_number(Classes, Class, Number),
+    (   Kind == model_clause
+    ->  Node = clause(Number, Head, Condition, Formula)
+    ;   model__fact(model_otherwise(Class))
+    ->  model__throw(permission_error(clear, otherwise, Class))
+    ;   \+ model__fact(model_clause(_, Head, _))
+    ->  model__throw(existence_error(alarm, Head))
+    ;   Node = clear(Number, Head, Condition, Formula)
+    ),
     model__formula(Condition, E, fixed, Formula, Tasks, Tail).
 
 % True if the class of that Number has a true clause.
 model__raised(Rules, Number) :-
-    \+ \+ ( model__member(_-clause(Number, _, Formula), Rules), model__value(Formula, Truth), Truth == true ).
+    \+ \+ ( model__member(_-clause(Number, _, _, Formula), Rules), model__value(Formula, Truth), Truth == true ).
 
 % The scores only order the classes: 100 for each rank of a class with a true clause, and 50 for otherwise.
 model__clause_scores(Classes, Otherwise, Rules, Scores, Decided) :-
-    findall(Number, model__member(_-clause(Number, _, _), Rules), Numbers),
+    findall(Number, model__member(_-clause(Number, _, _, _), Rules), Numbers),
     sort(Numbers, Ranked),
     length(Ranked, Count),
     model__numbered(Classes, 1, Numbered),
@@ -55,13 +69,13 @@ model__clause_scores(Classes, Otherwise, Rules, Scores, Decided) :-
               ( Number =:= Otherwise -> Score is Rank * 100000000 + 50000000 ; Score is Rank * 100000000 )
             ),
             Scores),
-    findall(x, ( model__member(_-clause(_, _, Formula), Rules), model__value(Formula, Truth), Truth \== unknown ), Known),
+    findall(x, ( model__member(_-clause(_, _, _, Formula), Rules), model__value(Formula, Truth), Truth \== unknown ), Known),
     length(Known, Decided).
 
 % True if no open clause could take the win.
 model__unopposed(Otherwise, Rules, Doubt, Winner) :-
     ( model__raised(Rules, Winner) -> Lowest = Winner ; Winner =:= Otherwise, Lowest = 1000000000 ),
-    \+ ( model__member(_-clause(Rival, _, Formula), Rules),
+    \+ ( model__member(_-clause(Rival, _, _, Formula), Rules),
          Rival < Lowest,
          Rival =\= Winner,
          model__open_leaf(Formula, Doubt, _)
@@ -73,37 +87,3 @@ model__rings(Program, Winner) :-
     model__raised(Rules, Winner),
     model__label(Program, Winner, Class),
     \+ ( model__fact(model_normal(Normal)), Normal == Class ).
-
-%!  model__uncleared(+Program, -Ranking) is det.
-%   True if Ranking has Class-Holds for each class above otherwise, the highest first. Holds is true if that
-%   class has a clear, and none is true. A model with no clear has no need of any.
-model__uncleared(program(Classes, Bias, Rules, _, _), Ranking) :-
-    model__numbered(Classes, 1, Numbered),
-    findall(Class-Holds,
-            ( \+ \+ model__member(_-clear(_, _, _), Rules),
-              model__member(Class-Number, Numbered),
-              Bias \== otherwise(Number),
-              findall(Truth, ( model__member(_-clear(Number, _, Formula), Rules), model__value(Formula, Truth) ), Truths),
-              ( Truths = [_|_], \+ model__among(true, Truths) -> Holds = true ; Holds = false )
-            ),
-            Ranking).
-
-% A latched class takes the place of a lower verdict, for as long as it holds.
-model__held([], _, Verdict, Verdict).
-model__held([Class-Holds|Ranking], Latched, Found, Verdict) :-
-    (   ( Class == Found ; compound(Found) )
-    ->  Verdict = Found
-    ;   Holds == true, model__among(Class, Latched)
-    ->  Verdict = Class
-    ;   model__held(Ranking, Latched, Found, Verdict)
-    ).
-
-% A new state is latched, and releases the classes above it.
-model__latched([], _, _, []).
-model__latched([Class-_|Lower], State, Before, Latched) :-
-    (   compound(State)
-    ->  Latched = Before
-    ;   Class == State
-    ->  findall(Kept, ( Kept = State ; model__member(Kept-_, Lower), model__among(Kept, Before) ), Latched)
-    ;   model__latched(Lower, State, Before, Latched)
-    ).

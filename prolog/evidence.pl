@@ -9,14 +9,8 @@
 model__judged(Program, Series, Extent, Scores, Decided, Verdict) :-
     model__scores(Program, Series, Scores, Decided),
     model__ranked(Scores, Winner, RunnerUp, Lead),
-    findall(Variable, model__fact(model_optional(Variable)), Optional),
-    findall(Variable,
-            ( model__member(Variable-Points, Series),
-              \+ model__among(Variable, Optional),
-              \+ ( model__member(Point, Points), float(Point) )
-            ),
-            Dead),
-    Doubt = gaps(Dead, Optional, Extent),
+    model__gaps(Series, Extent, Doubt),
+    Doubt = gaps(Dead, _, _),
     (   Decided =:= 0
     ->  Verdict = none(any)
     ;   ( Dead == [], Extent == series ; model__stands(Program, Doubt, Winner) )
@@ -27,40 +21,66 @@ model__judged(Program, Series, Extent, Scores, Decided, Verdict) :-
     ;   Verdict = none(Doubt)
     ).
 
-% True if Winner is the normal class, or else that of otherwise, and is not proven with the rules on Suspects unknown.
-model__unsound(Program, Series, gaps(Dead, Optional, Extent), Winner, Suspects) :-
-    ( model__fact(model_normal(Normal)) -> true ; model__fact(model_otherwise(Normal)) ),
-    model__fact(model_window(Window)),
+model__gaps(Series, Extent, gaps(Dead, Optional, Extent)) :-
+    findall(Variable, model__fact(model_optional(Variable)), Optional),
+    findall(Variable,
+            ( model__member(Variable-Points, Series),
+              \+ model__among(Variable, Optional),
+              \+ ( model__member(Point, Points), float(Point) )
+            ),
+            Dead).
+
+% The class that is no alarm: the normal one, or else that of otherwise.
+model__all_clear(Class) :- ( model__fact(model_normal(Normal)) -> Class = Normal ; model__fact(model_otherwise(Class)) ).
+
+% True if Winner is the all-clear of a model of windows, and is not proven with the rules on Suspects unknown.
+model__unsound(Program, Series, Gaps, Winner, Suspects) :-
+    model__all_clear(Normal),
     model__label(Program, Winner, Class),
     Class == Normal,
-    Program = program(Classes, Bias, Rules, _, Used),
+    model__suspects(Program, Series, Suspects),
+    Suspects = [_|_],
+    model__without(Program, Gaps, Suspects, Blind, Doubt),
+    \+ model__safe(Blind, Doubt, Winner).
+
+% The variables that the rules of a model of windows use, and that are stuck or wild, in the model's order.
+model__suspects(program(_, _, _, _, Used), Series, Suspects) :-
     model__required(model_variables(Variables)),
     findall(Variable,
-            ( model__member(Variable, Variables),
+            ( model__fact(model_window(Window)),
+              model__member(Variable, Variables),
               model__among(Variable, Used),
               model__lookup(Series, Variable, Points),
               \+ \+ model__suspect(Variable, Points, Window)
             ),
-            Suspects),
-    Suspects = [_|_],
-    findall(_-Blind, ( model__member(_-Node, Rules), model__blinded(Node, Suspects, Blind) ), Blinds),
-    findall(Lost, ( model__member(Lost, Dead) ; model__member(Lost, Suspects) ), Doubted),
-    \+ model__safe(program(Classes, Bias, Blinds, _, Used), gaps(Doubted, Optional, Extent), Winner).
+            Suspects).
 
-% True if a variable lies further outside its training range than that is wide, or is stuck.
+% The program and the doubt as they are if Suspects had no points.
+model__without(Program, Gaps, [], Program, Gaps) :- !.
+model__without(program(Classes, Bias, Rules, _, Used), gaps(Dead, Optional, Extent), Suspects,
+               program(Classes, Bias, Blinds, _, Used), gaps(Doubted, Optional, Extent)) :-
+    findall(_-Blind, ( model__member(_-Node, Rules), model__blinded(Node, Suspects, Blind) ), Blinds),
+    findall(Lost, ( model__member(Lost, Dead) ; model__member(Lost, Suspects) ), Doubted).
+
+% True if a variable is wild, or is stuck.
 model__suspect(Variable, Points, Window) :-
-    Variable \== time_of_day,
-    Variable \== day_of_week,
-    model__fact(model_range(Variable, Low, High, Kind)),
+    model__trusted(Variable, Floor, Ceiling, Flatness),
     model__extremes(Points, Lowest, Highest),
-    ( High > Low -> Margin is High - Low ; Margin is max(abs(Low), 1.0) ),
-    (   ( Highest > High + Margin ; Lowest < Low - Margin )
+    (   ( Highest > Ceiling ; Lowest < Floor )
     ->  true
-    ;   Kind \== may_be_flat,
+    ;   Flatness \== may_be_flat,
         model__equal_readings(Lowest, Highest),
-        \+ model__at_rest(Kind, Lowest),
+        \+ model__at_rest(Flatness, Lowest),
         model__outlasts_a_hold(Variable, Points, Window)
     ).
+
+% A reading is wild if it lies further outside the training range than that is wide. The calendar never is.
+model__trusted(Variable, Floor, Ceiling, Flatness) :-
+    \+ model__among(Variable, [time_of_day, day_of_week]),
+    model__fact(model_range(Variable, Low, High, Flatness)),
+    ( High > Low -> Margin is High - Low ; Margin is max(abs(Low), 1.0) ),
+    Floor is float(Low - Margin),
+    Ceiling is float(High + Margin).
 
 model__at_rest(flat_at(Rests), Level) :-
     model__member(Rest, Rests),
@@ -97,7 +117,8 @@ model__blinded(weights(Weights), _, weights(Weights)).
 model__blinded(rule(_, X, Then, Else), Suspects, rule(_, Y, Then, Else)) :- model__blinded(X, Suspects, Y).
 model__blinded(split(_, X, Share, Then0, Else0), Suspects, split(_, Y, Share, Then, Else)) :-
     model__blinded(both(X, both(Then0, Else0)), Suspects, both(Y, both(Then, Else))).
-model__blinded(clause(Number, _, X), Suspects, clause(Number, _, Y)) :- model__blinded(X, Suspects, Y).
+model__blinded(clause(Number, Head, _, X), Suspects, clause(Number, Head, _, Y)) :- model__blinded(X, Suspects, Y).
+model__blinded(clear(Number, Head, _, X), Suspects, clear(Number, Head, _, Y)) :- model__blinded(X, Suspects, Y).
 model__blinded(leaf(Truth0, Read), Suspects, leaf(Truth, Read)) :-
     ( model__share(Read, Suspects) -> Truth = unknown ; Truth = Truth0 ).
 model__blinded(sought(_, _, _, X), Suspects, Y) :- model__blinded(X, Suspects, Y).
@@ -163,7 +184,7 @@ model__way(split(_, Formula, _, Then, Else), Way) :-
 %   True if Node hangs on an open leaf, which reads Variables.
 model__open(rule(_, Formula, _, _), Doubt, Variables) :-
     model__open_leaf(Formula, Doubt, Variables).
-model__open(clause(_, _, Formula), Doubt, Variables) :-
+model__open(clause(_, _, _, Formula), Doubt, Variables) :-
     model__open_leaf(Formula, Doubt, Variables).
 model__open(split(Condition, Formula, Share, Then, Else), Doubt, Variables) :-
     (   model__open_leaf(Formula, Doubt, Variables)

@@ -40,9 +40,15 @@ model_explain(Example, Reasons) :-
     model__about(Found, Example, Reasons).
 
 %!  model_why(?Example, -Why) is nondet.
-%   True if Why has clause(Number, Class, Truth, Facts) for each true clause, or if there is none, for each clause
+%   True if Why has clause(Number, Head, Truth, Facts) for each true clause, or if there is none, for each clause
 %   of another class. For weights it has rule(Margin, Facts) for each rule that favours the winner over the
-%   runner-up, strongest first. With no class it is [no_class(Variables)].
+%   runner-up, strongest first. With no class it is [no_class(Variables)]. Example may also be a live state.
+model_why(State, Why) :-
+    nonvar(State),
+    State = model__state(_, _, _, _, _),
+    !,
+    model__public(model_why/2, model__keep(Found, model__why_state(State, Found))),
+    Why = Found.
 model_why(Example, Why) :-
     model__caller(Home),
     model__public(model_why/2, model__ask(Home, Example, model__why(any), Found)),

@@ -6,7 +6,7 @@ model__reasons(Program, Series, Reasons) :-
     !,
     model__verdict(Program, Series, class(Winner, _, _)),
     findall(0-(E-reason(none, Truth, Condition)),
-            ( model__member(E-clause(Number, Condition, Formula), Rules),
+            ( model__member(E-clause(Number, _, Condition, Formula), Rules),
               model__value(Formula, Truth),
               ( model__raised(Rules, Winner) -> Number-Truth == Winner-true ; Number \== Winner, Truth == false )
             ),

@@ -79,6 +79,26 @@ model__keep(Term, Goal) :- findall(Term, Goal, Found), Found = [Term].
 % The same for a long result, which SWI-Prolog would take longer to copy than to collect around.
 model__tidily(Term, Goal) :- ( current_prolog_flag(dialect, swi) -> call(Goal) ; model__keep(Term, Goal) ).
 
+% Trealla can merge distinct variables when it copies a term that many calls have built. It does not once they
+% are replaced by variables that were all made together.
+model__storable(Term, Stored) :-
+    term_variables(Term, Variables),
+    length(Variables, Count),
+    (   copy_term(Term, Copy), term_variables(Copy, Copied), length(Copied, Count)
+    ->  Stored = Term
+    ;   length(Fresh, Count),
+        model__paired(Variables, Fresh, Renaming),
+        model__renamed([Term], Renaming, [Stored])
+    ).
+
+model__renamed([], _, []).
+model__renamed([Term|Terms], Renaming, [New|News]) :-
+    (   var(Term) -> model__lookup(Renaming, Term, New)
+    ;   compound(Term) -> Term =.. [Name|Parts], model__renamed(Parts, Renaming, Others), New =.. [Name|Others]
+    ;   New = Term
+    ),
+    model__renamed(Terms, Renaming, News).
+
 % Call a predicate that may not exist, or else call Otherwise. To declare it would erase its facts in
 % GNU Prolog. The goal is taken out of a term so that SWI-Prolog's make/0 does not report it as undefined.
 model__try(Term, Otherwise) :-

@@ -22,7 +22,7 @@ model__why(Rival, Program, Series, Found) :-
     ).
 
 % The clauses come by class, and first those of the class that is asked about.
-model__told_clause(Program, Winner, Rival, Key, E-clause(Place, Class, Truth, Facts)) :-
+model__told_clause(Program, Winner, Rival, Key, E-clause(Place, Head, Truth, Facts)) :-
     Program = program(_, otherwise(Otherwise), Rules, _, _),
     (   Rival == any
     ->  ( model__raised(Rules, Winner) -> Truth = true ; Unwanted = Winner )
@@ -31,11 +31,10 @@ model__told_clause(Program, Winner, Rival, Key, E-clause(Place, Class, Truth, Fa
         )
     ),
     model__numbered(Rules, 1, Numbered),
-    model__member((E-clause(Number, Condition, Formula))-Place, Numbered),
+    model__member((E-clause(Number, Head, Condition, Formula))-Place, Numbered),
     Number \== Unwanted,
     model__value(Formula, Truth),
     ( var(Key) -> Key = Number ; true ),
-    model__label(Program, Number, Class),
     ( Truth == false -> Many = one ; Many = all ),
     model__facts(Condition, Formula, fixed, Many, Facts, []).
 
@@ -73,8 +72,8 @@ model__facts(Condition, Formula, Moment, Many, Facts, Tail) :-
     ->  model__times(X, True, _),
         model__intersection(True, [First-Last], [Earliest-_|_]),
         model__written_position(Earliest, Position),
-        model__with(T, Position, A, Then),
-        model__facts(Then, X, Earliest, Many, Inner, []),
+        model__facts(A, X, Earliest, Many, Relative, []),
+        model__facts_at(Relative, T, Earliest, Inner),
         Facts = [at(Position, Inner)|Tail]
     ;   model__signed(Truth, Condition, Fact),
         (   Formula \= leaf(_, _), Formula \= negated(leaf(_, _)), model__definition(Condition, Body)
@@ -102,13 +101,29 @@ model__written_position(Position, Written) :-
     ;   Written = Position
     ).
 
-% T is not bound, since another somewhere of the same clause may have the same variable.
-model__with(T, Value, Term, Filled) :-
-    (   Term == T
-    ->  Filled = Value
+% Facts about the moment T become facts about positions. One that would begin before position 0 cannot be asked
+% in that way, so it stays within a somewhere of that one moment.
+model__facts_at([], _, _, []).
+model__facts_at([Relative|Relatives], T, Moment, [Fact|Facts]) :-
+    (   model__with(T, Moment, Relative, Filled)
+    ->  Fact = Filled
+    ;   model__written_position(Moment, Position),
+        Fact = somewhere(T, Position, Position, Relative)
+    ),
+    model__facts_at(Relatives, T, Moment, Facts).
+
+% Filled is Term with the position that each T, T + N and T - N stands for at the Moment. T is not bound, since
+% another somewhere of the same clause may have the same variable.
+model__with(T, Moment, Term, Filled) :-
+    (   ( Term == T ; compound(Term), ( Term = Origin + _ ; Term = Origin - _ ), Origin == T )
+    ->  model__valued(Term, Plain),
+        model__offset(Plain, T, Offset),
+        Position is Moment + Offset,
+        Position >= 0,
+        model__written_position(Position, Filled)
     ;   compound(Term)
     ->  Term =.. [Name|Arguments],
-        model__each_with(Arguments, T, Value, Others),
+        model__each_with(Arguments, T, Moment, Others),
         Filled =.. [Name|Others]
     ;   Filled = Term
     ).

@@ -88,9 +88,11 @@ class Monitor:
 
     def explain(self) -> Explanation:
         """Why the latest window has its class, and why the state differs from that if it does."""
-        found = explain(Scorer(self.rules), self.window)
-        note = self.note if found.winner is None else found.note  # which knows when a sensor fell silent
-        return replace(found, note=note, state=self.status.label if self.rules.window else None)
+        explanation = explain(Scorer(self.rules), self.window)
+        # Our own note also knows when a sensor fell silent.
+        note = self.note if explanation.winner is None else explanation.note
+        state = self.status.label if self.rules.window else None
+        return replace(explanation, note=note, state=state, alarms=tuple(self.alarms))
 
     def _time(self, machine: int, position: int) -> str | None:
         return self.clock(position) if self.clock else None

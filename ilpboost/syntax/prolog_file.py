@@ -17,7 +17,7 @@ from ilpboost.model.checks import checked_model_name
 from ilpboost.model.deciding import RANK
 from ilpboost.model.model import Model
 from ilpboost.model.rules import Clause, Rule, Split, Weights
-from ilpboost.spelling import label_text, weight_text
+from ilpboost.spelling import atom, label_text, weight_text
 from ilpboost.syntax.comments import commented
 from ilpboost.syntax.declarations import KINDS, Declaration, Unwritten, after_rules, before_rules
 from ilpboost.syntax.parser import parse_clause
@@ -39,6 +39,7 @@ _RELEASED = (
 GOALS = (
     *("classify/2", "scores/2", "proba/2", "explain/2", "why/2", "why_not/3", "early/2", "final/2"),
     *("window_at/3", "events/2", "truth/2", "holds/1", "load/1"),
+    *("start/1", "step/5", "alarms/2"),
 )
 FACTS = (
     *(f"{kind}/{len(names)}" for kind, (names, _) in KINDS.items()),
@@ -70,7 +71,10 @@ _CLASSIFIER = (
     "why",
     "early",
     "readings",
-    "events",
+    "state",
+    "histories",
+    "steps",
+    "live",
 )
 _LITERALS = ("conditions", "names", "measuring", "examples", "loading", "signals", "regions", "positions")
 
@@ -87,13 +91,14 @@ def prolog_text(model: Model, name: str, module: bool = False) -> str:
     about = f"% A classifier of time series, written by ilpboost. Ask {name}_classify(Example, Class).\n"
     header = f":- module({name}, {_indicators(name, GOALS)}).\n" if module else ""
     opening = _marked(about + header + ENCODING + _DECLARATIONS.format(facts=_indicators(name, FACTS)), name)
-    return f"{opening}\n{prolog_facts(model, name)}\n{_runtime(name, module, *_CLASSIFIER)}"
+    runtime = _marked(_runtime(name, module, *_CLASSIFIER) + _comment_facts(model, name), name)
+    return f"{opening}\n{prolog_facts(model, name)}\n{runtime}"
 
 
 def runtime_text(name: str) -> str:
     """The literals alone, with no model."""
     about = f"% Interval literals, written by ilpboost. Ask {name}_truth(Condition, Truth).\n"
-    return f"{about}{ENCODING}\n{_runtime(name, False)}"
+    return f"{about}{ENCODING}\n{_marked(_runtime(name, False), name)}"
 
 
 def source(name: str, *parts: str) -> str:
@@ -107,7 +112,21 @@ def _runtime(name: str, module: bool, *more: str) -> str:
         f"predicates/{file.name.removesuffix('.pl')}" for file in (_FOLDER / "predicates").iterdir()
     )
     home = "module" if module else "plain"
-    return _marked(source(name, "opening", home, *more, *_LITERALS, *families, "support", "closing"), name)
+    return source(name, "opening", home, *more, *_LITERALS, *families, "support", "closing")
+
+
+def _comment_facts(model: Model, name: str) -> str:
+    """The clauses' comments as facts, for `NAME_why`. Each repeats its clause, so an edited one has none."""
+    facts = []
+    for clause in model.clauses:
+        if model.window and clause.comment.text:
+            text = atom(clause.comment.text, prolog=True)
+            facts.append(f"{name}__comment(E, {_clause_arguments(clause, model.now)}, {text}).\n")
+    return "".join(facts)
+
+
+def _clause_arguments(clause: Clause, now: int | None) -> str:
+    return f"{clause.head.text(prolog=True)}, {clause.condition.text(True, now)}"
 
 
 def _indicators(name: str, predicates: tuple[str, ...]) -> str:
@@ -154,9 +173,8 @@ def prolog_facts(model: Model, name: str) -> str:
 
     lines, now = list(facts(before_rules(model, prolog=True))), model.now
     for kind, clauses in (("clause", model.clauses), ("clear", model.clears)):
-        for each in clauses:
-            fact = f"{name}_{kind}(E, {each.head.text(prolog=True)}, {each.condition.text(True, now)})."
-            lines += commented(fact, each.comment)
+        for clause in clauses:
+            lines += commented(f"{name}_{kind}(E, {_clause_arguments(clause, now)}).", clause.comment)
     if model.otherwise is None:
         lines += facts([Declaration("bias", (), [_weights(model.bias)])])
     else:
@@ -207,7 +225,8 @@ def read_clauses(text: str) -> dict[str, Any]:
     clauses = list(split_clauses(text))
     name = _name(clauses)
     for first_line, part in runtime:
-        if hidden := re.search(rf"^{name}_(?:{'|'.join(_KINDS)})\(", part, re.MULTILINE):
+        # The runtime's own NAME_step/5 shares its name with the fact NAME_step/1.
+        if hidden := re.search(rf"^{name}_(?:{'|'.join(_KINDS)})\((?!State0,)", part, re.MULTILINE):
             line = first_line + part.count("\n", 0, hidden.start())
             raise ParseError(
                 "a clause of the model is inside the runtime; move it outside the markers", line, 1

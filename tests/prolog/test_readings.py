@@ -3,6 +3,7 @@
 import csv
 import io
 import sys
+from itertools import groupby
 from unittest import mock
 
 import numpy as np
@@ -29,7 +30,10 @@ point_le(E, mean(heat, 2), 1, 0)               2   -2   0
 lasts(E, flow, above(0), now-2, now, 2)        1   0    -2
 always(E, valve, equals(open), now, now)       0   0.5  -0.5
 """).replace(
-    inputs=Inputs({"missing": ["-999"]}, ranges={"heat": (-1, 0.3, True), "flow": (-2, 2, True)}), normal="ok"
+    inputs=Inputs(
+        {"missing": ["-999"], "step": ["60"]}, ranges={"heat": (-1, 0.3, True), "flow": (-2, 2, True)}
+    ),
+    normal="ok",
 )
 
 DEADBANDS = RuleSet.from_table("""
@@ -79,6 +83,11 @@ def readings(log):
     )
 
 
+def of_state(changes, state_of):
+    """Without the changes that are only of the alarms."""
+    return [next(group) for _, group in groupby(changes, state_of)]
+
+
 def watched(path, text):
     """The rows that `ilpboost watch` writes."""
     streams = {"stdin": io.TextIOWrapper(io.BytesIO(text.encode())), "stdout": io.StringIO()}
@@ -110,7 +119,8 @@ def test_watch_evaluate_and_prolog_give_the_same_changes_of_state(program, follo
     cases, expected = [], []
     for rules, log, judged, rows in prologs.share(program, followed):
         events = []
-        for change, row in zip(judged.changes, rows, strict=True):
+        changes = of_state(judged.changes, lambda change: change.label)
+        for change, row in zip(changes, of_state(rows, lambda row: row["predicted"]), strict=True):
             time = int(log.time[0]) + 60 * change.step
             assert (pd.Timestamp(row["time"]).timestamp(), row["predicted"]) == (time, change.label or "")
             window = opened(judged.values, rules.window)[None, :, change.step : change.step + rules.window]
@@ -147,6 +157,15 @@ def test_a_time_belongs_to_the_step_that_it_falls_in(ask):
         "[missing,missing]",
     ]
     assert ask({"m": rules.to_prolog("m"), "own": own}, goal) == windows
+
+
+def test_a_second_reading_at_the_very_same_time_is_skipped_and_an_angle_is_never_averaged(ask):
+    text = "step 60\nwindow 1\nread angles: yaw\nLiteral a b\npoint_le(E, x + yaw, now, 0) 1 0"
+    own = "".join(
+        f"reading(s, {cells}).\n" for cells in ["x, 0, 1", "x, 0, 9", "x, 20, 2", "yaw, 0, 358", "yaw, 20, 2"]
+    )
+    model = RuleSet.from_table(text).to_prolog("m")
+    assert ask({"m": model, "own": own}, "m_window_at(s, _, E), say(E)") == ["[x-[1.5],yaw-[2.0]]"]
 
 
 def test_an_outage_of_centuries_takes_no_time(ask):

@@ -31,7 +31,7 @@ def test_the_terms_name_the_clauses_the_facts_and_the_time_but_hold_no_data(prog
     (tmp_path / "data.pl").write_text(DATA)
     checks = [
         "m_why(p1, [clause(1, surge, true, [because(spike(p1), [at(now-3, [_, Fell])]), Low]), Hot])",
-        "Fell = decreases(p1, a, now-3, now-3+1, _), Low == not(over(p1, b, limit))",
+        "Fell = decreases(p1, a, now-3, now-2, _), m_holds(Fell), Low == not(over(p1, b, limit))",
         "Hot = clause(2, hot, true, [over(p1, a, limit), _])",
         "m_why_not(p1, hot, [Hot, clause(1, surge, true, _)]), \\+ m_why_not(p1, surge, _)",
         "m_why(p3, [no_class([a])]), findall(E, m_why(E, _), [p1, p2, p3])",
