@@ -26,15 +26,26 @@ def check_model_target(path: FilePath, text: str, force: bool) -> None:
     is_prolog = Path(path).suffix.lower() == ".pl"
 
     def foreign(old: str) -> str | None:
-        if found := _beside_a_model(old) if is_prolog else _beside_a_table(old, text):
-            return found
-        own = FORMAT_1_COMMENTS.sub("", without_runtime(old)[0]) if is_prolog else old
-        if digest_of(comment_lines(own)) in own:
-            return None
-        own = re.sub(TALLY, "", own)
-        return next((f"the comment {each[:40]!r}" for each in comment_lines(own) if each not in text), None)
+        users_part = _beside_a_model(old) if is_prolog else _beside_a_table(old, text)
+        if users_part:
+            return users_part
+        if is_prolog:
+            old = FORMAT_1_COMMENTS.sub("", without_runtime(old)[0])
+        lost = [comment for comment in _users_comments(old) if comment not in text]
+        return f"the comment {lost[0][:40]!r}" if lost else None
 
     check_target(path, "a model", foreign, MAX_MODEL_BYTES, force)
+
+
+def _users_comments(model_text: str) -> list[str]:
+    """Return the lines of comment in a model that no learner wrote.
+
+    A clause's tally is known by its fixed form. A learner that writes free text records a digest of all the
+    comments, which stops matching as soon as one is edited.
+    """
+    if digest_of(comment_lines(model_text)) in model_text:
+        return []
+    return list(comment_lines(re.sub(TALLY, "", model_text)))
 
 
 def check_target(
