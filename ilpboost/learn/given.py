@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ilpboost.arrays import Array, Floats, Truths
 from ilpboost.data.batch import Batch
-from ilpboost.data.fingerprints import fingerprints_of, seen_logs
+from ilpboost.data.fingerprints import fingerprints_of, joined_fingerprints, seen_logs
 from ilpboost.data.layout import Layout, joined_states
 from ilpboost.errors import DataError, ModelError
 from ilpboost.learn.estimator import one_thread
@@ -39,6 +39,7 @@ from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
 from ilpboost.sizes import whole
 from ilpboost.spelling import atom, decimal
 from ilpboost.syntax.table_text import read_table
+from ilpboost.time_base import TimeBase
 
 Given = Model | Condition | str | Iterable[Model | Condition | str]
 Parts = dict[str, Any]  # the keyword arguments of `RuleSet`
@@ -61,6 +62,8 @@ def read_given(given: Given, layout: Layout, regions: Regions | None = None) -> 
     for item in _items(given):
         # Each item may use the regions and the words of states that the items before it declared.
         parts = _parts(item, layout, regions.with_states(joined_states(declared_states, layout.states)))
+        if "inputs" in parts:  # rules that were written with durations are refused on data with no clock
+            TimeBase(needs_clock=parts["inputs"].needs_clock).with_stamps(layout.time_unit)
         declared = parts.get("regions", Regions())
         regions = regions.with_states({}) | declared.with_states({})
         declared_states = joined_states(declared_states, declared.states)
@@ -94,7 +97,7 @@ def _parts(item: Model | Condition | str, layout: Layout, regions: Regions) -> P
         return {"classes": [0], "rules": [Rule(item, [0])]}
     if isinstance(item, Model):
         return item.parts()
-    return read_table(item, True, layout.window, layout.step, regions)
+    return read_table(item, True, layout.window, layout.time_base.seconds, regions)
 
 
 def _joined(parts_of_items: Sequence[Parts]) -> Parts:
@@ -121,7 +124,7 @@ def _joined(parts_of_items: Sequence[Parts]) -> Parts:
             comments[key] = comments.get(key, NO_COMMENT) + comment
     joined["comments"] = comments
     fingerprints = (parts["inputs"].fingerprints for parts in parts_of_items if "inputs" in parts)
-    joined["inputs"] = Inputs(fingerprints=next(filter(None, fingerprints), ()))
+    joined["inputs"] = Inputs(fingerprints=joined_fingerprints(fingerprints))
 
     defaults = {parts.get("otherwise") for parts in parts_of_items if parts.get("rules")}
     if len(defaults) == 1 and None not in defaults:

@@ -15,8 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import ilpboost
 from ilpboost import DataError, Dataset, ModelError, RuleSet, make_cbf
-from ilpboost.learn.search.vocabulary import CHAPTER
-from ilpboost.logic.predicates import PREDICATES
+from ilpboost.learn.search.vocabulary import CHAPTER, LEARNABLE
 from ilpboost.swi import PrologEngine
 
 LEARNERS = [
@@ -109,12 +108,12 @@ def test_predicates_restrict_every_learner(learner):
     assert predicates_used(learner, ["sometimes"]) == {"sometimes"}
 
 
-@pytest.mark.parametrize("predicate", PREDICATES)
+@pytest.mark.parametrize("predicate", LEARNABLE)
 def test_each_predicate_can_be_the_only_one(predicate):
     assert predicates_used(ilpboost.LiteralNaiveBayes(30, random_state=0), [predicate]) == {predicate}
 
 
-@pytest.mark.parametrize("predicate", PREDICATES)
+@pytest.mark.parametrize("predicate", LEARNABLE)
 def test_adaboost_keeps_to_the_chapters_predicates(predicate):
     learner = ilpboost.LiteralAdaBoostClassifier(5, random_state=0)
     if predicate in CHAPTER:

@@ -385,7 +385,7 @@ def random_runs(
     horizon = max((end + 1 for intervals in n_regions.values() for _, end in intervals), default=0)
     examples = data.values[rng.permutation(len(data))[:_REGION_EXAMPLES], :, :horizon]
     measures: list[Measure] = []
-    for signal, track in derive(n_regions, examples, data.columns):
+    for signal, track in derive(n_regions, examples, data.columns, regions=vocabulary.regions):
         for interval, n_wanted in n_regions[signal].items():
             if vocabulary.fixed or vocabulary.is_state(signal):
                 regions = vocabulary.regions_of(signal)

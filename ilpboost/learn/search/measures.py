@@ -186,7 +186,7 @@ class ReadingPlan:
                 self._read_with_others.update(batch.signals)
             for signal in batch.signals:
                 self._batches.setdefault(signal, []).append(batch)
-        self._derivation = Derivation(self._batches)
+        self._derivation = Derivation(self._batches, vocabulary.regions)
         self._n_measures = len(measures)
         self._vocabulary = vocabulary
         self._columns = columns

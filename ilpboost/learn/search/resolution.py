@@ -34,6 +34,7 @@ def resolution_of(points: Floats) -> float:
 
     `points` is one series or several, with time along the last axis and NaN for gaps. A common size of move
     is taken for the step if most of the moves are near multiples of it, and the range spans several.
+    So it misses a sensor that usually moves by several steps at once, whose steps hardly matter.
     """
     moves = np.abs(np.diff(points))
     moves = moves[moves > 0]

@@ -171,7 +171,9 @@ def random_shapes(
     horizon = max(spans.longest for spans in signals.values())
     examples = data.sample(_EXAMPLES_TO_CUT, rng).values[:, :, :horizon]
     measures: list[ShapeDistance] = []
-    for signal, track in derive(widths_drawn, examples, data.columns, by_example=True):
+    for signal, track in derive(
+        widths_drawn, examples, data.columns, by_example=True, regions=vocabulary.regions
+    ):
         picks = rng.integers(len(examples), size=len(widths_drawn[signal]))
         shapes = (
             _random_shape(track.values[:, example], width, rng)

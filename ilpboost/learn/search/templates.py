@@ -1,7 +1,7 @@
 """The user's own conditions as candidates.
 
-A *template* is a `define` with parameters, each of which is a signal, a count or a number. It is *filled* in
-every way that fits the data, up to a limit, and each filling becomes one candidate.
+A *template* is a `define` with parameters, such as a signal, a count, a state's word or a number. It is
+*filled* in every way that fits the data, up to a limit, and each filling becomes one candidate.
 """
 
 import math
@@ -24,6 +24,7 @@ from ilpboost.logic.derivation import derive
 from ilpboost.logic.predicates.change import Change
 from ilpboost.logic.predicates.shape import Resembles
 from ilpboost.logic.predicates.spread import Stays
+from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Signal, Variable
 from ilpboost.logic.truth import truth_table
 from ilpboost.model.checks import check_condition
@@ -95,26 +96,21 @@ def condition_measures(data: TrainingSet, vocabulary: Vocabulary) -> list[Condit
 def _fillings(template: Defined, data: TrainingSet, vocabulary: Vocabulary) -> Iterator[ConditionMeasure]:
     """Yield the valid fillings of a template, or a random sample of them if they are too many.
 
-    The signals and the counts are chosen first, since they decide which values each number should span.
+    An *outline* has every argument but the numbers, for which it has None. Outlines are chosen first, since
+    they decide which values each number should span.
     """
     rng = np.random.default_rng(0)
     data = data.sample(_EXAMPLES, rng)
-    kinds = [kind for _, kind in template.parameters]
-    number_places = [place for place, kind in enumerate(kinds) if kind == "number"]
-    choices: dict[str, list[Any]] = {
-        "signal": [*vocabulary.lets, *map(Variable, data.variables)],
-        "count": [
-            *(number for number in vocabulary.numbers if number % 1 == 0),
-            *widths(data.values.shape[2]),
-        ],
-        "number": [None],
-    }
-    most_outlines = _MOST_FILLINGS // _FEWEST_THRESHOLDS if number_places else _MOST_FILLINGS
-    outlines = _combinations([choices[kind] for kind in kinds], most_outlines, rng)  # with None for a number
+    choices = [_choices(kind, data, vocabulary) for _, kind in template.parameters]
+    has_numbers = any(option is None for options in choices for option in options)
+    outlines = _combinations(
+        choices, _MOST_FILLINGS // _FEWEST_THRESHOLDS if has_numbers else _MOST_FILLINGS, rng
+    )
     for outline in outlines:
         signals = [argument for argument in outline if isinstance(argument, Signal)]
         if len(set(signals)) < len(signals):
             continue
+        number_places = [place for place, argument in enumerate(outline) if argument is None]
         # The trial numbers rise and lie between 0 and 1, so they are valid as bounds and as correlations.
         trial = list(outline)
         for place in number_places:
@@ -126,13 +122,28 @@ def _fillings(template: Defined, data: TrainingSet, vocabulary: Vocabulary) -> I
         options = [[argument] for argument in outline]
         for place in number_places:
             nudged = template.fill(*trial[:place], trial[place] * 1.01, *trial[place + 1 :])
-            values = _compared_values(trial_condition, nudged, data)
+            values = _compared_values(trial_condition, nudged, data, vocabulary.regions)
             n_thresholds = min(_MOST_THRESHOLDS, budget ** (1 / len(number_places)))
             options[place] = [*vocabulary.numbers, *_round_numbers(values, n_thresholds)]
         for arguments in _combinations(options, 2 * budget + len(vocabulary.numbers), rng):
             condition = _filled(template, arguments, data, vocabulary)
             if condition is not None:
                 yield ConditionMeasure.of(condition, _n_digits(arguments))
+
+
+def _choices(kind: str, data: TrainingSet, vocabulary: Vocabulary) -> list[Any]:
+    """Return the arguments to try for a parameter of that kind. None stands for a number."""
+    counts = [*(number for number in vocabulary.numbers if number % 1 == 0), *widths(data.values.shape[2])]
+    words = dict.fromkeys(word for words in vocabulary.regions.states.values() for word in words)
+    by_kind: dict[str, list[Any]] = {
+        "signal": [*vocabulary.lets, *map(Variable, data.variables)],
+        "count": counts,
+        "offset": [0, *counts],
+        "position": [0, *counts],
+        "state": [*words, None],
+        "number": [None],
+    }
+    return by_kind[kind]
 
 
 def _filled(
@@ -161,13 +172,13 @@ def _combinations(choices: list[list[Any]], most: int, rng: np.random.Generator)
     return [[options[rng.integers(len(options))] for options in choices] for _ in range(most)]
 
 
-def _compared_values(first: Condition, second: Condition, data: TrainingSet) -> Floats:
+def _compared_values(first: Condition, second: Condition, data: TrainingSet, regions: Regions) -> Floats:
     """Return the values that a number is compared with, given two conditions that differ in it alone."""
     for literal, other in zip(first.literals, second.literals, strict=True):
         if literal != other:
             if isinstance(literal, Resembles):
                 return np.array([0.5, 1])  # the range of correlations that mean a likeness
-            [(_, track)] = derive([literal.signal], data.values, data.columns)
+            [(_, track)] = derive([literal.signal], data.values, data.columns, regions=regions)
             if isinstance(literal, Change | Stays):
                 return np.abs(track.values - np.roll(track.values, literal.n_points - 1, axis=0))
             return track.values

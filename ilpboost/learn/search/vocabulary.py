@@ -19,7 +19,8 @@ from ilpboost.model.checks import check_variables
 from ilpboost.sizes import whole
 from ilpboost.syntax.table_text import read_literals
 
-EVERYTHING = (*PREDICATES, "somewhere")
+LEARNABLE = tuple(name for name in PREDICATES if name != "enters")  # no measure stands for `enters`
+EVERYTHING = (*LEARNABLE, "somewhere")
 # The predicates of the book chapter that `adaboost.py` follows.
 CHAPTER = ("point_le", "increases", "decreases", "stays", "always", "sometimes", "true_percentage")
 _MAX_REGIONS = 100  # of one variable; each adds two measures to every interval

@@ -19,9 +19,11 @@ from ilpboost import (
     Variable,
     refit,
 )
+from ilpboost.data.layout import Layout
+from ilpboost.learn.given import read_given
 from ilpboost.logic.signals import Let
 
-SKETCH = """\
+HAND_WRITTEN = """\
 % The pump, by hand
 let rise = outlet - inlet  % across the pump
 let spare = abs(inlet)
@@ -57,7 +59,7 @@ def assert_kept(rules):
     assert RuleSet.from_table(str(rules)) == rules
 
 
-@pytest.mark.parametrize("given", [SKETCH, SKETCH.splitlines()], ids=["text", "lines"])
+@pytest.mark.parametrize("given", [HAND_WRITTEN, HAND_WRITTEN.splitlines()], ids=["text", "lines"])
 def test_refit_weighs_every_construct_and_keeps_what_was_written(given):
     rules = refit(given, DATA)
     assert_kept(rules)
@@ -66,11 +68,11 @@ def test_refit_weighs_every_construct_and_keeps_what_was_written(given):
 
 
 def test_a_background_keeps_what_was_written():
-    assert_kept(LiteralBoostClassifier(10, background=SKETCH, random_state=0).fit(DATA).rules_)
+    assert_kept(LiteralBoostClassifier(10, background=HAND_WRITTEN, random_state=0).fit(DATA).rules_)
 
 
 def test_each_column_of_the_transformer_is_a_whole_condition():
-    transformer = LiteralTransformer(literals=SKETCH)
+    transformer = LiteralTransformer(literals=HAND_WRITTEN)
     columns = transformer.fit_transform(DATA)
     assert ((columns[:, 0] > 0) == (DATA.y == "fault")).all()
     assert columns.T.tolist() == [each.evaluate(DATA).tolist() for each in transformer.literals_]
@@ -86,7 +88,7 @@ def test_objects_keep_their_names_and_mix_with_text():
 
 
 def test_states_go_by_their_words_whatever_their_order():
-    old, other = refit(SKETCH, DATA), pumps(("half", "shut", "open"))
+    old, other = refit(HAND_WRITTEN, DATA), pumps(("half", "shut", "open"))
     new = refit(old, other)
     assert new.states == {"valve": ("open", "shut", "half")} and new.rules == old.rules
     learned = LiteralBoostClassifier(7, background=old, random_state=0).fit(other).rules_
@@ -94,7 +96,7 @@ def test_states_go_by_their_words_whatever_their_order():
 
 
 def test_refit_records_the_new_input_and_keeps_the_declared_alarm():
-    old = refit(SKETCH, DATA.with_layout(flags={"missing": ("-1",)}))
+    old = refit(HAND_WRITTEN, DATA.with_layout(flags={"missing": ("-1",)}))
     old = old.replace(holds={"inlet": "always"}, confirm=7, normal="fault")
     moved = Dataset(DATA.X * np.array([2, 1, 1])[:, None], DATA.y)
     new = refit(old, moved.with_layout(flags={"encoding": ("cp1252",)}, holds={"inlet": 1, "outlet": 2}))
@@ -148,3 +150,24 @@ def test_a_background_keeps_its_record_of_the_logs_that_it_learned_from(tmp_path
     first = ilpboost.LiteralClauseClassifier().fit(logs[0]).rules_
     second = ilpboost.LiteralClauseClassifier(background=first).fit(logs[1]).rules_
     assert all(ilpboost.evaluate(second, log).caveats.seen_logs for log in logs)
+
+
+@pytest.mark.parametrize("learner", [LiteralBoostClassifier, ilpboost.LiteralClauseClassifier])
+def test_a_background_signal_may_read_a_state_or_a_lag(learner):
+    background = "let felt = outlet + 3 * inside(valve, equals(shut))\nlet before = lag(inlet, 3)\n"
+    X = np.random.default_rng(0).normal(size=(150, 3, 12))
+    X[:, 2] = X[:, 2] > 0
+    y = (X[:, 1, -1] + 3 * X[:, 2, -1] > 2.5).astype(int)
+    data = Dataset(X, y, ["inlet", "outlet", "valve"], states={"valve": ("open", "shut")})
+    fitted = learner(2, background=background, random_state=0).fit(data)
+    assert any("felt" in str(rule.condition) for rule in fitted.rules_)
+    assert fitted.score(data, y) > 0.95
+
+
+def test_durations_in_a_background_are_refused_on_stamps_that_are_plain_numbers():
+    layout = Layout(step=1, window=10, time_unit="time_ms")
+    literal = "always(E, x, above(1), now-5s, now)"
+    for given in (literal, "step 1\nwindow 10\n" + literal):
+        with pytest.raises(ilpboost.IlpboostError, match=r"duration|step"):
+            read_given(given, layout)
+    assert len(read_given(literal, Layout(step=1, window=10))) == 1
