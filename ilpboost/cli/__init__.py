@@ -1,7 +1,6 @@
 """The command line. Slow libraries are imported by the commands that need them."""
 
 import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from typing import NoReturn
 import click
 
 from ilpboost.cli import convert, explain, judging, learning, predict, show, watch
-from ilpboost.cli.shared.terminal import name_flags_of, say
+from ilpboost.cli.shared.terminal import flush_or_discard, name_flags_of, say
 from ilpboost.errors import IlpboostError
 
 
@@ -41,15 +40,21 @@ name_flags_of(commands)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """A user's mistake ends in one line on standard error and the exit status 2."""
+    """Run a command and exit. A user's mistake ends in one line on standard error and the exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # like every file that we read, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8")  # Every file that we read is too, whatever the locale.
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *args, **kwargs: say(f"Warning: {message}")
-        sys.exit(_run(arguments))
+        status = _run(arguments)
+    flush_or_discard(sys.stdout)
+    flush_or_discard(sys.stderr)
+    sys.exit(status)
 
 
 def _run(arguments: Sequence[str] | None) -> int:
+    """Run a command, turn whatever ends it into a message, and return the exit status."""
+    if sys.stdout is None:
+        return _failed("standard output is closed")
     try:
         status = commands.main(arguments, prog_name="ilpboost", standalone_mode=False)
         sys.stdout.flush()
@@ -59,8 +64,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     except click.Abort:
         say("Interrupted.")
         return 130
-    except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # The reader has gone, as after `| head`, and needs no message.
         return 1
     except click.ClickException as error:
         return _failed(" ".join(error.format_message().split()))

@@ -1,89 +1,99 @@
-"""What the stamps of a stream mean, when to begin telling of it, and which machines have fallen silent."""
+"""What the stamps of a stream mean, and how a time on the grid is written.
+
+A *tick* is the unit in which stamps are counted: a microsecond for dates and times of day, and else the unit
+of the numbers. Rows with no stamps are one tick apart.
+"""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from ilpboost.arrays import Floats, Ints
+from ilpboost.arrays import Floats
 from ilpboost.data.windows import time_text
 from ilpboost.errors import DataError
-from ilpboost.io.stamps import Stamps
-from ilpboost.live.order import Believed, Rows
-from ilpboost.model.model import Model
-from ilpboost.sizes import ALWAYS
-from ilpboost.time_base import span as span_of
+from ilpboost.io.stamps import UNIX_TIME, Stamps
+from ilpboost.live.open_steps import LocalTime
+from ilpboost.time_base import TimeBase
 
-Moment = datetime | timedelta | float | str  # a date and time, a time of day, a number, or "now"
+Moment = datetime | timedelta | float  # a date and time, a time of day, or a plain number
 
-_LEAST_SILENCE = 60  # seconds
-_STEPS_OF_GRACE = 10
+# These are the kinds of stamps, under the letters that numpy has for their types.
+DATES = "M"
+TIMES_OF_DAY = "m"
+NUMBERS = "f"
+NO_STAMPS = ""
+
 _EPOCH = datetime(1970, 1, 1)
-
-
-class Silence(NamedTuple):
-    """How long a machine, or each of several, may send nothing: the longer of some seconds and steps."""
-
-    seconds: float | Floats
-    steps: float | Floats
-
-    @classmethod
-    def of(cls, model: Model, given: Any) -> "Silence":
-        holds = [model.holds.get(name, 0) for name in model.used_variables]
-        finite = [hold for hold in holds if hold != ALWAYS]
-        if given == "never" or not model.window or (given is None and holds and not finite):
-            return cls(math.inf, 0)
-        if given is None:
-            return cls(
-                0 if model.inputs.time_unit else _LEAST_SILENCE, max(finite, default=0) + _STEPS_OF_GRACE
-            )
-        length = span_of(given, "silence")
-        return cls(length.amount, 0) if length.is_duration else cls(0, length.amount)
-
-    def length(self, second: float, step: Any) -> Floats:
-        """In the unit in which a second and a step are given. What is not known, as NaN, is endless."""
-        seconds = np.where(self.seconds, np.multiply(self.seconds, second), 0)
-        steps = np.where(self.steps, np.multiply(self.steps, step), 0)
-        return np.asarray(np.fmin(np.maximum(seconds, steps), 1e300))
+_MICROSECOND = timedelta(microseconds=1)
+_SECONDS_IN_DAY = 86_400
+_SECONDS_IN_HALF_HOUR = 1800
 
 
 def moment_of(given: Any) -> Moment:
+    """Read the time that `from_=` gives: a time of day such as 9:30, an ISO date and time, or a number."""
     text = str(given).strip()
     try:
         if ":" in text[:3]:
             return datetime.fromisoformat(f"1970-01-01T{text.zfill(5)}") - _EPOCH
-        return text if text == "now" else datetime.fromisoformat(text) if text[4:5] == "-" else float(text)
+        return datetime.fromisoformat(text) if text[4:5] == "-" else float(text)
     except ValueError:
         raise DataError(f"`from_=` takes now, or a time such as 2025-03-01T10:00, not {given!r}") from None
 
 
+def kind_of(stamps: Stamps | None) -> str:
+    return stamps.written.dtype.kind if stamps else NO_STAMPS
+
+
+class Instant(NamedTuple):
+    """A time in ticks. It is either universal, or local, which means as the rows would write it."""
+
+    tick: float
+    is_universal: bool
+
+    def ticks_for(self, offsets: Floats) -> Floats:
+        """This time on the clock of `Rows.ticks`, for rows with the given offsets from UTC."""
+        return np.full(len(offsets), self.tick) if self.is_universal else self.tick - offsets
+
+
 class Timescale:
-    """The kind of time that the first rows of a stream showed. Rows with no stamps are a tick apart.
+    """The kind of time that the first rows of a stream showed.
 
     Args:
-        step: That of the model, in seconds or in the unit of numeric stamps.
-        start: Earlier rows only warm the state up.
+        time_base: That of the stream, which knows by now whether the stamps are plain numbers.
+        zone: The time zone of the stamps, if it was given.
 
     Attributes:
-        kind: As numpy has it: "M" for dates, "m" for times of day, "f" for numbers, or "" for no stamps.
-        step, second: In ticks. The step may be None, and the second NaN.
+        kind: `DATES`, `TIMES_OF_DAY`, `NUMBERS` or `NO_STAMPS`.
+        per_unit: The ticks in a second, or in one unit of plain numbers.
+        step: The ticks in a step, or None if each machine's step must be guessed.
+        second: The ticks in a second, or NaN if the stamps are plain numbers.
+        half_hour: The ticks in half an hour, or infinity if daylight saving cannot touch the stamps.
     """
 
-    def __init__(self, model: Model, stamps: Stamps | None, step: float | None, start: Moment | None) -> None:
-        self.kind, self.per_unit = kind_of(stamps), stamps.per_unit if stamps else 1.0
-        self.step = (step and step * self.per_unit) if stamps else 1.0
-        self.second = math.nan if model.inputs.time_unit else self.per_unit if stamps else 1 / (step or 1)
-        self.half_hour = 1800 * self.per_unit if stamps and stamps.in_seconds else math.inf
-        self._has_offsets, self._is_daily = bool(stamps and stamps.has_offsets), not (step or 1) % 86400
-        self._start, self._is_universal = -math.inf, False
-        if start is not None:
-            self._start, self._is_universal = self._tick_of(start)
+    def __init__(self, stamps: Stamps | None, time_base: TimeBase, zone: ZoneInfo | None) -> None:
+        self.kind = kind_of(stamps)
+        self.step: float | None
+        if stamps is None:
+            self.per_unit = 1.0
+            self.step = 1.0
+            self.second = 1 / (time_base.step or 1)
+        else:
+            self.per_unit = stamps.per_unit
+            self.step = time_base.step and time_base.step * self.per_unit
+            self.second = self.per_unit
+        if time_base.unit:
+            self.second = math.nan
+        has_clock = stamps is not None and not time_base.unit
+        self.half_hour = _SECONDS_IN_HALF_HOUR * self.per_unit if has_clock else math.inf
+        self._zone = zone
+        self._has_offsets = stamps is not None and stamps.has_offsets
+        self._is_daily = (time_base.seconds or 1) % _SECONDS_IN_DAY == 0
 
-    def ticks(self, stamps: Stamps) -> tuple[Floats, Floats]:
-        """Those of some rows, and their offsets."""
+    def ticks_and_offsets(self, stamps: Stamps) -> tuple[Floats, Floats]:
+        """For each row, its time on a clock that never jumps, and how far its stamp is ahead of that."""
         if not stamps.has_offsets:
             return stamps.ticks, np.zeros(len(stamps.ticks))
         written = stamps.written.astype("M8[us]").astype(np.float64)
@@ -91,99 +101,48 @@ class Timescale:
         ticks = written if self._is_daily else stamps.ticks
         return ticks, written - ticks
 
-    def text(self, written: float, step: float) -> str | None:
-        if not self.kind:
+    def text(self, time: LocalTime, step: float) -> str | None:
+        """A time as the `time` column has it, or None if the rows have no stamps. `step` is in ticks."""
+        if self.kind == NO_STAMPS:
             return None
-        return time_text(written / self.per_unit if self.kind == "f" else written, step, self.kind)
+        if self.kind == NUMBERS:
+            return time_text(time.written / self.per_unit, step, self.kind)
+        text = time_text(time.written, step, self.kind)
+        if self.kind != DATES or not self._may_come_twice(time):
+            return text
+        hours, minutes = divmod(round(abs(time.offset) / self.per_unit / 60), 60)
+        return f"{text}{'-' if time.offset < 0 else '+'}{hours:02}:{minutes:02}"
 
-    def starts(self, rows: Rows) -> Floats:
-        """For each row, the tick of the start on its clock."""
-        return self._start - rows.offsets * (not self._is_universal)
+    def _may_come_twice(self, time: LocalTime) -> bool:
+        """Whether a local time is ambiguous without its offset. Only a zone can say which hours are."""
+        if self._is_daily:
+            return False
+        if self._zone is None:
+            return time.is_zoned
+        local = np.datetime64(round(time.written), "us").item()
+        if not isinstance(local, datetime):  # Its year is beyond those that Python has.
+            return False
+        return self._zone.utcoffset(local) != self._zone.utcoffset(local.replace(fold=1))
 
-    def start_now(self) -> None:
-        self._start = -math.inf
-
-    def _tick_of(self, start: Moment) -> tuple[float, bool]:
-        """Also whether it is in universal time, and not as the rows write it."""
-        if start == "now":
-            if self.kind != "M":
-                return math.inf, False
-            start = datetime.now().astimezone() if self._has_offsets else datetime.now()
-        if isinstance(start, datetime) and self.kind == "M" and not start.tzinfo:
-            return (start - _EPOCH) / timedelta(microseconds=1), False
-        if isinstance(start, datetime) and self._has_offsets:
-            return start.timestamp() * 1e6, True
-        if isinstance(start, timedelta) and self.kind == "m":
-            return start / timedelta(microseconds=1), False
-        if isinstance(start, float) and (self.kind in "f" or (self._has_offsets and 1e9 < start < 4e9)):
-            return start * self.per_unit, True
-        example = {"M": "2025-03-01T10:00", "m": "10:00"}.get(self.kind, "100")
+    def instant_of(self, moment: Moment) -> Instant:
+        """The time that `from_=` gave, which must be of the kind that the rows have."""
+        if isinstance(moment, datetime):
+            if self.kind == DATES and moment.tzinfo is None:
+                return Instant((moment - _EPOCH) / _MICROSECOND, is_universal=False)
+            if self._has_offsets:
+                return Instant(moment.timestamp() * self.per_unit, is_universal=True)
+        elif isinstance(moment, timedelta):
+            if self.kind == TIMES_OF_DAY:
+                return Instant(moment / _MICROSECOND, is_universal=False)
+        else:
+            is_unix_time = self._has_offsets and UNIX_TIME[0] < moment < UNIX_TIME[1]
+            if self.kind in (NUMBERS, NO_STAMPS) or is_unix_time:
+                return Instant(moment * self.per_unit, is_universal=True)
+        example = {DATES: "2025-03-01T10:00", TIMES_OF_DAY: "10:00"}.get(self.kind, "100")
         raise DataError(f"`from_=` takes a time as the rows have it, such as {example}")
 
-
-def kind_of(stamps: Stamps | None) -> str:
-    return stamps.written.dtype.kind if stamps else ""
-
-
-@dataclass(slots=True)
-class _Heard:
-    """One machine. `reading` is its own clock, moved by `shift` onto that of the plant."""
-
-    first_line: int
-    shift: float
-    reading: float
-    line: int = 0
-    tick: float = 0.0
-    span: float = 0.0
-    deadline: float = math.inf
-
-
-class PlantClock:
-    """The time that the stamps of all machines show to have passed, whatever each clock is set to.
-
-    Args:
-        span: From some machines and their steps, how long each may send nothing. Both are in ticks.
-    """
-
-    def __init__(self, span: Callable[[Ints, Floats], Floats]) -> None:
-        self._span, self._heard = span, dict[int, _Heard]()
-        self._now, self._soonest = 0.0, math.inf
-
-    def silences(self, found: Believed) -> Iterator[tuple[int, int]]:
-        """Each row that shows another machine to have fallen silent, with that machine."""
-        rows, machines = np.flatnonzero(found.advancing), found.rows.machines
-        if len(self._heard) < 2 and len(rows):  # of a machine that is alone, only the last row matters
-            others = machines[rows] != next(iter(self._heard), machines[rows[0]])
-            if n_alone := int(others.argmax()) if others.any() else len(rows):
-                rows, self._heard, self._now = rows[n_alone - 1 :], {}, 0.0
-        columns = machines, found.rows.ticks, found.causes, found.fresh
-        spans, now, every = self._span(machines[rows], found.steps[rows]).tolist(), self._now, self._heard
-        for row, span, machine, tick, line, fresh in zip(
-            rows.tolist(), spans, *(each[rows].tolist() for each in columns), strict=True
-        ):
-            if fresh or (own := every.get(machine)) is None:
-                own = every[machine] = _Heard(line, now - tick, now)
-            reading = tick + own.shift
-            if reading > now:
-                # A leap may be a wrong clock, which must not make the others seem silent.
-                if reading > own.reading + span / 4:
-                    reading = max(now, own.reading + span / 4)
-                    own.shift = reading - tick
-                now = reading
-            own.reading, own.line, own.tick, own.span, own.deadline = reading, line, tick, span, now + span
-            if own.deadline < self._soonest:
-                self._soonest = own.deadline
-            if now > self._soonest:
-                yield from ((row, other) for other in self._overdue(own, now))
-        self._now = now
-
-    def _overdue(self, witness: _Heard, now: float) -> list[int]:
-        silent = []
-        for machine, each in self._heard.items():
-            if each.deadline < now:
-                # In a file that is sorted by machine, a newcomer only goes over the same time again.
-                to_go = each.tick + each.span - witness.tick if witness.first_line > each.line else -1
-                each.deadline = now + to_go if to_go >= 0 else math.inf
-                silent += [machine] * (to_go < 0)
-        self._soonest = min(each.deadline for each in self._heard.values())
-        return silent
+    def instant_of_wall_time(self, wall_time: datetime) -> Instant | None:
+        """A time of this computer's clock, which has its zone. It is None if the stamps have no dates."""
+        if self.kind != DATES:
+            return None
+        return self.instant_of(wall_time if self._has_offsets else wall_time.replace(tzinfo=None))

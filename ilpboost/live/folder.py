@@ -1,4 +1,7 @@
-"""A model for each machine: the files of a folder, and which logs are whose."""
+"""A model for each machine: the files of a folder, and which logs are whose.
+
+A machine's *key* is its name in a form that fits the name of a file. Models are looked up by it.
+"""
 
 import hashlib
 import re
@@ -7,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 from urllib.parse import unquote
 
@@ -17,16 +20,25 @@ from ilpboost.data.logs import Log
 from ilpboost.data.matching import are_alike
 from ilpboost.errors import DataError, ModelError
 from ilpboost.files import FilePath
-from ilpboost.model.inputs import Inputs
+from ilpboost.model.inputs import Inputs, Range
 from ilpboost.model.model import Model
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet, rules_of
 
 NO_MODEL = "this machine has no model"
 UNNAMED = "each machine has its own model, and the rows name no machine; name their column with `id=`"
 
-# What some file system would refuse, hide or take for a device.
+# This matches each character of a name that some file system would refuse, hide or take for a device.
 _UNSAFE = re.compile(r"[^\w .-]|^[ .-]|[ .]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).", re.IGNORECASE)
-_LONGEST = 78  # bytes, so that a name fits in a file's even if every byte is escaped
+_LONGEST_KEY = 78  # So many bytes fit in a file's name of 255 even if each is escaped as three.
+_DIGEST_LENGTH = 16  # So many hexadecimal digits keep apart two names that were cut to the same start.
+
+
+class MachineWindows(NamedTuple):
+    """A machine's name, its model if it has one, and the windows of its logs."""
+
+    machine: str
+    rules: RuleSet | None
+    windows: Dataset
 
 
 class ModelFolder(Model):
@@ -46,44 +58,48 @@ class ModelFolder(Model):
         models = {key_of(machine): rules_of(rules) for machine, rules in source.items()}
         if not models:
             raise ModelError("there is no model for any machine; a model's file ends in .rules or .pl")
-        _check_alike(models)
-        every = list(models.values())
-        classes = [label for each in every for label in each.classes]
-        units = {name: unit for each in every for name, unit in each.inputs.units.items()}
-        used = {name for each in every for name in each.used_variables}
+        check_alike(models)
+        members = list(models.values())
+        labels = [label for model in members for label in model.classes]
+        # Limits have words for classes whatever the labels are, so labels that are numbers go first.
+        classes = [label for label in labels if not isinstance(label, str)] or labels
         super().__init__(
-            # Limits have words for classes, whatever the labels are.
-            dict.fromkeys([label for label in classes if not isinstance(label, str)] or classes),
-            variables=list(dict.fromkeys(name for each in every for name in each.variables)),
-            states=joined_states(*(each.states for each in every)),
-            step=every[0].step,
-            window=max(each.window or 1 for each in every),
-            inputs=Inputs(_shared_flags(every), time_unit=every[0].inputs.time_unit, units=units),
+            dict.fromkeys(classes),
+            variables=list(dict.fromkeys(name for model in members for name in model.variables)),
+            states=joined_states(*(model.states for model in members)),
+            step=members[0].step,
+            window=max(model.window or 1 for model in members),
+            inputs=_joined_inputs(members),
         )
+        used = [set(model.used_variables) for model in members]
+        used_by_any, used_by_all = set.union(*used), set.intersection(*used)
+        # A model is frozen, and would work the last three out from its rules, of which a folder has none.
         vars(self).update(
             models=models,
-            normal=next((each.normal for each in every if each.normal in self.classes), None),
-            used_variables=tuple(name for name in self.variables if name in used),
-            required_variables=tuple(used.intersection(*(each.used_variables for each in every))),
+            normal=next((model.normal for model in members if model.normal in self.classes), None),
+            used_variables=tuple(name for name in self.variables if name in used_by_any),
+            required_variables=tuple(name for name in self.variables if name in used_by_all),
             horizon=self.window,
         )
 
     def model_of(self, machine: Any) -> RuleSet | None:
-        """That of a machine, if it has one."""
+        """The model of a machine, or None if it has none."""
         return self.models.get(key_of(machine))
 
-    def split(
-        self, data: Dataset, stride: int | None = None
-    ) -> Iterator[tuple[str, RuleSet | None, Dataset]]:
-        """Each machine of some logs, with its model if it has one, and the windows of that model."""
+    def split(self, data: Dataset, stride: int | None = None) -> Iterator[MachineWindows]:
+        """Yield each machine of some logs, with its windows cut to the length and the holds of its model."""
         for machine, logs in logs_by_machine(data).items():
-            own = (rules := self.model_of(machine)) or self.stand_in
-            layout = replace(data.held_logs.layout, window=own.window, holds=data.layout.holds or own.holds)
-            yield machine, rules, cut_windows(logs, layout, stride or own.window or 1, newest=True)
+            rules = self.model_of(machine)
+            shape = self.stand_in if rules is None else rules
+            layout = replace(
+                data.held_logs.layout, window=shape.window, holds=data.layout.holds or shape.holds
+            )
+            windows = cut_windows(logs, layout, stride or shape.window or 1, newest=True)
+            yield MachineWindows(machine, rules, windows)
 
     @property
     def stand_in(self) -> RuleSet:
-        """What gives the windows of a machine with no model their length, and its labels their meaning."""
+        """The model that lends its window and its classes to a machine that has no model."""
         return next(iter(self.models.values()))
 
     def __repr__(self) -> str:
@@ -91,7 +107,7 @@ class ModelFolder(Model):
 
 
 def models_in(source: Any) -> RuleSet | ModelFolder:
-    """One model or one for each machine, from themselves or from their path."""
+    """One model or a model for each machine, given as such, as a mapping or as a path."""
     if isinstance(source, str | PathLike):
         return ModelFolder(source) if Path(source).is_dir() else RuleSet.load(source)
     if isinstance(source, Mapping):
@@ -104,76 +120,128 @@ def all_models(models: RuleSet | ModelFolder) -> list[RuleSet]:
 
 
 def changed(models: RuleSet | ModelFolder, change: Callable[[RuleSet], RuleSet]) -> RuleSet | ModelFolder:
+    """The same models, with a change made to each."""
     if isinstance(models, RuleSet):
         return change(models)
     return ModelFolder({machine: change(rules) for machine, rules in models.models.items()})
 
 
 def logs_by_machine(data: Any) -> dict[str, list[Log]]:
+    """The logs of a data set under the names of their machines. Each must be whole, and have a name."""
     if not isinstance(data, Dataset) or not data.whole_logs:
         raise DataError("a model for each machine needs whole logs, which are read with `window=`")
-    found = defaultdict(list)
-    for log in (data.logs[number] for number in data.whole_logs):
-        if (machine := log.machine or log.name) is None:
+    machines = defaultdict(list)
+    for number in data.whole_logs:
+        log = data.logs[number]
+        machine = log.machine or log.name
+        if machine is None:
             raise DataError(UNNAMED)
-        found[normalize("NFC", machine)].append(log)
-    return found
+        machines[normalize("NFC", machine)].append(log)
+    return machines
 
 
 def key_of(machine: Any) -> str:
     """A machine's name. One that is too long for a file is cut, and a digest keeps it apart from others."""
     name = normalize("NFC", str(machine))
-    if len(code := name.encode(errors="surrogateescape")) <= _LONGEST:
+    encoded = name.encode(errors="surrogateescape")
+    if len(encoded) <= _LONGEST_KEY:
         return name
-    return f"{code[: _LONGEST - 17].decode(errors='ignore')}_{hashlib.sha256(code).hexdigest()[:16]}"
+    start = encoded[: _LONGEST_KEY - _DIGEST_LENGTH - 1].decode(errors="ignore")
+    return f"{start}_{hashlib.sha256(encoded).hexdigest()[:_DIGEST_LENGTH]}"
 
 
 def file_stem(machine: str, taken: set[str]) -> str:
-    """With escapes as in a URL. taken: the stems of others, casefolded, as some file systems compare them."""
+    """The name of a machine's file without its suffix, in which unsafe characters are escaped as in a URL.
 
-    def escaped(match: re.Match[str]) -> str:
-        return "".join(f"%{byte:02X}" for byte in match[0].encode(errors="surrogateescape"))
+    `taken` has the casefolded stems of other files. Some file systems ignore case, so a name that differs
+    from one of those only in its capitals is escaped in full.
+    """
+    key = key_of(machine)
+    stem = _UNSAFE.sub(lambda match: _escaped(match[0]), key)
+    return _escaped(key) if stem.casefold() in taken else stem
 
-    stem = _UNSAFE.sub(escaped, key_of(machine))
-    return re.sub(r"(?s).", escaped, key_of(machine)) if stem.casefold() in taken else stem
+
+def _escaped(text: str) -> str:
+    return "".join(f"%{byte:02X}" for byte in text.encode(errors="surrogateescape"))
 
 
 def model_files(folder: FilePath) -> dict[str, Path]:
-    """By the key of each machine. Prolog that is no model, and any other kind of file, is passed over."""
+    """The model files of a folder, by the key of each machine. Files of other kinds are passed over."""
     files: dict[str, Path] = {}
-    for path in sorted(Path(folder).iterdir()):
-        if path.suffix.lower() not in MODEL_SUFFIXES or path.name.startswith(".") or not path.is_file():
-            continue
-        if path.suffix.lower() == ".pl" and b"_classes(" not in path.read_bytes():
-            continue
-        if (other := files.setdefault(key_of(unquote(path.stem, errors="surrogateescape")), path)) != path:
-            raise ModelError(f"{other} and {path.name} are models of one machine; move one of them away")
+    for path in filter(_is_model_file, sorted(Path(folder).iterdir())):
+        key = key_of(unquote(path.stem, errors="surrogateescape"))
+        if key in files:
+            raise ModelError(f"{files[key]} and {path.name} are models of one machine; move one of them away")
+        files[key] = path
     return files
 
 
-def _check_alike(models: Mapping[str, RuleSet]) -> None:
-    """The rows of all machines are read together, and so in one way."""
-    firsts: dict[str, tuple[str, Any]] = {}
+def _is_model_file(path: Path) -> bool:
+    """A folder may also hold hidden files, and Prolog that is no model."""
+    suffix = path.suffix.lower()
+    if suffix not in MODEL_SUFFIXES or path.name.startswith(".") or not path.is_file():
+        return False
+    return suffix != ".pl" or b"_classes(" in path.read_bytes()
+
+
+def check_alike(models: Mapping[str, RuleSet]) -> None:
+    """Refuse models that need rows to be read in different ways, since one stream serves them all."""
+    firsts: dict[str, tuple[str, Any]] = {}  # This has each trait's first machine and value.
     for machine, rules in models.items():
         if not rules.window:
             raise ModelError(f"the model of {machine!r} has no window, and so follows no machine's log")
-        parts: dict[str, Any] = {"their step": (rules.step, rules.inputs.time_unit is None)}
-        parts |= {f"whether {name} holds words": name in rules.states for name in rules.variables}
-        parts |= {f"the unit of {name}": unit for name, unit in rules.inputs.units.items()}
-        for what, own in parts.items():
-            first, other = firsts.setdefault(what, (machine, own))
-            if own != other and not (isinstance(own, str) and are_alike(own, other)):
-                raise ModelError(f"the models of {first!r} and {machine!r} differ in {what}; keep them apart")
+        for trait, value in _reading_traits(rules).items():
+            first, first_value = firsts.setdefault(trait, (machine, value))
+            is_same_unit = isinstance(value, str) and are_alike(value, first_value)
+            if value != first_value and not is_same_unit:
+                raise ModelError(
+                    f"the models of {first!r} and {machine!r} differ in {trait}; keep them apart"
+                )
 
 
-def _shared_flags(models: Sequence[RuleSet]) -> dict[str, tuple[str, ...]]:
-    """Every marker of a gap, and each other flag on which those that record it agree."""
-    found = defaultdict(set)
-    for rules in models:
-        for name, texts in rules.inputs.flags.items():
-            found[name].add(texts)
-    flags = {name: min(own) for name, own in found.items() if len(own) == 1 or name == "step"}
-    flags["missing"] = tuple(sorted(set().union(*found["missing"])))
-    read = {name for rules in models for name in rules.variables}
-    flags["ignore"] = tuple(sorted(set().union(*found["ignore"]) - read))
+def _reading_traits(rules: RuleSet) -> dict[str, Any]:
+    """What a model needs of how rows are read, under the words by which a message names each."""
+    traits: dict[str, Any] = {"their step": (rules.step, rules.time_base.seconds)}
+    for name in rules.variables:
+        traits[f"whether {name} holds words"] = name in rules.states
+        traits[f"whether {name} is an angle"] = name in rules.angles
+    for name, unit in rules.inputs.units.items():
+        traits[f"the unit of {name}"] = unit
+    return traits
+
+
+def _joined_inputs(models: Sequence[RuleSet]) -> Inputs:
+    """How to read the rows of all models together.
+
+    A variable's range spans those of all models, so that a number such as 999 is not taken for the marker of
+    a gap if it is a true reading of any machine.
+    """
+    ranges: dict[str, Range] = {}
+    for model in models:
+        for name, (low, high, _) in model.inputs.ranges.items():
+            known = ranges.get(name, Range(low, high, varies=False))
+            ranges[name] = known._replace(low=min(low, known.low), high=max(high, known.high))
+    return Inputs(
+        _joined_flags(models),
+        ranges=ranges,
+        time_unit=models[0].time_base.unit,
+        units={name: unit for model in models for name, unit in model.inputs.units.items()},
+        needs_clock=any(model.time_base.needs_clock for model in models),
+    )
+
+
+def _joined_flags(models: Sequence[RuleSet]) -> dict[str, tuple[str, ...]]:
+    """The flags on which all models that record them agree, and the union of those that are lists."""
+    recorded = defaultdict(set)
+    for model in models:
+        for name, texts in model.inputs.flags.items():
+            recorded[name].add(texts)
+    # The step is the same in all, even if it was spelt in several ways.
+    flags = {
+        name: min(variants) for name, variants in recorded.items() if len(variants) == 1 or name == "step"
+    }
+    for name in ("missing", "genuine", "angles"):
+        flags[name] = tuple(sorted(set().union(*recorded[name])))
+    variables = {name for model in models for name in model.variables}
+    flags["ignore"] = tuple(sorted(set().union(*recorded["ignore"]) - variables))
     return flags

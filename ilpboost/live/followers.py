@@ -1,112 +1,165 @@
-"""Hands each machine of a stream to the follower of its own model."""
+"""Hands each machine of a stream to the follower of its own model.
+
+A stream is read once, for the variables of all its models together. A step then has a value for each of those
+variables, and after them a *mark* for each whose hold is `always`. The mark is 1 if the step's last reading
+was marked as bad, which ends such a hold.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ilpboost.arrays import Floats, Ints, grown
 from ilpboost.data.logs import BAD
 from ilpboost.live.folder import NO_MODEL
+from ilpboost.model.follower import Clock, News, Status
 from ilpboost.model.model import Model
-from ilpboost.model.pipeline import Clock, News, Status, follower_of
+from ilpboost.model.pipeline import follower_of
+from ilpboost.model.rules import Alarm
 from ilpboost.sizes import ALWAYS
 
 
-def lasting(model: Model) -> list[str]:
-    """The variables whose readings stand until one is marked as bad."""
+def held_always(model: Model) -> list[str]:
+    """The variables whose readings stand until the next one, or until one is marked as bad."""
     return [name for name, hold in model.holds.items() if model.window and hold == ALWAYS]
 
 
-class _Group:
-    """The machines that share a model. Its follower numbers them from 0."""
+class StepLayout(NamedTuple):
+    """What a stream's steps hold: a value for each of the model's variables, and then the marks of some."""
 
-    def __init__(self, model: Model, read: Model, marked: Sequence[str], clock: Clock, every: bool) -> None:
+    model: Model
+    marked: Sequence[str]
+
+
+class _Group:
+    """The machines that share a model. Their follower knows them as its *members* 0, 1 and so on."""
+
+    def __init__(self, model: Model, layout: StepLayout, clock: Clock, every: bool) -> None:
         self.machines: list[int] = []
-        self.follower = follower_of(model, lambda own, position: clock(self.machines[own], position), every)
-        self.follower.warnings = None if every else []
-        rows = [read.variables.index(name) for name in model.variables]
-        self._rows = slice(len(rows)) if rows == list(range(len(rows))) else rows
-        self._lasting = [model.variables.index(name) for name in lasting(model)]
-        self._marks = [len(read.variables) + marked.index(name) for name in lasting(model)]
-        self._recodings = {  # a word that only other models have is a gap, like any that is undeclared
-            model.variables.index(name): np.array(
-                [words.index(word) if word in words else BAD for word in read.states[name]] + [np.nan]
-            )
+        self.follower = follower_of(
+            model, lambda member, position: clock(self.machines[member], position), every
+        )
+        self.follower.warnings = None if every else []  # Where each step gets a row, its note says it all.
+        variables = layout.model.variables
+        rows = [variables.index(name) for name in model.variables]
+        self._rows = slice(len(rows)) if rows == list(range(len(rows))) else rows  # A slice copies nothing.
+        self._held_always = [model.variables.index(name) for name in held_always(model)]
+        self._marks = [len(variables) + layout.marked.index(name) for name in held_always(model)]
+        self._recodings = {
+            model.variables.index(name): _recoding(layout.model.states[name], words)
             for name, words in model.states.items()
-            if words != read.states[name]
+            if words != layout.model.states[name]
         }
 
-    def values(self, read: Floats) -> Floats:
-        values = read[self._rows]
+    def values(self, steps: Floats) -> Floats:
+        """From the values and marks of some steps, those of this model: (n_variables, n_steps)."""
+        values = steps[self._rows]
         for row, codes in self._recodings.items():
             values[row] = codes[np.nan_to_num(values[row], nan=-1).astype(np.int64)]
-        if self._lasting:
-            values[self._lasting] = np.where(read[self._marks] == 1, BAD, values[self._lasting])
+        if self._held_always:
+            values[self._held_always] = np.where(steps[self._marks] == 1, BAD, values[self._held_always])
         return values
 
 
-class Followers:
-    """Like one `Follower`, for machines that need not share a model.
+def _recoding(stream_words: Sequence[str], model_words: Sequence[str]) -> Floats:
+    """For each of a stream's state words, its code in one model. The last entry, -1, is for a gap.
 
-    Args:
-        read: What the stream is read for. Steps have a row for each of its variables, and then a row of
-            marks for each that is `marked`.
-
-    Attributes:
-        warnings: The steps at which readings became odd.
+    A word that only other models have is a bad reading, like any that is undeclared.
     """
+    codes = [model_words.index(word) if word in model_words else BAD for word in stream_words]
+    return np.array([*codes, np.nan])
 
-    def __init__(self, read: Model, marked: Sequence[str], clock: Clock, every: bool) -> None:
-        self._shared = read, marked, clock, every
-        self._no_model = Model(read.classes, variables=read.variables, states=read.states, window=1)
+
+class Followers:
+    """Works like one `Follower`, for machines that need not share a model."""
+
+    def __init__(self, layout: StepLayout, clock: Clock, every: bool) -> None:
+        self._layout = layout
+        self._clock = clock
+        self._every = every
+        # This model has no rules, and so never gives a class.
+        shared = layout.model
+        self._no_model = Model(shared.classes, variables=shared.variables, states=shared.states, window=1)
         self._groups: list[_Group] = []
-        self._numbers: dict[int, int] = {}  # of each group, by the identity of its model
-        self._places = np.zeros((0, 2), dtype=np.int64)  # each machine's group, and its number there
-        self.warnings: list[News] = []
+        self._group_numbers: dict[int, int] = {}  # The key is the identity of the group's model.
+        self._places = np.zeros((0, 2), dtype=np.int64)  # Each machine has its group, and its number there.
+        self._warnings: list[News] = []
 
     def add(self, machine: int, model: Model | None) -> None:
-        model = self._no_model if model is None else model
-        if (number := self._numbers.setdefault(id(model), len(self._groups))) == len(self._groups):
-            self._groups.append(_Group(model, *self._shared))
-        self._places, machines = grown(self._places, machine), self._groups[number].machines
-        self._places[machine] = number, len(machines)
-        machines.append(machine)
-        self.start(machine)
+        """Begin to follow a machine with a model, or with none."""
+        if model is None:
+            model = self._no_model
+        if id(model) not in self._group_numbers:
+            self._group_numbers[id(model)] = len(self._groups)
+            self._groups.append(_Group(model, self._layout, self._clock, self._every))
+        number = self._group_numbers[id(model)]
+        group = self._groups[number]
+        member = len(group.machines)
+        self._places = grown(self._places, machine)
+        self._places[machine] = number, member
+        group.machines.append(machine)
+        group.follower.start(member)
 
-    def start(self, machine: int) -> None:
-        group, own = self._place(machine)
-        group.follower.start(own)
+    def restart(self, machine: int) -> None:
+        """Forget a machine's window, as after its clock was set, but keep its standing alarms."""
+        group, member = self._place(machine)
+        group.follower.restart(member)
 
     def ask(self, machine: int, position: int) -> None:
-        group, own = self._place(machine)
-        group.follower.asked[own] = position
+        """Make a machine's state at a coming position news, whether it changes there or not."""
+        group, member = self._place(machine)
+        group.follower.asked[member] = position
 
     def status(self, machine: int) -> Status:
-        group, own = self._place(machine)
-        return group.follower.status(own)
+        group, member = self._place(machine)
+        return group.follower.status(member)
+
+    def alarms(self, machine: int) -> tuple[Alarm, ...]:
+        group, member = self._place(machine)
+        return group.follower.alarms(member)
+
+    def n_points(self, machines: Ints) -> Ints:
+        """How many steps each of some machines has had."""
+        group_numbers, members = self._places[machines].T
+        n_points = np.empty(len(machines), dtype=np.int64)
+        for number in np.unique(group_numbers).tolist():
+            is_member = group_numbers == number
+            n_points[is_member] = self._groups[number].follower.n_points[members[is_member]]
+        return n_points
 
     def latest(self, machine: int) -> News:
-        group, own = self._place(machine)
-        return self._told(group, News(own, group.follower.status(own), group.follower.note(own)))
+        """A machine's status after its latest step, with the note on that step."""
+        group, member = self._place(machine)
+        return self._of_machine(group, group.follower.latest(member))
 
     def advance(self, machines: Ints, positions: Ints, values: Floats) -> list[News]:
-        news, (numbers, own) = list[News](), self._places[machines].T
-        order = np.argsort(numbers, kind="stable")
-        for start, stop in pairwise(np.flatnonzero(np.diff(numbers[order], prepend=-1, append=-1))):
+        """Judge steps that are sorted by machine and position. `values` has a column for each step."""
+        news: list[News] = []
+        group_numbers, members = self._places[machines].T
+        order = np.argsort(group_numbers, kind="stable")
+        bounds = np.flatnonzero(np.diff(group_numbers[order], prepend=-1, append=-1))
+        for start, stop in pairwise(bounds):
+            group = self._groups[group_numbers[order[start]]]
             steps = slice(None) if stop - start == len(order) else order[start:stop]
-            group = self._groups[numbers[order[start]]]
-            found = group.follower.advance(own[steps], positions[steps], group.values(values[:, steps]))
-            news += [self._told(group, each) for each in found]
-            if odd := group.follower.warnings:
-                self.warnings += [self._told(group, each) for each in odd]
-                odd.clear()
+            changes = group.follower.advance(members[steps], positions[steps], group.values(values[:, steps]))
+            news += [self._of_machine(group, change) for change in changes]
+            if group.follower.warnings:
+                self._warnings += [self._of_machine(group, warning) for warning in group.follower.warnings]
+                group.follower.warnings.clear()
         return news
 
-    def _place(self, machine: int) -> tuple[_Group, int]:
-        number, own = self._places[machine].tolist()
-        return self._groups[number], own
+    def pop_warnings(self) -> list[News]:
+        """The steps, since the last call, at which readings became odd with no change of state."""
+        warnings, self._warnings = self._warnings, []
+        return warnings
 
-    def _told(self, group: _Group, news: News) -> News:
+    def _place(self, machine: int) -> tuple[_Group, int]:
+        number, member = self._places[machine].tolist()
+        return self._groups[number], member
+
+    def _of_machine(self, group: _Group, news: News) -> News:
+        """The news of a group's member, under the number that its machine has in the stream."""
         note = NO_MODEL if group.follower.model is self._no_model else news.note
-        return News(group.machines[news.machine], news.status, note)
+        return news._replace(machine=group.machines[news.machine], note=note)

@@ -1,62 +1,61 @@
-"""Which stamps of a stream to believe: one may be wrong by itself, or a clock may have been set."""
+"""Which stamps of a stream to believe: one may be wrong by itself, or a clock may have been set.
+
+A row whose stamp lies far from its machine's latest is *in doubt*. It is held back until that machine's next
+rows either run on from it, which *bears it out*, or return to the old time, which refuses it. A *moment* is
+one time stamp, which several rows may share, as in a tall table.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ilpboost.arrays import Bools, Floats, Ints, grown
+from ilpboost.live.rows import Refusal, Rows, by_machine
 
-_AHEAD, _BEHIND = 3, 2  # steps; a stamp further from the last is believed only once later rows bear it out
-_MOMENTS_TO_GO_BACK = 5  # fewer rows than this are merely late
-_MOST_DOUBTED = 10_000  # rows of one machine
-_MOST_STEPS = 2**40  # in one gap; beyond it, a float could not count the later ones
+LATE = "the row is late, and its step has passed"
+_FAR_AHEAD = "the time is far ahead of the rows before and after it"
 
-
-class Rows(NamedTuple):
-    """Rows of a stream. The last axis of each array runs over them.
-
-    offsets: by how many ticks the stamp as it is written is ahead of `ticks`.
-    """
-
-    lines: Ints
-    machines: Ints
-    ticks: Floats
-    offsets: Floats
-    values: Floats
-    foreign: Bools
-
-    def some(self, rows: slice | Ints | Bools) -> "Rows":
-        return Rows._make(each[..., rows] for each in self)
+_STEPS_AHEAD = 3  # A stamp that is further ahead is in doubt. Two lost rows in a row are still ordinary.
+_STEPS_BEHIND = 2  # A stamp that is further behind is in doubt. The grid deals with those that are nearer.
+_MOMENTS_TO_GO_AHEAD = 2  # Outages are common, so the next moment is enough to bear one out.
+_MOMENTS_TO_GO_BACK = 5  # Fewer moments than this are merely late, and more show a clock that was set.
+_MOMENTS_TO_GO_BACK_AT_END = 3  # This many must do when no more rows are waited for.
+_MOST_IN_DOUBT = 10_000  # This many rows of one machine are held back at most, which bounds the memory.
+_LONGEST_OUTAGE = 2**40  # After more steps than this, a float could no longer count single ones.
+_NOT_BELIEVED = -1  # This stands in `Believed.causes` for a row that is refused or still in doubt.
 
 
 class Believed(NamedTuple):
-    """The rows whose stamps are believed, in the order in which that became clear.
+    """Rows whose stamps are believed, in the order in which that became clear.
 
-    causes: for each, the line that made it clear.
-    steps: its machine's step in ticks, or NaN while that is unknown.
-    advancing: whether it is later than all of its machine's rows before it.
-    fresh: the rows with which a machine starts afresh.
+    Attributes:
+        causes: For each row, the line that made it clear.
+        steps: Its machine's step in ticks, or NaN while that is unknown.
+        advancing: Whether it is later than all of its machine's rows before it.
+        restarting: Whether it is the first row after its machine's clock was set.
     """
 
     rows: Rows
     causes: Ints
     steps: Floats
     advancing: Bools
-    fresh: Bools
+    restarting: Bools
 
-    def some(self, rows: slice | Ints | Bools) -> "Believed":
-        return Believed._make([self.rows.some(rows), *(each[rows] for each in self[1:])])
-
-
-Refusal = tuple[int, int, str]  # the line that showed a row to be wrong, that row's line, and why
-LATE = "the row is late, and its step has passed"
+    def select(self, rows: slice | Ints | Bools) -> "Believed":
+        return Believed(
+            self.rows.select(rows),
+            self.causes[rows],
+            self.steps[rows],
+            self.advancing[rows],
+            self.restarting[rows],
+        )
 
 
 class StampCheck:
-    """Holds back a row that lies far from its machine's last, until the next rows show what it is.
+    """Holds back a row that lies far from its machine's latest, until the next rows show what it is.
 
     Args:
         step: In ticks. Without one, a machine's first gap is its step.
@@ -64,113 +63,172 @@ class StampCheck:
     """
 
     def __init__(self, step: float | None, half_hour: float) -> None:
-        self._step, self._half_hour = step or math.nan, half_hour
-        self._latest, self._steps = np.zeros((2, 0))
-        self._doubted: Rows | None = None
+        self._given_step = step or math.nan
+        self._half_hour = half_hour
+        self._latest = np.zeros(0)  # This has each machine's latest tick that was believed.
+        self._steps = np.zeros(0)
+        self._in_doubt: Rows | None = None
 
     def add(self, machine: int) -> None:
-        self._latest, self._steps = grown(self._latest, machine), grown(self._steps, machine)
-        self._latest[machine], self._steps[machine] = np.nan, self._step
+        self._latest = grown(self._latest, machine)
+        self._latest[machine] = np.nan
+        self._steps = grown(self._steps, machine)
+        self._steps[machine] = self._given_step
 
-    def believed(self, rows: Rows, ending: Sequence[int] = ()) -> tuple[Believed, list[Refusal]]:
-        """ending: the machines whose next row is not to be waited for."""
-        if self._doubted is not None:
-            rows = Rows(*(np.concatenate(pair, axis=-1) for pair in zip(self._doubted, rows, strict=True)))
+    def settle(self, machines: Collection[int]) -> tuple[Believed, list[Refusal]] | None:
+        """Decide on some machines' rows in doubt, without waiting for more. None if no row is in doubt."""
+        if self._in_doubt is None:
+            return None
+        return self.sift(self._in_doubt.select(slice(0)), ending=machines)
+
+    def sift(self, rows: Rows, ending: Collection[int] = ()) -> tuple[Believed, list[Refusal]]:
+        """Take new rows, and return those that are now believed and those that are now refused.
+
+        Machines whose rows all run on as usual are passed at once, as arrays. Only the others are gone
+        through row by row. For the machines in `ending`, no later row is waited for.
+        """
+        if self._in_doubt is not None:
+            rows = self._in_doubt.followed_by(rows)
+        n_rows = len(rows.lines)
         order, firsts = by_machine(rows.machines)
-        machines, ticks = rows.machines[order], rows.ticks[order]
-        own, stops = machines[firsts], np.append(firsts, len(ticks))[1:]
+        stops = np.append(firsts, n_rows)[1:]
+        machines = rows.machines[order][firsts]
+        ticks = rows.ticks[order]
         gaps = np.diff(ticks, prepend=0)
-        gaps[firsts] = ticks[firsts] - self._latest[own]
-        steps, advancing, fresh = self._steps[rows.machines], *np.zeros((2, len(ticks)), dtype=bool)
-        advancing[order] = ~(gaps <= 0)
-        is_usual = ~(gaps < 0) & ~(gaps > _AHEAD * steps[order]) & ~np.isnan(steps[order])
-        are_usual = np.logical_and.reduceat(is_usual, firsts)
-        self._latest[own[are_usual]] = ticks[stops[are_usual] - 1]
-        if are_usual.all():
-            return Believed(rows, rows.lines, steps, advancing, fresh), []
+        gaps[firsts] = ticks[firsts] - self._latest[machines]
 
-        found = Believed(rows, rows.lines.copy(), steps, advancing, fresh)
-        numbers = np.arange(len(gaps))[order]
-        doubted, refusals, last_rows = list[int](), list[Refusal](), set(ending)
-        for machine, first, stop in np.array([own, firsts, stops]).T[~are_usual].tolist():
-            doubts = _Doubts(found, self._latest[machine], self._steps[machine], self._step, self._half_hour)
-            for row, tick in zip(numbers[first:stop].tolist(), ticks[first:stop].tolist(), strict=True):
-                doubts.take(row, tick)
-            if machine in last_rows and doubts.rows:
-                doubts.settle(int(rows.lines.max()), doubts.is_ahead or doubts.n_moments > 2)
-            self._latest[machine], self._steps[machine] = doubts.latest, doubts.step
-            doubted += doubts.rows
-            refusals += doubts.refusals
-        self._doubted = rows.some(np.sort(doubted)) if doubted else None
-        found.causes[doubted] = -1
-        kept = np.flatnonzero(found.causes >= 0)
-        return found.some(kept[np.argsort(found.causes[kept], kind="stable")]), refusals
+        # A machine's very first gap is NaN, which makes each of these comparisons false.
+        steps = self._steps[rows.machines]
+        advancing = np.zeros(n_rows, dtype=bool)
+        advancing[order] = ~(gaps <= 0)
+        is_unusual = (gaps < 0) | (gaps > _STEPS_AHEAD * steps[order]) | np.isnan(steps[order])
+        has_unusual = np.logical_or.reduceat(is_unusual, firsts)
+        self._latest[machines[~has_unusual]] = ticks[stops[~has_unusual] - 1]
+
+        believed = Believed(rows, rows.lines.copy(), steps, advancing, np.zeros(n_rows, dtype=bool))
+        if not has_unusual.any():
+            return believed, []
+        indices = np.arange(n_rows)[order]
+        unusual = {
+            int(machines[number]): indices[firsts[number] : stops[number]]
+            for number in np.flatnonzero(has_unusual)
+        }
+        return self._sift_one_by_one(believed, unusual, ending)
+
+    def _sift_one_by_one(
+        self, candidates: Believed, unusual: dict[int, Ints], ending: Collection[int]
+    ) -> tuple[Believed, list[Refusal]]:
+        """Judge the rows of the `unusual` machines, which are given as indices into `candidates`."""
+        rows = candidates.rows
+        in_doubt: list[int] = []
+        refusals: list[Refusal] = []
+        for machine, indices in unusual.items():
+            check = _MachineCheck(
+                candidates, self._latest[machine], self._steps[machine], self._given_step, self._half_hour
+            )
+            for row, tick in zip(indices.tolist(), rows.ticks[indices].tolist(), strict=True):
+                check.take(row, tick)
+            if machine in ending:
+                check.end()
+            self._latest[machine] = check.latest
+            self._steps[machine] = check.step
+            in_doubt += check.in_doubt
+            refusals += check.refusals
+        self._in_doubt = rows.select(np.sort(in_doubt)) if in_doubt else None
+        candidates.causes[in_doubt] = _NOT_BELIEVED
+        kept = np.flatnonzero(candidates.causes != _NOT_BELIEVED)
+        return candidates.select(kept[np.argsort(candidates.causes[kept], kind="stable")]), refusals
 
 
 @dataclass
-class _Doubts:
-    """Goes through one machine's rows, and writes what it decides of each into `found`."""
+class _MachineCheck:
+    """Goes through one machine's rows, and writes what it decides of each into the arrays of `candidates`.
 
-    found: Believed
+    Attributes:
+        latest: The latest tick that was believed, or NaN if there is none.
+        step: The machine's step in ticks, or NaN while that is unknown.
+        given_step: The model's step, or NaN if each machine's step is guessed.
+        in_doubt: The indices of the rows that are held back.
+        is_ahead: Whether those lie ahead of `latest`, and not behind it.
+        moment: The last moment among them, of which they have `n_moments`.
+    """
+
+    candidates: Believed
     latest: float
     step: float
     given_step: float
     half_hour: float
-    rows: list[int] = field(default_factory=list)  # those in doubt
+    in_doubt: list[int] = field(default_factory=list)
     is_ahead: bool = False
     moment: float = 0.0
     n_moments: int = 0
     refusals: list[Refusal] = field(default_factory=list)
 
     def take(self, row: int, tick: float) -> None:
-        if self.rows:
-            # The rows of one moment, as in a tall table, do not bear each other out.
-            within = self.step / 2 if self.step > 0 else 0
-            runs_on = tick >= self.moment - within and (self.is_ahead or tick < self.latest)
-            if runs_on and tick > self.moment + within:
-                self.moment, self.n_moments = tick, self.n_moments + 1
-            enough = self.n_moments >= (2 if self.is_ahead else _MOMENTS_TO_GO_BACK)
-            if runs_on and not enough and len(self.rows) < _MOST_DOUBTED:
-                self.rows.append(row)
-                return
-            # With long steps, a clock that daylight saving set back has caught up before there are enough.
-            has_caught_up = 0 < tick - self.moment < 3 * within and self.n_moments > 1
-            is_autumn = has_caught_up and self.found.rows.ticks[self.rows[0]] <= self.latest - self.half_hour
-            self.settle(int(self.found.rows.lines[row]), runs_on or is_autumn)
+        """Believe the machine's next row, or hold it back. It may also settle the rows in doubt."""
+        if self.in_doubt and self._joins_doubt(row, tick):
+            return
         gap = tick - self.latest
-        # The grid finds the rows that are only a little late. A guessed step is no measure of that.
-        back = _BEHIND * self.step if self.given_step > 0 else 0
-        if gap > _AHEAD * self.step or gap < -back:
-            self.rows, self.is_ahead, self.moment, self.n_moments = [row], gap > 0, tick, 1
+        # A guessed step is no measure of how late a row may be.
+        leeway = _STEPS_BEHIND * self.step if self.given_step > 0 else 0
+        if gap > _STEPS_AHEAD * self.step or gap < -leeway:
+            self.in_doubt = [row]
+            self.is_ahead = gap > 0
+            self.moment = tick
+            self.n_moments = 1
         else:
             self._believe(row, tick)
 
-    def settle(self, line: int, is_borne_out: bool) -> None:
-        rows, self.rows, found = self.rows, [], self.found
-        found.causes[rows] = line if is_borne_out else -1
+    def end(self) -> None:
+        """Settle the rows in doubt without waiting for more."""
+        if self.in_doubt:
+            is_borne_out = self.is_ahead or self.n_moments >= _MOMENTS_TO_GO_BACK_AT_END
+            self._settle(int(self.candidates.rows.lines.max()), is_borne_out)
+
+    def _joins_doubt(self, row: int, tick: float) -> bool:
+        """Hold a row back with those in doubt and return True, or else let it settle them."""
+        # Rows within half a step are of one moment, and do not bear each other out.
+        half_step = self.step / 2 if self.step > 0 else 0
+        is_on_same_side = self.is_ahead or tick < self.latest
+        runs_on = is_on_same_side and tick >= self.moment - half_step
+        if runs_on and tick > self.moment + half_step:
+            self.moment = tick
+            self.n_moments += 1
+        n_needed = _MOMENTS_TO_GO_AHEAD if self.is_ahead else _MOMENTS_TO_GO_BACK
+        if runs_on and self.n_moments < n_needed and len(self.in_doubt) < _MOST_IN_DOUBT:
+            self.in_doubt.append(row)
+            return True
+        # With long steps, a clock that daylight saving set back has caught up before there are enough.
+        rows = self.candidates.rows
+        has_caught_up = self.n_moments > 1 and 0 < tick - self.moment < 3 * half_step
+        is_autumn = has_caught_up and rows.ticks[self.in_doubt[0]] <= self.latest - self.half_hour
+        self._settle(int(rows.lines[row]), runs_on or is_autumn)
+        return False
+
+    def _settle(self, cause: int, is_borne_out: bool) -> None:
+        """Believe or refuse all the rows in doubt, because of the line `cause`."""
+        indices, self.in_doubt = self.in_doubt, []
+        rows = self.candidates.rows
         if not is_borne_out:
-            why = "the time is far ahead of the rows before and after it" if self.is_ahead else LATE
-            self.refusals += [(line, own, why) for own in found.rows.lines[rows].tolist()]
+            self.candidates.causes[indices] = _NOT_BELIEVED
+            reason = _FAR_AHEAD if self.is_ahead else LATE
+            self.refusals += [Refusal(cause, line, reason) for line in rows.lines[indices].tolist()]
             return
-        ticks = found.rows.ticks[rows].tolist()
-        if not self.is_ahead or ticks[0] - self.latest > _MOST_STEPS * self.step:
-            found.fresh[rows[0]], self.latest, self.step = True, math.nan, self.given_step
-        for row, tick in zip(rows, ticks, strict=True):
+        self.candidates.causes[indices] = cause
+        ticks = rows.ticks[indices].tolist()
+        if not self.is_ahead or ticks[0] - self.latest > _LONGEST_OUTAGE * self.step:
+            self.candidates.restarting[indices[0]] = True
+            self.latest = math.nan
+            self.step = self.given_step
+        for row, tick in zip(indices, ticks, strict=True):
             self._believe(row, tick)
 
     def _believe(self, row: int, tick: float) -> None:
-        if not self.given_step > 0:
+        if math.isnan(self.given_step):
             if math.isnan(self.step) and tick > self.latest:
-                self.step = float(f"{tick - self.latest:.6g}")
-            self.found.steps[row] = self.step
-        self.found.advancing[row] = is_later = not tick <= self.latest
-        self.latest = tick if is_later else self.latest
-
-
-def by_machine(machines: Ints) -> tuple[slice | Ints, Ints]:
-    """What sorts rows by their machines in a stable way, and where each machine's rows then start."""
-    moves = np.diff(machines, prepend=-1)
-    if moves.min(initial=0) >= 0:
-        return slice(None), np.flatnonzero(moves)
-    order = np.argsort(machines.astype(np.min_scalar_type(machines.max())), kind="stable")  # a radix sort
-    return order, np.flatnonzero(np.diff(machines[order], prepend=-1))
+                self.step = float(f"{tick - self.latest:.6g}")  # Six digits hide the error of the difference.
+            self.candidates.steps[row] = self.step
+        is_later = math.isnan(self.latest) or tick > self.latest
+        self.candidates.advancing[row] = is_later
+        if is_later:
+            self.latest = tick

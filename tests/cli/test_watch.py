@@ -11,6 +11,8 @@ import pytest
 from ilpboost import RuleSet
 from ilpboost.model.inputs import Inputs
 
+HEADER = "points,time,predicted,decided,note,alarms"
+
 
 @pytest.mark.parametrize(
     ("stdin", "row"),
@@ -27,7 +29,7 @@ from ilpboost.model.inputs import Inputs
     ],
 )
 def test_watch_writes_the_decision_or_else_the_best_class_at_the_end(run, stdin, row):
-    assert run("watch", "sign.rules", stdin=stdin).splitlines() == ["points,time,predicted,decided,note", row]
+    assert run("watch", "sign.rules", stdin=stdin).splitlines() == [HEADER, f"{row},"]
 
 
 @pytest.mark.parametrize(
@@ -65,8 +67,9 @@ def test_rows_that_are_averaged_unasked_are_told_of(run):
 def test_rows_may_be_json(run):
     Path("m.rules").write_text("step 60\nwindow 1\nLiteral 0 1\npoint_le(E, x, now, 0) 1 -1")
     text = '{"id": "a", "time": 0, "x": 5}\n{"id": "a", "time": 60, "x": null}\n'
+    no_alarms = {"alarms": [], "measurements": []}
     assert [*map(json.loads, run("watch", "m.rules", "--json", stdin=text).splitlines())] == [
-        {"id": "a", "points": 1, "time": "0", "predicted": 1, "decided": True, "note": ""},
+        {"id": "a", "points": 1, "time": "0", "predicted": 1, "decided": True, "note": "", **no_alarms},
         {
             "id": "a",
             "points": 2,
@@ -74,6 +77,7 @@ def test_rows_may_be_json(run):
             "predicted": None,
             "decided": False,
             "note": "no readings of x since 0",
+            **no_alarms,
         },
     ]
 
@@ -94,7 +98,12 @@ def test_live_rows_are_answered_at_once_and_silence_by_the_wall_clock(run, end, 
 def test_watch_slides_the_window_and_reports_each_change(run):
     Path("m.rules").write_text("window 2\nLiteral low high\npoint_le(E, x, 1, 0) 1 -1")
     rows = run("watch", "m.rules", stdin="0\n0\n0\n1\n1\nNaN\n0\n").splitlines()[1:]
-    assert rows == ["1,,low,yes,", "4,,high,yes,", "6,,,no,no readings of x since position 4", "7,,low,yes,"]
+    assert rows == [
+        "1,,low,yes,,",
+        "4,,high,yes,,",
+        "6,,,no,no readings of x since position 4,",
+        "7,,low,yes,,",
+    ]
 
 
 @pytest.mark.parametrize("lines", [b"0\n-1\n", b"time,x\ns,V\n0,0\n1,-1\n"])
@@ -104,7 +113,7 @@ def test_watch_answers_before_its_input_ends(run, lines):
         watch.stdin.write(lines)
         watch.stdin.flush()
         assert watch.wait(timeout=60) == 0
-        assert watch.stdout.read().endswith(b",low,yes,\n")
+        assert watch.stdout.read().endswith(b",low,yes,,\n")
 
 
 ALARM = """
@@ -181,9 +190,9 @@ OUTAGE = "time,x\n2025-03-01 10:00,0\n2025-03-01 10:01,0\n2025-03-01 10:02,0\n{}
 def test_an_outage_is_one_change_with_its_time_and_its_cause(run):
     Path("m.rules").write_text("step 60\nwindow 2\nhold x: 2\nLiteral low high\npoint_le(E, x, now, 0) 1 -1")
     assert run("watch", "m.rules", stdin=OUTAGE.format("2125-03-01 10:00")).splitlines()[1:] == [
-        "1,2025-03-01T10:00,low,yes,",
-        "6,2025-03-01T10:05,,no,no readings of x since 2025-03-01T10:02",
-        "52594561,2125-03-01T10:00,high,yes,",
+        "1,2025-03-01T10:00,low,yes,,",
+        "6,2025-03-01T10:05,,no,no readings of x since 2025-03-01T10:02,",
+        "52594561,2125-03-01T10:00,high,yes,,",
     ]
     rows = rows_of(run("watch", "m.rules", "--every", stdin=OUTAGE.format("2025-03-01 10:09")))
     assert [row["time"][-2:] for row in rows] == [f"0{minute}" for minute in range(10)]
@@ -206,6 +215,6 @@ def test_a_wild_sensor_is_told_of_once_although_the_state_stays(run):
     told = run("watch", "wild.rules", stdin="5\n" * 6 + "9999\n" * 6, both=True)
     assert told.splitlines() == [
         "Warning: point 7: x reaches 9999.0, far outside its training range of 0 to 9",
-        "points,time,predicted,decided,note",
-        "1,,ok,yes,",
+        HEADER,
+        "1,,ok,yes,,",
     ]

@@ -46,10 +46,8 @@ def states(rows):
 
 def streamed(pieces, rules=PUMP, **flags):
     fleet = Fleet(rules, **flags)
-    rows = [
-        row for piece in [*filter(None, pieces), b""] for row in fleet.take(fleet.stream.read_bytes(piece))
-    ]
-    return [*rows, *fleet.last_rows()]
+    changes = [change for piece in [*filter(None, pieces), b""] for change in fleet.take_bytes(piece)]
+    return [change.cells(fleet.has_ids) for change in [*changes, *fleet.last_changes()]]
 
 
 def plant(rng, flawed=True, n=70):
@@ -245,7 +243,7 @@ def test_now_is_also_whatever_had_to_be_waited_for(wall):
     live = log(range(9)).assign(
         time=pd.date_range(datetime.now(), periods=9, freq="min") - pd.Timedelta("330s")
     )
-    assert followed(live, from_="now")["points"].tolist() == [7]
+    assert followed(live, from_="now")["points"].tolist() == [9]
 
 
 @pytest.mark.parametrize("is_tall", [False, True])

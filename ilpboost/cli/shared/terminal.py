@@ -4,12 +4,14 @@ Results go to standard output, and messages to standard error. Users' text is ne
 """
 
 import json
+import os
 import re
 import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, TextIO
 
 import click
 
@@ -19,9 +21,12 @@ from ilpboost.report.arguments import picture_format
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import printable
 
+# The library's messages name an argument in backticks, as in `step=60` or `missing=['n/a', -1]`.
 _ARGUMENT = re.compile(r"`([a-z_]+)=([^`]*)`")
+# One item of such an argument's value is in single quotes, in double quotes or bare.
 _ITEM = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^,\s\[\]()]+)")
-_OPTIONS: dict[str | None, click.Option] = {}  # by the argument that each stands for
+_OPTIONS: dict[str | None, click.Option] = {}  # The key is the argument that an option stands for.
+_WIDEST_TEXT = 120  # Longer lines are hard to read, however wide the terminal is.
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 
@@ -29,7 +34,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 def name_flags_of(commands: click.Group) -> None:
     """From now on, messages name these commands' flags in place of Python's arguments."""
     for command in commands.commands.values():
-        _OPTIONS.update({each.name: each for each in command.params if isinstance(each, click.Option)})
+        for parameter in command.params:
+            if isinstance(parameter, click.Option):
+                _OPTIONS[parameter.name] = parameter
 
 
 def with_flags(message: str) -> str:
@@ -41,12 +48,15 @@ def with_flags(message: str) -> str:
 
 
 def _flag(name: str, value: str) -> str | None:
-    if (option := _OPTIONS.get(name)) is None:
+    """How an argument and its value, if any, are typed on the command line, or None if they cannot be."""
+    option = _OPTIONS.get(name)
+    if option is None:
         return None
     flag = option.opts[-1]
     if option.is_flag:
-        passed = "False" if option.flag_value is False else "True"
-        return flag if value in ("", passed) else next(iter(option.secondary_opts), None)
+        value_of_flag = "False" if option.flag_value is False else "True"
+        opposite_flag = next(iter(option.secondary_opts), None)
+        return flag if value in ("", value_of_flag) else opposite_flag
     items = ["none"] if value == "False" else ["".join(groups) for groups in _ITEM.findall(value)]
     if items and not option.multiple:
         items = [",".join(items)]
@@ -54,7 +64,7 @@ def _flag(name: str, value: str) -> str | None:
 
 
 def show_rules(rules: RuleSet) -> None:
-    """Table text. A terminal gets it in colour, and a file or a pipe gets it as it would be saved."""
+    """Print table text. A terminal gets it in colour, and a file or a pipe gets it as it would be saved."""
     if not sys.stdout.isatty():
         click.echo(str(rules), nl=False)
         return
@@ -73,11 +83,23 @@ def source_name(paths: Sequence[str]) -> str:
 
 
 def say(message: str) -> None:
-    click.echo(printable(with_flags(message)), err=True)
+    """Write to standard error. If that is full or closed, the message is lost and the work goes on."""
+    with suppress(OSError):
+        click.echo(printable(with_flags(message)), err=True)
+
+
+def flush_or_discard(stream: TextIO | None) -> None:
+    """Empty a standard stream, lest Python fail to at its exit, complain, and change the exit status."""
+    if stream is None:
+        return
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def write_rows(rows: Iterable[Iterable[Any]]) -> None:
-    """CSV on standard output, safe for a spreadsheet and for a terminal."""
+    """Write CSV to standard output, in a form that is safe for a spreadsheet and for a terminal."""
     if sys.stdout.isatty():
         rows = ([printable(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     sys.stdout.writelines(csv_lines(rows))
@@ -85,6 +107,7 @@ def write_rows(rows: Iterable[Iterable[Any]]) -> None:
 
 
 def top_option(meaning: str) -> Callable[[Any], Any]:
+    """The flag --top, whose help starts with `meaning`."""
     return click.option(
         "--top",
         type=click.IntRange(0, 1000),
@@ -94,10 +117,12 @@ def top_option(meaning: str) -> Callable[[Any], Any]:
 
 
 def text_width() -> int:
-    return min(shutil.get_terminal_size((100, 0)).columns, 120)
+    return min(shutil.get_terminal_size((100, 0)).columns, _WIDEST_TEXT)
 
 
 def picture_option(flag: str, subject: str) -> Callable[[Any], Any]:
+    """A flag that names a picture's file. Its suffix is checked at once, and not after the work is done."""
+
     def checked(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
         if path is not None:
             picture_format(path)
