@@ -119,14 +119,14 @@ def overlaps(logs: Sequence[Floats]) -> list[Overlap]:
         return []
     compact = [_without_gaps(log) for log in logs]
     hashes = [_run_hashes(log.values) for log in compact]
+    if not _any_in_common(hashes):  # the usual case, and much quicker to tell
+        return []
     # From here on, the runs of all logs are numbered in one sequence.
     log_of_run = np.repeat(np.arange(len(logs)), [len(log_hashes) for log_hashes in hashes])
     start_of_run = np.concatenate([np.arange(len(log_hashes)) for log_hashes in hashes])
     _, firsts, inverse = np.unique(np.concatenate(hashes), return_index=True, return_inverse=True)
     original_of_run = firsts[inverse]
     repeats = np.flatnonzero(log_of_run[original_of_run] != log_of_run)
-    if not len(repeats):
-        return []
     pairs = []
     for runs in np.split(repeats, np.flatnonzero(np.diff(log_of_run[repeats])) + 1):
         later = int(log_of_run[runs[0]])
@@ -137,6 +137,16 @@ def overlaps(logs: Sequence[Floats]) -> list[Overlap]:
             later_step = compact[later].steps[start_of_run[run]]
             pairs.append(Overlap(earlier, later, int(earlier_step - later_step)))
     return pairs
+
+
+def _any_in_common(hashes_by_log: Sequence[Array]) -> bool:
+    """Whether some hash occurs in two logs."""
+
+    def n_distinct(hashes: Array) -> int:
+        ordered = np.sort(hashes)
+        return len(ordered) - int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+    return n_distinct(np.concatenate(hashes_by_log)) < sum(map(n_distinct, hashes_by_log))
 
 
 def same_readings(one: Floats, other: Floats) -> Bools:

@@ -389,7 +389,8 @@ def log_events(log: LabelledLog, changes: Sequence[Change], rules: RuleSet) -> L
 
     tallies = log.tallies
     n_starting = int(tallies.counted[edges[0]])
-    healthy_steps = np.diff(tallies.healthy[edges])
+    blind = edges[:-1][is_blind], edges[1:][is_blind]
+    in_alarm = edges[:-1][is_in_alarm], edges[1:][is_in_alarm]
     return LogEvents(
         n_faults=len(faults),
         delays=tuple(fault.caught - fault.begin for fault in faults if fault.caught is not None),
@@ -398,11 +399,11 @@ def log_events(log: LabelledLog, changes: Sequence[Change], rules: RuleSet) -> L
         n_early_alarms=sum(bool(log.early[span.begin]) for span in judged),
         n_false_alarms=len(false_alarms),
         n_steps=int(tallies.counted[-1]),
-        n_unclassified=n_starting + int(np.diff(tallies.counted[edges])[is_blind].sum()),
+        n_unclassified=n_starting + _n_within(tallies.counted, *blind),
         n_starting=n_starting,
-        n_watched=int(tallies.judged[-1] - np.diff(tallies.judged[edges])[is_blind].sum()),
-        n_healthy=int(tallies.healthy[-1] - healthy_steps[is_blind].sum()),
-        n_healthy_in_alarm=int(healthy_steps[is_in_alarm].sum()),
+        n_watched=int(tallies.judged[-1]) - _n_within(tallies.judged, *blind),
+        n_healthy=int(tallies.healthy[-1]) - _n_within(tallies.healthy, *blind),
+        n_healthy_in_alarm=_n_within(tallies.healthy, *in_alarm),
         time_base=log.time_base,
         name=log.name,
         faults=tuple(faults),
@@ -414,6 +415,11 @@ def log_events(log: LabelledLog, changes: Sequence[Change], rules: RuleSet) -> L
         values=log.values,
         rules=rules,
     )
+
+
+def _n_within(tally: Ints, begins: Ints, ends: Ints) -> int:
+    """How many of the steps that a running count counts lie from each of `begins` to before its end."""
+    return int((tally[ends] - tally[begins]).sum())
 
 
 def _standing_alarms(change: Change, log: LabelledLog) -> tuple[Alarm, ...]:
