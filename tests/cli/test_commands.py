@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import openpyxl
@@ -34,22 +35,28 @@ def test_fit_reports_the_accuracy_of_the_model_that_it_saves(run, learner):
 )
 def test_fit_says_what_it_read(run, flags, shape):
     Path("table.csv").write_text("width,height,label\n1.5,2.5,a\n3.5,0.5,b\n")
-    said = run("fit", "table.csv", "-o", "m.pl", "--learner", "tree", *flags, both=True)
-    assert f"Read 2 examples of 2 classes, with {shape}" in said
+    printed = run("fit", "table.csv", "-o", "m.pl", "--learner", "tree", *flags, both=True)
+    assert f"Read 2 examples of 2 classes, with {shape}" in printed
 
 
 def test_logs_go_through_fit_and_need_no_flags_after_it(run):
     Path("logs").mkdir()
     for number, name in enumerate(["logs/a.csv", "logs/b.csv", "c.csv", "d.csv"]):
-        flow = [-999 if at % 7 == 3 else 5 - 3 * (at >= 40) + (at * at + number) % 5 / 10 for at in range(60)]
-        rows = (f"{at},2024-03-14 10:{at:02},{flow[at]},{'leak' if at >= 40 else 'fine'}" for at in range(60))
+        flow = [
+            -999 if minute % 7 == 3 else 5 - 3 * (minute >= 40) + (minute * minute + number) % 5 / 10
+            for minute in range(60)
+        ]
+        rows = (
+            f"{minute},2024-03-14 10:{minute:02},{flow[minute]},{'leak' if minute >= 40 else 'fine'}"
+            for minute in range(60)
+        )
         Path(name).write_text("\n".join(["RECORD,time,flow,verdict", *rows]))
     flags = (
         "--label verdict --missing -999 --window 10min --normal leak --confirm 3min --learner tree --module"
     )
-    said = run("fit", "logs", "--test", "c.csv", "d.csv", "-o", "m.pl", *flags.split(), both=True)
-    assert "Read 2 logs with 1 variable (flow)" in said and "Cut 102 windows" in said
-    assert "Left out the column RECORD" in said and "Test accuracy: 1.000 (102 of 102)" in said
+    printed = run("fit", "logs", "--test", "c.csv", "d.csv", "-o", "m.pl", *flags.split(), both=True)
+    assert "Read 2 logs with 1 variable (flow)" in printed and "Cut 102 windows" in printed
+    assert "Left out the column RECORD" in printed and "Test accuracy: 1.000 (102 of 102)" in printed
     rules = RuleSet.load("m.pl")
     assert (rules.normal, rules.confirm, rules.holds) == ("leak", 3, {"flow": 1})
     assert ":- module(m," in Path("m.pl").read_text()
@@ -91,14 +98,16 @@ def test_every_argument_in_the_source_becomes_a_real_flag_or_stays(run):
     named = set(re.findall(r"`([a-z_]+)=(True|False|)[^`]*`", source))
     assert {("n_literals", ""), ("force", "True")} <= named
     for name, value in named:
-        if (said := with_flags(f"`{name}={value}`")) == f"`{name}={value}`":
+        if (reworded := with_flags(f"`{name}={value}`")) == f"`{name}={value}`":
             assert f"--{name.replace('_', '-')}" not in flags
         else:
-            assert said.split()[0] in flags
+            assert reworded.split()[0] in flags
 
 
 def test_an_argument_has_one_flag_in_all_commands():
-    options = {(each.name, each.opts[-1]) for own in commands.commands.values() for each in own.params}
+    options = {
+        (option.name, option.opts[-1]) for command in commands.commands.values() for option in command.params
+    }
     names = [name for name, flag in options if flag.startswith("-")]
     assert len(names) == len(set(names))
 
@@ -165,7 +174,7 @@ def test_nothing_of_the_users_is_overwritten(run):
     run("convert", "sign.rules", "m.pl")
     run("convert", "train.tsv", "facts.pl")
     model, facts = Path("m.pl").read_text(), Path("facts.pl").read_text()
-    own = [
+    users_texts = [
         "alarm_classes([high, low]).\n",
         "alarm_classes([high, low]).\nalarm_variables([x]).\n",
         "series(E, x, Values) :- findall(V, reading(E, V), Values).\n",
@@ -178,7 +187,7 @@ def test_nothing_of_the_users_is_overwritten(run):
         facts + "class(dog, kind(mammal)).\n",
         facts + "% From the east hall\n",
     ]
-    cases = [(text, source) for text in own for source in ("sign.rules", "few.csv")]
+    cases = [(text, source) for text in users_texts for source in ("sign.rules", "few.csv")]
     for text, source in [*cases, (model, "few.csv"), (facts, "sign.rules")]:
         Path("own.pl").write_text(text)
         assert "or pass --force" in run("convert", source, "own.pl", status=2), text
@@ -262,7 +271,7 @@ def test_a_long_fit_shows_progress_and_ctrl_c_ends_it_cleanly(run):
         "-o",
         "m.rules",
     ]
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731  a background job ignores it
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as fit:
         progress = next(line for line in fit.stderr if not line.startswith(("Read", "Classes")))
         fit.send_signal(signal.SIGINT)
@@ -287,6 +296,14 @@ def test_rules_by_hand_get_a_hold_when_they_are_refitted_on_a_log(run):
     Path("hand.rules").write_text("step 1\nwindow 10\nalways(E, flow, below(18), 0, now)\n")
     run("refit", "hand.rules", "log.csv", "-o", "new.rules")
     assert RuleSet.load("new.rules").holds == {"flow": 1}
+
+
+@pytest.mark.parametrize("name", ["terms.rules", "terms.txt"])
+def test_a_model_may_be_replaced_if_its_comments_come_from_the_background(run, name):
+    Path(name).write_text("stays(E, x, 0, 3, 1)  % it starts level\n")
+    for _ in range(2):
+        run("fit", "train.tsv", "--literals", "1", "--no-held-out", "--background", name, "-o", "m.rules")
+    assert "it starts level" in Path("m.rules").read_text()
 
 
 def test_a_background_literal_may_count_from_now(run):

@@ -27,8 +27,8 @@ def logs(run):
 
 
 def test_from_a_healthy_log_to_an_alarm_that_names_its_cause(run):
-    said = run(*FIT, "--learner", "limits", "--states", "valve", both=True)
-    assert "Took every row for healthy, and set limits on 3 variables." in said
+    printed = run(*FIT, "--learner", "limits", "--states", "valve", both=True)
+    assert "Took every row for healthy, and set limits on 3 variables." in printed
     rows = run("watch", "pump.pl", stdin=Path("live.csv").read_text()).splitlines()[1:]
     assert [row.split(",")[2] for row in rows] == ["normal", "abnormal", "normal"]
     assert "(flow follows speed" in rows[1]
@@ -68,7 +68,7 @@ def test_a_new_fit_replaces_learned_comments_but_not_those_of_a_user(run, path):
     fit = *FIT[:-1], path, "--learner", "limits", "--states", "valve"
     run(*fit)
     run(*fit, "--ignore", "flow")
-    Path(path).write_text(Path(path).read_text().replace("its modes", "its modes, says Ann"))
+    Path(path).write_text(Path(path).read_text().replace("its modes", "its modes, says Ann", 1))
     assert "would overwrite the comment" in run(*fit, status=2)
 
 

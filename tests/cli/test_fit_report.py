@@ -19,9 +19,9 @@ def write_log(name, seed, shift=0.0, labels=("ok", "leak"), fault=15, **columns)
 
 def test_fit_reports_what_was_held_out(run):
     write_log("a.csv", 0, shift=9)
-    said = run("fit", "a.csv", "--window", "5", "-o", "m.pl", both=True)
-    assert "Classes: ok (321), leak (75)." in said and "Training" not in said
-    assert re.search(r"caught 5 of 5 faults, 0 false alarms, in alarm for 0.0% of the healthy time", said)
+    printed = run("fit", "a.csv", "--window", "5", "-o", "m.pl", both=True)
+    assert "Classes: ok (321), leak (75)." in printed and "Training" not in printed
+    assert re.search(r"caught 5 of 5 faults, 0 false alarms, in alarm for 0.0% of the healthy time", printed)
     assert RuleSet.load("m.pl").warnings == ()
     assert "Held" not in run("fit", "a.csv", "--window", "5", "--no-held-out", *QUICK)
     Path("tiny.tsv").write_text("1\t0\t1\n2\t5\t6\n" * 2)
@@ -42,9 +42,9 @@ def test_a_model_of_noise_keeps_its_warnings_until_it_is_refitted_on_better_data
 
 def test_twin_classes_are_warned_of_and_none_is_normal_without_a_reason(run):
     write_log("a.csv", 0, shift=9, labels=("Inner race", "innerrace"), fault=40)
-    said = run("fit", "a.csv", "--window", "5", *QUICK, both=True)
+    printed = run("fit", "a.csv", "--window", "5", *QUICK, both=True)
     rules = RuleSet.load("m.pl")
-    assert rules.normal is None and "there is no normal class" in said and "Held-out alarm" not in said
+    assert rules.normal is None and "there is no normal class" in printed and "Held-out alarm" not in printed
     assert "differ only by case or a space" in rules.warnings[0]
 
 

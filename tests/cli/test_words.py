@@ -42,9 +42,9 @@ def say(run):
     ],
 )
 def test_explain_finds_a_window(say, choice, start, winner):
-    found = json.loads(say(f"explain m.rules m.csv {choice} --json"))
-    assert found["example"].endswith(f"2024-03-01T{start}") and found["winner"] == winner
-    assert found["label"] == (winner or "low")
+    printed = json.loads(say(f"explain m.rules m.csv {choice} --json"))
+    assert printed["example"].endswith(f"2024-03-01T{start}") and printed["winner"] == winner
+    assert printed["label"] == (winner or "low")
 
 
 def test_explain_gives_the_class_that_watch_gave_before_the_window_was_full(say):

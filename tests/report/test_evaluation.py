@@ -65,8 +65,8 @@ def test_absent_and_unknown_classes():
     result = evaluate(SIGN, [[-1], [-1], [-1]], ["low", "low", "new"])
     assert (result.classes, result.unknown_classes) == (("low", "high", "new"), ("new",))
     assert result.confusion.tolist() == [[2, 0, 0], [0, 0, 0], [1, 0, 0]]
-    found = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    high, new = found["per_class"][1:]
+    plain = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    high, new = plain["per_class"][1:]
     assert (high["precision"], high["recall"], high["specificity"], high["auc"]) == (None, None, 1, None)
     assert (new["precision"], new["recall"]) == (None, 0)
     assert "does not know, counted as wrong: new" in str(result)

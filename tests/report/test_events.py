@@ -88,13 +88,13 @@ def test_faults_and_alarms(readings, labels, delays, n_faults, n_false):
 def test_the_figures_in_all_and_for_each_log():
     data = drawn(("...hh....hhhh.", "........hhhhh."), ("....        ....", "....        ..cc"))
     result = evaluate(HEAT.replace(confirm=2), data)
-    found = json.loads(json.dumps(result.to_dict(), allow_nan=False))["events"]
-    assert [found[name] for name in ("n_faults", "n_caught", "median_delay")] == [2, 1, 120]
-    assert found["false_alarms_per_day"] == 1440 / (14 + 8)  # half of the second log has no class
-    assert found["unclassified_share"] == (1 + 1 + 8) / 30
-    first = found["logs"][0]
+    plain = json.loads(json.dumps(result.to_dict(), allow_nan=False))["events"]
+    assert [plain[name] for name in ("n_faults", "n_caught", "median_delay")] == [2, 1, 120]
+    assert plain["false_alarms_per_day"] == 1440 / (14 + 8)  # half of the second log has no class
+    assert plain["unclassified_share"] == (1 + 1 + 8) / 30
+    first = plain["logs"][0]
     assert first["faults"][0]["caught"] == "2025-01-01T00:10"
-    assert [(each["points"], each["class"], each["false"]) for each in first["changes"]] == [
+    assert [(change["points"], change["class"], change["false"]) for change in first["changes"]] == [
         (2, "ok", False),
         (5, "hot", True),
         (7, "ok", False),
@@ -111,7 +111,9 @@ def test_the_stride_plays_no_part():
 
 
 def labelled(*logs):
-    return windows([log_of([0] * len(labels), list(labels), f"m{at}") for at, labels in enumerate(logs)])
+    return windows(
+        [log_of([0] * len(labels), list(labels), f"m{number}") for number, labels in enumerate(logs)]
+    )
 
 
 @pytest.mark.parametrize(
@@ -154,7 +156,7 @@ def test_unsound_readings_and_the_warnings_of_a_model_follow_the_headline():
     ]
     with pytest.warns(UserWarning) as told:
         tuning = tune(rules, data, "1/5")
-    assert [str(each.message) for each in told[:3]] == list(result.warnings())
+    assert [str(warning.message) for warning in told[:3]] == list(result.warnings())
     assert json.loads(json.dumps(tuning.to_dict()))["caveats"] == result.to_dict()["caveats"]
     bare = evaluate(rules, [[0.1, 0.2, 0.1], [0.1, 99, 0.1], [0, 0, 0], [np.nan] * 3], ["ok"] * 4)
     assert "x for 50.0% of the examples" in str(bare) and bare.caveats.absent == {"x": 0.25}

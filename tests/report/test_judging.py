@@ -54,17 +54,17 @@ def test_evaluate_prints_the_same_tables_on_a_narrow_screen(run, monkeypatch):
 
 
 def test_evaluate_gives_json_and_pictures(run):
-    found = json.loads(
+    printed = json.loads(
         run("evaluate pump.rules log.csv --json --plot a.png --plot-model b.png --plot-importance c.png")
     )
-    assert (found["confusion"], found["unclassified"]) == ([[1, 0], [0, 1]], [1, 0])
+    assert (printed["confusion"], printed["unclassified"]) == ([[1, 0], [0, 1]], [1, 0])
     assert len({Path(name).read_bytes() for name in ("a.png", "b.png", "c.png")}) == 3
 
 
 def test_cross_validate_compares_learners(run):
-    found = json.loads(run("cross-validate cbf.tsv --learner adaboost --learner boost --literals 2 --json"))
-    assert (found["n_folds"], list(found["learners"])) == (6, ["adaboost", "boost"])
-    assert [each["n_examples"] for each in found["learners"].values()] == [18, 18]
+    printed = json.loads(run("cross-validate cbf.tsv --learner adaboost --learner boost --literals 2 --json"))
+    assert (printed["n_folds"], list(printed["learners"])) == (6, ["adaboost", "boost"])
+    assert [learner["n_examples"] for learner in printed["learners"].values()] == [18, 18]
 
 
 def test_cross_validate_uses_the_default_learner(run):
@@ -134,10 +134,10 @@ def test_evaluate_reports_each_log_of_a_folder(run, logs):
 
 
 def test_tune_writes_a_model_that_keeps_to_the_budget(run, logs):
-    found = json.loads(run("tune alarm.rules logs --false-alarms 1/day -o tuned.pl --json"))
+    printed = json.loads(run("tune alarm.rules logs --false-alarms 1/day -o tuned.pl --json"))
     events = json.loads(run("evaluate tuned.pl logs --json"))["events"]
-    assert (found["before"]["n_false_alarms"], events["n_false_alarms"], events["n_caught"]) == (3, 0, 9)
-    assert found["chosen"]["mean_delay"] == events["mean_delay"] <= 60
+    assert (printed["before"]["n_false_alarms"], events["n_false_alarms"], events["n_caught"]) == (3, 0, 9)
+    assert printed["chosen"]["mean_delay"] == events["mean_delay"] <= 60
     assert "a minor sign" in Path("tuned.pl").read_text()
     assert "chosen" in run("tune alarm.rules logs --false-alarms 1/day -o tuned.pl")
 
@@ -155,6 +155,13 @@ def test_a_rate_is_for_a_day_only_where_the_stamps_are_in_seconds(run):
     assert "--false-alarms 1/5000" in refusal
 
 
+@pytest.fixture
+def plain_stamps(run):
+    Path("ms.rules").write_text("step 100" + ALARM)
+    rows = "".join(f"{100 * n},{n * n % 7},{n % 3},{'hot' if n % 50 > 44 else 'ok'}\n" for n in range(400))
+    Path("ms.csv").write_text(f"time_ms,heat,flow,label\n{rows}")
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -170,11 +177,14 @@ def test_a_rate_is_for_a_day_only_where_the_stamps_are_in_seconds(run):
         "cross-validate ms.csv --window 3 --confirm 5min",
     ],
 )
-def test_a_duration_is_refused_where_the_stamps_are_plain_numbers(run, line):
-    Path("ms.rules").write_text("step 100" + ALARM)
-    rows = "".join(f"{100 * n},{n * n % 7},{n % 3},{'hot' if n % 50 > 44 else 'ok'}\n" for n in range(400))
-    Path("ms.csv").write_text(f"time_ms,heat,flow,label\n{rows}")
+def test_a_duration_is_refused_where_the_stamps_are_plain_numbers(run, plain_stamps, line):
     assert "no clock times" in run(f"{line} --time time_ms", status=2)
+
+
+def test_a_duration_in_a_background_is_refused_there_too(run, plain_stamps):
+    background = "--background 'always(E, heat, above(1), now-5min, now)'"
+    refusal = run(f"fit ms.csv --time time_ms --window 4 {background} -o out.rules", status=2)
+    assert "--background: line 1, column 31: the duration '5min'" in refusal
 
 
 def test_a_duration_takes_the_step_of_the_data_if_the_model_has_none(run, logs):

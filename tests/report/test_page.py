@@ -43,7 +43,7 @@ def test_names_that_hold_html_stay_text(hostile):
 
 
 def test_the_page_needs_nothing_else(hostile):
-    assert {re.match("#|data:image/png;base64,|.*", each)[0] for each in hostile.addresses} == {
+    assert {re.match("#|data:image/png;base64,|.*", address)[0] for address in hostile.addresses} == {
         "#",
         "data:image/png;base64,",
     }

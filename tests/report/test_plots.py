@@ -41,7 +41,9 @@ def patches(axes, kind):
 def test_boxes_arrows_and_derived_panels_lie_where_the_literals_say():
     literals = [Sometimes("x", Between(1, 3), 2, 6), Decreases("x", 5, 9, 1), PointLe(Slope("x", 1), 4, 2)]
     series = [0, 1, 2, 3, 4, 5, 4, 3, 2, 1.5]
-    picture = plots.plot_explanation(RuleSet("ab", [Rule(each, [1, 0]) for each in literals]).explain(series))
+    picture = plots.plot_explanation(
+        RuleSet("ab", [Rule(literal, [1, 0]) for literal in literals]).explain(series)
+    )
     [box, limit], [arrow] = (patches(panel(picture, "x"), kind) for kind in (Rectangle, FancyArrowPatch))
     assert box.get_bbox().extents == pytest.approx([1.6, 1, 6.4, 3])
     assert limit.get_bbox().extents[[0, 2, 3]] == pytest.approx([8.6, 9.4, 4])
@@ -83,9 +85,9 @@ def test_labels_stay_text_in_every_picture():
     rules = RuleSet(classes, [Rule(PointLe("$v_{$", 1, 0), [2, 1, 0, 0, 0])])
     data = Dataset(np.random.default_rng(0).normal(size=(10, 3)), classes * 2, ["$v_{$"])
     for picture in (plots.plot_model(rules, data), plots.plot_evaluation(evaluate(rules, data))):
-        found = set(texts(picture))
-        assert {"$\\frac{$", "_a", "\\x1b[31m"} <= found
-        assert {"故障", "\\u6545\\u969c"} & found
+        written = set(texts(picture))
+        assert {"$\\frac{$", "_a", "\\x1b[31m"} <= written
+        assert {"故障", "\\u6545\\u969c"} & written
     assert "$v_{$" in texts(plots.plot_importance(rules, data))
     assert "$v_{$" in texts(plots.plot_explanation(rules.explain(data.X[0])))
 
@@ -108,7 +110,7 @@ def test_curves_show_the_figures_of_the_evaluation(pump_rules, pumps):
     )
     lines = plots.plot_share_seen({"one": result, "two": result}).axes[0].lines
     assert [list(line.get_ydata()) for line in lines] == [
-        [each.accuracy for each in result.by_share_seen]
+        [prefix.accuracy for prefix in result.by_share_seen]
     ] * 2
 
 
@@ -120,9 +122,9 @@ def test_many_classes_name_the_worst_curves():
 
 @pytest.mark.parametrize("shape", [(1, 30), (3, 30), (9, 30), (4, 1), (70, 1)])
 def test_given_importances_are_drawn(shape):
-    found = texts(plots.plot_importance(importances=np.random.default_rng(0).normal(size=shape)))
-    assert "importance" in found
-    assert sum(text.startswith("x") for text in found) == min(shape[0], 40)
+    written = texts(plots.plot_importance(importances=np.random.default_rng(0).normal(size=shape)))
+    assert "importance" in written
+    assert sum(text.startswith("x") for text in written) == min(shape[0], 40)
 
 
 def test_importances_of_the_wrong_shape_are_refused(pump_rules):

@@ -71,13 +71,13 @@ def test_the_note_names_the_worst_clauses_with_their_values_and_bands():
 
 
 def test_rows_that_repeat_an_alarm_only_name_its_clauses_however_the_rows_are_cut():
-    log, found = log_with({2: {"a": 20}, 3: {"a": 30}}, n=5), []
+    log, notes = log_with({2: {"a": 20}, 3: {"a": 30}}, n=5), []
     for size in (1, 5):
         fleet = Fleet(RULES, every=True)
-        parts = [fleet.update(log[at : at + size]) for at in range(0, 5, size)]
-        found.append(pd.concat([*parts, fleet.finish()])["note"].tolist())
-    assert found[0] == found[1]
-    assert "a was 20" in found[0][2] and found[0][3:] == ["clause 1 (a is <steady>)", ""]
+        parts = [fleet.update(log[first : first + size]) for first in range(0, 5, size)]
+        notes.append(pd.concat([*parts, fleet.finish()])["note"].tolist())
+    assert notes[0] == notes[1]
+    assert "a was 20" in notes[0][2] and notes[0][3:] == ["clause 1 (a is <steady>)", ""]
 
 
 NAMED = RuleSet.from_table(

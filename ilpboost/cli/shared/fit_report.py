@@ -72,6 +72,8 @@ def with_held_out(rules: RuleSet, learn: Callable[[Dataset], RuleSet], train: Da
     except DataError as error:
         say(f"There is too little data to hold any out, so the model is untested: {error}.")
         return rules
+    for line in result.caveats.lines():
+        say(f"In holding out, {line}.")
     click.echo(f"Held out by {result.folds}")
     click.echo(
         f"Held-out accuracy: {_share_text(result.n_correct, result.n_examples, result.n_unclassified)}"

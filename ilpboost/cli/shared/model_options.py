@@ -326,7 +326,7 @@ def _regions(given: str, dataset: Dataset) -> Any:
 def _declared_regions(table: TableText, dataset: Dataset) -> Regions:
     """Parse table text as it applies to the data, and give its regions. An error names the text's source."""
     try:
-        _, regions = read_literals(table.text, dataset.layout.window, dataset.step)
+        _, regions = read_literals(table.text, dataset.layout.window, dataset.layout.time_base.seconds)
     except ParseError as error:
         raise ParseError(error.cause, error.line, error.column, table.source) from None
     return regions
