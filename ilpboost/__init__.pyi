@@ -49,6 +49,7 @@ from .logic.predicates.count import Always as Always
 from .logic.predicates.count import Sometimes as Sometimes
 from .logic.predicates.count import TruePercentage as TruePercentage
 from .logic.predicates.point import PointLe as PointLe
+from .logic.predicates.runs import Enters as Enters
 from .logic.predicates.runs import Episodes as Episodes
 from .logic.predicates.runs import Lasts as Lasts
 from .logic.predicates.shape import Resembles as Resembles

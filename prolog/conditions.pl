@@ -77,7 +77,8 @@ model__formula(Condition, E, Scope, Formula, Tasks, Tail) :-
     ->  model__throw(domain_error(literal_of_the_same_example, Condition))
     ;   model__valued_literal(Condition, Literal),
         model__predicate(Literal, Term, Begin, End, Kernel)
-    ->  model__interval(Scope, Begin, End, Start, Size),
+    ->  model__interval(Scope, Begin, End, WrittenStart, WrittenSize),
+        model__points_read(Kernel, WrittenStart, WrittenSize, Start, Size),
         model__signal(Term, Signal, Variables, []),
         ( Variables == [] -> model__throw(domain_error(signal_with_a_variable, Term)) ; true ),
         Formula = leaf(Truth, Variables),
@@ -98,6 +99,17 @@ model__interval(inside(T), Begin, End, from(First), Size) :-
     model__offset(End, T, Last),
     model__whole(Last, First, 10000000),
     Size is Last - First + 1.
+
+% enters also reads the point before its interval, unless that starts at position 0.
+model__points_read(Kernel, Start0, Size0, Start, Size) :-
+    (   Kernel = enters(_, _, _), Start0 \== at(0)
+    ->  Start0 =.. [Kind, First],
+        Before is First - 1,
+        Start =.. [Kind, Before],
+        Size is Size0 + 1
+    ;   Start = Start0,
+        Size = Size0
+    ).
 
 % `now` is the last position of the window.
 model__position(Term, Position) :-

@@ -151,26 +151,43 @@ def truth(condition, example, rules, moment=0, known=None):
 
 
 def true_and_false(literal, points, rules, moment):
-    begin, end = literal.interval
+    """Whether a literal's predicate is true, and whether it is false."""
+    begin, end = (literal.point,) * 2 if literal.predicate == "point_le" else (literal.begin, literal.end)
+    if literal.predicate == "enters" and (literal.relative or begin > 0):
+        begin -= 1
     window = [at(points, moment + position) for position in range(begin, end + 1)]
-    present = [value for value in window if value is not None]
-    n, missing, ends_known = len(window), window.count(None), None not in (window[0], window[-1])
     if hasattr(literal, "region"):
+        signal, region = literal.signal, literal.region
         marks = [
-            None if v is None else is_inside(v, literal.region, literal.signal, rules.regions) for v in window
+            None if value is None else is_inside(value, region, signal, rules.regions) for value in window
         ]
-        inside = marks.count(True)
+        return true_and_false_of_marks(literal, marks)
+    present = [value for value in window if value is not None]
+    ends_known = None not in (window[0], window[-1])
     match literal.predicate:
         case "point_le":
             return ends_known and window[0] <= literal.threshold, ends_known and window[0] > literal.threshold
         case "increases" | "decreases":
-            first, last = (window[0], window[-1])[:: 1 if literal.predicate == "increases" else -1]
+            first, last = (
+                (window[0], window[-1]) if literal.predicate == "increases" else (window[-1], window[0])
+            )
             return ends_known and last - first >= literal.amount, ends_known and last - first < literal.amount
         case "stays":
             false = bool(present) and max(present) - min(present) > literal.amount
-            return not missing and not false, false
+            return None not in window and not false, false
+        case "resembles":
+            by_stretch = list(correlations(literal.shape, points, begin, end))
+            true = any(r is not None and r >= min(literal.r, 0.999999999999) for r in by_stretch)
+            return true, not true and None not in by_stretch
+
+
+def true_and_false_of_marks(literal, marks):
+    """The same for a literal on a region. A mark is True for inside, False for outside and None for a gap."""
+    n, inside, missing = len(marks), marks.count(True), marks.count(None)
+    present = [mark for mark in marks if mark is not None]
+    match literal.predicate:
         case "always":
-            return inside == n, inside < len(present)
+            return inside == n, False in marks
         case "sometimes":
             return inside > 0, not missing and inside == 0
         case "true_percentage":
@@ -179,12 +196,12 @@ def true_and_false(literal, points, rules, moment):
             runs = [marks[start : start + literal.n] for start in range(n - literal.n + 1)]
             return any(all(run) for run in runs), all(False in run for run in runs)
         case "episodes":
-            count = sum(mark for mark, _ in groupby(mark for mark in marks if mark is not None))
+            count = sum(mark for mark, _ in groupby(present))
             return count >= literal.n, count + missing < literal.n
-        case "resembles":
-            found = list(correlations(literal.shape, points, begin, end))
-            true = any(r is not None and r >= min(literal.r, 0.999999999999) for r in found)
-            return true, not true and None not in found
+        case "enters":
+            certain = list(pairwise(present)).count((False, True))
+            possible = sum(before is not True and mark is not False for before, mark in pairwise(marks))
+            return certain >= literal.n, possible < literal.n
 
 
 def latest_window(rules, example):

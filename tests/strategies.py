@@ -34,6 +34,7 @@ from ilpboost import (
     Shape,
     Somewhere,
     Split,
+    Stays,
     T,
     Variable,
     Wrap,
@@ -132,6 +133,8 @@ TEMPLATES = RuleSet.from_table(
     define over(V, L, N): lasts(E, mean(V, N), above(L), N, 20, N)
     define apart(A, B, L): somewhere(T, 2, 9, not always(E, A - B * L, at_most(-L), T, T)) ; over(E, B, -L, 2)
     define moves(V, K): everywhere(T, K, 12, not stays(E, max(V, K), T-K, T+K, 0))
+    define turns(V, S, B): enters(E, V, equals(S), B, 25, 1) ; stays(E, inside(V, equals(S)), B, 25, 0)
+    define turned(V, S, D): turns(E, V, S, 2), somewhere(T, 9, 12, always(E, V, equals(S), T-D, T))
     """,
     sketch=True,
 ).definitions
@@ -156,8 +159,8 @@ def worlds(draw):
     X = []
     for length in [30, 30, 30, *draw(st.lists(st.integers(0, 30), min_size=1, max_size=3))]:
         example = rng.normal(size=(len(variables), length)).round(decimals) * scale
-        for name, own in states.items():
-            example[variables.index(name)] = np.repeat(rng.integers(len(own), size=length), 3)[:length]
+        for name, vocabulary in states.items():
+            example[variables.index(name)] = np.repeat(rng.integers(len(vocabulary), size=length), 3)[:length]
         X.append(np.where(rng.random(example.shape) < gaps, np.nan, example))
     X[2][rng.random(len(variables)) < 0.3] = np.nan  # dead sensors
     X[1][rng.random(len(variables)) < 0.3] = 0  # and stuck ones
@@ -166,8 +169,8 @@ def worlds(draw):
         world.lets += (Let(name, draw(signals(world))),)
     declared = draw(st.lists(signals(world), min_size=1, max_size=2, unique=True))
     world.regions = Regions(
-        {each: sorted(draw(st.sets(levels(world, each), min_size=1, max_size=3))) for each in declared},
-        {each: {draw(names): draw(inline_regions(world, each))} for each in declared},
+        {signal: sorted(draw(st.sets(levels(world, signal), min_size=1, max_size=3))) for signal in declared},
+        {signal: {draw(names): draw(inline_regions(world, signal))} for signal in declared},
         states,
     )
     for name in draw(st.lists(st.sampled_from(["hot", "hold", "Too hot", "故障"]), max_size=2, unique=True)):
@@ -250,10 +253,10 @@ def regions_of(draw, world, signal, begin, end):
 def literals(draw, world, moment=None):
     """moment: for a literal inside `somewhere`, a value of T at which its thresholds lie on the data."""
     kind = draw(
-        st.sampled_from([each for each in PREDICATES.values() if moment is None or each is not Resembles])
+        st.sampled_from([kind for kind in PREDICATES.values() if moment is None or kind is not Resembles])
     )
     names = argument_names(kind)
-    states = [Variable(name) for name in world.states if "region" in names]
+    states = [Variable(name) for name in world.states if "region" in names or kind is Stays]
     signal = draw(st.sampled_from([*world.regions.signals, *states]) | signals(world))
     if moment is None:
         begin = draw(at_times_named(st.integers(0, 9) | st.integers(0, 29)))
@@ -267,14 +270,14 @@ def literals(draw, world, moment=None):
             (T + offset, T + offset + span),
         )
     points = points_of(world, signal)
-    windows = [[v for v in each[begin : end + 1] if v is not None] for each in points]
+    windows = [[v for v in series[begin : end + 1] if v is not None] for series in points]
     amounts = [amount for w in windows if w for amount in (w[-1] - w[0], w[0] - w[-1], max(w) - min(w))]
     arguments = {
         **dict.fromkeys(["point", "begin"], lambda: ends[0]),
         "end": lambda: ends[1],
         "signal": lambda: signal,
         "threshold": lambda: draw(levels(world, signal, begin, begin)),
-        "amount": lambda: draw(near(world, amounts)),
+        "amount": lambda: 0 if signal in world.states else draw(near(world, amounts)),
         "region": lambda: draw(regions_of(world, signal, begin, end)),
         "percent": lambda: draw(st.sampled_from([25, 50, 75, 100]) | st.integers(1, 100)),
         "n": lambda: draw(at_times_named(st.integers(1, 3) | st.integers(1, 8))),
@@ -300,6 +303,25 @@ def best_correlations(shape, series, begin, end):
 
 
 @st.composite
+def filled_templates(draw, world):
+    template, signal = draw(st.sampled_from(TEMPLATES)), draw(signals(world, 1))
+    numbers = levels(world, signal).filter(lambda level: abs(level) <= 1e150)
+    values = {
+        "signal": st.just(signal) | signals(world, 0),
+        "number": numbers,
+        "state": numbers,
+        "count": at_times_named(st.integers(1, 4)),
+        "offset": at_times_named(st.integers(0, 4)),
+        "position": at_times_named(st.integers(0, 11)),
+    }
+    kinds = [parameter.kind for parameter in template.parameters]
+    if "state" in kinds and world.states:
+        [(name, words)] = world.states.items()
+        values |= {"signal": st.just(name), "state": st.sampled_from(words)}
+    return template.fill(*(draw(values[kind]) for kind in kinds))
+
+
+@st.composite
 def conditions(draw, world, depth=2, moment=None):
     kind = draw(st.sampled_from([*[None] * 4, Conjunction, Disjunction, Somewhere, Everywhere, Defined]))
     if depth and kind in (Conjunction, Disjunction):
@@ -309,13 +331,7 @@ def conditions(draw, world, depth=2, moment=None):
         end = begin + draw(st.integers(0, 4) | st.integers(0, 40))
         condition = kind(begin, end, draw(conditions(world, 1, begin)))
     elif kind is Defined and moment is None and draw(st.booleans()):
-        template, signal = draw(st.sampled_from(TEMPLATES)), draw(signals(world, 1))
-        values = {
-            "signal": st.just(signal) | signals(world, 0),
-            "number": levels(world, signal).filter(lambda level: abs(level) <= 1e150),
-            "count": at_times_named(st.integers(1, 4)),
-        }
-        condition = template.fill(*(draw(values[kind]) for _, kind in template.parameters))
+        condition = draw(filled_templates(world))
     elif kind is Defined and world.definitions and moment is None:
         condition = draw(st.sampled_from(world.definitions))
     else:
@@ -396,7 +412,7 @@ def _questions(draw):
     asked = draw(st.lists(conditions(world), min_size=6, max_size=6))
     rules = RuleSet(
         [0],
-        [Rule(each, [0]) for each in asked],  # so that it declares their names
+        [Rule(condition, [0]) for condition in asked],  # so that it declares their names
         variables=world.variables,
         regions=world.regions,
         lets=world.lets,

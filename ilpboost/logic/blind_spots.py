@@ -1,4 +1,8 @@
-"""Literals that can never be true, or never false, because they read where no point can be."""
+"""Warnings of literals that can never be true, or never false, because they read where no point can be.
+
+That is so before the first position of a signal, such as the first four for `mean(x, 5)`, and past the end
+of the model's window.
+"""
 
 from collections.abc import Iterator
 
@@ -8,18 +12,21 @@ from ilpboost.sizes import MAX_POINTS
 
 
 def blind_spots(condition: Condition, window: int | None) -> Iterator[str]:
-    """A sentence on each such literal, with the positions that would work."""
+    """Yield a sentence on each such literal of a condition, which gives the positions that would work."""
     now = None if window is None else window - 1
     for literal, moments in condition.tests():
-        first, last = literal.signal.first, 2 * MAX_POINTS if now is None else now + literal.signal.overhang
+        first = literal.signal.first
+        last = 2 * MAX_POINTS if now is None else now + literal.signal.overhang
         begin, end = literal.interval
-        shifts = moments[:2] if moments else [0]
-        readable = min(min(end + shift, last) - max(begin + shift, first) + 1 for shift in shifts)
-        if readable >= literal.fewest_points:
+        # A sliding interval loses the most points at one of its two outermost places.
+        shifts = (moments.begin, moments.end) if moments else (0,)
+        n_readable = min(min(end + shift, last) - max(begin + shift, first) + 1 for shift in shifts)
+        if n_readable >= literal.fewest_points:
             continue
         text = literal.text(now=now)
         if literal.fewest_points > literal.n_points:
-            yield f"{text} can never be true: its interval would need {literal.fewest_points} points"
+            needed = literal.fewest_points - literal.n_leading
+            yield f"{text} can never be true: its interval would need {needed} points"
         else:
             where = "past the window" if end + shifts[-1] > last else f"before {literal.signal} has a value"
             advice = _advice(literal, moments, now)
@@ -27,8 +34,11 @@ def blind_spots(condition: Condition, window: int | None) -> Iterator[str]:
 
 
 def _advice(literal: Literal, moments: Moments | None, now: int | None) -> str:
-    begin, end = literal.interval if moments else (0, 0)
-    first, subject = max(literal.signal.first - begin, 0), "T" if moments else "its positions"
+    """Return words for the range in which T, or else the literal's own positions, would have to stay."""
+    # These are the offsets of the first and the last point that is read, from what the advice is about.
+    begin, end = literal.interval if moments else (-literal.n_leading, 0)
+    subject = "T" if moments else "its positions"
+    first = max(literal.signal.first - begin, 0)
     if now is None:
         return f"let {subject} start at {first} or later"
     if first > now - end:

@@ -1,4 +1,11 @@
-"""Conditions: trees of literals under and, or and not. A truth is 1, -1, or 0 for unknown."""
+"""Conditions: trees of literals under and, or and not.
+
+A *literal* applies a *predicate*, such as `always`, to an interval of one signal. A *truth* is 1 for true,
+-1 for false and 0 for unknown, so "and" is a minimum, "or" is a maximum, and "not" changes the sign. Any
+condition may be `negated`, and it is *affirmed* where it would be true without that negation.
+
+A *quantifier* is a `somewhere` or an `everywhere`, and its *moments* are the values that its T takes.
+"""
 
 import re
 import warnings
@@ -16,18 +23,19 @@ from ilpboost.data.matching import Wanted
 from ilpboost.errors import ModelError, ModelWarning
 from ilpboost.logic.findings import TRUTHS, Example, Finding, Mark, Seen
 from ilpboost.logic.intervals import Interval, Slide, SlidingInterval
-from ilpboost.logic.nodes import Node
+from ilpboost.logic.nodes import Node, set_fields
 from ilpboost.logic.positions import Moments, is_relative, position_text, relative_text
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Signal, checked_signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track
-from ilpboost.logic.truth import Found, truth_table
+from ilpboost.logic.truth import LiteralTruths, truth_table
 from ilpboost.prose import counted
 from ilpboost.sizes import MAX_POINTS, whole
-from ilpboost.spelling import number_text
+from ilpboost.spelling import atom, number_text
 
-POSITIONS = ("point", "begin", "end")  # the arguments of a literal that are positions
+POSITIONS = ("point", "begin", "end")  # These arguments of a literal are positions.
+_TIGHTEST = 3  # The precedence of a condition whose text never needs brackets.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +44,8 @@ class Condition(Node):
 
     negated: bool = field(default=False, kw_only=True)
 
-    binding: ClassVar[int] = 3  # how tightly its text holds together, as `,` does more than `;`
-    combine: ClassVar[np.ufunc] = np.minimum  # gives its truth from those of its parts
+    binding: ClassVar[int] = _TIGHTEST  # The precedence of its text: 1 for `;` and 2 for `,`.
+    combine: ClassVar[np.ufunc] = np.minimum  # It gives the truth from those of the parts.
 
     @property
     def parts(self) -> tuple["Condition", ...]:
@@ -54,37 +62,38 @@ class Condition(Node):
 
     @cached_property
     def leaves(self) -> tuple["Condition", ...]:
-        """What its ands and ors join: literals, and each `somewhere` as a whole."""
+        """The conditions that its ands and ors join: literals, and each quantifier as a whole."""
         return tuple(dict.fromkeys(leaf for part in self.parts for leaf in part.leaves)) or (self,)
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
         """The measured variables that it reads."""
-        return tuple(dict.fromkeys(name for each in self.literals for name in each.signal.variables))
+        return tuple(dict.fromkeys(name for literal in self.literals for name in literal.signal.variables))
 
     def tests(self, moments: Moments | None = None) -> Iterator[tuple["Literal", Moments | None]]:
-        """Each literal, with the values that T takes for it."""
+        """Yield each literal with its moments, which are None outside a quantifier."""
         for part in self.parts:
             yield from part.tests(moments)
 
     def points_read(self) -> Iterator[tuple[str, int, int]]:
-        """Each stretch of a measured variable that it reads, with its first and last positions."""
+        """Yield the name, the first position and the last of each stretch of a variable that it may read."""
         for literal, moments in self.tests():
-            earliest, latest = moments[:2] if moments else (0, 0)
+            earliest, latest = (moments.begin, moments.end) if moments else (0, 0)
             for begin, end in literal.stretches:
                 for name, lag in literal.signal.lags.items():
                     yield name, max(earliest + begin - lag, 0), latest + end
 
-    def truth(self, found: Found, moments: Moments | None = None) -> Truths:
-        """Its truth, given those of its `tests`."""
-        truth = self._affirmed(found, moments)
+    def truth(self, tested: LiteralTruths, moments: Moments | None = None) -> Truths:
+        """Return its truth, given those of its `tests`."""
+        truth = self._affirmed(tested, moments)
         return -truth if self.negated else truth
 
-    def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
+    def _affirmed(self, tested: LiteralTruths, moments: Moments | None) -> Truths:
+        """Return its truth before any negation."""
         raise NotImplementedError
 
     def given(self, truth_of: Callable[["Condition"], Truths]) -> Truths:
-        """Its truth, given those of its `leaves`."""
+        """Return its truth, given a function for those of its `leaves`."""
         if self.leaves == (self,):
             return truth_of(self)
         truth = reduce(self.combine, (part.given(truth_of) for part in self.parts))
@@ -100,9 +109,11 @@ class Condition(Node):
             regions: declares the numbered and named regions, and any states.
             variables: names those of a bare array.
         """
-        batch, names = as_batch(X, variables), self.variables
-        names = batch.variables if set(names) <= set(batch.variables) else implied_variables(names)
-        regions, unused = regions or Regions(), set(names) - set(self.variables)
+        batch = as_batch(X, variables)
+        regions = regions or Regions()
+        has_names = set(self.variables) <= set(batch.variables)
+        names = batch.variables if has_names else implied_variables(self.variables)
+        unused = set(names) - set(self.variables)
         one_point = all(last == 0 for _, _, last in self.points_read())
         batch = batch.matched(Wanted(names, unused, regions.states or None, one_point=one_point))
         regions = regions.with_states(batch.layout.states)
@@ -111,33 +122,41 @@ class Condition(Node):
         return truth_table([self], batch, {name: row for row, name in enumerate(names)}, regions).ravel()
 
     def text(self, prolog: bool = False, now: int | None = None, within: int = 0) -> str:
-        """now: the last position of the model's window. within: the `binding` of the text around it."""
+        """Return it as table text or Prolog writes it.
+
+        Args:
+            now: The last position of the model's window, if positions are to be written as `now-5`.
+            within: The `binding` of the text around it, or 0 if it stands alone.
+        """
         text = self._text(prolog, now)
-        if self.binding < (3 if self.negated or (prolog and not within) else within):
+        is_prolog_argument = prolog and not within  # There a bare comma would start the next argument.
+        if self.binding < (_TIGHTEST if self.negated or is_prolog_argument else within):
             text = f"({text})"
-        return (f"not({text})" if prolog else f"not {text}") if self.negated else text
+        if self.negated:
+            return f"not({text})" if prolog else f"not {text}"
+        return text
 
     def _text(self, prolog: bool, now: int | None) -> str:
         raise NotImplementedError
 
     def words(self, timeline: Timeline, regions: Regions, holds: bool = True) -> str:
-        """What is so where it holds, or where it fails, said without a "not" where that can be done."""
+        """Return words for what is so where it holds, or where it fails, with no "not" if possible."""
         return self._words(timeline, regions, holds != self.negated)
 
     def _words(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
         raise NotImplementedError
 
     def findings(self, example: Example) -> Iterator[Finding]:
-        """What each of its leaves found."""
+        """Yield what each of its leaves found. Those of a part that agrees with the whole stay decisive."""
         affirmed = example.truth(~self if self.negated else self)
-        one_will_do, is_settled = (
-            example.brief and affirmed == (1 if self.combine is np.maximum else -1),
-            False,
-        )
+        settling_truth = 1 if self.combine is np.maximum else -1  # One part with this truth is enough.
+        first_is_enough = example.brief and affirmed == settling_truth
+        is_settled = False
         for part in self.parts:
-            decisive = not is_settled and example.truth(part) == affirmed
-            is_settled |= decisive and one_will_do
-            yield from (replace(each, decisive=decisive and each.decisive) for each in part.findings(example))
+            is_decisive = not is_settled and example.truth(part) == affirmed
+            is_settled |= is_decisive and first_is_enough
+            for finding in part.findings(example):
+                yield replace(finding, decisive=is_decisive and finding.decisive)
 
     def __and__(self, other: "Condition") -> "Conjunction":
         return Conjunction(self, other)
@@ -146,7 +165,7 @@ class Condition(Node):
         return Disjunction(self, other)
 
     def __invert__(self) -> Self:
-        opposite = object.__new__(type(self))
+        opposite = object.__new__(type(self))  # Its arguments have been checked, so `__init__` is skipped.
         opposite.__setstate__(self.__getstate__() | {"negated": not self.negated})
         return opposite
 
@@ -163,7 +182,8 @@ class Condition(Node):
 class Literal(Condition):
     """A predicate of one signal. Its positional fields are the predicate's arguments after E, in order.
 
-    relative: whether its positions count from T. Giving them as `T + 5` sets it.
+    Attributes:
+        relative: Whether its positions count from T. Giving them as `T + 5` sets it.
     """
 
     signal: Signal
@@ -172,24 +192,24 @@ class Literal(Condition):
     predicate: ClassVar[str]
 
     def __post_init__(self) -> None:
-        given = {name: getattr(self, name) for name in POSITIONS if hasattr(self, name)}
-        relative = {self.relative or is_relative(position) for position in given.values()}
-        if len(relative) > 1:
+        """Check the arguments, and store them in their plain forms."""
+        positions = {name: getattr(self, name) for name in POSITIONS if hasattr(self, name)}
+        are_relative = [self.relative or is_relative(position) for position in positions.values()]
+        relative = any(are_relative)
+        if relative and not all(are_relative):
             raise ModelError("Begin and End must both count from T, or neither")
-        least = -MAX_POINTS if True in relative else 0
-        vars(self).update(
-            {name: whole(position, name.capitalize(), least) for name, position in given.items()},
-            **self._checked(),
-            signal=checked_signal(self.signal),
-            relative=True in relative,
+        least = -MAX_POINTS if relative else 0
+        positions = {name: whole(position, name.capitalize(), least) for name, position in positions.items()}
+        set_fields(
+            self, **positions, **self._checked(), signal=checked_signal(self.signal), relative=relative
         )
-        begin, end = self.interval
+        begin, end = positions.get("begin", 0), positions.get("end", 0)
         if end < begin:
             raise ModelError(f"End ({self._position(end)}) is before Begin ({self._position(begin)})")
         super().__post_init__()
 
     def _checked(self) -> dict[str, Any]:
-        """Its arguments other than the signal and the positions, checked."""
+        """Return its arguments other than the signal and the positions, checked, by their names."""
         raise NotImplementedError
 
     @property
@@ -200,10 +220,16 @@ class Literal(Condition):
     def literals(self) -> tuple["Literal", ...]:
         return (self,)
 
+    @property
+    def n_leading(self) -> int:
+        """How many points it reads before its Begin."""
+        return 0
+
     @cached_property
     def interval(self) -> tuple[int, int]:
-        """The first and last positions that the literal speaks of."""
-        return vars(self)["begin"], vars(self)["end"]
+        """The first and the last position that it reads. Most kinds declare `begin` and `end` as fields."""
+        begin, end = vars(self)["begin"], vars(self)["end"]
+        return begin - self.n_leading if self.n_leading else begin, end  # Arithmetic would lose a name.
 
     @cached_property
     def n_points(self) -> int:
@@ -211,7 +237,7 @@ class Literal(Condition):
 
     @property
     def stretches(self) -> list[tuple[int, int]]:
-        """The parts of its interval that it reads."""
+        """The parts of its interval that it reads, each as a first and a last position."""
         return [self.interval]
 
     @property
@@ -221,7 +247,7 @@ class Literal(Condition):
 
     @property
     def fewest_points(self) -> int:
-        """How many of its interval's points it takes to make it true, and to make it false."""
+        """The fewest present points of its interval with which it could be true and could be false."""
         return self.n_points
 
     def check(self, regions: Regions) -> None:
@@ -229,53 +255,62 @@ class Literal(Condition):
         regions.check_numeric(self.signal)
 
     def decide(self, interval: Interval, regions: Regions) -> Truths:
-        """The truth of the predicate, before any negation."""
+        """Return the truth of the predicate on an interval of its `source`, before any negation."""
         raise NotImplementedError
 
     def test(self, track: Track, regions: Regions, slide: Slide | None = None) -> Truths:
-        """`decide` on its interval, or on each place of it if it slides."""
-        ends = self.interval
-        return self.decide(SlidingInterval(track, *ends, slide) if slide else Interval(track, *ends), regions)
+        """Return what `decide` gives on its interval of a track, or on each place of it if it slides."""
+        begin, end = self.interval
+        interval = SlidingInterval(track, begin, end, slide) if slide else Interval(track, begin, end)
+        return self.decide(interval, regions)
 
     def tests(self, moments: Moments | None = None) -> Iterator[tuple["Literal", Moments | None]]:
         yield self, moments
 
-    def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
-        return found[self, moments]
+    def _affirmed(self, tested: LiteralTruths, moments: Moments | None) -> Truths:
+        return tested[self, moments]
 
     def _text(self, prolog: bool, now: int | None) -> str:
-        arguments = (
-            self._position(value, now) if name in POSITIONS else _argument_text(value, prolog)
-            for name in argument_names(type(self))
-            for value in [getattr(self, name)]
-        )
+        arguments = []
+        for name in argument_names(type(self)):
+            value = getattr(self, name)
+            arguments.append(
+                self._position(value, now) if name in POSITIONS else argument_text(value, prolog)
+            )
         return f"{self.predicate}(E, {', '.join(arguments)})"
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
-        """What the signal does where the predicate is true, or where it is false: "rises by at least 2"."""
+        """Return what the signal does where the predicate is true, or false: "rises by at least 2"."""
         raise NotImplementedError
 
     def fact(self, seen: Seen) -> str:
-        """What the signal did in a series that decides the predicate: "rose by 2.7"."""
+        """Return what the signal did in a series that decides the predicate: "rose by 2.7"."""
         raise NotImplementedError
 
     def mark(self, seen: Seen) -> Mark:
-        """The same for a picture. Any of the points may be missing."""
+        """Return what to draw over the signal to show that. Any of the points may be missing."""
         raise NotImplementedError
 
     def _words(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
         return f"{self.signal.words(timeline)} {self.claim(timeline, regions, affirmed)}"
 
     def findings(self, example: Example) -> Iterator[Finding]:
-        timeline, truth = example.timeline, TRUTHS[example.truth(self)]
-        (begin, end), *stretches = np.add([self.interval, *self.stretches], timeline.origin or 0).tolist()
+        """Yield its one finding: what the signal did if that decides it, and else which points it lacks."""
+        timeline = example.timeline
+        truth = TRUTHS[example.truth(self)]
+        origin = timeline.origin or 0
+        begin, end = (origin + position for position in self.interval)
         affirmed = (truth is not False) != self.negated
         seen = Seen(example.points(self.signal), begin, end, affirmed, example.regions, timeline)
-        gaps = {(n, *stretch): None for stretch in stretches if (n := seen.n_missing(*stretch))}
+
+        stretches = [(origin + first, origin + last) for first, last in self.stretches]
+        gaps = {stretch: seen.n_missing(*stretch) for stretch in stretches if seen.n_missing(*stretch)}
         if truth is None or not len(seen.positions):
-            fact = "was missing" + " and".join(timeline.share(n, first, last) for n, first, last in gaps)
+            times = (timeline.share(count, *stretch) for stretch, count in gaps.items())
+            fact = "was missing" + " and".join(times)
         else:
-            fact = self.fact(seen) + "".join(f", with {counted(gap[0], 'point')} missing" for gap in gaps)
+            caveats = (f", with {counted(count, 'point')} missing" for count in gaps.values())
+            fact = self.fact(seen) + "".join(caveats)
         yield Finding(self, truth, f"{self.signal.words(timeline)} {fact}", (self.mark(seen),))
 
     def _position(self, position: int, now: int | None = None) -> str:
@@ -284,61 +319,71 @@ class Literal(Condition):
 
 @dataclass(frozen=True, eq=False, init=False)
 class Junction(Condition):
+    """Two or more conditions, joined by "and" or by "or". Parts of the same kind are merged into it."""
+
     joined: tuple[Condition, ...]
 
-    joint: ClassVar[str]
-    joint_words: ClassVar[tuple[str, str]]  # where it is false, and where it is true
+    joint: ClassVar[str]  # It stands between the texts of the parts.
+    true_joint: ClassVar[str]  # It stands between their words where the whole is true.
+    false_joint: ClassVar[str]
 
     def __init__(self, *conditions: Condition, negated: bool = False) -> None:
         if not all(isinstance(condition, Condition) for condition in conditions) or len(conditions) < 2:
             raise ModelError(f"a {type(self).__name__.lower()} joins two or more conditions")
         joined = tuple(part for condition in conditions for part in self.split(condition))
-        vars(self).update(joined=joined, negated=negated)
+        set_fields(self, joined=joined, negated=negated)
         self.__post_init__()
 
     @classmethod
     def of(cls, conditions: Sequence[Condition]) -> Condition:
-        """One or more conditions, joined."""
+        """Return the conditions joined, or the condition itself if there is only one."""
         return conditions[0] if len(conditions) == 1 else cls(*conditions)
 
     @classmethod
     def split(cls, condition: Condition) -> tuple[Condition, ...]:
-        """The inverse of `of`."""
+        """Return the parts of a junction of this kind, or else the condition alone. It undoes `of`."""
         return condition.parts if isinstance(condition, cls) and not condition.negated else (condition,)
 
     @property
     def parts(self) -> tuple[Condition, ...]:
         return self.joined
 
-    def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
-        return reduce(self.combine, (part.truth(found, moments) for part in self.joined))
+    def _affirmed(self, tested: LiteralTruths, moments: Moments | None) -> Truths:
+        return reduce(self.combine, (part.truth(tested, moments) for part in self.joined))
 
     def _text(self, prolog: bool, now: int | None) -> str:
         return self.joint.join(part.text(prolog, now, self.binding) for part in self.joined)
 
     def _words(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
-        return self.joint_words[affirmed].join(
-            ("({})" if part.parts else "{}").format(part.words(timeline, regions, affirmed))
-            for part in self.joined
-        )
+        phrases = []
+        for part in self.joined:
+            words = part.words(timeline, regions, affirmed)
+            phrases.append(f"({words})" if part.parts else words)
+        return (self.true_joint if affirmed else self.false_joint).join(phrases)
 
 
 class Conjunction(Junction):
     """False if any part is false, true if all are true, and else unknown."""
 
-    joint, combine, binding = ", ", np.minimum, 2
-    joint_words = ", or ", ", and "
+    combine = np.minimum
+    binding = 2
+    joint = ", "
+    true_joint = ", and "
+    false_joint = ", or "
 
 
 class Disjunction(Junction):
     """True if any part is true, false if all are false, and else unknown."""
 
-    joint, combine, binding = " ; ", np.maximum, 1
-    joint_words = ", and ", ", or "
+    combine = np.maximum
+    binding = 1
+    joint = " ; "
+    true_joint = ", or "
+    false_joint = ", and "
 
 
 def checked_condition(condition: Condition) -> Condition:
-    """A condition that can stand by itself."""
+    """Return the condition, or refuse it if it cannot stand by itself because T has no value in it."""
     if not isinstance(condition, Condition):
         raise ModelError(f"expected a literal, not {condition!r}; parse_literal reads one from text")
     for literal, moments in condition.tests():
@@ -350,20 +395,26 @@ def checked_condition(condition: Condition) -> Condition:
 
 
 def argument_names(kind: Any) -> tuple[str, ...]:
-    """The positional arguments of a kind of literal or region."""
+    """Return the names of the positional fields of a class of literals, signals or regions."""
     names: tuple[str, ...] = kind.__match_args__
     return names
 
 
 def implied_variables(used: Iterable[str]) -> tuple[str, ...]:
-    """The variables of data in which these are used, in the order of their first use."""
+    """Return the variables that data must have, given the names that some conditions use.
+
+    They come in the order of their first use. But names such as x0 and x2 are those of the rows of a bare
+    array, so they imply x0, x1 and x2, in that order.
+    """
     names = tuple(dict.fromkeys(used))
-    # The names that bare arrays get stand for positions, whichever is used first.
     if names and all(re.fullmatch(r"x(0|[1-9][0-9]{0,3})", name) for name in names):
         count = max(int(name[1:]) for name in names) + 1
         return default_names(count) if count > 1 else names
     return names
 
 
-def _argument_text(value: Any, prolog: bool) -> str:
+def argument_text(value: Any, prolog: bool) -> str:
+    """Return the text of a number, a state's word, a signal, a region or a shape."""
+    if isinstance(value, str):
+        return atom(value, prolog)
     return number_text(value, prolog) if isinstance(value, int | float) else str(value.text(prolog))

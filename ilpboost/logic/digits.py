@@ -1,4 +1,8 @@
-"""Measured values with few digits, yet enough that a reader who checks them finds what the literal found."""
+"""Measured values as an explanation shows them.
+
+They have few digits, yet enough that a reader who compares them with a literal's limit reaches the same
+truth as the literal did.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,44 +12,55 @@ import numpy as np
 
 from ilpboost.spelling import decimal
 
-_EXACT = Context(prec=1000)  # holds any float, whatever the caller's context is
+_EXACT = Context(prec=1000)  # It holds any float exactly, whatever decimal context the caller has set.
+_FEWEST_DIGITS = 3
+_MOST_EXTRA_DIGITS = 17  # A float has no more significant digits than this.
 
 
 def value_texts(values: Sequence[float], limits: Sequence[float]) -> list[str]:
-    """Values with three digits, or as many more as keep each on its side of every limit."""
-    for shown in _roundings(values, max(map(abs, values))):
-        pairs = zip(shown, values, strict=True)
-        if all(
-            np.sign(float(near) - limit) == np.sign(value - limit)
-            for near, value in pairs
+    """Return the values with three digits, or with as many more as keep each on its side of every limit."""
+    for rounded in _roundings(values, max(map(abs, values))):
+        keeps_sides = all(
+            np.sign(float(shown) - limit) == np.sign(value - limit)
+            for shown, value in zip(rounded, values, strict=True)
             for limit in limits
-        ):
-            return [_written(number) for number in shown]
+        )
+        if keeps_sides:
+            return [_written(number) for number in rounded]
     return [decimal(value) for value in values]
 
 
 def difference_texts(first: float, last: float, limit: float, holds: Callable[[float], bool]) -> list[str]:
-    """Two values and the distance between them, with digits that add up and that pass the same test."""
+    """Return texts for two values and for the distance between them, rounded so that they add up.
+
+    Args:
+        limit: The shown difference equals this only if the true one does.
+        holds: The literal's test of `last - first`. The shown difference gives the same answer to it.
+    """
     change = last - first
-    for start, stop in _roundings([first, last], abs(change) or abs(first)):
-        shown = _EXACT.subtract(stop, start)
-        falsely_level = float(shown) == limit and not math.isclose(change, limit)
-        if holds(float(shown)) == holds(change) and not falsely_level:
-            return [_written(number) for number in (start, stop, shown.copy_abs())]
+    for shown_first, shown_last in _roundings([first, last], abs(change) or abs(first)):
+        shown_change = _EXACT.subtract(shown_last, shown_first)
+        falsely_on_limit = float(shown_change) == limit and not math.isclose(change, limit)
+        if holds(float(shown_change)) == holds(change) and not falsely_on_limit:
+            return [_written(number) for number in (shown_first, shown_last, shown_change.copy_abs())]
     return [decimal(number) for number in (first, last, abs(change))]
 
 
 def _roundings(values: Sequence[float], scale: float) -> list[list[Decimal]]:
-    """The values at ever more decimals, from three digits of the scale to all that they were written with."""
+    """Return the values rounded to ever more decimals: from three digits of `scale` to all that they have."""
     exact = [Decimal(decimal(value)) for value in values]
+    # These are powers of ten: that of the last digit that is shown.
     finest = min(int(number.as_tuple().exponent) for number in exact)
-    coarsest = Decimal(decimal(scale)).adjusted() - 2
-    coarsest = max(finest, min(coarsest, 0) if scale < 1e15 else coarsest)
-    units = (Decimal(f"1e{exponent}") for exponent in range(coarsest, max(finest, coarsest - 17) - 1, -1))
-    return [[_EXACT.quantize(number, unit) for number in exact] for unit in units]
+    coarsest = Decimal(decimal(scale)).adjusted() + 1 - _FEWEST_DIGITS
+    if scale < 1e15:  # Such a number is written without an exponent, so all its whole digits are shown.
+        coarsest = min(coarsest, 0)
+    coarsest = max(finest, coarsest)
+    exponents = range(coarsest, max(finest, coarsest - _MOST_EXTRA_DIGITS) - 1, -1)
+    return [[_EXACT.quantize(number, Decimal(f"1e{power}")) for number in exact] for power in exponents]
 
 
 def _written(number: Decimal) -> str:
+    """Return a number with its trailing zeros, or with an exponent if it is very large or very small."""
     if -7 < number.adjusted() < 16:
-        return f"{number if number else number.copy_abs():f}"
+        return f"{number if number else number.copy_abs():f}"  # Zero is written without a sign.
     return decimal(float(number))

@@ -1,4 +1,8 @@
-"""What conditions find in one example, as sentences and as marks for a picture."""
+"""What conditions find in one example, as sentences and as marks for a picture.
+
+An `Example` computes signals and truths on demand. A literal gets its own interval of that example as a
+`Seen`, and reports on it with a `Finding`, which holds a sentence and the `Mark`s to draw.
+"""
 
 import math
 from collections.abc import Mapping
@@ -15,18 +19,20 @@ from ilpboost.logic.regions import Bounds, Regions
 from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import Track
-from ilpboost.logic.truth import Formula, Found, Test
+from ilpboost.logic.truth import Formula, LiteralTruths, Test
 
-TRUTHS = {1: True, -1: False, 0: None}
+TRUTHS = {1: True, -1: False, 0: None}  # The evaluator's truths, as users are given them.
 
 
 @dataclass(frozen=True)
 class Mark:
     """What to draw over a signal.
 
-    bands: the heights to shade from `begin` to `end`. Their sides may be infinite.
-    dots: the positions of the points to pick out.
-    path: the corners of a line, each a position and a height. It may end in an `arrow`.
+    Attributes:
+        bands: The ranges of heights to shade from `begin` to `end`. Their sides may be infinite.
+        dots: The positions of the points to pick out.
+        path: The corners of a line, each a position and a height.
+        arrow: Whether that line ends in an arrowhead.
     """
 
     signal: Signal
@@ -62,8 +68,9 @@ class Finding:
 class Seen:
     """The interval of a literal in one series.
 
-    points: the whole series of the literal's signal, from position 0.
-    affirmed: whether to speak of the predicate as true, or as false. Any `not` before it plays no part.
+    Attributes:
+        points: The whole series of the literal's signal from position 0, with NaN where it is missing.
+        affirmed: Whether to speak of the predicate as true, or as false. A `not` before it plays no part.
     """
 
     points: Floats
@@ -75,34 +82,38 @@ class Seen:
 
     @cached_property
     def positions(self) -> Ints:
-        """Those of the interval's points that are present."""
+        """The positions of the interval's points that are present."""
         first = max(self.begin, 0)
         return first + np.flatnonzero(~np.isnan(self.points[first : max(self.end + 1, 0)]))
 
     @property
     def values(self) -> Floats:
+        """The values at `positions`."""
         return self.points[self.positions]
 
     def value(self, position: int) -> float:
         return float(self.points[position]) if 0 <= position < len(self.points) else math.nan
 
     def bands(self, bounds: Bounds) -> tuple[Bounds, ...]:
-        """The heights within some bounds if the predicate is affirmed, and else all others."""
+        """Return the heights to shade: those within the bounds if it is affirmed, and else all others."""
         low, high = bounds
         sides = [bounds] if self.affirmed else [(-math.inf, low), (high, math.inf)]
-        return tuple(side for side in sides if side[0] < side[1])
+        return tuple((bottom, top) for bottom, top in sides if bottom < top)
 
     def n_missing(self, begin: int, end: int) -> int:
+        """Return how many points are missing from `begin` to `end`, which lie within the interval."""
         return end - begin + 1 - int(np.count_nonzero((self.positions >= begin) & (self.positions <= end)))
 
 
 @dataclass(frozen=True)
 class Example:
-    """One example (n_variables, n_points), whose signals and literals are worked out when they are asked for.
+    """One example, whose signals and truths are computed when they are asked for.
 
-    Inside `somewhere`, T is the origin of the timeline.
-
-    brief: where any one of several parts would settle a condition, whether only the first is decisive.
+    Attributes:
+        values: Shape (n_variables, n_points).
+        columns: The row of each variable in `values`.
+        timeline: It gives the words for positions. Inside a quantifier, its origin is the value of T.
+        brief: Where any one of several parts would settle a condition, whether only the first is decisive.
     """
 
     values: Floats
@@ -113,25 +124,31 @@ class Example:
     _tracks: dict[Signal, Track] = field(default_factory=dict)
 
     def at(self, moment: int) -> "Example":
+        """Return the same example with T fixed at that moment."""
         return replace(self, timeline=replace(self.timeline, origin=moment))
 
     def points(self, signal: Signal) -> Floats:
-        """A signal from position 0, with NaN where it is missing."""
+        """Return a signal from position 0 to the last at which it can be present, with NaN where missing."""
         return np.asarray(self._track(signal).curve(self.values.shape[1] + signal.overhang)[0])
 
     def truths(self, condition: Formula, moments: Moments | None = None) -> Truths:
-        """The one truth of a condition, or given its moments, one for each value of T."""
-        found, moment = Found(), self.timeline.origin
-        for test, own in condition.tests(moments):
-            shifts = None if moment is None else range(moment, moment + 1)
-            found[test, own] = self._test(test, own.shifts(self.values.shape[1]) if own else shifts)
-        return condition.truth(found, moments).ravel()
+        """Return the one truth of a condition or, given its moments, one for each value of T."""
+        tested = LiteralTruths()
+        for test, test_moments in condition.tests(moments):
+            tested[test, test_moments] = self._test(test, test_moments)
+        return condition.truth(tested, moments).ravel()
 
     def truth(self, condition: Formula) -> int:
         return int(self.truths(condition)[0])
 
-    def _test(self, test: Test, shifts: range | None) -> Truths:
-        return test.test(self._track(test.source), self.regions, Slide(shifts) if shifts else None)
+    def _test(self, test: Test, moments: Moments | None) -> Truths:
+        """Test a literal at each of its moments, or else at the one moment at which T is fixed, if it is."""
+        slide = None
+        if moments:
+            slide = Slide(moments.shifts(self.values.shape[1]))
+        elif self.timeline.origin is not None:
+            slide = Slide(range(self.timeline.origin, self.timeline.origin + 1))
+        return test.test(self._track(test.source), self.regions, slide)
 
     def _track(self, signal: Signal) -> Track:
         if signal not in self._tracks:

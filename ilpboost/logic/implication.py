@@ -1,4 +1,9 @@
-"""Whether one condition is true wherever another is. A yes is certain, and a no is not."""
+"""Whether one condition is true wherever another is, which shows that a clause adds nothing to a model.
+
+The test goes by the form of the conditions alone. So a yes is certain, but a no may be a missed implication.
+"""
+
+from typing import NamedTuple
 
 from ilpboost.logic.conditions import Condition, Conjunction, Junction, Literal
 from ilpboost.logic.definitions import Defined
@@ -9,57 +14,83 @@ from ilpboost.logic.predicates.runs import Lasts
 from ilpboost.logic.predicates.spread import Stays
 from ilpboost.logic.regions import Regions
 
-_MOST_PAIRS = 400  # of literals
+_MOST_PAIRS = 400  # With more pairs of literals to compare, a model would be slow to load.
+
+
+class _Parts(NamedTuple):
+    """The parts of a condition, with any `not` before it moved onto them. At most one list has any."""
+
+    conjuncts: list[Condition]
+    disjuncts: list[Condition]
 
 
 def implies(narrow: Condition, wide: Condition, regions: Regions) -> bool:
+    """Return True only if `wide` is true of every example of which `narrow` is true."""
     if len(narrow.literals) * len(wide.literals) > _MOST_PAIRS:
         return narrow == wide
-    known: dict[tuple[Condition, Condition], bool] = {}
+    answers: dict[tuple[Condition, Condition], bool] = {}
 
-    def follows(given: Condition, wanted: Condition) -> bool:
-        if (given, wanted) not in known:
-            (all_given, any_given), (all_wanted, any_wanted) = _parts(given), _parts(wanted)
-            known[given, wanted] = (
-                given == wanted
-                or any(follows(part, wanted) for part in all_given)
-                or any(follows(given, part) for part in any_wanted)
-                or (bool(all_wanted) and all(follows(given, part) for part in all_wanted))
-                or (bool(any_given) and all(follows(part, wanted) for part in any_given))
-                or _of_literals(given, wanted, regions)
+    def follows(premise: Condition, conclusion: Condition) -> bool:
+        if (premise, conclusion) not in answers:
+            answers[premise, conclusion] = (
+                premise == conclusion
+                or follows_by_parts(premise, conclusion)
+                or _literal_implies(premise, conclusion, regions)
             )
-        return known[given, wanted]
+        return answers[premise, conclusion]
+
+    def follows_by_parts(premise: Condition, conclusion: Condition) -> bool:
+        given, wanted = _parts(premise), _parts(conclusion)
+        if any(follows(part, conclusion) for part in given.conjuncts):
+            return True
+        if any(follows(premise, part) for part in wanted.disjuncts):
+            return True
+        if wanted.conjuncts and all(follows(premise, part) for part in wanted.conjuncts):
+            return True
+        return bool(given.disjuncts) and all(follows(part, conclusion) for part in given.disjuncts)
 
     return follows(narrow, wide)
 
 
-def _parts(condition: Condition) -> tuple[list[Condition], list[Condition]]:
-    """Those that must all be true, or else those of which one must be."""
+def _parts(condition: Condition) -> _Parts:
+    """Split a condition by De Morgan's laws. A literal or a quantifier has no parts."""
     if not isinstance(condition, Junction | Defined):
-        return [], []
+        return _Parts([], [])
     parts = [~part if condition.negated else part for part in condition.parts]
-    return (parts, []) if isinstance(condition, Conjunction) != condition.negated else ([], parts)
+    needs_all = isinstance(condition, Conjunction) != condition.negated
+    return _Parts(parts, []) if needs_all else _Parts([], parts)
 
 
-def _of_literals(given: Condition, wanted: Condition, regions: Regions) -> bool:
-    if not (isinstance(given, Literal) and isinstance(wanted, Literal)):
+def _literal_implies(premise: Condition, conclusion: Condition, regions: Regions) -> bool:
+    """Return whether both are literals on one signal, and the premise is at least as strict."""
+    if not (isinstance(premise, Literal) and isinstance(conclusion, Literal)):
         return False
-    if (given.signal, given.negated) != (wanted.signal, wanted.negated):
+    if premise.signal != conclusion.signal or premise.negated != conclusion.negated:
         return False
-    narrow, wide = (wanted, given) if given.negated else (given, wanted)
-    (begin, end), (first, last) = narrow.interval, wide.interval
+    # "not A" implies "not B" if B implies A.
+    narrow, wide = (conclusion, premise) if premise.negated else (premise, conclusion)
     if isinstance(narrow, Count | Lasts) and isinstance(wide, Count | Lasts):
-        (low, high), (lowest, highest) = (regions.bounds(each.signal, each.region) for each in (narrow, wide))
-        outside = narrow.n_points - max(min(end, last) - max(begin, first) + 1, 0)
-        inside = (narrow.n if isinstance(narrow, Lasts) else narrow.needed) - outside
-        if isinstance(wide, Count):
-            return lowest <= low and high <= highest and inside >= wide.needed
-        is_run = isinstance(narrow, Lasts) or narrow.needed == narrow.n_points
-        return lowest <= low and high <= highest and is_run and inside >= wide.n
-    if type(narrow) is not type(wide) or (begin, end) != (first, last):
+        return _count_implies(narrow, wide, regions)
+    if type(narrow) is not type(wide) or narrow.interval != wide.interval:
         return False
     if isinstance(narrow, PointLe) and isinstance(wide, PointLe):
         return narrow.threshold <= wide.threshold
     if isinstance(narrow, Stays) and isinstance(wide, Stays):
         return narrow.amount <= wide.amount
     return isinstance(narrow, Change) and isinstance(wide, Change) and narrow.amount >= wide.amount
+
+
+def _count_implies(narrow: Count | Lasts, wide: Count | Lasts, regions: Regions) -> bool:
+    """Return whether the points that `narrow` needs inside its region are always enough for `wide`."""
+    narrow_low, narrow_high = regions.bounds(narrow.signal, narrow.region)
+    wide_low, wide_high = regions.bounds(wide.signal, wide.region)
+    if narrow_low < wide_low or narrow_high > wide_high:
+        return False
+    n_shared = max(min(narrow.end, wide.end) - max(narrow.begin, wide.begin) + 1, 0)
+    # At worst, each point that lies only in the narrow literal's interval is one of those that it counts.
+    n_needed = narrow.n if isinstance(narrow, Lasts) else narrow.needed
+    n_certain = n_needed - (narrow.n_points - n_shared)
+    if isinstance(wide, Count):
+        return n_certain >= wide.needed
+    are_in_a_row = isinstance(narrow, Lasts) or narrow.needed == narrow.n_points
+    return are_in_a_row and n_certain >= wide.n

@@ -1,6 +1,10 @@
-"""An interval of a track, and the same interval slid along it. A predicate is written once, for both.
+"""The questions that a predicate asks of an interval: counts, single points and extremes.
 
-A result has a value for each example, and for a sliding interval a row of them for each of its places.
+An `Interval` answers them at one place of a track, with a value for each example. A `SlidingInterval`
+answers them at many places at once, with a row of such values for each place. So a predicate is written
+once, and serves a single example, a `somewhere` and every window of a log.
+
+An *offset* counts from the interval's first position. A *mask* marks some of an interval's `values`.
 """
 
 from typing import NamedTuple
@@ -12,10 +16,12 @@ from ilpboost.logic.track import Track
 
 
 class Slide(NamedTuple):
-    """How an interval moves.
+    """How an interval moves along a track.
 
-    shifts: what is added to its positions.
-    readable: if a window moves with it, the positions that the window has, at the first of the shifts.
+    Attributes:
+        shifts: What is added to its positions, with one shift for each place.
+        readable: If a window moves with it, the positions at which the window has points of the signal,
+            at the first of the shifts. The track's other points count as missing.
     """
 
     shifts: range
@@ -23,73 +29,90 @@ class Slide(NamedTuple):
 
 
 class Interval:
-    """The positions `begin` to `end` of a track. An offset counts from `begin`.
+    """The positions `begin` to `end` of a track.
 
-    values: those of its points that lie within the track. A mask starts where they do.
-    readable: the offsets that may have a point. All others are missing, whatever the track holds.
+    Attributes:
+        values: The rows of the track that lie in the interval, of shape (at most n_points, n_examples).
+        readable: The offsets that may have a point. All others are missing, whatever the track holds.
     """
 
     def __init__(self, track: Track, begin: int, end: int) -> None:
-        self.track, self.begin, self.n_points = track, begin, end - begin + 1
-        self.values, self.readable = track.window(begin, end), range(self.n_points)
-        self._index = min(begin - track.first, 0)  # of `begin` in `values`
+        self.track = track
+        self.begin = begin
+        self.n_points = end - begin + 1
+        self.values = track.window(begin, end)
+        self.readable = range(self.n_points)
+        self._index = min(begin - track.first, 0)  # The row of `values` for offset 0, which may be negative.
         self._is_covered = len(self.values) == self.n_points
 
     def point(self, offset: int) -> Floats:
+        """Return the point at an offset, which is NaN where it is missing."""
         index = self._index + offset
         return self.values[index] if 0 <= index < len(self.values) else np.full(self.values.shape[1], np.nan)
 
     def count(self, mask: Bools, start: int = 0, stop: int | None = None) -> Array:
-        """How many points are marked, from the offset `start` and before the offset `stop`."""
+        """Return how many points are marked, from the offset `start` and before the offset `stop`."""
         if start or stop is not None:
             mask = mask[max(self._index + start, 0) : None if stop is None else max(self._index + stop, 0)]
-        # Narrow sums are several times faster than numpy's default for booleans.
+        # A sum in the narrowest type that fits is several times faster than numpy's default for booleans.
         dtype = np.uint8 if len(mask) < 2**8 else np.uint16 if len(mask) < 2**16 else np.int32
         counts: Array = np.add.reduce(mask.view(np.uint8), 0, dtype)
         return counts.astype(np.int32)
 
     def extreme(self, choose: np.ufunc) -> Floats:
-        """The present point that np.fmax or np.fmin picks, and NaN if there is none."""
+        """Return the present point that np.fmax or np.fmin picks, or NaN if there is none."""
         return np.asarray(choose.reduce(self.values, initial=np.nan))
 
     def change(self) -> Floats:
-        """The last point less the first, and NaN if either is missing."""
+        """Return the last point less the first, or NaN if either is missing."""
         return self.point(self.n_points - 1) - self.point(0)
 
     def spread(self) -> Floats:
-        """The largest present point less the smallest, and NaN if there is none."""
+        """Return the largest present point less the smallest, or NaN if there is none."""
         return self.extreme(np.fmax) - self.extreme(np.fmin)
 
     def missing(self) -> Array | int:
-        return 0 if self.is_whole else self.n_points - self.count(self.values == self.values)
+        """Return how many of its points are missing."""
+        if self.is_whole:
+            return 0
+        is_present = self.values == self.values  # Only NaN differs from itself.
+        return self.n_points - self.count(is_present)
 
     @property
     def is_whole(self) -> bool:
         """True only if no example can have a point missing."""
         return self._is_covered and not self.track.gaps
 
-    def tried(self, starts: range) -> range:
-        """The positions at which to test something that the interval asks about at `starts`."""
+    def all_starts(self, starts: range) -> range:
+        """Return the positions at which a stretch starts at any place, given those at the first place."""
         return starts
 
-    def best(self, found: Array, starts: range) -> Array:
-        """The greatest result at `starts`, given a row of results for each position that was `tried`."""
-        return np.asarray(found.max(axis=0))
+    def best(self, results: Array, starts: range) -> Array:
+        """Return the greatest result at `starts`, given a row of results for each of `all_starts`."""
+        return np.asarray(results.max(axis=0))
 
 
 class SlidingInterval(Interval):
-    """The positions T + `begin` to T + `end` for each shift T. Their span hardly changes the cost."""
+    """The positions `begin` to `end`, moved by each shift of a slide. Its length hardly changes the cost.
+
+    Its `values` are the rows of the track that it can read at any of its places.
+    """
 
     def __init__(self, track: Track, begin: int, end: int, slide: Slide) -> None:
-        begin, n_points, self._n_places = begin + slide.shifts[0], end - begin + 1, len(slide.shifts)
-        low, high = 0, n_points
+        self._n_places = len(slide.shifts)
+        n_points = end - begin + 1
+        begin += slide.shifts[0]
+        readable = range(n_points)
         if slide.readable is not None:
-            low = min(max(slide.readable.start - begin, 0), n_points)
-            high = max(min(slide.readable.stop - begin, n_points), low)
-        super().__init__(track, begin + low, begin + high + self._n_places - 2)
-        self.begin, self.n_points, self.readable = begin, n_points, range(low, high)
-        self._index -= low
-        self._is_covered &= high - low == n_points
+            start = min(max(slide.readable.start - begin, 0), n_points)
+            readable = range(start, max(min(slide.readable.stop - begin, n_points), start))
+        last_place = begin + self._n_places - 1
+        super().__init__(track, begin + readable.start, last_place + readable.stop - 1)
+        self.begin = begin
+        self.n_points = n_points
+        self.readable = readable
+        self._index -= readable.start
+        self._is_covered &= len(readable) == n_points
 
     def point(self, offset: int) -> Floats:
         edge = np.full((1, self.values.shape[1]), np.nan)
@@ -98,6 +121,7 @@ class SlidingInterval(Interval):
         return self._rows(np.concatenate([edge, self.values, edge]), offset + 1)
 
     def count(self, mask: Bools, start: int = 0, stop: int | None = None) -> Array:
+        """Count at every place, as the difference of a running count at the two ends."""
         running = np.zeros((len(mask) + 1, mask.shape[1]), dtype=np.int32)
         np.cumsum(mask, axis=0, dtype=np.int32, out=running[1:])
         start = max(start, self.readable.start)
@@ -105,25 +129,30 @@ class SlidingInterval(Interval):
         return np.asarray(self._rows(running, stop) - self._rows(running, start))
 
     def extreme(self, choose: np.ufunc) -> Floats:
-        n_values, n_examples = self.values.shape
-        size = min(len(self.readable), n_values)
-        if not size:
-            return np.full((self._n_places, n_examples), np.nan)
-        edge = np.full((size, n_examples), np.nan)
-        stretches = sliding(choose, np.concatenate([edge, self.values, edge]), size)
-        # An interval that starts before the track ends within it, and any other starts within it.
-        firsts = self._index + self.readable.start + np.arange(self._n_places)
-        chosen = np.where(firsts > 0, firsts + size, np.minimum(firsts + len(self.readable), size))
-        return np.asarray(stretches.take(chosen, axis=0, mode="clip"))
+        """Take a moving extreme over the values with NaN on both sides, and pick each place's row of it.
 
-    def tried(self, starts: range) -> range:
+        The moving width is cut to the number of values, so that an interval that is far longer than the
+        series costs no more than the series.
+        """
+        n_values, n_examples = self.values.shape
+        width = min(len(self.readable), n_values)
+        if not width:
+            return np.full((self._n_places, n_examples), np.nan)
+        edge = np.full((width, n_examples), np.nan)
+        extremes = sliding(choose, np.concatenate([edge, self.values, edge]), width)
+        # A place that starts within the values is found by its first row, and any other by its last.
+        firsts = self._index + self.readable.start + np.arange(self._n_places)
+        rows = np.where(firsts > 0, firsts + width, np.minimum(firsts + len(self.readable), width))
+        return np.asarray(extremes.take(rows, axis=0, mode="clip"))
+
+    def all_starts(self, starts: range) -> range:
         return range(starts[0], starts[-1] + self._n_places)
 
-    def best(self, found: Array, starts: range) -> Array:
-        return sliding(np.maximum, found, len(starts), starts.step)
+    def best(self, results: Array, starts: range) -> Array:
+        return sliding(np.maximum, results, len(starts), starts.step)
 
     def _rows(self, array: Array, offset: int) -> Array:
-        """The row at an offset from each place, or the first or the last row where there is none."""
+        """Return the row at an offset from each place. Past an end of the array, that is the nearest row."""
         first = self._index + offset
         if 0 <= first <= len(array) - self._n_places:
             return array[first : first + self._n_places]
@@ -131,7 +160,7 @@ class SlidingInterval(Interval):
 
 
 def in_bounds(points: Floats, bounds: tuple[float, float]) -> Bools:
-    """The mask of the present points with low < v <= high."""
+    """Return the mask of the present points with low < v <= high."""
     low, high = bounds
     if low == -np.inf:
         return points <= high
@@ -139,12 +168,14 @@ def in_bounds(points: Floats, bounds: tuple[float, float]) -> Bools:
 
 
 def sliding(choose: np.ufunc, rows: Array, count: int, stride: int = 1) -> Array:
-    """From each row on, what a maximum or a minimum picks of `count` rows that lie `stride` apart.
+    """Return a moving maximum or minimum: from each row on, what `choose` picks of `count` rows.
 
-    The last rows, which too few follow, are left off.
+    Those rows lie `stride` apart. The result is shorter than `rows`, since the last ones have too few after
+    them. Each pass doubles the number of rows that are covered, so there are log2(count) passes.
     """
-    known = 1  # each pass doubles the count that is known
-    while known < count:
-        more = min(known, count - known)
-        rows, known = choose(rows[: -more * stride], rows[more * stride :]), known + more
+    n_covered = 1
+    while n_covered < count:
+        n_more = min(n_covered, count - n_covered)
+        rows = choose(rows[: -n_more * stride], rows[n_more * stride :])
+        n_covered += n_more
     return rows

@@ -1,4 +1,9 @@
-"""Positions: counted from 0, or from the moment T of a `somewhere` or an `everywhere`."""
+"""Positions in a series, and how they are written.
+
+A position is a whole number that counts from 0. A model of windows writes it from the window's last
+position, as `now-5`. Inside a *quantifier*, which is a `somewhere` or an `everywhere`, it is *relative*: it
+counts from the moment T that the quantifier moves along the series.
+"""
 
 from typing import Any, NamedTuple, cast
 
@@ -15,9 +20,9 @@ class Offset(int):
         return self._moved(steps, -1)
 
     def _moved(self, steps: int, sign: int) -> "Offset":
-        if isinstance(steps, NamedNumber) and not self:
+        if isinstance(steps, NamedNumber) and self == 0:  # T + span keeps its name, and T + 1 + span cannot.
             return cast(Offset, counted_from("T", sign, steps))
-        return Offset(int(self) + sign * steps.__index__())  # which refuses a fraction, unlike int()
+        return Offset(int(self) + sign * steps.__index__())  # Unlike int(), __index__ refuses a fraction.
 
     __radd__ = __add__
 
@@ -30,22 +35,34 @@ T = Offset(0)
 
 
 class Moments(NamedTuple):
-    """The values that T takes, and the lowest offset from it that is read."""
+    """The values that T takes in a quantifier.
+
+    Attributes:
+        begin: The first value of T.
+        end: The last value of T.
+        lowest: The smallest offset from T at which a literal of the quantifier can find a measured point.
+    """
 
     begin: int
     end: int
     lowest: int
 
     def shifts(self, n_points: int) -> range:
-        """Those values up to the first that reads nothing of the series, since the rest are all alike."""
-        return range(self.begin, max(self.begin, min(self.end, n_points - self.lowest)) + 1)
+        """Return the values of T that need testing on a series of `n_points`.
+
+        They stop at the first that reads only past the series' end, since all later ones have its truth.
+        """
+        last = max(self.begin, min(self.end, n_points - self.lowest))
+        return range(self.begin, last + 1)
 
 
 def counted_from(origin: Origin, sign: int, amount: Any) -> Any:
-    """`origin + sign * amount`, which keeps the amount's name if it has one."""
+    """Return `origin + sign * amount`, which keeps the amount's name if it has one."""
     if isinstance(amount, NamedNumber):
         return named(amount.name, amount.meaning, sign * amount.sign, origin)
-    return Offset(sign * amount.__index__()) if origin == "T" else (origin or 0) + sign * amount
+    if origin == "T":
+        return Offset(sign * amount.__index__())
+    return (origin or 0) + sign * amount
 
 
 def is_relative(position: int) -> bool:
@@ -53,13 +70,14 @@ def is_relative(position: int) -> bool:
 
 
 def position_text(position: int, now: int | None) -> str:
-    """`now` is the last position of a model's window, if it has one."""
+    """Return text such as `54`, or `now-5` given `now`, the last position of the model's window."""
     if isinstance(position, NamedNumber):
         return position.text
     return str(position) if now is None else relative_text("now", position - now)
 
 
 def relative_text(origin: str, steps: int) -> str:
+    """Return text such as `T`, `T+5` or `now-span`."""
     if isinstance(steps, NamedNumber) and steps.origin == origin:
         return steps.text
     return f"{origin}{steps:+}" if steps else origin

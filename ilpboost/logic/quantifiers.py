@@ -1,4 +1,8 @@
-"""Conditions that may hold at any moment T of an interval, or must hold at all of them."""
+"""The quantifiers `somewhere` and `everywhere`.
+
+Each moves a *moment* T from one position to another, and tests at each moment a condition whose positions
+count from T. `somewhere` asks that it hold at some moment, and `everywhere` that it hold at all of them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,34 +15,38 @@ from ilpboost.arrays import Truths
 from ilpboost.errors import ModelError
 from ilpboost.logic.conditions import Condition, Literal
 from ilpboost.logic.findings import TRUTHS, Example, Finding, Mark
+from ilpboost.logic.nodes import set_fields
 from ilpboost.logic.positions import Moments, is_relative, position_text
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
-from ilpboost.logic.truth import Found
+from ilpboost.logic.truth import LiteralTruths
 from ilpboost.sizes import whole
 
 
 @dataclass(frozen=True, eq=False)
 class Quantifier(Condition):
+    """A condition that is tested at each moment from `begin` to `end`."""
+
     begin: int
     end: int
     condition: Condition
 
     functor: ClassVar[str]
-    settled_by: ClassVar[bool]  # the truth that a single moment is enough for
+    settled_by: ClassVar[bool]  # One moment with this truth gives it to the whole.
 
     def __post_init__(self) -> None:
+        """Refuse a quantifier within another, and a literal within it that does not count from T."""
         if not isinstance(self.condition, Condition):
             raise ModelError(f"{self.functor} needs a condition, not {self.condition!r}")
-        nested = any(moments for _, moments in self.condition.tests())
-        if nested or is_relative(self.begin) or is_relative(self.end):
+        holds_another = any(moments for _, moments in self.condition.tests())
+        if holds_another or is_relative(self.begin) or is_relative(self.end):
             raise ModelError("somewhere and everywhere do not go inside each other")
         for literal in self.literals:
             if not literal.relative:
                 raise ModelError(
                     f"inside {self.functor} a position is T, T+k or T-k, unlike those of {literal}"
                 )
-        vars(self).update(begin=whole(self.begin, "Begin"), end=whole(self.end, "End"))
+        set_fields(self, begin=whole(self.begin, "Begin"), end=whole(self.end, "End"))
         if self.end < self.begin:
             raise ModelError(f"End ({self.end}) is before Begin ({self.begin})")
         super().__post_init__()
@@ -59,50 +67,64 @@ class Quantifier(Condition):
     def tests(self, moments: Moments | None = None) -> Iterator[tuple[Literal, Moments | None]]:
         return self.condition.tests(self.moments)
 
-    def _affirmed(self, found: Found, moments: Moments | None) -> Truths:
-        return found.over(self.moments, self.condition, self.combine)
+    def _affirmed(self, tested: LiteralTruths, moments: Moments | None) -> Truths:
+        return tested.over(self.moments, self.condition, self.combine)
 
     def _text(self, prolog: bool, now: int | None) -> str:
         begin, end = position_text(self.begin, now), position_text(self.end, now)
-        return f"{self.functor}(T, {begin}, {end}, {self.condition.text(prolog, within=3)})"
+        return f"{self.functor}(T, {begin}, {end}, {self.condition.text(prolog, within=self.binding)})"
 
     def _words(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
-        when = f"at {'some' if affirmed == self.settled_by else 'every'} moment" * (self.begin < self.end)
-        inner = self.condition.words(replace(timeline, origin=0), regions, affirmed)
-        return _opening(when + timeline.during(self.begin, self.end)) + inner
+        when = timeline.during(self.begin, self.end)
+        if self.begin < self.end:
+            when = f"at {'some' if affirmed == self.settled_by else 'every'} moment{when}"
+        return _opening(when) + self.condition.words(replace(timeline, origin=0), regions, affirmed)
 
     def findings(self, example: Example) -> Iterator[Finding]:
-        """One finding: what happened at the first moment that settles it, or what was so at all of them."""
+        """Yield its one finding.
+
+        If its truth rests on all the moments, the finding says what was so at all of them. Otherwise it says
+        what happened at the first moment that settles it, or that leaves it unknown.
+        """
         truth = example.truth(self)
         affirmed = -truth if self.negated else truth
-        if TRUTHS[affirmed] is (not self.settled_by):
+        rests_on_all = TRUTHS[affirmed] is (not self.settled_by)
+        if rests_on_all:
             sentence = self._words(example.timeline, example.regions, affirmed > 0)
             marks = [
-                Mark(each.signal, self.begin + each.interval[0], self.end + each.interval[1])
-                for each in self.literals
+                Mark(literal.signal, self.begin + literal.interval[0], self.end + literal.interval[1])
+                for literal in self.literals
             ]
         else:
             moment = self.begin + int(np.argmax(example.truths(self.condition, self.moments) == affirmed))
-            found = [each for each in self.condition.findings(example.at(moment)) if each.decisive]
-            sentence = _opening(example.timeline.at(moment)) + "; and ".join(each.sentence for each in found)
-            marks = [mark for each in found for mark in each.marks]
+            decisive = [
+                finding for finding in self.condition.findings(example.at(moment)) if finding.decisive
+            ]
+            facts = "; and ".join(finding.sentence for finding in decisive)
+            sentence = _opening(example.timeline.at(moment)) + facts
+            marks = [mark for finding in decisive for mark in finding.marks]
         yield Finding(self, TRUTHS[truth], sentence, tuple(marks))
 
 
 def _opening(when: str) -> str:
+    """Return a phrase for a time as the start of a sentence, such as "at 09:30, "."""
     return f"{when.strip()}, " if when else ""
 
 
 class Somewhere(Quantifier):
     """True if `condition` is true for some `T` from `begin` to `end`, and false if it is false for all."""
 
-    functor, combine, settled_by = "somewhere", np.maximum, True
+    functor = "somewhere"
+    combine = np.maximum
+    settled_by = True
 
 
 class Everywhere(Quantifier):
     """True if `condition` is true for every `T` from `begin` to `end`, and false if it is false for some."""
 
-    functor, combine, settled_by = "everywhere", np.minimum, False
+    functor = "everywhere"
+    combine = np.minimum
+    settled_by = False
 
 
 QUANTIFIERS: dict[str, type[Quantifier]] = {kind.functor: kind for kind in (Somewhere, Everywhere)}

@@ -1,4 +1,10 @@
-"""The truths of many conditions on a block of examples, or on every window of some logs."""
+"""The truths of many conditions on a block of examples, or on every window of some logs.
+
+A truth is 1 for true, -1 for false and 0 for unknown. The *sweep* judges every window of a log without
+cutting the windows out: it computes each signal once along the log, and slides each literal's interval along
+that. The *moments* of a literal are the values that T takes for it inside a `somewhere` or an `everywhere`,
+which are the *quantifiers*. Any other literal has None for its moments.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
@@ -16,9 +22,11 @@ from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Signal
 from ilpboost.logic.track import Track
 
+_FEW_EXAMPLES = 32  # numpy is fastest along a long axis. With fewer examples than this, that axis is time.
+
 
 class Test(Protocol):
-    """What is needed here of a literal."""
+    """What this module needs of a `Literal`, which it cannot import without a circle."""
 
     @property
     def signal(self) -> Signal: ...
@@ -30,96 +38,117 @@ class Test(Protocol):
 
 
 class Formula(Protocol):
-    """What is needed here of a condition."""
+    """What this module needs of a `Condition`."""
 
     def tests(self, moments: Moments | None = None) -> Iterator[tuple[Test, Moments | None]]: ...
-    def truth(self, found: "Found", moments: Moments | None = None) -> Truths: ...
+    def truth(self, tested: "LiteralTruths", moments: Moments | None = None) -> Truths: ...
 
 
-class Found(dict[tuple[Test, Moments | None], Truths]):
-    """The truths of literals. One inside a quantifier has a row of them for each of its moments."""
+class LiteralTruths(dict[tuple[Test, Moments | None], Truths]):
+    """The truths of literals before any negation, by literal and moments.
+
+    Each has the shape (n_examples,), or (n_moments, n_examples) inside a quantifier.
+    """
 
     def over(self, moments: Moments, condition: Formula, choose: np.ufunc) -> Truths:
-        """The greatest or the least truth of a condition at those moments."""
+        """Return the greatest or the least truth that a condition has at those moments."""
         return np.asarray(choose.reduce(condition.truth(self, moments)))
 
 
-class _FoundAlong(Found):
-    """The same for every window of a log, with a row for each window and then for each further moment."""
+class _SweptTruths(LiteralTruths):
+    """The truths of literals in a sweep, with a row for each window and then for each further moment.
 
-    def __init__(self, spells: Mapping[Moments, list[Moments]]) -> None:
-        self._spells = spells
+    Args:
+        runs: The moments of each quantifier, split by `_runs_of_moments`. The literals are tested by run.
+    """
+
+    def __init__(self, runs: Mapping[Moments, list[Moments]]) -> None:
+        self._runs = runs
 
     def over(self, moments: Moments, condition: Formula, choose: np.ufunc) -> Truths:
-        spells = self._spells[moments]
-        found = (sliding(choose, condition.truth(self, each), each.end - each.begin + 1) for each in spells)
-        return reduce(choose, found)
+        runs = self._runs[moments]
+        by_run = (sliding(choose, condition.truth(self, run), run.end - run.begin + 1) for run in runs)
+        return reduce(choose, by_run)
 
 
 class TruthPlan:
     """Conditions, laid out so that each signal is computed once and each literal tested once."""
 
     def __init__(self, conditions: Sequence[Formula], regions: Regions | None = None) -> None:
-        self._conditions, self._regions = conditions, regions or Regions()
-        self._tests: dict[Signal, list[tuple[Test, Moments | None]]] = {}
+        self._conditions = conditions
+        self._regions = regions or Regions()
+        self._tests_on: dict[Signal, list[tuple[Test, Moments | None]]] = {}
         self._quantified: dict[Moments, list[Test]] = {}
         for test, moments in dict.fromkeys(pair for condition in conditions for pair in condition.tests()):
-            self._tests.setdefault(test.source, []).append((test, moments))
+            self._tests_on.setdefault(test.source, []).append((test, moments))
             if moments:
                 self._quantified.setdefault(moments, []).append(test)
-        self._derivation = Derivation(self._tests, self._regions)
+        self._derivation = Derivation(self._tests_on, self._regions)
 
     def table(self, values: Floats, columns: Mapping[str, int]) -> Truths:
-        """The truths (n_conditions, n_examples) on examples (n_examples, n_variables, n_points)."""
-        found = Found()
+        """Return the truths (n_conditions, n_examples) on examples (n_examples, n_variables, n_points)."""
+        tested = LiteralTruths()
         for signal, track in self._tracks(values, columns):
-            for test, moments in self._tests[signal]:
+            for test, moments in self._tests_on[signal]:
                 slide = Slide(moments.shifts(values.shape[2])) if moments else None
-                found[test, moments] = test.test(track, self._regions, slide)
-        return self._table(found, (len(values),))
+                tested[test, moments] = test.test(track, self._regions, slide)
+        return self._combined(tested, (len(values),))
 
     def sweep(self, values: Floats, columns: Mapping[str, int], window: int) -> Truths:
-        """The truths (n_conditions, n_windows, n) on each window of logs (n, n_variables, n_points).
+        """Return the truths (n_conditions, n_windows, n_logs) on logs (n_logs, n_variables, n_points).
 
-        They are those of `table` on each window, but each signal is computed once along the log.
+        They are those that `table` gives on each window, but each signal is computed once along the log.
         """
         n_windows = values.shape[2] - window + 1
         if n_windows == 1:
             return self.table(values, columns)[:, None]
-        spells = {each: _spells(each, tests, window) for each, tests in self._quantified.items()}
-        if n_windows <= max(map(len, spells.values()), default=0):  # then cutting them out takes fewer passes
-            tables = [self.table(values[:, :, at : at + window], columns) for at in range(n_windows)]
+        runs = {
+            moments: _runs_of_moments(moments, tests, window) for moments, tests in self._quantified.items()
+        }
+        # A sweep takes a pass for each run, so a few windows are quicker to cut out.
+        if n_windows <= max(map(len, runs.values()), default=0):
+            tables = [self.table(values[:, :, first : first + window], columns) for first in range(n_windows)]
             return np.array(tables).swapaxes(0, 1)
-        found = _FoundAlong(spells)
+        tested = _SweptTruths(runs)
         for signal, track in self._tracks(values, columns):
-            for test, moments in self._tests[signal]:
-                # The log has points before a window, but no signal of that window may use them.
-                readable = range(test.signal.first, window + test.signal.overhang)
-                for spell in spells[moments] if moments else [None]:
-                    shifts = range(spell.begin, spell.end + n_windows) if spell else range(n_windows)
-                    found[test, spell] = test.test(track, self._regions, Slide(shifts, readable))
-        return self._table(found, (n_windows, len(values)))
+            for test, moments in self._tests_on[signal]:
+                readable = _readable(test.signal, window)
+                for run in runs[moments] if moments else [None]:
+                    shifts = range(run.begin, run.end + n_windows) if run else range(n_windows)
+                    tested[test, run] = test.test(track, self._regions, Slide(shifts, readable))
+        return self._combined(tested, (n_windows, len(values)))
 
     def _tracks(self, values: Floats, columns: Mapping[str, int]) -> Iterator[tuple[Signal, Track]]:
-        # numpy is fast along a long axis, and with few examples that is time.
-        return self._derivation.tracks(values, columns, by_example=len(values) < 32)
+        return self._derivation.tracks(values, columns, by_example=len(values) < _FEW_EXAMPLES)
 
-    def _table(self, found: Found, shape: tuple[int, ...]) -> Truths:
+    def _combined(self, tested: LiteralTruths, shape: tuple[int, ...]) -> Truths:
+        """Return the truths of the conditions, each of that shape, given those of their literals."""
         table = np.empty((len(self._conditions), *shape), dtype=np.int8)
         for row, condition in enumerate(self._conditions):
-            table[row] = condition.truth(found)
+            table[row] = condition.truth(tested)
         return table
 
 
-def _spells(moments: Moments, tests: Sequence[Test], window: int) -> list[Moments]:
-    """Runs of moments in which the window's ends cut the same points off every literal.
+def _readable(signal: Signal, window: int) -> range:
+    """Return the positions at which a signal can be computed from one window's points alone.
 
-    Within a run, a later moment of one window is the same as an earlier moment of a later window.
+    The log has more points on both sides of a window, but the sweep must not use them.
+    """
+    return range(signal.first, window + signal.overhang)
+
+
+def _runs_of_moments(moments: Moments, tests: Sequence[Test], window: int) -> list[Moments]:
+    """Split a quantifier's moments into runs in which the window's ends cut the same points off each literal.
+
+    Within a run, a later moment of one window reads the same points as an earlier moment of a later window,
+    so one pass along the log serves them all. A moment at which an end falls within a literal's interval is
+    a run by itself.
     """
     shifts = moments.shifts(window)
     firsts = {shifts.start}
     for test in tests:
-        for (begin, end), edge in product(test.stretches, (test.signal.first, window + test.signal.overhang)):
+        readable = _readable(test.signal, window)
+        for (begin, end), edge in product(test.stretches, (readable.start, readable.stop)):
             firsts.update(range(max(edge - end, shifts.start), min(edge - begin + 1, shifts.stop)))
     return [
         Moments(first, stop - 1, moments.lowest) for first, stop in pairwise([*sorted(firsts), shifts.stop])
@@ -132,8 +161,9 @@ def truth_table(
     columns: Mapping[str, int],
     regions: Regions | None = None,
 ) -> Truths:
-    """`TruthPlan.table` for any number of examples, which go in blocks so that their signals fit."""
-    plan, table = TruthPlan(conditions, regions), np.empty((len(conditions), len(values)), dtype=np.int8)
+    """Return `TruthPlan.table` for any number of examples, which go in blocks so that their signals fit."""
+    plan = TruthPlan(conditions, regions)
+    table = np.empty((len(conditions), len(values)), dtype=np.int8)
     for rows, block in as_batch(values).blocks():
         table[:, rows] = plan.table(block, columns)
     return table

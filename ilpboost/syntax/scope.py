@@ -1,4 +1,11 @@
-"""From terms to signals, regions and conditions."""
+"""Reading parsed terms as conditions, signals, regions and numbers.
+
+What a term means depends on the model's declarations: its names, its window and its step. A `Scope` holds
+those. Every error is raised at the line and column of the term that causes it.
+
+A *template* is a named condition with parameters. While its body is read, each parameter is read as a
+placeholder, and the ways in which it is used decide what kind of value it takes.
+"""
 
 import math
 import re
@@ -8,12 +15,12 @@ from typing import Any, NamedTuple
 
 from ilpboost.errors import suggestion
 from ilpboost.logic.conditions import POSITIONS, Condition, Conjunction, Disjunction, Literal, argument_names
-from ilpboost.logic.definitions import AnySignal, Defined, Parameter, named_number
+from ilpboost.logic.definitions import AnySignal, Defined, Parameter, ParameterKind, named_number
 from ilpboost.logic.moving import MOVING
 from ilpboost.logic.pointwise import Curve, Inside, Wrap
 from ilpboost.logic.positions import counted_from
 from ilpboost.logic.predicates import PREDICATES
-from ilpboost.logic.predicates.runs import Episodes
+from ilpboost.logic.predicates.runs import Enters, Episodes
 from ilpboost.logic.predicates.shape import Shape
 from ilpboost.logic.quantifiers import QUANTIFIERS
 from ilpboost.logic.regions import INLINE, Equals, Inline, Named, Numbered, Region
@@ -32,7 +39,11 @@ SIGNAL_FUNCTORS = ("abs", *_EXTREMES, *_MOVING, "inside", "curve", "wrap")
 
 
 class Definition(NamedTuple):
-    """example: the variable that stands for the example in the body."""
+    """A named condition that has been declared but not yet read.
+
+    Attributes:
+        example: The variable that stands for the example in the body, which is usually E.
+    """
 
     body: Term
     example: str
@@ -42,130 +53,162 @@ class Definition(NamedTuple):
 class Scope:
     """Reads terms under a model's declarations. A name is read when it is first used, so any order will do.
 
-    lets: the term of each named signal.
-    numbers: those that have names.
-    definitions: the named conditions.
-    places: each literal that has been read, with its term.
-    tested: the signals that a literal or an `inside` is about.
+    Attributes:
+        prolog: Whether the text is Prolog, which allows fewer spellings than table text does.
+        window: The number of points in a window, which gives `now` its meaning.
+        step: The seconds between points, which give a duration its meaning.
+        lets: The term of each named signal.
+        numbers: The named numbers.
+        definitions: The named conditions.
+        places: Each literal that has been read, with its term, for the checks that need the whole model.
+        tested: The signals that a literal or an `inside` is about.
+        first_duration: The first duration that was read. A model that has one is tied to clock times.
     """
 
     def __init__(self, prolog: bool, window: int | None = None, step: float | None = None) -> None:
-        self.prolog, self.window, self.step = prolog, window, step
+        self.prolog = prolog
+        self.window = window
+        self.step = step
         self.lets: dict[str, Term] = {}
         self.definitions: dict[str, Definition] = {}
         self.numbers: dict[str, Any] = {}
         self.places: list[tuple[Literal, Term]] = []
-        self.first_duration: Term | None = None  # which ties the model to clock times
         self.tested: set[Signal] = set()
-        self._named: dict[tuple[type, str], Any] = {}
+        self.first_duration: Term | None = None
+        self._meanings: dict[tuple[type, str], Any] = {}  # A name that is still being read has None.
         self._depth = 0
-        self._kinds: dict[str, set[str]] = {}  # within a template, how each parameter has been used
+        self._uses: dict[str, set[ParameterKind]] = {}  # Within a template, how each parameter is used.
+
+    # Conditions
 
     def condition(self, term: Term, example: str = "E", time: str | None = None) -> Condition:
-        """example: the variable that its literals are about. time: that of the `somewhere` around it."""
+        """Read a condition.
+
+        Args:
+            example: The variable that each of its literals must have as its first argument.
+            time: The variable of the `somewhere` or `everywhere` around it, if there is one.
+        """
         with self._within(term):
             if term.is_operation(",;"):
                 parts = [self.condition(part, example, time) for part in term.arguments]
                 return Conjunction(*parts) if term.text == "," else Disjunction(*parts)
             if term.kind != "compound":
-                named = f"; a named condition is used as {term.text}(E)" * (term.text in self.definitions)
-                raise term.error(f"expected a literal, not {term}{named}")
+                hint = (
+                    f"; a named condition is used as {term.text}(E)" if term.text in self.definitions else ""
+                )
+                raise term.error(f"expected a literal, not {term}{hint}")
             if term.text == "not":
                 [affirmed] = term.checked_arguments(["Condition"], self.prolog)
                 return ~self.condition(affirmed, example, time)
             if term.text in QUANTIFIERS:
-                return self._quantified(term, example, time)
-            if term.text in PREDICATES:
+                return self._quantifier(term, example, time)
+            # Of the predicates, only `enters` may be the name of a definition, which then takes its place.
+            is_redefined = term.text == Enters.predicate and term.text in self.definitions
+            if term.text in PREDICATES and not is_redefined:
                 return self._literal(term, example, time)
             if term.text in self.definitions:
-                return self._use(term, example)
+                return self._named_condition(term, example)
         raise term.error(self._unknown_predicate(term))
 
-    def _use(self, term: Term, example: str) -> Condition:
+    def _literal(self, term: Term, example: str, time: str | None) -> Condition:
+        """Read a literal. The name of each field of its class says how that argument is read."""
+        kind = PREDICATES[term.text]
+        names = argument_names(kind)
+        arguments = self._after_example(term, [name.capitalize() for name in names], example)
+        if kind in (Episodes, Enters) and arguments[-1].kind == "duration":
+            raise arguments[-1].error(
+                f"the last argument of {term.text} is how many there are; lasts takes a duration"
+            )
+        readers: dict[str, Callable[[Term], Any]] = {
+            **dict.fromkeys(POSITIONS, lambda argument: self._position(argument, time)),
+            "signal": self.signal,
+            "region": self._region,
+            "shape": self._shape,
+            "n": self.count,
+            "percent": lambda argument: self._number(argument, "count"),
+        }
+        pairs = zip(names, arguments, strict=True)
+        literal = kind(*(readers.get(name, self._number)(argument) for name, argument in pairs))
+        self._note_literals([literal], term)
+        return literal
+
+    def _quantifier(self, term: Term, example: str, time: str | None) -> Condition:
+        variable, begin, end, body = term.checked_arguments(["T", "Begin", "End", "Condition"], self.prolog)
+        if not variable.is_variable or variable.text in (example, "_", *self._uses):
+            raise variable.error(f"the first argument of {term.text} must be T, the moment, not {variable}")
+        ends = self._position(begin, time), self._position(end, time)
+        return QUANTIFIERS[term.text](*ends, self.condition(body, example, variable.text))
+
+    def _named_condition(self, term: Term, example: str) -> Condition:
+        """Read a use of a definition, such as `hot(E)`, or of a template, such as `over(E, inlet, 90)`."""
         defined = self.defined(term.text, term)
-        parts = self._about(term, [name for name, _ in defined.parameters], example)
-        if not parts:
+        arguments = self._after_example(term, [parameter.name for parameter in defined.parameters], example)
+        if not arguments:
             return defined
-        readers = {"signal": self.signal, "number": self._number, "count": self.count}
-        filled = defined.fill(
-            *(readers[kind](part) for (_, kind), part in zip(defined.parameters, parts, strict=True))
-        )
-        self._place(filled.literals, term)
+        readers: dict[ParameterKind, Callable[[Term], Any]] = {
+            "signal": self.signal,
+            "number": self._number,
+            "count": self.count,
+            "offset": lambda argument: self.count(argument, "offset"),
+            "position": lambda argument: self._position(argument, None),
+            "state": self._state_or_number,
+        }
+        pairs = zip(defined.parameters, arguments, strict=True)
+        filled = defined.fill(*(readers[parameter.kind](argument) for parameter, argument in pairs))
+        self._note_literals(filled.literals, term)
         return filled
 
-    def _place(self, literals: Iterable[Literal], term: Term) -> None:
-        if not self._kinds:  # those of a template are checked where it is filled
-            for literal in literals:
-                self.places.append((literal, term))
-                self._note_tested(literal.signal)
-
-    def _note_tested(self, signal: Signal) -> None:
-        self.tested.add(signal)
-        for base, _ in signal.region_tests:
-            self._note_tested(base)
+    def _after_example(self, term: Term, names: list[str], example: str) -> list[Term]:
+        """Return a term's arguments after the first, which must be the example. `names` are for errors."""
+        first, *others = term.checked_arguments(["E", *names], self.prolog)
+        if first.text != example:
+            raise first.error(f"the first argument must be {example}, the example, not {first}")
+        return others
 
     def _unknown_predicate(self, term: Term) -> str:
+        """Return the message for a predicate that does not exist, with a guess at what was meant."""
         if term.text in _INLINE:
             return f"{term.text} is a region, for a literal such as always(E, x, {term.text}(...), 0, 9)"
         hint = suggestion(term.text, [*PREDICATES, *QUANTIFIERS, *self.definitions])
         if term.text.startswith("point_"):
             hint = "point_le tests for at most, and always(E, x, REGION, Point, Point) for any other region"
-        if len(term.arguments) == 1 and not hint.endswith("?"):
+        has_near_name = hint.endswith("?")
+        if len(term.arguments) == 1 and not has_near_name:
             hint = f"give the name a meaning, as in define {atom(term.text)}: CONDITION"
         return f"unknown predicate {term.text!r}; {hint}"
 
-    def _about(self, term: Term, names: list[str], example: str) -> list[Term]:
-        """The arguments after the example."""
-        subject, *rest = term.checked_arguments(["E", *names], self.prolog)
-        if subject.text != example:
-            raise subject.error(f"the first argument must be {example}, the example, not {subject}")
-        return rest
+    def _note_literals(self, literals: Iterable[Literal], term: Term) -> None:
+        if self._uses:  # The literals of a template are noted where it is filled.
+            return
+        for literal in literals:
+            self.places.append((literal, term))
+            self.tested.add(literal.signal)
+            self._note_insides(literal.signal)
 
-    def _literal(self, term: Term, example: str, time: str | None) -> Condition:
-        kind = PREDICATES[term.text]
-        names = argument_names(kind)
-        readers: dict[str, Callable[[Term], Any]] = {
-            **dict.fromkeys(POSITIONS, lambda part: self._position(part, time)),
-            "signal": self.signal,
-            "region": self._region,
-            "shape": self._shape,
-            "n": self.count,
-            "percent": lambda part: self._number(part, "count"),
-        }
-        parts = self._about(term, [name.capitalize() for name in names], example)
-        if kind is Episodes and parts[-1].kind == "duration":
-            raise parts[-1].error(
-                "the last argument of episodes is how many there are; lasts takes a duration"
-            )
-        literal = kind(
-            *(readers.get(name, self._number)(part) for name, part in zip(names, parts, strict=True))
-        )
-        self._place([literal], term)
-        return literal
+    def _note_insides(self, signal: Signal) -> None:
+        for base, _ in signal.region_tests:
+            self.tested.add(base)
+            self._note_insides(base)
 
-    def _quantified(self, term: Term, example: str, time: str | None) -> Condition:
-        variable, begin, end, body = term.checked_arguments(["T", "Begin", "End", "Condition"], self.prolog)
-        if not variable.is_variable or variable.text in (example, "_", *self._kinds):
-            raise variable.error(f"the first argument of {term.text} must be T, the moment, not {variable}")
-        ends = self._position(begin, time), self._position(end, time)
-        return QUANTIFIERS[term.text](*ends, self.condition(body, example, variable.text))
+    # Signals
 
     def signal(self, term: Term) -> Signal:
+        """Read a signal. A name that no `let` declares is a measured variable."""
         with self._within(term):
             if term.is_operation("+-*/"):
-                return Arithmetic(
-                    term.text, *map(self.signal, term.checked_arguments(["A", "B"], self.prolog))
-                )
+                left, right = term.checked_arguments(["A", "B"], self.prolog)
+                return Arithmetic(term.text, self.signal(left), self.signal(right))
             if term.kind == "number":
                 return Constant(self._number(term))
+            if term.kind == "compound":
+                return self._compound_signal(term)
             if self._is_parameter(term):
-                self._kinds[term.text].add("signal")
+                self._uses[term.text].add("signal")
                 return AnySignal(term.text)
-            if term.kind != "compound":
-                if (name := values.name(term, self.prolog)) in self.numbers:
-                    return Constant(self.numbers[name])
-                return self.let(name, term) if name in self.lets else Variable(name)
-            return self._compound_signal(term)
+            name = values.name(term, self.prolog)
+            if name in self.numbers:
+                return Constant(self.numbers[name])
+            return self.let(name, term) if name in self.lets else Variable(name)
 
     def _compound_signal(self, term: Term) -> Signal:
         """Read a signal that is written as a functor with arguments, such as `mean(flow, 5)`."""
@@ -201,53 +244,63 @@ class Scope:
             raise term.error("a point of a curve is a pair [X, Y], as in curve(wind, [[3, 0], [9, 2100]])")
         return [self._number(coordinate) for coordinate in term.arguments]
 
+    # Names
+
     def let(self, name: str, use: Term) -> Let:
-        let: Let = self._name(Let, name, use, lambda: Let(name, self.signal(self.lets[name])))
-        for base, _ in let.region_tests:
-            self._note_tested(base)
+        """Return the named signal. If it refers to itself, the error is at `use`."""
+        let: Let = self._meaning(Let, name, use, lambda: Let(name, self.signal(self.lets[name])))
+        self._note_insides(let)
         return let
 
-    def name_number(self, name: str, term: Term) -> None:
-        self.numbers[name] = named_number(name, self.count(term))
-
     def defined(self, name: str, use: Term) -> Defined:
-        defined: Defined = self._name(Defined, name, use, lambda: self._definition(name))
+        """Return the named condition. If it refers to itself, the error is at `use`."""
+        defined: Defined = self._meaning(Defined, name, use, lambda: self._definition(name))
         return defined
 
+    def name_number(self, name: str, term: Term) -> None:
+        """Declare a name for the number or the duration in a term."""
+        self.numbers[name] = named_number(name, self.count(term))
+
+    def _meaning(self, kind: type, name: str, use: Term, read: Callable[[], Any]) -> Any:
+        """Return what a name of a signal or a condition stands for. `read` is called at its first use."""
+        key = kind, name
+        if key not in self._meanings:
+            self._meanings[key] = None
+            outer_uses = self._uses  # The parameters of a template that uses the name do not reach into it.
+            self._uses = {}
+            self._meanings[key] = read()
+            self._uses = outer_uses
+        if self._meanings[key] is None:
+            raise use.error(f"{atom(name)} refers to itself")
+        return self._meanings[key]
+
     def _definition(self, name: str) -> Defined:
-        body, example, heads = self.definitions[name]
-        for head in heads:
-            if not re.fullmatch(r"[A-Z][A-Za-z0-9_]*", head.text) or head.kind != "word":
-                raise head.error(f"a parameter is a word with a capital first letter, such as V, not {head}")
-            if head.text in (example, "E", "T", *self._kinds):
-                raise head.error(f"{head.text} has a meaning already, so it cannot name this parameter")
-            self._kinds[head.text] = set()
-        condition, parameters = self.condition(body, example), []
-        for head in heads:
-            kinds: list[Any] = [
-                each for each in ("count", "number", "signal") if each in self._kinds[head.text]
-            ]
-            if not kinds:
-                raise head.error(f"the parameter {head.text} is not used in {atom(name)}")
-            parameters.append(Parameter(head.text, kinds[0]))
+        """Read the body of a definition, and give each of its parameters the kind that its uses call for."""
+        body, example, parameter_terms = self.definitions[name]
+        for term in parameter_terms:
+            if not re.fullmatch(r"[A-Z][A-Za-z0-9_]*", term.text) or term.kind != "word":
+                raise term.error(f"a parameter is a word with a capital first letter, such as V, not {term}")
+            if term.text in (example, "E", "T", *self._uses):
+                raise term.error(f"{term.text} has a meaning already, so it cannot name this parameter")
+            self._uses[term.text] = set()
+        condition = self.condition(body, example)
+        parameters = []
+        for term in parameter_terms:
+            if not self._uses[term.text]:
+                raise term.error(f"the parameter {term.text} is not used in {atom(name)}")
+            parameters.append(Parameter(term.text, _kind_for(self._uses[term.text])))
         return Defined(name, condition, tuple(parameters))
 
     def _is_parameter(self, term: Term) -> bool:
-        return term.kind == "word" and term.text in self._kinds
+        return term.kind == "word" and term.text in self._uses
 
     def _is_named_number(self, term: Term) -> bool:
+        """Return whether a word may stand for a number, as a name from `let` or a parameter may."""
         return self._is_parameter(term) or (term.kind == "word" and term.text in self.numbers)
-
-    def _name(self, kind: type, name: str, use: Term, meaning: Callable[[], Any]) -> Any:
-        if (kind, name) not in self._named:
-            self._named[kind, name], outer, self._kinds = None, self._kinds, {}
-            self._named[kind, name], self._kinds = meaning(), outer
-        if self._named[kind, name] is None:
-            raise use.error(f"{atom(name)} refers to itself")
-        return self._named[kind, name]
 
     @contextmanager
     def _within(self, term: Term) -> Iterator[None]:
+        """Give errors the place of a term, and refuse names that nest too deeply for Python's stack."""
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise term.error(f"with its names written out this is nested more than {MAX_NESTING} deep")
@@ -255,115 +308,145 @@ class Scope:
             yield
         self._depth -= 1
 
+    # Positions and numbers
+
     def _position(self, term: Term, time: str | None) -> Any:
-        origin, sign, offset = term, 1, 0
+        """Read a position such as `12`, `now-5min` or `T+1`. `time` is the variable that stands for T."""
+        if term.is_operation("*"):
+            raise term.error("a position before the end of a window is written as in now-5min")
         if term.is_operation("+-"):
             origin, steps = term.checked_arguments(["Origin", "Offset"], self.prolog)
-            sign, offset = 1 if term.text == "+" else -1, self.count(steps)
-            is_named = self._is_named_number(origin)
-            if origin.kind != "word" or is_named or not isinstance(offset, int | Blank) or offset < 0:
+            offset = self.count(steps, "offset")
+            is_whole = isinstance(offset, Blank) or (isinstance(offset, int) and offset >= 0)
+            if not self._is_origin(origin) or not is_whole:
                 raise term.error(
                     "a position is a whole number, or now or T with a whole number added or taken off"
                 )
-        if term.is_operation("*"):
-            raise term.error("a position before the end of a window is written as in now-5min")
-        if origin.kind != "word" or self._is_named_number(origin):
-            return self.count(term)
+            return self._counted_from(origin, 1 if term.text == "+" else -1, offset, time)
+        return self._counted_from(term, 1, 0, time) if self._is_origin(term) else self.count(term, "position")
+
+    def _is_origin(self, term: Term) -> bool:
+        return term.kind == "word" and not self._is_named_number(term)
+
+    def _counted_from(self, origin: Term, sign: int, offset: Any, time: str | None) -> Any:
+        """Return the position `origin + sign * offset`, in which the origin must be `now` or `time`."""
         if origin.text == time:
             return counted_from("T", sign, offset)
         if origin.text != "now":
-            known = f"{time}, {time}+k or {time}-k" if time else "a number or now-k"
-            advice = "; T has a value only inside somewhere(T, Begin, End, Condition)" * (
-                origin.text == "T" != time
+            forms = f"{time}, {time}+k or {time}-k" if time else "a number or now-k"
+            hint = (
+                "; T has a value only inside somewhere(T, Begin, End, Condition)"
+                if origin.text == "T"
+                else ""
             )
-            raise origin.error(f"a position here is {known}, not {origin}{advice}")
+            raise origin.error(f"a position here is {forms}, not {origin}{hint}")
         if self.window is None:
             wanted = "a fact such as NAME_window(60)" if self.prolog else "a line such as 'window 60'"
             raise origin.error(f"now is the last position of a window, so it needs {wanted}")
-        if -sign * offset >= self.window:
-            raise term.error(
+        if sign < 0 and offset >= self.window:
+            raise origin.error(
                 f"a window of {self.window} points starts at now-{self.window - 1}, not now-{offset}"
             )
         return counted_from(self.window - 1, sign, offset)
 
     def seconds(self, term: Term) -> float:
-        """The length of a duration."""
-        if math.isnan(seconds := seconds_in(term.text)):
+        """Read a duration such as `10min`, and return its seconds."""
+        seconds = seconds_in(term.text)
+        if math.isnan(seconds):
             raise term.error(f"expected a number, or a duration such as 30s, 10min or 2h, not {term}")
         self.first_duration = self.first_duration or term
         return seconds
 
-    def count(self, term: Term) -> Any:
-        """A number of points, which table text may spell as a duration."""
+    def count(self, term: Term, use: ParameterKind = "count") -> Any:
+        """Read a number of points, which table text may spell as a duration. See `_number` for `use`."""
         if term.kind != "duration" or self.prolog:
-            return self._number(term, "count")
+            return self._number(term, use)
         if self.step is None:
             raise term.error(
                 f"the duration {term} needs the seconds between points, in a line such as 'step 60'"
             )
+        # The cap keeps an absurd duration finite. It is still too large, and so is refused later.
         steps = min(self.seconds(term) / self.step, 2.0 * MAX_POINTS)
         if not math.isclose(steps, round(steps)):
             raise term.error(f"the duration {term} is not a whole number of steps of {decimal(self.step)} s")
         return round(steps)
 
-    def _number(self, term: Term, kind: str = "number") -> Any:
+    def _number(self, term: Term, use: ParameterKind = "number") -> Any:
+        """Read a number, or a name for one with or without a minus. A parameter is noted as having `use`."""
         if self._is_parameter(term):
-            self._kinds[term.text].add(kind)
+            self._uses[term.text].add(use)
             return named(term.text, math.nan)
         if self._is_named_number(term):
             return self.numbers[term.text]
         if term.is_negation and self._is_named_number(term.arguments[1]):
-            return counted_from(None, -1, self._number(term.arguments[1], kind))
+            return counted_from(None, -1, self._number(term.arguments[1], _kind_for({use, "number"})))
         if term.kind == "word" and self.numbers:
             raise term.error(f"expected a number, not {term}; {suggestion(term.text, self.numbers)}")
-        return self._plain(term)
+        return self._plain_number(term)
 
-    def _plain(self, term: Term) -> Any:
+    def _plain_number(self, term: Term) -> Any:
         return values.number(term, self.prolog)
+
+    def _state_or_number(self, term: Term) -> Any:
+        """Read the argument of `equals`. A word is a state, unless it names a number."""
+        if self._is_parameter(term):
+            return self._number(term, "state")
+        if term.kind in ("number", "operation") or self._is_named_number(term):
+            return self._bound(term)
+        return values.name(term, self.prolog)
+
+    # Shapes and regions
 
     def _shape(self, term: Term) -> Shape:
         if not term.is_compound("shape"):
             raise term.error(f"expected a shape, such as shape(4, [0, 7, 0]), not {term}")
         width, levels = term.checked_arguments(["Width", "Values"], self.prolog)
         with located(term):
-            return Shape(self.count(width), map(self._plain, values.items(levels)))
+            return Shape(self.count(width), map(self._plain_number, values.items(levels)))
 
     def _region(self, term: Term) -> Region:
+        """Read a numbered region such as `1_3` or `region(1, 3)`, an inline one, or the name of one."""
         with located(term):
             if term.kind in ("number", "union"):
                 if self.prolog:
-                    raise term.error(
-                        f"in Prolog the region {term.text} is region({term.text.replace('_', ', ')})"
-                    )
-                ends = [term._replace(kind="number", text=end) for end in term.text.split("_")]
-            elif term.is_compound("region"):
-                ends = list(term.checked_arguments(["First", "Last"][: len(term.arguments)], self.prolog))
-            else:
-                return self.inline(term) if term.kind == "compound" else Named(values.name(term, self.prolog))
-            return Numbered(*map(self._plain, ends))
+                    spelling = f"region({term.text.replace('_', ', ')})"
+                    raise term.error(f"in Prolog the region {term.text} is {spelling}")
+                numbers = [term._replace(kind="number", text=number) for number in term.text.split("_")]
+                return Numbered(*map(self._plain_number, numbers))
+            if term.is_compound("region"):
+                names = ["First"] if len(term.arguments) == 1 else ["First", "Last"]
+                return Numbered(*map(self._plain_number, term.checked_arguments(names, self.prolog)))
+            return self.inline(term) if term.kind == "compound" else Named(values.name(term, self.prolog))
 
     def inline(self, term: Term) -> Inline:
+        """Read a region that states its own bounds, such as `above(8)` or `equals(open)`."""
+        if term.is_compound("not"):
+            raise term.error(
+                "a region has no not; for a value outside it, write not always(E, x, REGION, ...)"
+            )
         if term.kind != "compound" or term.text not in _INLINE:
-            if term.is_compound("not"):
-                raise term.error(
-                    "a region has no not; for a value outside it, write not always(E, x, REGION, ...)"
-                )
             raise term.error(f"unknown kind of region {term}; the kinds are {', '.join(_INLINE)}")
         kind = _INLINE[term.text]
         bounds = term.checked_arguments([name.capitalize() for name in argument_names(kind)], self.prolog)
-        if (
-            kind is Equals
-            and bounds[0].kind not in ("number", "operation")
-            and not self._is_named_number(bounds[0])
-        ):
-            return Equals(values.name(bounds[0], self.prolog))
-        for bound in bounds:
-            name = bound.arguments[1] if bound.is_negation else bound
-            if bound.kind in ("word", "quoted", "operation", "compound") and not self._is_named_number(name):
-                raise bound.error(
-                    f"a region's bound is a number, or a name that let gives to one, not {bound}; to compare "
-                    "two signals, test their difference, as in sometimes(E, outlet - inlet, above(8), 0, 9)"
-                )
         with located(term):
-            region: Inline = kind(*map(self._number, bounds))
+            region: Inline = kind(*map(self._state_or_number if kind is Equals else self._bound, bounds))
         return region
+
+    def _bound(self, term: Term) -> Any:
+        """Read a region's bound. One that looks like a signal gets advice on how to compare two signals."""
+        unsigned = term.arguments[1] if term.is_negation else term
+        if term.kind in ("word", "quoted", "operation", "compound") and not self._is_named_number(unsigned):
+            raise term.error(
+                f"a region's bound is a number, or a name that let gives to one, not {term}; to compare "
+                "two signals, test their difference, as in sometimes(E, outlet - inlet, above(8), 0, 9)"
+            )
+        return self._number(term)
+
+
+def _kind_for(uses: set[ParameterKind]) -> ParameterKind:
+    """Return the kind of value that suits all the ways in which a template uses one parameter."""
+    if len(uses) == 1:
+        return next(iter(uses))
+    if uses == {"offset", "position"}:
+        return "offset"
+    return "count" if uses & {"count", "offset", "position"} else "number"

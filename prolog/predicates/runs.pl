@@ -1,9 +1,13 @@
-% lasts and episodes: how long, and how often, the points stay in a region.
+% lasts, episodes and enters: how long the points stay in a region, and how often they get there.
 
 model__predicate(lasts(_, V, Region, Begin, End, N), V, Begin, End, lasts(Low, High, N)) :-
     model__bounds(Region, V, Low, High),
     model__positive(N).
 model__predicate(episodes(_, V, Region, Begin, End, N), V, Begin, End, episodes(Low, High, N)) :-
+    model__bounds(Region, V, Low, High),
+    model__positive(N).
+model__predicate(enters(_, V, Region, Begin, End, N), V, Begin, End, enters(Low, High, N)) :-
+    \+ model__fact(model_define(enters(_, _, _, _, _, _), _)),      % the model's own definition comes first
     model__bounds(Region, V, Low, High),
     model__positive(N).
 
@@ -56,3 +60,29 @@ model__episodes([Point|Points], P, Low, High, State0, Breaks0, Wasted0) :-
     ),
     Next is P + 1,
     model__episodes(Points, Next, Low, High, State, Breaks, Wasted).
+
+% An entry is a stretch from a point outside to the next present point, if that is inside. A step from one
+% position to the next is ruled out as an entry if it starts inside or ends outside, and N steps must be left.
+model__slide(enters(Low, High, N), Points, Size, True, False) :-
+    model__entries(Points, 0, Low, High, none, Entries, Steps),
+    model__holding(N, Entries, Size, True),
+    sort(Steps, RuledOut),      % a step from inside to outside is there twice
+    Fatal is Size - N,
+    model__holding(Fatal, RuledOut, Size, False).
+
+% The state is out(P) if the last present point was outside, at P, and else `none`.
+model__entries([], _, _, _, _, [], []).
+model__entries([Point|Points], P, Low, High, State0, Entries0, Steps0) :-
+    Next is P + 1,
+    (   atom(Point)
+    ->  State = State0, Entries0 = Entries, Steps0 = Steps
+    ;   Point =< High, Point > Low
+    ->  State = none,
+        ( State0 = out(Last) -> Entries0 = [Last-P|Entries] ; Entries0 = Entries ),
+        Steps0 = [P-Next|Steps]
+    ;   State = out(P),
+        Entries0 = Entries,
+        Before is P - 1,
+        Steps0 = [Before-P|Steps]
+    ),
+    model__entries(Points, Next, Low, High, State, Entries, Steps).

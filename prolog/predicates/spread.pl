@@ -1,8 +1,8 @@
 % stays: false once two points are over Amount apart, and else true if no point is missing.
 
 model__predicate(stays(_, V, Begin, End, D), V, Begin, End, range(Amount)) :-
-    model__numeric(V),
-    model__float(D, Amount).
+    model__float(D, Amount),
+    ( Amount =:= 0 -> true ; model__numeric(V) ).       % a state variable can stay the same
 
 model__decide(range(Amount), Points, Size, Truth) :-
     model__range(Points, Size, 1.0e300, -1.0e300, Amount, true, Truth).

@@ -1,5 +1,5 @@
 import pickle
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from ilpboost import (
     DataError,
     Dataset,
     Defined,
+    Enters,
     Equals,
     Let,
     ModelError,
@@ -28,6 +29,7 @@ from ilpboost import (
     parse_literal,
 )
 from ilpboost.logic.signals import Arithmetic
+from ilpboost.logic.undefined import undefined_signals
 
 NAN = np.nan
 
@@ -52,6 +54,9 @@ NAN = np.nan
         ("sometimes(E, x, equals(1), 0, 1)", [NAN, 1], [0.9, 1.1], [2]),
         ("lasts(E, x, above(0), 0, 4, 3)", [0, 1, 1, 1], [1, NAN, 0, 1], [1, 0, 1, NAN, 1]),
         ("episodes(E, x, above(0), 0, 3, 2)", [1, 0, NAN, 1], [0, NAN, 0, 0], [1, NAN, 1, 0]),
+        ("enters(E, x, above(0), 0, 3, 1)", [0, NAN, 1], [1, 1, NAN, 0], [1, NAN, 1, 1]),
+        ("enters(E, x, above(0), 2, 2, 1)", [1, 0, 1], [0, 1, 1], [0, NAN, 1]),
+        ("enters(E, x, above(0), 1, 4, 2)", [0, 1, 0, NAN, 1], [1, 1, 0, 1, 1], [0, 1, 0, 0]),
         ("resembles(E, x, shape(1, [0, 7, 0]), 0, 3, 1)", [NAN, 5, 8, 5], [5, 5, 5, 5], [5, 5, 5]),
         (
             "resembles(E, x, shape(2, [0, 1, 2]), 0, 5, 0.99)",
@@ -170,9 +175,12 @@ def test_somewhere_agrees_with_each_of_its_moments_on_long_series_with_gaps():
         "stays(E, x, {}, {}, 3)",
         "lasts(E, x, above(-1), {}, {}, 4)",
         "episodes(E, x, above(0), {}, {}, 3)",
+        "enters(E, x, above(0), {}, {}, 2)",
         "true_percentage(E, slope(x, 2), above(0), {}, {}, 40)",
     ):
         for span, moment in product((0, 3, 11, 70), (0, 1, 20, 55, 64)):
+            if moment == 0 and template.startswith("enters"):  # it would read T-1, which is missing
+                continue
             sliding = parse_literal(
                 f"somewhere(T, {moment}, {moment + 2}, {template.format('T', f'T+{span}')})"
             )
@@ -192,3 +200,49 @@ def test_a_signal_that_several_literals_use_is_computed_once(monkeypatch):
     hot = Defined("hot", Sometimes(Let("double", double), Above(3), 0, 2))
     condition = hot | Stays(Slope(double, 1), 1, 2, 0) & Somewhere(0, 1, Stays(double, T, T + 1, 0))
     assert condition.evaluate([[1, 1, 2]]).tolist() == calls == [1]
+
+
+@pytest.mark.parametrize("n", [1, 2, 3])
+def test_enters_is_decided_only_where_every_filling_of_the_gaps_agrees(n):
+    X = list(product([0, 1, NAN], repeat=6))
+    for series, truth in zip(X, Enters("x", Above(0), 1, 5, n).evaluate(np.array(X)), strict=True):
+        fillings = product(*([0, 1] if np.isnan(value) else [value] for value in series))
+        outcomes = {list(pairwise(filling)).count((0, 1)) >= n for filling in fillings}
+        assert (truth == 1) == (outcomes == {True})
+        assert truth != -1 or outcomes == {False}
+        assert n > 1 or (truth == -1) == (outcomes == {False})
+
+
+def test_a_state_stays_and_counts_through_inside():
+    regions = Regions(states={"mode": ["off", "low", "high"]})
+    X = [[2, 2, 2], [2, 1, 2], [2, NAN, 2]]
+    for text in ("stays(E, mode, 0, 2, 0)", "point_le(E, 3 - total(inside(mode, equals(high)), 3), 2, 0)"):
+        assert parse_literal(text).evaluate(X, regions).tolist() == [1, -1, 0]
+    for text, cause in {
+        "stays(E, mode, 0, 2, 1)": "are words",
+        "point_le(E, inside(mode + 1, above(1)), 0, 0)": "are words",
+        "point_le(E, inside(mode, above(1)), 0, 0)": "are words",
+        "point_le(E, mode * inside(mode, equals(high)), 0, 0)": "are words",
+        "point_le(E, 2 * inside(mode, equals(hihg)), 0, 0)": "did you mean high",
+    }.items():
+        with pytest.raises(ModelError, match=cause):
+            parse_literal(text).evaluate(X, regions)
+
+
+@pytest.mark.parametrize(
+    ("condition", "flow", "notes"),
+    [
+        ("point_le(E, mean(power / flow, 2), 3, 1)", [1, 1, 0, 1], ["power / flow divides by zero"]),
+        ("point_le(E, mean(power / flow, 2), 3, 1)", [1, 0, NAN, 1], []),
+        ("point_le(E, lag(1 / flow, 2), 3, 1)", [1, 0, 1, 1], ["1 / flow divides by zero"]),
+        ("point_le(E, lag(1 / flow, 2), 3, 1)", [0, NAN, 0, 0], []),
+        ("point_le(E, flow + 1 / 0, 3, 1)", [1, 1, 1, 1], ["1 / 0 divides by zero"]),
+        ("point_le(E, flow * flow, 3, 1)", [1, 1, 1, 1e100], ["flow * flow is too large to compute"]),
+        ("somewhere(T, 1, 3, point_le(E, 1 / flow, T, 0))", [1, 0, 1, 1], ["1 / flow divides by zero"]),
+        ("sometimes(E, power / flow, above(1), 0, 3)", [0, 1, 0, 0], []),
+        ("point_le(E, 1 / flow, 3, 1), point_le(E, power, 3, 0)", [1, 1, 1, 0], []),
+    ],
+)
+def test_the_cause_is_named_where_a_signal_is_missing_and_its_operands_are_not(condition, flow, notes):
+    values, columns = np.array([[5.0] * 4, flow]), {"power": 0, "flow": 1}
+    assert list(undefined_signals([parse_literal(condition)], values, columns, Regions()).values()) == notes

@@ -20,6 +20,7 @@ from ilpboost import (
     AtLeast,
     Below,
     Curve,
+    Enters,
     Episodes,
     Equals,
     Everywhere,
@@ -106,7 +107,7 @@ def test_each_moment_inside_somewhere(program, tmp_path):
         literal
         for begin, end in [(T, T), (T - 2, T + 1), (T + 1, T + 7), (T - 20, T + 2)]
         for literal in [
-            *(kind("x", Above(0), begin, end, n) for kind in (Lasts, Episodes) for n in (1, 2, 3, 5)),
+            *(kind("x", Above(0), begin, end, n) for kind in (Lasts, Episodes, Enters) for n in (1, 2, 3, 5)),
             *(kind("x", begin, end, amount) for kind in (Stays, Increases) for amount in (-1, 0, 1)),
             TruePercentage("x", Above(0), begin, end, 50),
         ]
@@ -317,3 +318,29 @@ def test_a_lag_is_present_past_the_end_as_if_the_series_were_padded(program, tmp
         for signal in signals
     ]
     check_truths(program, questions, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("definition", "use"),
+    [
+        ("enters: sometimes(E, lag, above(1), 0, 1)", "enters(E)"),
+        ("enters(V, A, B, C, D): lasts(E, V, above(A), B, C, D)", "enters(E, lag, 1, 0, 1, 1)"),
+    ],
+)
+def test_a_model_may_use_the_newer_words_of_the_language_as_names(program, definition, use, tmp_path):
+    rules = RuleSet.from_table(f"""
+        format 3
+        let highest = 0
+        let lag = total - inside + highest
+        define {definition}
+        define curve: {use}, not stays(E, wrap, 0, 1, 0)
+        lowest :- curve(E).
+        otherwise ok
+    """)
+    assert RuleSet.from_prolog(rules.to_prolog()) == RuleSet.from_table(str(rules)) == rules
+    X = [np.array([[total, 0.0], [0, 0], [1, 2]]) for total in (2, 1)]
+    assert rules.classify(X).tolist() == ["lowest", "ok"]
+    goals = [
+        f"class_of(m_classify({example_text(rules, example)}, C), C, Place), say(Place)" for example in X
+    ]
+    assert prologs.answers(program, [(rules, "", goals)], tmp_path) == [0, 1]

@@ -46,6 +46,24 @@ SENTENCES = {
     "resembles(E, x, shape(1, [7, 0, 0]), 0, 3, 1)": (
         "x had the shape █▁▁ from position 1 to 3: its correlation was 1, which is at least 1"
     ),
+    "enters(E, x, above(2), 1, 1, 1)": "x changed to above 2 at position 1",
+    "enters(E, x, above(2), 2, 3, 1)": "x did not change to above 2 from position 2 to 3",
+    "enters(E, x, below(2), 0, 5, 3)": (
+        "x changed to below 2 only 1 time from position 0 to 5, which is fewer than 3, with 1 point missing"
+    ),
+    "point_le(E, x - lag(x, 2), 2, 0)": (
+        "x minus (x 2 points earlier) was 1.79 at position 2, which is above 0"
+    ),
+    "point_le(E, x - highest(x, 3), 2, 0)": (
+        "x minus (the 3-point maximum of x) was -2.31 at position 2, which is at most 0"
+    ),
+    "point_le(E, 1 + 3 * inside(x, high), 1, 0)": (
+        "1 plus (3 while x is high) was 4 at position 1, which is above 0"
+    ),
+    "point_le(E, curve(x, [[0, 10], [2, 20]]), 0, 0)": (
+        "a curve of x (10 at 0 and 20 at 2) was 15 at position 0, which is above 0"
+    ),
+    "point_le(E, wrap(x - 358), 0, 9)": "the angle of (x minus 358) was 3 at position 0, which is at most 9",
     "point_le(E, slope(x, 2), 3, 0)": "the 2-point trend of x was -0.260 at position 3, which is at most 0",
     "point_le(E, abs(2 * x - 7), 0, 9)": (
         "the size of (2 times x minus 7) was 5 at position 0, which is at most 9"

@@ -3,7 +3,7 @@
 import operator
 import re
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ from ilpboost import Split
 from ilpboost.data.layout import Layout
 from ilpboost.explain.description import example_of
 from ilpboost.logic.quantifiers import Quantifier
-from ilpboost.prose import plain_name
+from ilpboost.prose import listed, plain_name
 from ilpboost.report import plots
 from ilpboost.report.importance import importance
 
@@ -38,7 +38,7 @@ class Reader:
         self.all_points = reference.signal_points(literal.signal, example, rules.variables, rules.regions)
 
     def points(self, begin, end=None):
-        return [reference.at(self.all_points, at) for at in range(int(begin), int(end or begin) + 1)]
+        return [reference.at(self.all_points, t) for t in range(int(begin), int(end or begin) + 1)]
 
     def is_so(self, value, side):
         if value is None or side == "missing":
@@ -94,6 +94,32 @@ class Reader:
         def best():
             return max(self.correlations(*ends), default=-np.inf)
 
+        def entries(side):
+            before = self.points(int(ends[0]) - 1) if self.literal.n_leading else []
+            marks = [self.is_so(value, side) for value in before + points if value is not None]
+            return list(pairwise(marks)).count((False, True))
+
+        def states_taken():
+            return [plain_name(self.states[int(value)]) for value in dict.fromkeys(present)]
+
+        # What a state did, or is to do.
+        if self.states:
+            yield r"stay(?:s|ed) the same", lambda: len(set(present)) == 1
+            yield r"changes", lambda: len(set(present)) > 1
+            yield r"stayed (.*)", lambda word: states_taken() == [word]
+            yield (
+                r"changed between (.*)",
+                lambda words: len(set(present)) > 1 and words == listed(states_taken()),
+            )
+        # Entries.
+        yield r"(?:does|did) not change to (.*)", lambda side: entries(side) == 0
+        yield (
+            r"changes to (.*) (at least|fewer than) (\d+) times",
+            lambda side, word, n: COMPARISONS[word](entries(side), int(n)),
+        )
+        if limit:
+            yield r"changed to (.*?) (?:only )?(\d+) times?", lambda side, n: shows(n, entries(side))
+        yield r"change[sd] to (.*)", lambda side: entries(side) > 0
         # What happened.
         yield r"(rose|fell) by (?:only )?(\S+) \(.*", lambda verb, size: shows(size, change(verb))
         yield r"showed no net change .*", lambda: points[0] == points[-1]

@@ -75,7 +75,7 @@ def test_names_may_be_declared_after_their_use():
         ("always(E, valve, equals(opn), 0, 1)", "no state opn; did you mean open"),
         ("always(E, valve, open, 0, 1)", r"only equals tests it, as in always\(E, valve, equals\(closed\)"),
         ("always(E, valve, equals(1), 0, 1)", "only equals tests it"),
-        ("stays(E, valve, 0, 1, 0)", "only equals tests it"),
+        ("stays(E, valve, 0, 1, 1)", "only equals tests it"),
         ("always(E, flow * valve, above(0), 0, 1)", "only equals tests it"),
     ],
 )
@@ -151,3 +151,43 @@ def test_a_tree_as_clauses_gives_the_same_classes():
     assert tree.as_clauses().predict(X).tolist() == tree.predict(X).tolist()
     with pytest.raises(ModelError, match="only a single tree"):
         every.as_clauses()
+
+
+def test_a_templates_parameters_stand_for_words_offsets_and_positions():
+    rules = RuleSet.from_table("""
+        states valve: closed open
+        step 1min
+        window 10
+        define held(V, S, D): always(E, V, equals(S), now-D, now)
+        define since(S, B): enters(E, valve, equals(S), B, now, 1), held(E, valve, S, 1)
+        shut :- held(E, valve, closed, 3min).
+        opened :- since(E, open, now-4min).
+        otherwise ok
+    """)
+    kinds = [[parameter.kind for parameter in template.parameters] for template in rules.definitions]
+    assert kinds == [["signal", "state", "offset"], ["state", "position"]]
+    assert "shut :- held(E, valve, closed, 3).\nopened :- since(E, open, now-4)." in str(rules)
+    X = [[1] * 6 + [0] * 4, [1] * 7 + [0] * 3, [0] * 5 + [1] * 5, [0] * 4 + [1] * 6]
+    assert rules.classify(X).tolist() == ["shut", "ok", "opened", "ok"]
+    with pytest.raises(ParseError, match="has no state shut"):
+        RuleSet.from_table(str(rules).replace("valve, closed, 3", "valve, shut, 3"))
+    with pytest.raises(ParseError, match="starts at now-9, not now-10"):
+        RuleSet.from_table(str(rules).replace("valve, closed, 3", "valve, closed, 10"))
+
+
+@pytest.mark.parametrize(
+    ("signal", "cause"),
+    [
+        ("max(x, 10min)", r"write highest\(Signal, 10min\)"),
+        ("min(x, 1h)", r"write lowest\(Signal, 1h\)"),
+        ("lag(x, 0)", "the width of lag must be a whole number from 1"),
+        ("total(3, 2)", "a signal needs a variable"),
+        ("curve(x, [[1, 2]])", "from 2 to 100 points, not 1"),
+        ("curve(x, [1, 2])", r"a pair \[X, Y\]"),
+        ("curve(x, [[1, 2], [1, 3]])", "must rise from each point to the next, but 1 follows 1"),
+        ("inside(x, hot)", "the region hot of x is not declared"),
+    ],
+)
+def test_a_signal_that_has_no_meaning_is_refused_on_its_line(signal, cause):
+    with pytest.raises(ParseError, match=f"line 2.*{cause}"):
+        RuleSet.from_table(f"step 60\nodd :- sometimes(E, {signal}, above(1), 0, 99).\notherwise ok")

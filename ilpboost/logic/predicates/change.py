@@ -1,4 +1,7 @@
-"""The change from the first point of an interval to its last."""
+"""`increases` and `decreases`: the change from the first point of an interval to its last.
+
+The amount may be negative. So `increases` by -2 says that the signal falls by at most 2, or rises.
+"""
 
 import math
 from dataclasses import dataclass
@@ -17,6 +20,8 @@ from ilpboost.sizes import finite
 
 @dataclass(frozen=True, eq=False)
 class Change(Literal):
+    """The last point less the first, times `sign`, is at least `amount`."""
+
     begin: int
     end: int
     amount: float
@@ -35,31 +40,39 @@ class Change(Literal):
         return truths(change >= self.amount, change < self.amount)
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
-        verbs = timeline.verb("rises", "rose"), timeline.verb("falls", "fell")
-        way, other_way = verbs[:: self.sign]
+        """Return words such as "rises by at least 2", in which the amount is never negative."""
+        rises, falls = timeline.verb("rises", "rose"), timeline.verb("falls", "fell")
+        over = timeline.over(self.begin, self.end)
         if self.amount == 0:
-            change = f"{way} or {timeline.verb('stays', 'stayed')} level" if affirmed else other_way
-        else:
-            way, other_way = (way, other_way) if self.amount > 0 else (other_way, way)
-            change = f"{way} by {self._limit(affirmed)}" + f" (or {other_way})" * self._is_ceiling(affirmed)
-        return change + timeline.over(self.begin, self.end)
+            way, other_way = (rises, falls) if self.sign > 0 else (falls, rises)
+            return (
+                f"{way} or {timeline.verb('stays', 'stayed')} level{over}" if affirmed else other_way + over
+            )
+        limit_is_a_rise = (self.sign > 0) == (self.amount > 0)
+        way, other_way = (rises, falls) if limit_is_a_rise else (falls, rises)
+        alternative = f" (or {other_way})" if self._is_ceiling(affirmed) else ""
+        return f"{way} by {self._limit_words(affirmed)}{alternative}{over}"
 
     def fact(self, seen: Seen) -> str:
+        """Return the change and both ends, and the limit unless the direction alone settles the truth."""
         first, last = seen.value(seen.begin), seen.value(seen.end)
-        limit, over = self.sign * self.amount, seen.timeline.over(seen.begin, seen.end)
+        limit = self.sign * self.amount
+        over = seen.timeline.over(seen.begin, seen.end)
         start, stop, size = difference_texts(first, last, limit, lambda rise: self.sign * rise >= self.amount)
         if first == last:
             return f"showed no net change{over} ({start} at both ends)"
-        verb, ends = "rose" if last > first else "fell", f"({start} to {stop})"
-        if limit == 0 or (limit > 0) != (last > first):  # the direction settles it
+        verb = "rose" if last > first else "fell"
+        ends = f"({start} to {stop})"
+        went_the_other_way = (limit > 0) != (last > first)
+        if limit == 0 or went_the_other_way:
             return f"{verb} by {size}{over} {ends}"
-        only = "only " * self._is_ceiling(seen.affirmed)
-        return f"{verb} by {only}{size}{over} {ends}, which is {self._limit(seen.affirmed)}"
+        amount = f"only {size}" if self._is_ceiling(seen.affirmed) else size
+        return f"{verb} by {amount}{over} {ends}, which is {self._limit_words(seen.affirmed)}"
 
     def mark(self, seen: Seen) -> Mark:
-        """An arrow, and at its end a band of the heights that give the same truth."""
+        """Return an arrow from end to end, and at its tip a band of the heights that give the same truth."""
         first, last = seen.value(seen.begin), seen.value(seen.end)
-        if math.isnan(first + last):
+        if math.isnan(first) or math.isnan(last):
             return Mark(self.signal, seen.begin, seen.end)
         limit = first + self.sign * self.amount
         bands = seen.bands((limit, math.inf) if self.sign > 0 else (-math.inf, limit))
@@ -67,21 +80,24 @@ class Change(Literal):
         return Mark(self.signal, seen.end, seen.end, bands, (seen.begin,), path, arrow=True)
 
     def _is_ceiling(self, affirmed: bool) -> bool:
-        """Whether that truth takes a small change in the direction of the limit, rather than a large one."""
+        """Return whether that truth needs the change to stay short of the limit, and not to reach it."""
         return affirmed != (self.amount > 0)
 
-    def _limit(self, affirmed: bool) -> str:
-        sides = ("less than", "at least") if self.amount > 0 else ("more than", "at most")
-        return f"{sides[affirmed]} {number_words(self.amount if self.amount > 0 else -self.amount)}"
+    def _limit_words(self, affirmed: bool) -> str:
+        if self.amount > 0:
+            return f"{'at least' if affirmed else 'less than'} {number_words(self.amount)}"
+        return f"{'at most' if affirmed else 'more than'} {number_words(-self.amount)}"
 
 
 class Increases(Change):
     """The last point less the first is at least `amount`."""
 
-    predicate, sign = "increases", 1
+    predicate = "increases"
+    sign = 1
 
 
 class Decreases(Change):
     """The first point less the last is at least `amount`."""
 
-    predicate, sign = "decreases", -1
+    predicate = "decreases"
+    sign = -1

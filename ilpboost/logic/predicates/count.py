@@ -1,4 +1,8 @@
-"""How many points of an interval lie in a region."""
+"""`always`, `sometimes` and `true_percentage`: how many points of an interval lie in a region.
+
+A present point is *inside* the region or *outside* it, and those are its two *sides*. A missing point is on
+neither side.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,25 +33,27 @@ class RegionLiteral(Literal):
         regions.bounds(self.signal, self.region)
 
     def inside(self, interval: Interval, regions: Regions) -> Bools:
-        return in_bounds(interval.values, self._own_bounds or regions.bounds(self.signal, self.region))
+        """Return the mask of the interval's values that lie inside the region."""
+        return in_bounds(interval.values, self._inline_bounds or regions.bounds(self.signal, self.region))
 
     @cached_property
-    def _own_bounds(self) -> Bounds | None:
-        """Those of a region that needs no declaration."""
-        is_word = isinstance(getattr(self.region, "value", 0), str)
-        return self.region.bounds if isinstance(self.region, Inline) and not is_word else None
+    def _inline_bounds(self) -> Bounds | None:
+        """The region's bounds if it needs no declaration, which saves looking them up at each test."""
+        return self.region.bounds if isinstance(self.region, Inline) and self.region.state is None else None
 
     def side(self, regions: Regions, inside: bool = True) -> str:
+        """Return the words for a value on one side of the region, such as "above 3"."""
         return self.region.words(self.signal, regions, inside)
 
     def positions(self, seen: Seen, inside: bool = True) -> Ints:
-        """Those of the present points that lie inside the region, or outside."""
+        """Return the positions of the points that lie on one side of the region."""
         bounds = seen.regions.bounds(self.signal, self.region)
         return seen.positions.compress(in_bounds(seen.values, bounds) == inside)
 
     def tally(self, seen: Seen, inside: bool) -> str:
-        """The fact of how many points lay on one side."""
-        side, timeline = self.side(seen.regions, inside), seen.timeline
+        """Return words for how many points lay on one side or, for a single point, for its value."""
+        side = self.side(seen.regions, inside)
+        timeline = seen.timeline
         if self.n_points > 1 or seen.regions.words_of(self.signal):
             return f"was {side}{timeline.share(len(self.positions(seen, inside)), seen.begin, seen.end)}"
         [value] = value_texts(seen.values.tolist(), self.region.limits(self.signal, seen.regions))
@@ -55,6 +61,8 @@ class RegionLiteral(Literal):
 
 
 class Count(RegionLiteral):
+    """At least `needed` of the interval's points are inside the region."""
+
     @property
     def needed(self) -> int:
         """The fewest points inside the region that make it true."""
@@ -65,8 +73,9 @@ class Count(RegionLiteral):
         return max(self.needed, self.n_points - self.needed + 1)
 
     def decide(self, interval: Interval, regions: Regions) -> Truths:
-        inside, needed = interval.count(self.inside(interval, regions)), self.needed
-        return truths(inside >= needed, inside < needed - interval.missing())
+        n_inside = interval.count(self.inside(interval, regions))
+        needed = self.needed
+        return truths(n_inside >= needed, n_inside < needed - interval.missing())
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
         needed = self.needed if affirmed else self.n_points - self.needed + 1
@@ -117,5 +126,5 @@ class TruePercentage(Count):
 
 
 def points_needed(percent: int, n_points: int) -> int:
-    """The fewest points that make up a percentage, and never fewer than one."""
-    return max(1, -(-percent * n_points // 100))
+    """Return the fewest points that make up a percentage, and never fewer than one."""
+    return max(1, (percent * n_points + 99) // 100)

@@ -1,4 +1,4 @@
-"""The value of a single point."""
+"""`point_le`: the value of a single point, compared with a threshold."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,8 @@
-"""Runs of points inside a region: how long they last, and how many there are."""
+"""`lasts`, `episodes` and `enters`: how long the points stay inside a region, and how often they get there.
+
+A *run* is a stretch of neighbouring points that are all inside. An *episode* is the same among the points
+that are present, so a gap does not end it. An *entry* is a point inside that follows a point outside.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,17 +22,19 @@ from ilpboost.sizes import whole
 
 @dataclass(frozen=True, eq=False)
 class RunLiteral(RegionLiteral):
+    """A literal on a region whose last argument is a length or a count, `n`."""
+
     n: int
 
     def _checked(self) -> dict[str, Any]:
         return super()._checked() | {"n": whole(self.n, "N", least=1)}
 
     def picked(self, seen: Seen) -> Ints:
-        """The positions that its sentence speaks of."""
+        """Return the positions that its sentence speaks of."""
         return self.positions(seen)
 
     def mark(self, seen: Seen) -> Mark:
-        """The region, or the other side if no point lay in it."""
+        """Return the region with dots at the `picked` points or, if there are none, its other side."""
         picked = tuple(self.picked(seen))
         bands = replace(seen, affirmed=bool(picked)).bands(seen.regions.bounds(self.signal, self.region))
         return Mark(self.signal, seen.begin, seen.end, bands, picked or tuple(seen.positions))
@@ -44,34 +50,45 @@ class Lasts(RunLiteral):
         return max(self.n, self.n_points - self.n + 1)
 
     def decide(self, interval: Interval, regions: Regions) -> Truths:
-        inside, starts = self.inside(interval, regions), max(0, self.n_points - self.n + 1)
-        fitting = max(0, interval.readable.stop - self.n + 1)  # the starts from which a run can be read whole
-        true = interval.count(sliding(np.logical_and, inside, self.n), 0, fitting) > 0
-        if not starts or interval.is_whole:
-            return truths(true, ~true)
-        hopeful = inside | np.isnan(interval.values)
-        possible = interval.count(sliding(np.logical_and, hopeful, self.n), 0, fitting) > 0
-        # A run that reaches past an end of the track can be moved to that end of the interval.
-        possible |= (interval.count(~hopeful, 0, self.n) == 0) | (interval.count(~hopeful, starts - 1) == 0)
-        return truths(true, ~possible)
+        """It is true if `n` points in a row are inside, and false if no filling of gaps could make it so."""
+        inside = self.inside(interval, regions)
+        n_starts = max(0, self.n_points - self.n + 1)
+        n_readable_starts = max(0, interval.readable.stop - self.n + 1)
+
+        def has_run(mask: Bools) -> Bools:
+            return interval.count(sliding(np.logical_and, mask, self.n), 0, n_readable_starts) > 0
+
+        is_true = has_run(inside)
+        if not n_starts or interval.is_whole:
+            return truths(is_true, ~is_true)
+        not_outside = inside | np.isnan(interval.values)
+        # `has_run` sees only the track. If a run could reach past an end of that, then the points beyond
+        # are missing, so the first or the last `n` points of the interval could be a run as well.
+        could_start = interval.count(~not_outside, 0, self.n) == 0
+        could_end = interval.count(~not_outside, n_starts - 1) == 0
+        return truths(is_true, ~(has_run(not_outside) | could_start | could_end))
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
-        verb = timeline.verb("is", "was") + " never" * (not affirmed)
+        verb = timeline.verb("is", "was") if affirmed else timeline.verb("is never", "was never")
         during = timeline.during(self.begin, self.end)
         return f"{verb} {self.side(regions)} for {timeline.length(self.n)} in a row{during}"
 
     def picked(self, seen: Seen) -> Ints:
-        """The longest run."""
+        """Return the positions of the longest run."""
         inside = self.positions(seen)
         return max(np.split(inside, np.flatnonzero(np.diff(inside) > 1) + 1), key=len)
 
     def fact(self, seen: Seen) -> str:
-        run, timeline, side = self.picked(seen).tolist(), seen.timeline, self.side(seen.regions)
+        """Return words for the longest run, or for the points outside if there was no run."""
+        run = self.picked(seen).tolist()
         if not run:
             return self.tally(seen, inside=False)
+        timeline = seen.timeline
+        side = self.side(seen.regions)
         if seen.affirmed:
             return f"was {side}{timeline.run(run[0], run[-1])}"
-        length, during = timeline.length(len(run)), timeline.during(seen.begin, seen.end)
+        length = timeline.length(len(run))
+        during = timeline.during(seen.begin, seen.end)
         return f"was {side} for only {length} in a row{during}, which is less than {timeline.length(self.n)}"
 
 
@@ -85,7 +102,7 @@ class Episodes(RunLiteral):
         return max(2 * self.n - 1, self.n_points - self.n + 1)
 
     def decide(self, interval: Interval, regions: Regions) -> Truths:
-        count = count_episodes(interval, self.inside(interval, regions))
+        count = _count_episodes(interval, self.inside(interval, regions))
         return truths(count >= self.n, count + interval.missing() < self.n)
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
@@ -94,37 +111,139 @@ class Episodes(RunLiteral):
         return f"{timeline.verb('is', 'was')} {self.side(regions)} {times}{during}"
 
     def fact(self, seen: Seen) -> str:
+        """Return words for the number of episodes, unless all the points lay on one side."""
+        n_inside = len(self.positions(seen))
+        if n_inside in (0, len(seen.positions)):
+            return self.tally(seen, inside=n_inside > 0)
         interval = Interval(measured(seen.points[:, None]), seen.begin, seen.end)
-        [count] = count_episodes(interval, self.inside(interval, seen.regions)).tolist()
-        if len(self.positions(seen)) in (0, len(seen.positions)):
-            return self.tally(seen, inside=bool(count))
-        times = f"on {'only ' * (not seen.affirmed)}{_occasions(count)}"
+        [count] = _count_episodes(interval, self.inside(interval, seen.regions)).tolist()
+        times = _occasions(count) if seen.affirmed else f"only {_occasions(count)}"
         during = seen.timeline.during(seen.begin, seen.end)
         limit = f"{'at least' if seen.affirmed else 'fewer than'} {self.n}"
-        return f"was {self.side(seen.regions)} {times}{during}, which is {limit}"
+        return f"was {self.side(seen.regions)} on {times}{during}, which is {limit}"
 
 
-def count_episodes(interval: Interval, inside: Bools) -> Array:
-    before = after = inside
-    if interval.track.gaps:
-        present = ~np.isnan(interval.values)
-        before, after = _carried(inside, present), _carried(inside[::-1], present[::-1])[::-1]
-    continued = np.empty_like(inside)  # where an episode goes on from an earlier point
-    continued[:1] = False
-    np.logical_and(before[:-1], after[1:], out=continued[1:])
-    count = interval.count(inside > continued)
-    if count.ndim == 1:
-        return count
-    # An episode that began before a sliding interval counts too, if the interval has a point of it.
-    first, has_points = interval.readable.start, interval.missing() < interval.n_points
-    return np.asarray(count + interval.count(continued, first, first + 1) * has_points)
+class Enters(RunLiteral):
+    """At least `n` of the interval's points are inside the region and follow a point that is outside.
+
+    So it also reads the point before `begin`, unless `begin` is the position 0.
+    """
+
+    predicate = "enters"
+
+    @property
+    def n_leading(self) -> int:
+        return 1 if self.relative or self.begin != 0 else 0
+
+    @property
+    def fewest_points(self) -> int:
+        return max(2 * self.n, self.n_points - self.n)
+
+    def decide(self, interval: Interval, regions: Regions) -> Truths:
+        """It is true if `n` entries are certain, and false if fewer than `n` points could be entries."""
+        inside = self.inside(interval, regions)
+        outside = ~(inside | np.isnan(interval.values))
+        n_certain = _count_entries(interval, inside, outside)
+        n_possible = n_certain if interval.is_whole else _count_possible_entries(interval, inside, outside)
+        return truths(n_certain >= self.n, n_possible < self.n)
+
+    def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
+        side = self.side(regions)
+        during = timeline.during(self.begin, self.end)
+        if self.n == 1 and not affirmed:
+            return f"{timeline.verb('does', 'did')} not change to {side}{during}"
+        times = f" {self._limit(affirmed)} times" if self.n > 1 else ""
+        return f"{timeline.verb('changes', 'changed')} to {side}{times}{during}"
+
+    def picked(self, seen: Seen) -> Ints:
+        """Return the positions of the entries. One within a gap is put at the first point after it."""
+        is_inside = np.isin(seen.positions, self.positions(seen))
+        return seen.positions[1:][is_inside[1:] & ~is_inside[:-1]]
+
+    def fact(self, seen: Seen) -> str:
+        """Return words for the number of entries, and for the limit if that is more than one."""
+        count = len(self.picked(seen))
+        side = self.side(seen.regions)
+        during = seen.timeline.during(seen.begin + self.n_leading, seen.end)
+        if count == 0:
+            return f"did not change to {side}{during}"
+        if count == self.n == 1:
+            return f"changed to {side}{during}"
+        times = counted(count, "time") if seen.affirmed else f"only {counted(count, 'time')}"
+        return f"changed to {side} {times}{during}, which is {self._limit(seen.affirmed)}"
+
+    def mark(self, seen: Seen) -> Mark:
+        """Return the region, with a dot at each entry."""
+        bands = (seen.regions.bounds(self.signal, self.region),)
+        return Mark(self.signal, seen.begin, seen.end, bands, tuple(self.picked(seen)))
+
+    def _limit(self, affirmed: bool) -> str:
+        return f"{'at least' if affirmed else 'fewer than'} {self.n}"
 
 
 def _occasions(count: int) -> str:
-    return counted(count, "separate " * (count > 1) + "occasion")
+    return counted(count, "separate occasion" if count > 1 else "occasion")
 
 
-def _carried(mask: Bools, present: Bools) -> Bools:
-    """The mask, with each gap marked as the last present point is."""
-    stamps = 2 * np.arange(1, len(mask) + 1, dtype=np.int32)[:, None]
-    return np.asarray(np.maximum.accumulate((stamps + mask) * present, axis=0) % 2 == 1)
+def _count_episodes(interval: Interval, inside: Bools) -> Array:
+    """Return the number of episodes in an interval, given the mask of its points that are inside."""
+    continued = _steps_between(interval, inside, inside)
+    count = interval.count(inside & ~continued)
+    if count.ndim == 1:
+        return count
+    # An episode that began before a place of a sliding interval counts too, if that place has a point of it.
+    first = interval.readable.start
+    return np.asarray(count + interval.count(continued, first, first + 1) * _has_points(interval))
+
+
+def _count_entries(interval: Interval, inside: Bools, outside: Bools) -> Array:
+    """Return how often, among an interval's present points, one that is outside is followed by one inside."""
+    first = interval.readable.start
+    entering = _steps_between(interval, outside, inside)
+    count = interval.count(entering & inside, first + 1)
+    if not interval.track.gaps:
+        return count
+    # If a place of a sliding interval starts in a gap that is entering, the point outside lies before it.
+    starts_in_such_a_gap = interval.count(entering & ~inside, first, first + 1)
+    return np.asarray(count - starts_in_such_a_gap * _has_points(interval))
+
+
+def _count_possible_entries(interval: Interval, inside: Bools, outside: Bools) -> Array:
+    """Return how many points after an interval's first are not outside, and follow one that is not inside."""
+    leaving = np.zeros_like(inside)
+    np.logical_and(inside[:-1], outside[1:], out=leaving[1:])
+    n_steps = interval.n_points - 1
+    n_from_inside = interval.count(inside, 0, n_steps)
+    n_to_outside = interval.count(outside, 1)
+    n_both = interval.count(leaving, interval.readable.start + 1)
+    return np.asarray(n_steps - (n_from_inside + n_to_outside - n_both))
+
+
+def _steps_between(interval: Interval, earlier: Bools, later: Bools) -> Bools:
+    """Return the mask of the positions that lie on a step from an `earlier` point to a `later` one.
+
+    There the last present point before the position is marked in `earlier`, and the first present point
+    at or after it is marked in `later`. So a step across a gap marks the gap and the point after it.
+    """
+    if interval.track.gaps:
+        present = ~np.isnan(interval.values)
+        earlier = _forward_filled(earlier, present)
+        later = _forward_filled(later[::-1], present[::-1])[::-1]
+    steps = np.empty_like(later)
+    steps[:1] = False
+    np.logical_and(earlier[:-1], later[1:], out=steps[1:])
+    return steps
+
+
+def _has_points(interval: Interval) -> Array | bool:
+    return interval.missing() < interval.n_points
+
+
+def _forward_filled(mask: Bools, present: Bools) -> Bools:
+    """Return the mask with each gap marked as the last present point before it is.
+
+    Each present point gets twice its row number, plus 1 if it is marked. A running maximum then carries the
+    latest of those numbers across the gaps, and its parity gives the mark back.
+    """
+    doubled_rows = 2 * np.arange(1, len(mask) + 1, dtype=np.int32)[:, None]
+    return np.asarray(np.maximum.accumulate((doubled_rows + mask) * present, axis=0) % 2 == 1)

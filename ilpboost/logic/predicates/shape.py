@@ -1,10 +1,14 @@
-"""Whether some stretch of an interval looks like a given shape, at any level and any scale."""
+"""`resembles`: whether some stretch of an interval looks like a given shape, at any level and any scale.
+
+A shape has K values and a width W. A *stretch* is K *blocks* of W points in a row, and the means of those
+blocks are compared with the shape's values by Pearson's correlation.
+"""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +20,7 @@ from ilpboost.logic.digits import value_texts
 from ilpboost.logic.findings import Mark, Seen
 from ilpboost.logic.intervals import Interval
 from ilpboost.logic.moving import Mean
+from ilpboost.logic.nodes import set_fields
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
@@ -23,8 +28,8 @@ from ilpboost.logic.track import Track
 from ilpboost.sizes import MILLION, finite, whole
 from ilpboost.spelling import decimal, number_text
 
-_PERFECT = 0.999999999999  # rounding must not keep an exact copy of a shape from reaching 1
-_STRETCHES_AT_ONCE = 30_000  # of all the examples together, so that the arithmetic stays in the cache
+_PERFECT = 0.999999999999  # A correlation from here up counts as 1, so that rounding hides no exact copy.
+_STRETCHES_AT_ONCE = 30_000  # This many, over all the examples, keep the arithmetic within the cache.
 
 
 @dataclass(frozen=True, init=False)
@@ -40,7 +45,7 @@ class Shape:
             raise ModelError(f"a shape has from 3 to 32 values, not {len(levels)}")
         if len(set(levels)) == 1:
             raise ModelError("the values of a shape cannot all be equal; stays tests for a flat stretch")
-        vars(self).update(width=whole(width, "the width of a shape", least=1), values=levels)
+        set_fields(self, width=whole(width, "the width of a shape", least=1), values=levels)
 
     @property
     def n_points(self) -> int:
@@ -48,61 +53,79 @@ class Shape:
 
     @property
     def stride(self) -> int:
+        """The number of points from the start of one stretch to the start of the next."""
         return max(1, self.width // 2)
 
     def starts(self, begin: int, end: int) -> range:
-        """Where the stretches of an interval start."""
+        """Return the positions at which the stretches of an interval start."""
         return range(begin, end - self.n_points + 2, self.stride)
 
     def within(self, means: Track, starts: range) -> range:
-        """Those of the starts whose stretches lie within the track of `Mean(signal, width)`."""
-        offset = self.width - 1 - means.first
-        first = starts.start + max(0, -((starts.start + offset) // starts.step)) * starts.step
-        stop = len(means.values) - offset - self.n_points + self.width
-        return range(first, min(starts.stop, stop), starts.step)
+        """Return those of the starts whose stretches lie within `means`, the track of the moving mean."""
+        earliest = means.first - (self.width - 1)
+        latest = means.last - (self.n_points - 1)
+        n_too_early = len(range(starts.start, earliest, starts.step))
+        return range(starts.start + n_too_early * starts.step, min(starts.stop, latest + 1), starts.step)
 
     def correlations(self, means: Track, starts: range) -> Floats:
-        """Shape (n_starts, n_examples), for starts `within` the track. The order of arithmetic is Prolog's.
+        """Return the correlation (n_starts, n_examples) of each stretch, for starts `within` the track.
 
-        A stretch with a gap gets NaN, and a flat one minus infinity.
+        A stretch with a gap gets NaN, and a flat one gets minus infinity. The order of the arithmetic is
+        that of the Prolog runtime, and it is done in place, which saves most of the time.
         """
-        size, level, at = len(self.values), sum(self.values), starts.start + self.width - 1 - means.first
-        # numpy is faster on points that lie together, so those that no stretch reads are left out.
-        step, span = math.gcd(starts.step, self.width), (len(starts) - 1) * starts.step + 1
-        points = means.values[at : at + self.n_points - self.width + span : step]
-        points = points.copy("K") if step > 1 else points
-        first, second, *rest = (
-            points[k // step :: starts.step // step][: len(starts)]
-            for k in range(0, self.n_points, self.width)
-        )
-        weights = [float(size * value - level) for value in self.values]
-        # From the first block, so that a high level costs no precision and a flat stretch is exactly 0.
+        n_values = len(self.values)
+        shape_sum = sum(self.values)
+        weights = [float(n_values * value - shape_sum) for value in self.values]
+        shape_spread = float(n_values * sum(value * value for value in self.values) - shape_sum * shape_sum)
+
+        # Each block is taken less the first, so a high level costs no precision and a flat stretch gives 0.
+        first, second, *others = self._block_means(means, starts)
         total = second - first
-        squares, cross = np.square(total), total * weights[1]
+        squares = np.square(total)
+        products = total * weights[1]
         rise = np.empty_like(total)
         scratch = np.empty_like(total)
-        for block, weight in zip(rest, weights[2:], strict=True):
+        for block, weight in zip(others, weights[2:], strict=True):
             total += np.subtract(block, first, out=rise)
-            cross += np.multiply(rise, weight, out=scratch)
+            products += np.multiply(rise, weight, out=scratch)
             squares += np.square(rise, out=rise)
-        scale = float(size * sum(value * value for value in self.values) - level * level)
-        squares *= size
-        squares -= np.square(total, out=total)
-        squares /= scale
-        cross /= scale
-        if np.count_nonzero(flat := squares <= 0):
-            cross[flat], squares[flat] = -np.inf, 1
-        cross /= np.sqrt(squares, out=squares)
-        return cross
+
+        spread = np.multiply(squares, n_values, out=squares)
+        spread -= np.square(total, out=total)
+        spread /= shape_spread
+        products /= shape_spread
+        is_flat = spread <= 0
+        if np.count_nonzero(is_flat):
+            products[is_flat] = -np.inf
+            spread[is_flat] = 1
+        products /= np.sqrt(spread, out=spread)
+        return products
+
+    def _block_means(self, means: Track, starts: range) -> list[Floats]:
+        """Return, for each block of a stretch, its means (n_starts, n_examples) in all the stretches."""
+        first_row = starts.start + self.width - 1 - means.first
+        n_rows = (len(starts) - 1) * starts.step + self.n_points - self.width + 1
+        # numpy is faster on rows that lie together, so those that no stretch reads are left out of a copy.
+        step = math.gcd(starts.step, self.width)
+        rows = means.values[first_row : first_row + n_rows : step]
+        if step > 1:
+            rows = rows.copy("K")
+        offsets = range(0, self.n_points, self.width)
+        return [rows[offset // step :: starts.step // step][: len(starts)] for offset in offsets]
 
     def text(self, prolog: bool = False) -> str:
         return f"shape({number_text(self.width)}, {list(self.values)})"
 
     @property
     def sketch(self) -> str:
-        """A block character for each value."""
+        """The shape as text, with a block character of the right height for each value."""
         low, high = min(self.values), max(self.values)
         return "".join("▁▂▃▄▅▆▇█"[round(7 * (value - low) / (high - low))] for value in self.values)
+
+
+class _Match(NamedTuple):
+    start: int
+    correlation: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +141,8 @@ class Resembles(Literal):
     def _checked(self) -> dict[str, Any]:
         if not isinstance(self.shape, Shape):
             raise ModelError(f"resembles needs a Shape, not {self.shape!r}")
-        if (r := finite(self.r, "R")) <= 0 or r > 1:
+        r = finite(self.r, "R")
+        if r <= 0 or r > 1:
             raise ModelError(f"R is a correlation, above 0 and at most 1, not {self.r!r}")
         return {"r": r}
 
@@ -138,56 +162,68 @@ class Resembles(Literal):
         return max(self.n_points, self.shape.n_points)
 
     def decide(self, interval: Interval, regions: Regions) -> Truths:
-        means, least = interval.track, min(self.r, _PERFECT)
-        every, n_examples = self.shape.starts(self.begin, self.end), means.values.shape[1]
-        starts = self.shape.within(
-            means, self.shape.starts(self.begin, self.begin + interval.readable.stop - 1)
-        )
-        at_worst = -1 if len(starts) == len(every) else 0  # a stretch that cannot be read may have the shape
+        """Return the best truth of any stretch. One that cannot be read, or has a gap, is unknown."""
+        means = interval.track
+        n_examples = means.values.shape[1]
+        readable_end = self.begin + interval.readable.stop - 1
+        starts = self.shape.within(means, self.shape.starts(self.begin, readable_end))
+        reads_them_all = len(starts) == len(self.shape.starts(self.begin, self.end))
+        lowest_truth = -1 if reads_them_all else 0
         if not starts:
-            return np.full(interval.point(0).shape, at_worst, dtype=np.int8)
-        tried, size = interval.tried(starts), max(1, _STRETCHES_AT_ONCE // max(1, n_examples))
-        found = np.empty((len(tried), n_examples), dtype=np.int8)
-        for at in range(0, len(tried), size):
-            correlations = self.shape.correlations(means, tried[at : at + size])
-            found[at : at + size] = truths(correlations >= least, correlations < least)
-        return np.asarray(np.maximum(interval.best(found, starts), at_worst))
+            return np.full(interval.point(0).shape, lowest_truth, dtype=np.int8)
+
+        threshold = min(self.r, _PERFECT)
+        all_starts = interval.all_starts(starts)
+        by_start = np.empty((len(all_starts), n_examples), dtype=np.int8)
+        n_at_once = max(1, _STRETCHES_AT_ONCE // max(1, n_examples))
+        for first in range(0, len(all_starts), n_at_once):
+            rows = slice(first, first + n_at_once)
+            correlations = self.shape.correlations(means, all_starts[rows])
+            by_start[rows] = truths(correlations >= threshold, correlations < threshold)
+        return np.asarray(np.maximum(interval.best(by_start, starts), lowest_truth))
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
         verb = timeline.verb("has", "had") if affirmed else timeline.verb("lacks", "lacked")
         shape = f"the {timeline.adjective(self.shape.n_points)} shape {self.shape.sketch}"
-        where = " somewhere" * (affirmed and len(self.shape.starts(self.begin, self.end)) > 1)
+        has_several_stretches = len(self.shape.starts(self.begin, self.end)) > 1
+        where = " somewhere" if affirmed and has_several_stretches else ""
         limit = f"{'at least' if affirmed else 'below'} {decimal(self.r)}"
         return f"{verb} {shape}{where}{timeline.during(self.begin, self.end)} (correlation {limit})"
 
     def fact(self, seen: Seen) -> str:
-        timeline, shape = seen.timeline, f"the shape {self.shape.sketch}"
-        lacked = f"lacked {shape}{timeline.during(seen.begin, seen.end)}"
-        if not (best := self._best(seen)):
+        """Return words for the best correlation and, if that is enough, for where it was."""
+        shape = f"the shape {self.shape.sketch}"
+        lacked = f"lacked {shape}{seen.timeline.during(seen.begin, seen.end)}"
+        best = self._best_match(seen)
+        if best is None:
             return lacked
-        start, [r] = best[0], value_texts([best[1]], [self.r])
+        [r] = value_texts([best.correlation], [self.r])
         if not seen.affirmed:
             return f"{lacked}: its best correlation was {r}, which is below {decimal(self.r)}"
-        during = timeline.during(start, start + self.shape.n_points - 1)
+        during = seen.timeline.during(best.start, best.start + self.shape.n_points - 1)
         return f"had {shape}{during}: its correlation was {r}, which is at least {decimal(self.r)}"
 
     def mark(self, seen: Seen) -> Mark:
-        """The shape over the stretch that is most like it, at the level and the scale of that stretch."""
-        if not (best := self._best(seen)):
+        """Return the shape over the stretch that is most like it, at that stretch's level and scale."""
+        best = self._best_match(seen)
+        if best is None:
             return Mark(self.signal, seen.begin, seen.end)
-        start, shape, width = best[0], np.array(self.shape.values), self.shape.width
+        start = best.start
+        width = self.shape.width
+        shape = np.array(self.shape.values)
         means = seen.points[start : start + self.shape.n_points].reshape(-1, width).mean(axis=1)
         heights = means.mean() + (shape - shape.mean()) * means.std() / shape.std()
         centres = start + (width - 1) / 2 + width * np.arange(len(shape))
         ends = (start, start + self.shape.n_points - 1) if seen.affirmed else self.interval
         return Mark(self.signal, *ends, path=tuple(zip(centres.tolist(), heights.tolist(), strict=True)))
 
-    def _best(self, seen: Seen) -> tuple[int, float] | None:
-        """The start and the correlation of the likest stretch, if any is whole and not flat."""
+    def _best_match(self, seen: Seen) -> _Match | None:
+        """Return the stretch that is most like the shape, or None if each one has a gap or is flat."""
         [(_, means)] = derive([Mean("x", self.shape.width)], seen.points[None, None], {"x": 0})
         starts = self.shape.within(means, self.shape.starts(self.begin, self.end))
-        correlations = self.shape.correlations(means, starts)
-        if not (usable := np.isfinite(correlations[:, 0])).any():
+        correlations = self.shape.correlations(means, starts)[:, 0]
+        usable = np.isfinite(correlations)
+        if not usable.any():
             return None
-        best = int(np.where(usable, correlations[:, 0], -np.inf).argmax())
-        return starts[best], 1.0 if correlations[best, 0] >= _PERFECT else float(correlations[best, 0])
+        best = int(np.where(usable, correlations, -np.inf).argmax())
+        return _Match(starts[best], 1.0 if correlations[best] >= _PERFECT else float(correlations[best]))

@@ -1,4 +1,4 @@
-"""How far the points of an interval lie apart."""
+"""`stays`: the *spread* of an interval, which is its largest point less its smallest."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,13 +10,16 @@ from ilpboost.logic.findings import Mark, Seen
 from ilpboost.logic.intervals import Interval
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.timeline import Timeline
-from ilpboost.prose import number_words
+from ilpboost.prose import listed, number_words, plain_name
 from ilpboost.sizes import finite
 
 
 @dataclass(frozen=True, eq=False)
 class Stays(Literal):
-    """The largest point less the smallest is at most `amount`."""
+    """The largest point less the smallest is at most `amount`.
+
+    With an amount of 0 the signal may be a state variable, which then keeps one word throughout.
+    """
 
     begin: int
     end: int
@@ -26,29 +29,48 @@ class Stays(Literal):
     def _checked(self) -> dict[str, Any]:
         return {"amount": finite(self.amount, "the amount")}
 
+    def check(self, regions: Regions) -> None:
+        if self.amount != 0 or not regions.words_of(self.signal):
+            super().check(regions)
+
     def decide(self, interval: Interval, regions: Regions) -> Truths:
         spread = interval.spread()
         return truths((spread <= self.amount) & (interval.missing() == 0), spread > self.amount)
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
         during = timeline.during(self.begin, self.end)
+        if regions.words_of(self.signal):
+            if affirmed:
+                return f"{timeline.verb('stays', 'stayed')} the same{during}"
+            return timeline.verb("changes", "changed") + during
         return f"{timeline.verb('varies', 'varied')} by {self._limit(affirmed)}{during}"
 
     def fact(self, seen: Seen) -> str:
+        """Return the spread with the lowest and the highest point, or the words that a state took."""
+        during = seen.timeline.during(seen.begin, seen.end)
+        if states := seen.regions.words_of(self.signal):
+            taken = [plain_name(states[int(number)]) for number in dict.fromkeys(seen.values.tolist())]
+            return (
+                f"stayed {taken[0]}{during}"
+                if len(taken) == 1
+                else f"changed between {listed(taken)}{during}"
+            )
         lowest, highest = float(seen.values.min()), float(seen.values.max())
         low, high, size = difference_texts(lowest, highest, self.amount, lambda spread: spread <= self.amount)
-        during = seen.timeline.during(seen.begin, seen.end)
         if lowest == highest:
             return f"stayed at {low}{during}"
-        amount = f"{'only ' * seen.affirmed}{size}"
+        amount = f"only {size}" if seen.affirmed else size
         return f"varied by {amount}{during} (between {low} and {high}), which is {self._limit(seen.affirmed)}"
 
     def mark(self, seen: Seen) -> Mark:
-        """A band as high as the spread allowed, and the lowest and highest points."""
+        """Return a band as high as the spread that is allowed, with dots at the two extreme points."""
         if not len(seen.positions):
             return Mark(self.signal, seen.begin, seen.end)
         extremes = seen.positions[[seen.values.argmin(), seen.values.argmax()]]
-        middle, half = float(seen.points[extremes].mean()), abs(self.amount) / 2
+        if seen.regions.words_of(self.signal):
+            return Mark(self.signal, seen.begin, seen.end, dots=tuple(extremes))
+        middle = float(seen.points[extremes].mean())
+        half = abs(self.amount) / 2
         return Mark(self.signal, seen.begin, seen.end, ((middle - half, middle + half),), tuple(extremes))
 
     def _limit(self, affirmed: bool) -> str:
