@@ -38,6 +38,7 @@ class Copies:
     """
 
     def __init__(self, model: Model, data: Dataset) -> None:
+        """Join the logs that are parts of one recording, and mark what the rest still share."""
         self._logs = {number: data.logs[number] for number in data.whole_logs}
         self._readings = _readings_to_compare(model, data)
         self._repeated = {number: np.zeros(len(log), dtype=bool) for number, log in self._logs.items()}

@@ -37,6 +37,7 @@ class JudgedExamples:
     """
 
     def __init__(self, rules: RuleSet, X: Any, y: Any) -> None:
+        """Judge the examples. Of whole logs, each window that several of them share is taken once."""
         self.rules = rules
         self.data = X if isinstance(X, Dataset) else Dataset(X)
         if rules.window and whole_logs(X, y):

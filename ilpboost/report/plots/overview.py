@@ -50,6 +50,7 @@ class _ClassMeans:
     def __init__(
         self, rules: RuleSet, X: Any, y: Any, leaves: Sequence[Condition], signals: Sequence[Signal]
     ) -> None:
+        """Sum the signals and count the truths by class, a block of examples at a time."""
         labels = labels_of(X, y, rules)
         present = set(labels)
         classes = [label for label in classes_with(rules.classes, labels) if label in present]
