@@ -13,6 +13,7 @@ import numpy as np
 
 from ilpboost.arrays import Floats
 from ilpboost.errors import ModelError
+from ilpboost.logic.calendar_words import value_words
 from ilpboost.logic.intervals import in_bounds
 from ilpboost.logic.nodes import set_fields
 from ilpboost.logic.regions import Region, checked_region
@@ -145,7 +146,7 @@ class Curve(Pointwise):
 
     def _knot_words(self, knot: tuple[float, float]) -> str:
         x, y = knot
-        return f"{number_words(y)} at {number_words(x)}"
+        return f"{number_words(y)} at {value_words(self.base, x)}"
 
     def glossary(self, timeline: Timeline) -> list[str]:
         meaning = "A curve joins its values by straight lines, and is flat beyond the first and the last."

@@ -12,9 +12,10 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 from ilpboost.errors import ModelError, suggestion
+from ilpboost.logic.calendar_words import days_remark, region_words
 from ilpboost.logic.nodes import set_fields
 from ilpboost.logic.signals import Signal, Variable, checked_signal
-from ilpboost.prose import listed, number_words, plain_name
+from ilpboost.prose import listed, plain_name
 from ilpboost.sizes import finite, whole
 from ilpboost.spelling import atom, checked_name, number_text
 
@@ -80,7 +81,8 @@ class Inline(Region):
 
     def words(self, signal: Signal, declared: "Regions", inside: bool = True) -> str:
         pattern = self.inside_words if inside else self.outside_words
-        return pattern.format(*map(number_words, self.limits(signal, declared)))
+        words = region_words(signal, pattern, self.limits(signal, declared))
+        return words + days_remark(signal, self.bounds, inside)
 
     def short_words(self, signal: Signal) -> str:
         return self.words(signal, Regions())

@@ -1,4 +1,8 @@
-"""A model's declarations, as both text forms list them."""
+"""The kinds of declaration, and the declarations that a model is written with.
+
+A *declaration* is a statement of a model's text that is not a rule, such as `window 60`. Both text forms have
+the same ones: table text has a line for each, and Prolog a fact.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,39 +15,57 @@ from ilpboost.model.model import FORMAT, Model
 from ilpboost.sizes import ALWAYS, MAX_POINTS
 from ilpboost.spelling import atom, decimal, label_text, number_text, weight_text
 
-# Each kind has the arguments of its Prolog fact, and its line in table text. They are read in this order.
+
+class Form(NamedTuple):
+    """How one kind of declaration is written.
+
+    Attributes:
+        arguments: The names of the arguments of its Prolog fact.
+        line: Its line in table text, with a {} for each argument. It is empty if there is no such line.
+    """
+
+    arguments: list[str]
+    line: str
+
+
+# Declarations are read in this order, so each may depend on those above it.
 KINDS = {
-    "format": (["Version"], "format {}"),
-    "warning": (["Text"], "warning {}"),
-    "labels": (["Kind"], ""),
-    "classes": (["Labels"], ""),
-    "variables": (["Names"], "variables {}"),
-    "states": (["Variable", "Words"], "states {}: {}"),
-    "optional": (["Variable"], "optional {}"),
-    "step": (["Step"], "step {}"),
-    "window": (["Points"], "window {}"),
-    "hold": (["Variable", "Steps"], "hold {}: {}"),
-    "normal": (["Class"], "normal {}"),
-    "confirm": (["Windows"], "confirm {}"),
-    "let": (["Name", "Signal"], "let {} = {}"),
-    "define": (["Head", "Condition"], "define {}: {}"),
-    "cuts": (["Signal", "Cuts"], "regions {}: {}"),
-    "region": (["Signal", "Name", "Region"], "region {} {}: {}"),
-    "probabilities": (["Kind"], "probabilities {}"),
-    "stop": (["Points", "Lead"], "stop at {} lead {}"),
-    "bias": (["Weights"], ""),
-    "read": (["Flag", "Values"], "read {}: {}"),
-    "columns": (["Names"], "columns {}"),
-    "range": (["Variable", "Low", "High", "Kind"], "range {}: {} {} {}"),
-    "unit": (["Variable", "Unit"], "unit {}: {}"),
-    "seen": (["Fingerprints"], "seen {}"),
+    "format": Form(["Version"], "format {}"),
+    "warning": Form(["Text"], "warning {}"),
+    "labels": Form(["Kind"], ""),
+    "classes": Form(["Labels"], ""),
+    "variables": Form(["Names"], "variables {}"),
+    "states": Form(["Variable", "Words"], "states {}: {}"),
+    "optional": Form(["Variable"], "optional {}"),
+    "step": Form(["Step"], "step {}"),
+    "window": Form(["Points"], "window {}"),
+    "hold": Form(["Variable", "Steps"], "hold {}: {}"),
+    "normal": Form(["Class"], "normal {}"),
+    "confirm": Form(["Windows"], "confirm {}"),
+    "let": Form(["Name", "Signal"], "let {} = {}"),
+    "define": Form(["Head", "Condition"], "define {}: {}"),
+    "cuts": Form(["Signal", "Cuts"], "regions {}: {}"),
+    "region": Form(["Signal", "Name", "Region"], "region {} {}: {}"),
+    "probabilities": Form(["Kind"], "probabilities {}"),
+    "stop": Form(["Points", "Lead"], "stop at {} lead {}"),
+    "bias": Form(["Weights"], ""),
+    "read": Form(["Flag", "Values"], "read {}: {}"),
+    "columns": Form(["Names"], "columns {}"),
+    "range": Form(["Variable", "Low", "High", "Kind"], "range {}: {} {} {}"),
+    "unit": Form(["Variable", "Unit"], "unit {}: {}"),
+    "seen": Form(["Fingerprints"], "seen {}"),
 }
 RANGE_KINDS = ("may_be_flat", "varies", "flat_at")
-_NAMES_A_LINE = 12  # GNU Prolog cannot consult a fact with hundreds
+_NAMES_A_LINE = 12  # Long lists are split, since GNU Prolog cannot consult a fact with hundreds of items.
 
 
 class Declaration(NamedTuple):
-    """subject: what tells it from others of its kind. arguments: each a text, or a list of texts."""
+    """One declaration that is to be written.
+
+    Attributes:
+        subject: What tells it from others of its kind, such as the variable that it is about.
+        arguments: Each is a text, or a list of texts.
+    """
 
     kind: str
     subject: tuple[Any, ...]
@@ -51,12 +73,12 @@ class Declaration(NamedTuple):
 
 
 def comment_key(kind: str, *subject: Any) -> str:
-    """The key of a declaration's comment in `Model.comments`, such as "let rise"."""
+    """Return the key of a declaration's comment in `Model.comments`, such as "let rise"."""
     return " ".join([kind, *map(str, subject)])
 
 
 class Unwritten:
-    """The comments of a model's declarations, each given out once so that none is lost."""
+    """The comments of a model's declarations that are still to be written. `take` gives each out once."""
 
     def __init__(self, model: Model) -> None:
         self._comments = dict(model.comments)
@@ -65,24 +87,41 @@ class Unwritten:
         return self._comments.pop(comment_key(kind, *subject), NO_COMMENT)
 
     def rest(self) -> Comment:
+        """Return the comments that no declaration took, which go at the end so that none is lost."""
         return sum(self._comments.values(), NO_COMMENT)
 
 
 def before_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
-    """Those that give the rules their meaning."""
+    """Yield the declarations that give the rules their meaning, in the order in which they are written."""
     yield Declaration("format", (), [str(FORMAT)])
     for number, warning in enumerate(model.warnings):
         yield Declaration("warning", (number,), [atom(warning, prolog)])
     if prolog:
         yield Declaration("classes", (), [[label_text(label, prolog) for label in model.classes]])
         if set(model.classes) <= {"true", "false"}:
-            yield Declaration("labels", (), ["text"])  # these atoms would otherwise read back as booleans
+            yield Declaration("labels", (), ["text"])  # These atoms would otherwise read back as booleans.
+    yield from _variables(model, prolog)
+    yield from _timing(model, prolog)
+    yield from _names(model, prolog)
+    yield from _regions(model, prolog)
+    if (prolog and not model.clauses) or model.probabilities != "softmax":
+        yield Declaration("probabilities", (), [model.probabilities])
+    for points, lead in model.stopping:
+        yield Declaration("stop", (points,), [str(points), weight_text(lead, prolog)])
+
+
+def _variables(model: Model, prolog: bool) -> Iterator[Declaration]:
     yield Declaration("variables", (), [_atoms(model.variables, prolog)])
     for name, words in model.states.items():
         yield Declaration("states", (name,), [atom(name, prolog), _atoms(words, prolog)])
     for name in model.optional:
         yield Declaration("optional", (name,), [atom(name, prolog)])
+
+
+def _timing(model: Model, prolog: bool) -> Iterator[Declaration]:
+    """Yield the declarations that say how the model follows a log."""
     if model.step is not None:
+        # A whole step is written as an integer, so that the times that Prolog computes from it are too.
         is_whole = model.step.is_integer() and model.step < 1e15
         yield Declaration("step", (), [decimal(model.step, prolog and not is_whole)])
     if model.window is not None:
@@ -92,13 +131,25 @@ def before_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
         yield Declaration("normal", (), [label_text(model.normal, prolog)])
     if model.confirm != 1:
         yield Declaration("confirm", (), [str(model.confirm)])
-    for name, value in model.numbers.items():
-        yield Declaration("let", (name,), [name, number_text(value + 0, prolog)])
+
+
+def _names(model: Model, prolog: bool) -> Iterator[Declaration]:
+    """Yield the named numbers, signals and conditions."""
+    for name, number in model.numbers.items():
+        value = (
+            int(number) if isinstance(number, int) else float(number)
+        )  # The number would print as its name.
+        yield Declaration("let", (name,), [name, number_text(value, prolog)])
     for let in model.lets:
         yield Declaration("let", (let.name,), [let.text(prolog), let.signal.text(prolog)])
-    for each in model.definitions:
-        head = each.text(prolog) if prolog else atom(each.name) + _bracketed(each.parameters)
-        yield Declaration("define", (each.name,), [head, each.condition.text(prolog, model.now)])
+    for definition in model.definitions:
+        head = (
+            definition.text(prolog) if prolog else atom(definition.name) + _bracketed(definition.parameters)
+        )
+        yield Declaration("define", (definition.name,), [head, definition.condition.text(prolog, model.now)])
+
+
+def _regions(model: Model, prolog: bool) -> Iterator[Declaration]:
     for signal, cuts in model.regions.cuts.items():
         yield Declaration("cuts", (signal,), [signal.text(prolog), [decimal(cut, prolog) for cut in cuts]])
     for signal, named in model.regions.named.items():
@@ -106,10 +157,6 @@ def before_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
             yield Declaration(
                 "region", (signal, name), [signal.text(prolog), atom(name, prolog), region.text(prolog)]
             )
-    if (prolog and not model.clauses) or model.probabilities != "softmax":
-        yield Declaration("probabilities", (), [model.probabilities])
-    for points, lead in model.stopping:
-        yield Declaration("stop", (points,), [str(points), weight_text(lead, prolog)])
 
 
 def _bracketed(parameters: Sequence[Parameter]) -> str:
@@ -117,9 +164,9 @@ def _bracketed(parameters: Sequence[Parameter]) -> str:
 
 
 def _holds(model: Model, prolog: bool) -> Iterator[Declaration]:
-    """A fact for each variable, or a line for each length."""
+    """Yield a Prolog fact for each variable's hold, or a line of table text for each length of hold."""
     for steps in dict.fromkeys(model.holds.values()):
-        names = [name for name, own in model.holds.items() if own == steps]
+        names = [name for name, hold in model.holds.items() if hold == steps]
         length = "always" if steps == ALWAYS else str(steps)
         if prolog:
             yield from (Declaration("hold", (name,), [atom(name, prolog), length]) for name in names)
@@ -129,7 +176,7 @@ def _holds(model: Model, prolog: bool) -> Iterator[Declaration]:
 
 
 def after_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
-    """Those that record the training data."""
+    """Yield the declarations that record the training data."""
     for flag, texts in model.inputs.flags.items():
         yield Declaration("read", (flag,), [atom(flag, prolog), _atoms(texts, prolog)])
     if model.inputs.time_unit:
@@ -137,7 +184,8 @@ def after_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
     if model.inputs.needs_clock:
         yield Declaration("read", ("stamps",), ["stamps", ["clock"]])
     columns = model.inputs.columns or ()
-    if len(columns) > 2 and _numbered_names(columns[0], columns[-1], len(columns)) == columns:
+    are_a_run = len(columns) > 2 and _numbered_names(columns[0], columns[-1], len(columns)) == columns
+    if are_a_run:
         first, last = _atoms([columns[0], columns[-1]], prolog)
         yield Declaration("columns", (0,), [first, last] if prolog else [f"{first} .. {last}"])
     else:
@@ -151,7 +199,7 @@ def after_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
 
 
 def _flatness(model: Model, name: str, prolog: bool) -> str:
-    """The end of a variable's `range` line, which says where it may be flat."""
+    """Return the end of a variable's `range` line, which says where it may be flat."""
     if name not in model.inputs.rests:
         return "varies" if model.inputs.ranges[name].varies else "may_be_flat"
     texts = []
@@ -168,7 +216,7 @@ def _in_lines(kind: str, names: Sequence[str], prolog: bool) -> Iterator[Declara
 
 
 def column_run(first: str, last: str) -> tuple[str, ...]:
-    """The names that `t0 .. t149` stands for."""
+    """Return the names that `t0 .. t149` stands for."""
     names = _numbered_names(first, last, MAX_POINTS)
     if names[-1:] != (last,):
         raise ModelError(
@@ -178,10 +226,12 @@ def column_run(first: str, last: str) -> tuple[str, ...]:
 
 
 def _numbered_names(first: str, last: str, most: int) -> tuple[str, ...]:
+    """Return the names from `first` up to the number that ends `last`, or none if there are over `most`."""
     start, stop = (re.search(r"[0-9]{1,9}$", name) for name in (first, last))
     if not start or not stop or int(stop[0]) - int(start[0]) >= most:
         return ()
-    stem, digits = first[: start.start()], len(start[0])
+    stem = first[: start.start()]
+    digits = len(start[0])
     return tuple(f"{stem}{number:0{digits}}" for number in range(int(start[0]), int(stop[0]) + 1))
 
 

@@ -1,4 +1,8 @@
-"""Models, facts and a user's own clauses all end in .pl, so a file is replaced only if we wrote all of it."""
+"""Guards against overwriting what a user wrote.
+
+Models, facts and a user's own clauses all end in .pl, so a file is replaced only if ilpboost wrote all of it,
+or if the new text keeps the rest. Anything else in it is *foreign*.
+"""
 
 import re
 from collections.abc import Callable
@@ -26,7 +30,7 @@ def check_model_target(path: FilePath, text: str, force: bool) -> None:
     is_prolog = Path(path).suffix.lower() == ".pl"
 
     def foreign(old: str) -> str | None:
-        users_part = _beside_a_model(old) if is_prolog else _beside_a_table(old, text)
+        users_part = _foreign_in_prolog(old) if is_prolog else _foreign_in_table(old, text)
         if users_part:
             return users_part
         if is_prolog:
@@ -51,34 +55,46 @@ def _users_comments(model_text: str) -> list[str]:
 def check_target(
     path: FilePath, what: str, foreign: Callable[[str], str | None], max_bytes: int, force: bool
 ) -> None:
-    """`foreign` tells, from the text of an existing file, what in it we would not have written."""
+    """Refuse to write over a file that holds anything foreign, unless `force` is given.
+
+    Args:
+        what: What is to be written, for the message, such as "a model".
+        foreign: Given the text of the existing file, it returns words for what is foreign in it, or None.
+        max_bytes: A larger file cannot be one of this kind.
+    """
     check_writable(path, force)
     if force or not Path(path).exists():
         return
     try:
         old = read_text(path, max_bytes)
-        found = foreign(old) if old.strip() else None
+        loss = foreign(old) if old.strip() else None
     except IlpboostError:
-        found = "a file of another kind"
-    if found:
+        loss = "a file of another kind"
+    if loss:
         raise IlpboostError(
-            f"{path}: {what} would overwrite {found}; choose another name, or pass `force=True`"
+            f"{path}: {what} would overwrite {loss}; choose another name, or pass `force=True`"
         )
 
 
-def _beside_a_table(old: str, new: str) -> str | None:
+def _foreign_in_table(old: str, new: str) -> str | None:
+    """Return words for what would be lost of a file of table text, other than comments, or None.
+
+    ilpboost always writes a `format` line. A file with none was written by hand, and may be replaced only if
+    all its conditions are in the new text.
+    """
     try:
         parts = read_table(old, sketch=True)
     except ModelError:
         return "text that is not a model"
     if re.search(r"(?m)^format ", old) or old.strip() in new:
         return None
-    now = parts["window"] and parts["window"] - 1
-    is_kept = all(each.text(now=now) in new for each in conditions_of(parts["rules"]))
+    now = parts["window"] - 1 if parts["window"] else None
+    is_kept = all(condition.text(now=now) in new for condition in conditions_of(parts["rules"]))
     return None if is_kept else "rules that were written by hand"
 
 
-def _beside_a_model(old: str) -> str | None:
+def _foreign_in_prolog(old: str) -> str | None:
+    """Return words for what ilpboost did not write in a Prolog file, other than comments, or None."""
     try:
         name = str(Model(**read_clauses(old)).name)
     except ModelError:
@@ -86,6 +102,7 @@ def _beside_a_model(old: str) -> str | None:
     facts, runtime = without_runtime(old)
     if not runtime:
         return "a model that was written by hand"
-    if any(clause.line > runtime[-1][0] for clause in split_clauses(facts)):
+    last_runtime_line, _ = runtime[-1]
+    if any(clause.line > last_runtime_line for clause in split_clauses(facts)):
         return "a clause that was added at the end of a model"
     return None if all(is_unedited(part, name) for _, part in runtime) else "a model whose runtime was edited"

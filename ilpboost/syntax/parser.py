@@ -1,4 +1,8 @@
-"""From text to terms, or to the mistake in it. Table lines become the terms of their Prolog facts."""
+"""Parsing text into terms with the Lark grammar, and explaining the mistake where that fails.
+
+A line of table text becomes the same term as the Prolog fact that says the same, so `window 60` becomes
+`window(60)`. One reader then serves both text forms.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -20,17 +24,23 @@ from ilpboost.syntax.terms import Term
 
 Part = Token | Term
 
-_KINDS = {"FIGURE": "number", "DEFINED": "word"}
-_CONTENT = ("WORD", "QUOTED", "NUMBER", "DURATION")
+_TERM_KINDS = {"FIGURE": "number", "DEFINED": "word"}  # Any other token's kind is its type in small letters.
+_CONTENT = (
+    "WORD",
+    "QUOTED",
+    "NUMBER",
+    "DURATION",
+)  # These types of token are neither keywords nor punctuation.
 
 _KEYWORDS = [
-    *filter(None, (line.partition(" ")[0] for _, line in KINDS.values())),
+    *(form.line.partition(" ")[0] for form in KINDS.values() if form.line),
     "Literal",
     "bias",
     "otherwise",
     "clear",
 ]
-_SPOKEN = {
+# This is what an error message calls each terminal of the grammar that is not a fixed word.
+_TERMINAL_WORDS = {
     "$END": "the end",
     "_NEWLINE": "the end of the line",
     "_THEN": "'then'",
@@ -39,10 +49,12 @@ _SPOKEN = {
     "_AND": "','",
     **dict.fromkeys(["WORD", "QUOTED", "SYMBOL", "HEAD", "DEFINED", "NOT"], "a name"),
     **dict.fromkeys(["NUMBER", "FIGURE", "UNION", "DURATION", "MINUS"], "a number"),
-    **dict.fromkeys(["ADD", "MULTIPLY"], ""),  # these may follow any term, and are seldom what is missing
+    **dict.fromkeys(["ADD", "MULTIPLY"], ""),  # These may follow any term, and are seldom what is missing.
 }
-# Each pattern is sought in the line, where ¦ marks the place at which parsing failed.
-_USUAL = {
+_MOST_EXPECTED = 8  # A longer list of what could come next would not help.
+_CONTEXT = 200  # So many characters on each side of a mistake are searched, which keeps a huge line cheap.
+# Each pattern is sought in the line, where ¦ marks the place at which parsing failed. The first match wins.
+_COMMON_MISTAKES = {
     r"""¦(['"])(?!.*\1)""": "a quote is not closed on its line",
     r"¦[‘’“”]": "a curly quote; use the straight one, '",
     r"¦\\\+|\\\+\s*¦": "\\+ would turn unknown into true; write not(...)",
@@ -73,13 +85,18 @@ _USUAL = {
 def _atomic(part: Part) -> Term:
     if isinstance(part, Term):
         return part
-    return Term(_KINDS.get(part.type, part.type.lower()), str(part), (), part.line or 0, part.column or 0)
+    kind = _TERM_KINDS.get(part.type, part.type.lower())
+    return Term(kind, str(part), (), part.line or 0, part.column or 0)
 
 
-def _node(kind: str, text: str, parts: Sequence[Part], at: Part | None = None) -> Term:
-    """A term of those parts that are not punctuation or keywords."""
+def _node(kind: str, text: str, parts: Sequence[Part], start: Part | None = None) -> Term:
+    """Return a term whose arguments are the parts other than punctuation and keywords.
+
+    Its place is that of `start`, or else that of its first argument.
+    """
     arguments = tuple(_atomic(part) for part in parts if isinstance(part, Term) or part.type in _CONTENT)
-    place = _atomic(at) if at else arguments[0] if arguments else Term("", "", (), 0, 0)
+    first_argument = arguments[0] if arguments else Term("", "", (), 0, 0)
+    place = _atomic(start) if start else first_argument
     depth = 1 + max((argument.depth for argument in arguments), default=0)
     if depth > MAX_NESTING:
         raise place.error(f"terms are nested more than {MAX_NESTING} deep")
@@ -87,10 +104,13 @@ def _node(kind: str, text: str, parts: Sequence[Part], at: Part | None = None) -
 
 
 def _line(functor: str) -> Callable[..., Term]:
+    """Return a transformer method that makes a line with a keyword into the term `functor(...)`."""
     return lambda self, keyword, *parts: _node("compound", functor, parts, keyword)
 
 
 def _joined(operator: str) -> Callable[..., Term]:
+    """Return a transformer method that joins its terms by an operator, or passes a single term through."""
+
     def build(self: Any, *parts: Part) -> Term:
         terms = [part for part in parts if isinstance(part, Term)]
         return terms[0] if len(terms) == 1 else _node("operation", operator, terms)
@@ -100,14 +120,34 @@ def _joined(operator: str) -> Callable[..., Term]:
 
 @v_args(inline=True)
 class _Terms(Transformer[Token, Any]):
-    format, classes, variables, states = map(_line, ["format", "classes", "variables", "states"])
-    optional, step, window, hold, normal = map(_line, ["optional", "step", "window", "hold", "normal"])
-    confirm, let, define, cuts, region = map(_line, ["confirm", "let", "define", "cuts", "region"])
-    probabilities, stop, bias, split = map(_line, ["probabilities", "stop", "bias", "split"])
-    read, columns, range = map(_line, ["read", "columns", "range"])
-    warning, unit, seen = map(_line, ["warning", "unit", "seen"])
-    conjunction, disjunction = _joined(","), _joined(";")
-    literal = lone_condition = conjunction
+    """Makes terms while the text is parsed. Lark calls the method that has the name of each grammar rule."""
+
+    format = _line("format")
+    warning = _line("warning")
+    classes = _line("classes")
+    variables = _line("variables")
+    states = _line("states")
+    optional = _line("optional")
+    step = _line("step")
+    window = _line("window")
+    hold = _line("hold")
+    normal = _line("normal")
+    confirm = _line("confirm")
+    let = _line("let")
+    define = _line("define")
+    cuts = _line("cuts")
+    region = _line("region")
+    probabilities = _line("probabilities")
+    stop = _line("stop")
+    bias = _line("bias")
+    read = _line("read")
+    columns = _line("columns")
+    range = _line("range")
+    unit = _line("unit")
+    seen = _line("seen")
+    split = _line("split")
+    conjunction = literal = lone_condition = _joined(",")
+    disjunction = _joined(";")
 
     def table(self, *lines: Part) -> list[Term]:
         return [line for line in lines if isinstance(line, Term)]
@@ -119,10 +159,11 @@ class _Terms(Transformer[Token, Any]):
         return _node("compound", "tree", [split])
 
     def head(self, label: Token, *bracketed: Token) -> Term:
-        """A class, or the term class(name) for an alarm of its own."""
-        kind = (
-            "quoted" if label[0] in "'\"" else "word" if label[0].isalpha() or label[0] == "_" else "number"
-        )
+        """Return a class, or the term class(name) for an alarm of its own."""
+        if label[0] in "'\"":
+            kind = "quoted"
+        else:
+            kind = "word" if label[0].isalpha() or label[0] == "_" else "number"
         term = _atomic(label)._replace(kind=kind)
         if not bracketed:
             return term
@@ -153,12 +194,13 @@ class _Terms(Transformer[Token, Any]):
         return _atomic(token)
 
     def operation(self, left: Term, operator: Token, right: Term) -> Term:
+        """Return arithmetic. Prolog would read the two signs of `a--1` as one name, so that is marked."""
         term = _node("operation", operator.replace("−", "-"), [left, right])
-        first = right  # which starts where the operator ends, if nothing parts them
+        first = right
         while first.kind == "operation":
             first = first.arguments[0]
-        touching = (first.line, first.column) == (operator.line, operator.end_column)
-        if operator == "−" or (touching and first.text.startswith(("-", "+"))):
+        is_touching = (first.line, first.column) == (operator.line, operator.end_column)
+        if operator == "−" or (is_touching and first.text.startswith(("-", "+"))):
             return term._replace(not_prolog="Prolog needs a plain sign, with a space before the next one")
         return term
 
@@ -169,6 +211,7 @@ class _Terms(Transformer[Token, Any]):
         return _node("compound", "not", [operand], keyword)._replace(not_prolog="in Prolog, write not(...)")
 
     def compound(self, functor: Token, bracket: Token, *parts: Part) -> Term:
+        """Return the term `functor(...)`, marked if it is spelt in a way that only table text allows."""
         term = _node("compound", values.name(_atomic(functor), prolog=False), parts, functor)
         if functor.end_pos != bracket.start_pos:
             return term._replace(not_prolog=f"Prolog allows no space between {term} and its bracket")
@@ -178,12 +221,18 @@ class _Terms(Transformer[Token, Any]):
 
 
 class _WithinBrackets(PostLex):
-    """A line does not end inside brackets. They are counted here, since those that group make no term."""
+    """Drops the line ends that lie inside brackets, and refuses brackets that are nested too deeply.
+
+    The depth is checked here, because brackets that only group make no term whose depth could be checked.
+    """
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         depth = 0
         for token in stream:
-            depth += (token.type in ("LPAR", "LSQB")) - (token.type in ("RPAR", "RSQB"))
+            if token.type in ("LPAR", "LSQB"):
+                depth += 1
+            elif token.type in ("RPAR", "RSQB"):
+                depth -= 1
             if depth > MAX_NESTING:
                 raise _atomic(token).error(f"brackets are nested more than {MAX_NESTING} deep")
             if token.type != "_NEWLINE" or depth <= 0:
@@ -192,6 +241,7 @@ class _WithinBrackets(PostLex):
 
 @cache
 def _parser(start: str) -> Lark:
+    """Return the parser for one of the grammar's start rules."""
     grammar = files("ilpboost_grammar").joinpath("ilpboost.lark").read_text(encoding="utf-8")
     # Punctuation is kept for its place. The transformer runs as it parses, so depth costs no recursion.
     return Lark(
@@ -205,6 +255,7 @@ def _parser(start: str) -> Lark:
 
 
 def parse(text: str, start: str) -> Any:
+    """Return the statements of a "table", or the term of a "lone_condition" or a "fact", as `start` says."""
     try:
         return _parser(start).parse(text)
     except UnexpectedInput as error:
@@ -212,7 +263,7 @@ def parse(text: str, start: str) -> Any:
 
 
 def parse_clause(text: str, line: int = 1, column: int = 1) -> Term:
-    """One Prolog fact without its final full stop, which starts at that place in its file."""
+    """Parse one Prolog fact without its final full stop, which starts at that place in its file."""
     try:
         term = parse(text, "fact")
     except ParseError as error:
@@ -222,47 +273,67 @@ def parse_clause(text: str, line: int = 1, column: int = 1) -> Term:
 
 
 def _moved(term: Term, lines: int, columns: int) -> Term:
+    """Return a term with all its places moved down, and those on its first line also moved to the right."""
     arguments = tuple(_moved(argument, lines, columns) for argument in term.arguments)
     column = term.column + (columns if term.line == 1 else 0)
     return Term(term.kind, term.text, arguments, term.line + lines, column, term.depth, term.not_prolog)
 
 
 def _explained(error: Any, text: str, parser: Lark) -> ParseError:
-    if isinstance(error, UnexpectedCharacters) or error.token.type != "$END":
-        at = error.pos_in_stream
-        if getattr(error, "token", None) and error.token.type in ("_OR", "_AND", "_THEN", "_ELSE"):
-            # Past the layout that they take in.
-            at += len(error.token) - len(re.split(r"\s", error.token)[-1])
-        word = re.match(r"[^\S\n]*([-+−]?[\w.]{1,40}|[\s\S]|$)", text[at:])
-        assert word is not None
-        found = "unexpected end of the line" if word[1] == "\n" else f"unexpected {word[1]!r}"
-    else:
-        at, found = len(text.rstrip()), "the text ends too soon"
-    start = text.rfind("\n", 0, at) + 1
-    line, column = text.count("\n", 0, at) + 1, at - start + 1
-    before, after = text[start:at], text[at : at + 200].partition("\n")[0].partition(" %")[0]
-    marked = f"{before[-200:]}¦{after}"
-    if percent := re.search(r"[0-9]%\).*\s*\Z", text[max(0, at - 400) : at]):  # which hid the closing bracket
-        at += percent.start() + 1 - min(at, 400)
-        cause = "% starts a comment; write a percentage as a bare number"
-        return ParseError(cause, text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at))
-    for pattern, cause in _USUAL.items():
-        if re.search(pattern, marked):
-            return ParseError(cause, line, column)
+    """Return Lark's error as one that names the likely mistake, or else says what was expected there."""
+    offset, complaint = _failure(error, text)
 
+    # In "50%)" the percent sign starts a comment, which hides the bracket. Parsing then fails further on.
+    search_start = max(0, offset - 2 * _CONTEXT)
+    if percentage := re.search(r"[0-9](%)\).*\s*\Z", text[search_start:offset]):
+        cause = "% starts a comment; write a percentage as a bare number"
+        return _error_at(cause, text, search_start + percentage.start(1))
+
+    before = text[text.rfind("\n", 0, offset) + 1 : offset][-_CONTEXT:]
+    after = text[offset : offset + _CONTEXT].partition("\n")[0].partition(" %")[0]
+    for pattern, cause in _COMMON_MISTAKES.items():
+        if re.search(pattern, f"{before}¦{after}"):
+            return _error_at(cause, text, offset)
+
+    expected = _expected(error, parser)
+    unknown_word = _unknown_word(text[:offset].rstrip()) if expected == "'('" else None
+    return unknown_word or _error_at(f"{complaint}; expected {expected}", text, offset)
+
+
+def _failure(error: Any, text: str) -> tuple[int, str]:
+    """Return the offset in the text at which parsing failed, and words for what stands there."""
+    token = None if isinstance(error, UnexpectedCharacters) else error.token
+    if token is not None and token.type == "$END":
+        return len(text.rstrip()), "the text ends too soon"
+    offset = error.pos_in_stream
+    if token is not None and token.type in ("_OR", "_AND", "_THEN", "_ELSE"):
+        # These tokens start with the white space and comments before them, and only their last word counts.
+        offset += len(token) - len(re.split(r"\s", token)[-1])
+    word = re.match(r"[^\S\n]*([-+−]?[\w.]{1,40}|[\s\S]|$)", text[offset:])
+    assert word is not None
+    return offset, "unexpected end of the line" if word[1] == "\n" else f"unexpected {word[1]!r}"
+
+
+def _expected(error: Any, parser: Lark) -> str:
+    """Return words for the terminals that could have come where parsing failed."""
     allowed = error.allowed if isinstance(error, UnexpectedCharacters) else error.accepts or error.expected
-    spoken = {
-        _SPOKEN[name] if name in _SPOKEN else repr(parser.get_terminal(name).pattern.value)
+    words = {
+        _TERMINAL_WORDS[name] if name in _TERMINAL_WORDS else repr(parser.get_terminal(name).pattern.value)
         for name in allowed
     }
-    expected = " or ".join(sorted(spoken - {""})) if len(spoken) < 9 else "a literal or a declaration"
-    if expected == "'('" and (unknown := _unknown_word(text[:at].rstrip())):
-        return unknown
-    return ParseError(f"{found}; expected {expected}", line, column)
+    return " or ".join(sorted(words - {""})) if len(words) <= _MOST_EXPECTED else "a literal or a declaration"
+
+
+def _error_at(cause: str, text: str, offset: int) -> ParseError:
+    return ParseError(cause, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
 
 
 def _unknown_word(before: str) -> ParseError | None:
-    """To the grammar, a mistyped keyword is a predicate that lacks its bracket."""
+    """Return an error about the last word of `before`, after which a bracket was expected, if it is unknown.
+
+    To the grammar, a mistyped keyword and a named condition without its `(E)` both look like a predicate
+    that lacks its bracket.
+    """
     line = before.rpartition("\n")[2]
     word = re.search(r"\w{1,40}$", line[-40:])
     if not word or word[0] in (*_KEYWORDS, *PREDICATES, "if", "then", "else", "not"):
@@ -270,6 +341,8 @@ def _unknown_word(before: str) -> ParseError | None:
     cause = f"a named condition is used as {word[0]}(E)"
     if line.strip() == word[0]:
         hint = suggestion(word[0], _KEYWORDS)
-        hint = hint if hint.endswith("?") else f"a table starts with the word Literal, and {cause}"
+        has_near_keyword = hint.endswith("?")
+        if not has_near_keyword:
+            hint = f"a table starts with the word Literal, and {cause}"
         cause = f"unknown declaration {word[0]!r}; {hint}"
-    return ParseError(cause, before.count("\n") + 1, len(line) - len(word[0]) + 1)
+    return _error_at(cause, before, len(before) - len(word[0]))

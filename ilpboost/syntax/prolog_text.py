@@ -1,4 +1,7 @@
-"""Any Prolog text as a sequence of clauses, which are neither parsed nor run."""
+"""Splitting any Prolog text into its clauses, which are neither parsed nor run.
+
+A clause ends at a full stop that is followed by white space, and that is in no quote, comment or operator.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +12,9 @@ from ilpboost.errors import ParseError
 # SWI-Prolog would otherwise read by the locale, and GNU Prolog warns at the directive.
 ENCODING = ":- if(current_prolog_flag(dialect, swi)).\n:- encoding(utf8).\n:- endif.\n"
 
+# Layout is the white space and the comments between clauses.
 _LAYOUT = re.compile(r"(?:\s++|%[^\n]*+|/\*[\s\S]*?\*/)*+")
+# This matches up to a clause's full stop, or up to a quote or a comment that is not closed.
 _CLAUSE = re.compile(
     r"""(?:
         [^'"`%/.0+*\\^<>=~:?@\#&$-]++
@@ -28,30 +33,37 @@ _CLAUSE = re.compile(
 
 
 class ClauseText(NamedTuple):
-    text: str  # without its full stop
+    """The text of a clause without its full stop, and the place at which it starts."""
+
+    text: str
     line: int
     column: int
 
 
 def split_clauses(text: str) -> Iterator[ClauseText]:
-    line, counted, position = 1, 0, 0
+    """Yield each clause of a text. It is an error if a clause, a quote or a comment is not closed."""
+    line = 1
+    counted_to = 0
 
     def place(offset: int) -> tuple[int, int]:
-        nonlocal line, counted
-        line, counted = line + text.count("\n", counted, offset), offset
+        """Return the line and column of an offset. Offsets must rise, so that lines are counted only once."""
+        nonlocal line, counted_to
+        line += text.count("\n", counted_to, offset)
+        counted_to = offset
         return line, offset - text.rfind("\n", 0, offset)
 
-    while (start := _end(_LAYOUT, text, position)) < len(text):
+    start = _end(_LAYOUT, text, 0)
+    while start < len(text):
         end = _end(_CLAUSE, text, start)
         if end == len(text):
             raise ParseError("the clause does not end with a full stop", *place(start))
         if text[end] != ".":
             raise ParseError(f"a {'comment' if text[end] == '/' else 'quote'} is not closed", *place(end))
         yield ClauseText(text[start:end], *place(start))
-        position = end + 1
+        start = _end(_LAYOUT, text, end + 1)
 
 
 def _end(pattern: re.Pattern[str], text: str, position: int) -> int:
     match = pattern.match(text, position)
-    assert match is not None  # both patterns also match nothing
+    assert match is not None  # Both patterns also match the empty text.
     return match.end()

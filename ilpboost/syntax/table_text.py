@@ -1,7 +1,12 @@
-"""Table text, read and written."""
+"""Reading and writing table text, the form of a model that is meant for people.
+
+A *sketch* is table text that may leave out its header and its weights, as a user's background knowledge does.
+"""
 
 import html
+import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from ilpboost.logic.conditions import Condition, checked_condition
@@ -10,14 +15,17 @@ from ilpboost.model.comments import NO_COMMENT, Comment
 from ilpboost.model.model import Model, conditions_of
 from ilpboost.model.rules import Rule, Split, Weights
 from ilpboost.spelling import label_text, weight_text
-from ilpboost.syntax.comments import comment_text, commented
+from ilpboost.syntax.comments import QUOTED, comment_text, commented
 from ilpboost.syntax.declarations import KINDS, Declaration, Unwritten, after_rules, before_rules
 from ilpboost.syntax.parser import parse
 from ilpboost.syntax.scope import Scope
 from ilpboost.syntax.statements import ModelReader, plain_text
 from ilpboost.syntax.terms import Term, located
 
-Row = list[str] | str  # the cells of the header or of a rule, or a whole line
+Row = list[str] | str  # A row is the cells of the header or of a rule, or else a whole line.
+
+_LINE_WIDTH = 110  # A `let` with a curve is broken into lines of about this many characters.
+_QUOTED_OR_BETWEEN_KNOTS = re.compile(QUOTED + r"|(?P<space>(?<=\],) (?=\[))")
 
 
 def parse_literal(text: str, window: int | None = None, step: float | None = None) -> Condition:
@@ -40,39 +48,47 @@ def read_table(
     step: float | None = None,
     regions: Regions | None = None,
 ) -> dict[str, Any]:
-    """The parts of a model. A sketch may leave out its header, or any weights, which then are zero.
+    """Return the arguments of `Model` that some table text gives. Weights that a sketch lacks are zero.
 
-    window, step, regions: those of the data, for text that uses them and does not declare its own.
+    `window`, `step` and `regions` are those of the data. They serve text that does not declare its own.
     """
     text = plain_text(text) + "\n"
     statements = parse(text, "table")
-    reader = ModelReader(text, _filled(statements) if sketch else statements, Scope(False, window, step))
+    reader = ModelReader(
+        text, _with_zero_weights(statements) if sketch else statements, Scope(False, window, step)
+    )
     return reader.parts(regions)
 
 
 def read_literals(
     text: str, window: int | None = None, step: float | None = None
 ) -> tuple[list[Condition], Regions]:
-    """The conditions and regions of table text that needs neither a header nor weights.
+    """Return the conditions and the regions of table text, which needs neither a header nor weights.
 
-    window, step: those of the data, for text that does not declare its own.
+    `window` and `step` are those of the data. They serve text that does not declare its own.
     """
     text = plain_text(text) + "\n"
     reader = ModelReader(text, parse(text, "table"), Scope(False, window, step))
     return conditions_of(rule for rule, _ in reader.rules), reader.regions()
 
 
-def _filled(statements: list[Term]) -> list[Term]:
+def _with_zero_weights(statements: list[Term]) -> list[Term]:
+    """Return the statements of a sketch as those of a whole table, with zeros where it has no weights.
+
+    A sketch with no header gets one with a single class, and all its weights are then replaced by zeros.
+    """
     if any(term.text == "clause" for term in statements):
         return statements
     header = next((term for term in statements if term.text == "classes"), None)
-    zeros = parse(f"bias {'0 ' * (len(header.arguments[0].arguments) if header else 1)}\n", "table")[0]
+    n_classes = len(header.arguments[0].arguments) if header else 1
+    [bias] = parse(f"bias {'0 ' * n_classes}\n", "table")
+    [zeros] = bias.arguments
 
     def fill(term: Term) -> Term:
         if term.kind == "list":
-            return term if header and term.arguments else zeros.arguments[0]
-        weighted = term.kind == "compound" and term.text in ("rule", "tree", "split", "bias")
-        return term._replace(arguments=tuple(map(fill, term.arguments))) if weighted else term
+            return term if header and term.arguments else zeros
+        has_weights = term.kind == "compound" and term.text in ("rule", "tree", "split", "bias")
+        return term._replace(arguments=tuple(map(fill, term.arguments))) if has_weights else term
 
     if header:
         return list(map(fill, statements))
@@ -82,6 +98,7 @@ def _filled(statements: list[Term]) -> list[Term]:
 
 
 def table_text(model: Model) -> str:
+    """Return a model as table text, with the weights of each class aligned in a column."""
     rows = list(_rows(model))
     cells = [row for row in rows if isinstance(row, list)]
     widths = [max((len(row[column]) for row in cells), default=0) for column in range(len(model.classes) + 1)]
@@ -89,12 +106,16 @@ def table_text(model: Model) -> str:
     for row in rows:
         if isinstance(row, list):
             weights = (cell.rjust(width) for cell, width in zip(row[1:], widths[1:], strict=False))
-            row = "  ".join([row[0].ljust(widths[0]), *weights, *row[len(widths) :]])
-        lines.append(row)
+            unaligned = row[len(widths) :]  # These are any `else` weights, and the comment.
+            lines.append("  ".join([row[0].ljust(widths[0]), *weights, *unaligned]))
+        else:
+            lines.append(row)
     return "\n".join(lines) + "\n"
 
 
 def table_html(model: Model) -> str:
+    """Return the rows of `table_text` as an HTML table, for a notebook."""
+
     def cell(text: str, tag: str, align: str, span: int = 1) -> str:
         # The classes keep a notebook from reading dollar signs as mathematics.
         style = f'class="tex2jax_ignore mathjax_ignore" style="text-align:{align};white-space:pre"'
@@ -111,7 +132,9 @@ def table_html(model: Model) -> str:
 
 
 def _rows(model: Model) -> Iterator[Row]:
-    comments, now = Unwritten(model), model.now
+    """Yield the rows of a model's text: its declarations, its rules, and its record of the training data."""
+    comments = Unwritten(model)
+    now = model.now
     yield from _declarations(before_rules(model, prolog=False), comments)
     yield ""
     if model.otherwise is not None:
@@ -121,33 +144,45 @@ def _rows(model: Model) -> Iterator[Row]:
         yield from commented(f"otherwise {label_text(model.otherwise)}", comments.take("otherwise"))
     else:
         yield from _weighted_rules(model, comments, now)
-    if closing := [
-        *_declarations(after_rules(model, prolog=False), comments),
-        *commented("", comments.rest()),
-    ]:
+    closing = [*_declarations(after_rules(model, prolog=False), comments), *commented("", comments.rest())]
+    if closing:
         yield from ["", *closing]
 
 
 def _declarations(declarations: Iterable[Declaration], comments: Unwritten) -> Iterator[str]:
+    """Yield the lines of some declarations, with their comments."""
     for kind, subject, arguments in declarations:
-        line = KINDS[kind][1].format(
-            *(each if isinstance(each, str) else " ".join(each) for each in arguments)
-        )
-        line = line.replace("hold : ", "hold ") if kind == "hold" and not arguments[0] else line
-        yield from commented(line, comments.take(kind, *subject))
+        texts = [argument if isinstance(argument, str) else " ".join(argument) for argument in arguments]
+        is_hold_for_all = kind == "hold" and not texts[0]
+        line = f"hold {texts[1]}" if is_hold_for_all else KINDS[kind].line.format(*texts)
+        yield from commented(_wrapped(line) if kind == "let" else line, comments.take(kind, *subject))
+
+
+def _wrapped(line: str) -> str:
+    """Return a long line broken between the points of its curves, where open brackets keep it going."""
+    spaces = [match.start() for match in _QUOTED_OR_BETWEEN_KNOTS.finditer(line) if match["space"]]
+    lines = []
+    start = 0
+    for space, next_space in pairwise([*spaces, len(line)]):
+        if next_space - start > _LINE_WIDTH:
+            lines.append(line[start:space])
+            start = space + 1
+    return "\n    ".join([*lines, line[start:]])
 
 
 def _weighted_rules(model: Model, comments: Unwritten, now: int | None) -> Iterator[Row]:
-    plain = (vector for rule in model.rules if isinstance(rule, Rule) for vector in rule.vectors())
-    common = max(map(_decimals, plain), default=0)
+    """Yield the header, the bias and the rules. All weights get the decimals that any rule's need."""
+    vectors = (vector for rule in model.rules if isinstance(rule, Rule) for vector in rule.vectors())
+    common_decimals = max(map(_decimals, vectors), default=0)
 
     def cells(weights: Weights) -> list[str]:
-        decimals = max(common, _decimals(weights))
+        decimals = max(common_decimals, _decimals(weights))
         return [f"{weight:.{decimals}f}" for weight in weights]
 
     yield from _commented_cells(["Literal", *map(label_text, model.classes)], comments.take("classes"))
-    if (comment := comments.take("bias")) or any(model.bias):
-        yield from _commented_cells(["bias", *cells(model.bias)], comment)
+    bias_comment = comments.take("bias")
+    if bias_comment or any(model.bias):
+        yield from _commented_cells(["bias", *cells(model.bias)], bias_comment)
     for rule in model.weighted:
         if isinstance(rule, Split):
             yield from _split_lines(rule, "", "", now)
@@ -159,7 +194,7 @@ def _weighted_rules(model: Model, comments: Unwritten, now: int | None) -> Itera
 
 
 def _commented_cells(cells: list[str], comment: Comment) -> Iterator[Row]:
-    comment += NO_COMMENT
+    comment += NO_COMMENT  # A sum takes in the comments of any alternatives.
     yield from map(comment_text, comment.above)
     yield cells if comment.beside is None else [*cells, comment_text(comment.beside)]
 
@@ -169,6 +204,7 @@ def _decimals(weights: Weights) -> int:
 
 
 def _split_lines(node: Split | Weights, indent: str, keyword: str, now: int | None) -> Iterator[str]:
+    """Yield the lines of a tree or of a leaf. The first starts with `keyword`, such as "then "."""
     if isinstance(node, Split):
         test = f"{keyword}if {node.literal.text(now=now)} share {weight_text(node.share)}"
         yield from commented(test, node.comment, indent)

@@ -1,16 +1,22 @@
-"""Terms that remember their place in a text."""
+"""Terms, which are what the parser makes of both text forms. Each knows its place, for error messages."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from ilpboost.errors import IlpboostError, ParseError
+from ilpboost.prose import counted
 
 
 class Term(NamedTuple):
-    """kind: word, quoted, symbol, number, union, duration, list, compound or operation.
-    text: its spelling, or its functor or operator.
-    not_prolog: why Prolog would not read it as table text does, if it would not.
+    """A parsed piece of text, which has no meaning yet.
+
+    Attributes:
+        kind: For a single token it is word, quoted, symbol, number, duration or union (as `1_3` is). For a
+            term with arguments it is list, compound (as `f(x)` is) or operation (as `a + b` and `a, b` are).
+        text: A token's spelling, a compound's functor, or an operation's operator.
+        depth: How many levels of arguments lie below it.
+        not_prolog: If Prolog would not read it as table text does, the message that says why.
     """
 
     kind: str
@@ -28,6 +34,7 @@ class Term(NamedTuple):
         return self.kind == "compound" and self.text == functor
 
     def is_operation(self, operators: str) -> bool:
+        """Return whether it is an operation whose operator is one of these characters."""
         return self.kind == "operation" and self.text in operators
 
     @property
@@ -37,25 +44,30 @@ class Term(NamedTuple):
 
     @property
     def is_variable(self) -> bool:
+        """Whether Prolog would read it as a variable."""
         return self.kind == "word" and (self.text[0] == "_" or self.text[0].isupper())
 
     def checked_arguments(self, names: list[str], prolog: bool) -> tuple["Term", ...]:
+        """Return its arguments, which must be as many as `names`. In Prolog it must be valid Prolog too."""
         if prolog and self.not_prolog:
             raise self.error(self.not_prolog)
         if len(self.arguments) != len(names):
-            count = f"{len(names)} argument{'s' * (len(names) > 1)}, not {len(self.arguments)}"
-            joined = names[-1] == "Condition" and len(self.arguments) > len(names)
-            advice = "; literals that are joined by commas go in brackets of their own" * joined
+            count = f"{counted(len(names), 'argument')}, not {len(self.arguments)}"
+            lacks_brackets = names[-1] == "Condition" and len(self.arguments) > len(names)
+            advice = (
+                "; literals that are joined by commas go in brackets of their own" if lacks_brackets else ""
+            )
             raise self.error(f"{self.text}({', '.join(names)}) takes {count}{advice}")
         return self.arguments
 
     def alternatives(self) -> list["Term"]:
-        """What it joins with `;`, or else itself."""
+        """Return the terms that it joins with `;`, or else itself alone."""
         if not self.is_operation(";"):
             return [self]
-        return [each for part in self.arguments for each in part.alternatives()]
+        return [alternative for part in self.arguments for alternative in part.alternatives()]
 
     def __str__(self) -> str:
+        """Return a short description for an error message, which is safe to print whatever the text."""
         if self.kind == "list":
             return "a list"
         if self.kind == "operation":

@@ -1,10 +1,11 @@
-"""From terms to names, numbers and labels.
+"""Reading terms as names, numbers and labels.
 
 Table text is lenient. Prolog text may only use spellings that every Prolog system reads alike.
 """
 
 import math
 import re
+import sys
 
 from ilpboost.errors import ModelError
 from ilpboost.sizes import six_decimals
@@ -12,15 +13,21 @@ from ilpboost.spelling import Label, decimal
 from ilpboost.syntax.terms import Term
 
 _ISO_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+([eE][-+]?[0-9]+)?)?")
-_ESCAPE = r"\\(?:x([0-9a-fA-F]+)\\|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]+)\\|([\s\S]))"
+_LONGEST_NUMBER = 400  # No float needs more characters than this, even when it is written with no exponent.
+_ESCAPE = (
+    r"\\(?:x(?P<hex>[0-9a-fA-F]+)\\|u(?P<hex4>[0-9a-fA-F]{4})|U(?P<hex8>[0-9a-fA-F]{8})"
+    r"|(?P<octal>[0-7]+)\\|(?P<letter>[\s\S]))"
+)
+# This is what each character stands for after a backslash. A line end there only continues the name.
 _CHARACTERS = dict(zip("abefnrstv\\'\"`", "\a\b\x1b\f\n\r \t\v\\'\"`", strict=True)) | {"\n": ""}
 
 
 def number(term: Term, prolog: bool) -> int | float:
+    """Read a finite number, which is an int if it is written with digits alone."""
     if term.kind != "number":
         raise term.error(f"expected a number, not {term}")
     text = term.text.replace("−", "-")
-    if not math.isfinite(float(text)) or len(text) > 400:
+    if not math.isfinite(float(text)) or len(text) > _LONGEST_NUMBER:
         raise term.error(f"the number {term} is too large or too long")
     if prolog and not _ISO_NUMBER.fullmatch(term.text):
         raise term.error(f"not every Prolog reads {term} as a number; write {decimal(float(text), prolog)}")
@@ -38,23 +45,25 @@ def numbers(term: Term, prolog: bool) -> list[int | float]:
 
 
 def weights(term: Term, prolog: bool) -> tuple[float, ...]:
-    found = []
+    """Read a list of weights, each of which has at most six decimals."""
+    checked = []
     for item in items(term):
-        try:  # cheaper than `located`, for the many weights of a forest
-            found.append(six_decimals(number(item, prolog), "a weight"))
+        try:  # This is cheaper than `located`, which matters for the many weights of a forest.
+            checked.append(six_decimals(number(item, prolog), "a weight"))
         except ModelError as error:
             raise item.error(getattr(error, "cause", str(error))) from None
-    return tuple(found)
+    return tuple(checked)
 
 
 def example(term: Term) -> str:
-    """The variable that stands for the example in a fact."""
+    """Read the variable that stands for the example in a fact."""
     if not term.is_variable or term.text == "_":
         raise term.error(f"the first argument must be a variable such as E, not {term}")
     return term.text
 
 
 def name(term: Term, prolog: bool) -> str:
+    """Read a word or a quoted name. In Prolog, a symbol such as `+` is a name too."""
     if prolog and term.is_variable:
         raise term.error(f"{term.text} is a variable in Prolog; write '{term.text}' in quotes")
     if prolog and term.kind == "quoted" and term.text[0] == '"':
@@ -67,6 +76,7 @@ def name(term: Term, prolog: bool) -> str:
 
 
 def label(term: Term, prolog: bool) -> Label:
+    """Read a class label: a number, a name, or in table text True or False."""
     if term.kind == "number":
         return number(term, prolog)
     if not prolog and term.kind == "word" and term.text in ("True", "False"):
@@ -75,17 +85,19 @@ def label(term: Term, prolog: bool) -> Label:
 
 
 def _unquoted(term: Term) -> str:
+    """Return the text between a term's quotes, with its escapes and doubled quotes undone."""
     quote = term.text[0]
 
     def character(escape: re.Match[str]) -> str:
         if escape[0] == quote * 2:
             return quote
-        if escape[5] in _CHARACTERS:
-            return _CHARACTERS[escape[5]]
-        digits = escape[1] or escape[2] or escape[3]
-        code = int(digits, 16) if digits else int(escape[4], 8) if escape[4] else None
-        if code is None or code > 0x10FFFF:
-            raise term.error(f"unknown escape {escape[0][:12]!r} in a name; a backslash is written twice")
-        return chr(code)
+        if escape["letter"] in _CHARACTERS:
+            return _CHARACTERS[escape["letter"]]
+        if not escape["letter"]:
+            hexadecimal = escape["hex"] or escape["hex4"] or escape["hex8"]
+            code = int(hexadecimal, 16) if hexadecimal else int(escape["octal"], 8)
+            if code <= sys.maxunicode:
+                return chr(code)
+        raise term.error(f"unknown escape {escape[0][:12]!r} in a name; a backslash is written twice")
 
     return re.sub(f"{quote * 2}|{_ESCAPE}", character, term.text[1:-1])

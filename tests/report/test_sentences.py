@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ilpboost import Above, Dataset, Increases, PointLe, Regions, Rule, RuleSet, Split, Stays, parse_literal
+from ilpboost.logic.timeline import Timeline
 
 nan = np.nan
 REGIONS = Regions({"x": [1, 3]}, {"x": {"high": Above(2)}})
@@ -158,3 +159,19 @@ def test_a_shown_change_passes_the_same_test_as_the_measured_one(first, last, nu
         rise = evidence(Increases("x", 0, 1, amount), [low, high])
         assert (numbers(rise.sentence)[0] >= amount) == rise.truth
         assert numbers(rise.sentence)[0] == pytest.approx(high - low, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("signal", "region", "true", "false"),
+    [
+        ("time_of_day", "above(18)", "after 18:00", "18:00 or earlier"),
+        ("time_of_day", "between(6.5, 18)", "after 06:30 and up to 18:00", "up to 06:30 or after 18:00"),
+        ("time_of_day", "below(6.123)", "before 6.123", "6.123 or later"),
+        ("day_of_week", "at_most(5)", "at most 5 (Monday to Friday)", "above 5 (Saturday or Sunday)"),
+        ("day_of_week", "equals(7)", "exactly 7 (Sunday)", "other than 7 (Monday to Saturday)"),
+    ],
+)
+def test_the_calendar_is_told_by_the_clock_and_by_its_days(signal, region, true, false):
+    literal = parse_literal(f"always(E, {signal}, {region}, 0, 0)")
+    words = [literal.words(Timeline(1), Regions(), holds) for holds in (True, False)]
+    assert words == [f"{signal} is {true}", f"{signal} is {false}"]

@@ -191,3 +191,15 @@ def test_a_templates_parameters_stand_for_words_offsets_and_positions():
 def test_a_signal_that_has_no_meaning_is_refused_on_its_line(signal, cause):
     with pytest.raises(ParseError, match=f"line 2.*{cause}"):
         RuleSet.from_table(f"step 60\nodd :- sometimes(E, {signal}, above(1), 0, 99).\notherwise ok")
+
+
+def test_a_long_curve_is_printed_on_several_lines_and_keeps_its_comment():
+    knots = [[half / 2, half % 7] for half in range(48)]
+    rules = RuleSet.from_table(f"""
+        variables 'a], [b' time_of_day
+        let usual = 'a], [b' + curve(time_of_day, {knots}) + 'a], [b'  % by the clock
+        odd :- always(E, usual, above(9), 0, 0).
+        otherwise ok
+    """)
+    assert max(map(len, str(rules).splitlines())) < 130
+    assert str(RuleSet.from_table(str(rules))) == str(rules) and "% by the clock" in str(rules)
