@@ -38,7 +38,7 @@ class Derivation:
     def __init__(self, signals: Iterable[Signal], regions: Regions | None = None) -> None:
         self._regions = regions or Regions()
         wanted = dict.fromkeys(signals)
-        sources_of = _in_order(wanted)
+        sources_of = in_order(wanted)
         number_of = {signal: number for number, signal in enumerate(sources_of)}
         self._steps = [
             _Step(signal, [number_of[source] for source in sources], signal in wanted, [])
@@ -75,7 +75,7 @@ def derive(
     return Derivation(signals, regions).tracks(values, columns, by_example)
 
 
-def _in_order(wanted: Iterable[Signal]) -> dict[Signal, tuple[Signal, ...]]:
+def in_order(wanted: Iterable[Signal]) -> dict[Signal, tuple[Signal, ...]]:
     """Return the sources of each signal that is needed, with the signals in the order of their computing.
 
     It is a topological sort, depth first: a signal follows its last source at once, so few tracks are held.

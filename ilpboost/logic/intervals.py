@@ -2,17 +2,21 @@
 
 An `Interval` answers them at one place of a track, with a value for each example. A `SlidingInterval`
 answers them at many places at once, with a row of such values for each place. So a predicate is written
-once, and serves a single example, a `somewhere` and every window of a log.
+once, and serves a single example, a `somewhere` and every window of a log. The exports to C and SQL give it
+an interval that records the questions, so `decide` should do no more with the answers than plain arithmetic.
 
 An *offset* counts from the interval's first position. A *mask* marks some of an interval's `values`.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Array, Bools, Floats
+from ilpboost.arrays import Array, Bools, Floats, Truths
 from ilpboost.logic.track import Track
+
+_STRETCHES_AT_ONCE = 30_000  # This many, over all the examples, keep the arithmetic within the cache.
 
 
 class Slide(NamedTuple):
@@ -59,6 +63,26 @@ class Interval:
         counts: Array = np.add.reduce(mask.view(np.uint8), 0, dtype)
         return counts.astype(np.int32)
 
+    def count_steps(self, earlier: Bools, later: Bools) -> Array:
+        """Return how often a point marked in `earlier` is followed by one marked in `later`.
+
+        Only present points may be marked, and a gap between two of them is passed over.
+        """
+        before, after = earlier, later
+        if self.track.gaps:
+            present = ~np.isnan(self.values)
+            before = _forward_filled(earlier, present)
+            after = _forward_filled(later[::-1], present[::-1])[::-1]
+        on_step = np.zeros_like(later)  # A step across a gap marks the gap and the point after it.
+        np.logical_and(before[:-1], after[1:], out=on_step[1:])
+        first = self.readable.start
+        count = self.count(on_step & later, first + 1)
+        if not self.track.gaps:
+            return count
+        # If a place of a sliding interval starts in such a gap, the earlier point lies before that place.
+        starts_in_gap = self.count(on_step & ~later, first, first + 1)
+        return np.asarray(count - starts_in_gap * (self.missing() < self.n_points))
+
     def extreme(self, choose: np.ufunc) -> Floats:
         """Return the present point that np.fmax or np.fmin picks, or NaN if there is none."""
         return np.asarray(choose.reduce(self.values, initial=np.nan))
@@ -83,13 +107,22 @@ class Interval:
         """True only if no example can have a point missing."""
         return self._is_covered and not self.track.gaps
 
-    def all_starts(self, starts: range) -> range:
-        """Return the positions at which a stretch starts at any place, given those at the first place."""
-        return starts
+    def best(self, test: Callable[[range], Truths], starts: range) -> Truths:
+        """Return the greatest truth of the stretches that start at those positions of the track.
 
-    def best(self, results: Array, starts: range) -> Array:
-        """Return the greatest result at `starts`, given a row of results for each of `all_starts`."""
-        return np.asarray(results.max(axis=0))
+        `test` gives a row of truths for each of some such positions.
+        """
+        return np.asarray(self._tested(test, starts).max(axis=0))
+
+    def _tested(self, test: Callable[[range], Truths], starts: range) -> Truths:
+        """Return `test(starts)`, worked out a few rows at a time."""
+        n_examples = self.values.shape[1]
+        by_start = np.empty((len(starts), n_examples), dtype=np.int8)
+        n_at_once = max(1, _STRETCHES_AT_ONCE // max(1, n_examples))
+        for first in range(0, len(starts), n_at_once):
+            rows = slice(first, first + n_at_once)
+            by_start[rows] = test(starts[rows])
+        return by_start
 
 
 class SlidingInterval(Interval):
@@ -145,11 +178,9 @@ class SlidingInterval(Interval):
         rows = np.where(firsts > 0, firsts + width, np.minimum(firsts + len(self.readable), width))
         return np.asarray(extremes.take(rows, axis=0, mode="clip"))
 
-    def all_starts(self, starts: range) -> range:
-        return range(starts[0], starts[-1] + self._n_places)
-
-    def best(self, results: Array, starts: range) -> Array:
-        return sliding(np.maximum, results, len(starts), starts.step)
+    def best(self, test: Callable[[range], Truths], starts: range) -> Truths:
+        starts_at_any_place = range(starts[0], starts[-1] + self._n_places)
+        return sliding(np.maximum, self._tested(test, starts_at_any_place), len(starts), starts.step)
 
     def _rows(self, array: Array, offset: int) -> Array:
         """Return the row at an offset from each place. Past an end of the array, that is the nearest row."""
@@ -179,3 +210,13 @@ def sliding(choose: np.ufunc, rows: Array, count: int, stride: int = 1) -> Array
         rows = choose(rows[: -n_more * stride], rows[n_more * stride :])
         n_covered += n_more
     return rows
+
+
+def _forward_filled(mask: Bools, present: Bools) -> Bools:
+    """Return the mask with each gap marked as the last present point before it is.
+
+    Each present point gets twice its row number, plus 1 if it is marked. A running maximum then carries the
+    latest of those numbers across the gaps, and its parity gives the mark back.
+    """
+    doubled_rows = 2 * np.arange(1, len(mask) + 1, dtype=np.int32)[:, None]
+    return np.asarray(np.maximum.accumulate((doubled_rows + mask) * present, axis=0) % 2 == 1)

@@ -82,7 +82,7 @@ class Inside(Pointwise):
         return ["An indicator is 1 while what it says is so, and else 0.", *super().glossary(timeline)]
 
 
-class _Segments(NamedTuple):
+class Segments(NamedTuple):
     """The straight pieces of a curve, with one entry for each knot. The last piece is flat."""
 
     xs: Floats
@@ -109,9 +109,9 @@ class Curve(Pointwise):
         return self.base, self.knots, self._knots_text()  # The text has the names of the numbers.
 
     @cached_property
-    def _segments(self) -> _Segments:
+    def segments(self) -> Segments:
         xs, ys = np.array(self.knots, dtype=np.float64).T.copy()
-        return _Segments(xs, ys, np.append(np.diff(xs), 1.0), np.append(np.diff(ys), 0.0))
+        return Segments(xs, ys, np.append(np.diff(xs), 1.0), np.append(np.diff(ys), 0.0))
 
     def compute(self, block: Block, *sources: Track) -> Track:
         """Interpolate as y + (value - x) / width * rise, from the last knot (x, y) at or below the value.
@@ -119,7 +119,7 @@ class Curve(Pointwise):
         np.interp would round differently on a processor that fuses a multiplication with an addition.
         """
         [base] = sources
-        xs, ys, widths, rises = self._segments
+        xs, ys, widths, rises = self.segments
         values = np.minimum(np.maximum(base.values, xs[0]), xs[-1])
         segment = xs[1:].searchsorted(values, side="right")
         values -= xs.take(segment)

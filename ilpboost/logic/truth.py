@@ -59,7 +59,7 @@ class _SweptTruths(LiteralTruths):
     """The truths of literals in a sweep, with a row for each window and then for each further moment.
 
     Args:
-        runs: The moments of each quantifier, split by `_runs_of_moments`. The literals are tested by run.
+        runs: The moments of each quantifier, split by `runs_of_moments`. The literals are tested by run.
     """
 
     def __init__(self, runs: Mapping[Moments, list[Moments]]) -> None:
@@ -103,7 +103,7 @@ class TruthPlan:
         if n_windows == 1:
             return self.table(values, columns)[:, None]
         runs = {
-            moments: _runs_of_moments(moments, tests, window) for moments, tests in self._quantified.items()
+            moments: runs_of_moments(moments, tests, window) for moments, tests in self._quantified.items()
         }
         # A sweep takes a pass for each run, so a few windows are quicker to cut out.
         if n_windows <= max(map(len, runs.values()), default=0):
@@ -137,7 +137,7 @@ def _readable(signal: Signal, window: int) -> range:
     return range(signal.first, window + signal.overhang)
 
 
-def _runs_of_moments(moments: Moments, tests: Sequence[Test], window: int) -> list[Moments]:
+def runs_of_moments(moments: Moments, tests: Sequence[Test], window: int) -> list[Moments]:
     """Split a quantifier's moments into runs in which the window's ends cut the same points off each literal.
 
     Within a run, a later moment of one window reads the same points as an earlier moment of a later window,

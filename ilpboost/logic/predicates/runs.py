@@ -143,7 +143,7 @@ class Enters(RunLiteral):
         """It is true if `n` entries are certain, and false if fewer than `n` points could be entries."""
         inside = self.inside(interval, regions)
         outside = ~(inside | np.isnan(interval.values))
-        n_certain = _count_entries(interval, inside, outside)
+        n_certain = interval.count_steps(outside, inside)
         n_possible = n_certain if interval.is_whole else _count_possible_entries(interval, inside, outside)
         return truths(n_certain >= self.n, n_possible < self.n)
 
@@ -186,64 +186,16 @@ def _occasions(count: int) -> str:
 
 
 def _count_episodes(interval: Interval, inside: Bools) -> Array:
-    """Return the number of episodes in an interval, given the mask of its points that are inside."""
-    continued = _steps_between(interval, inside, inside)
-    count = interval.count(inside & ~continued)
-    if count.ndim == 1:
-        return count
-    # An episode that began before a place of a sliding interval counts too, if that place has a point of it.
-    first = interval.readable.start
-    return np.asarray(count + interval.count(continued, first, first + 1) * _has_points(interval))
-
-
-def _count_entries(interval: Interval, inside: Bools, outside: Bools) -> Array:
-    """Return how often, among an interval's present points, one that is outside is followed by one inside."""
-    first = interval.readable.start
-    entering = _steps_between(interval, outside, inside)
-    count = interval.count(entering & inside, first + 1)
-    if not interval.track.gaps:
-        return count
-    # If a place of a sliding interval starts in a gap that is entering, the point outside lies before it.
-    starts_in_such_a_gap = interval.count(entering & ~inside, first, first + 1)
-    return np.asarray(count - starts_in_such_a_gap * _has_points(interval))
+    """Return the number of episodes: the points inside, less those that continue an episode."""
+    n_episodes: Array = interval.count(inside) - interval.count_steps(inside, inside)
+    return n_episodes
 
 
 def _count_possible_entries(interval: Interval, inside: Bools, outside: Bools) -> Array:
     """Return how many points after an interval's first are not outside, and follow one that is not inside."""
-    leaving = np.zeros_like(inside)
-    np.logical_and(inside[:-1], outside[1:], out=leaving[1:])
     n_steps = interval.n_points - 1
     n_from_inside = interval.count(inside, 0, n_steps)
     n_to_outside = interval.count(outside, 1)
-    n_both = interval.count(leaving, interval.readable.start + 1)
-    return np.asarray(n_steps - (n_from_inside + n_to_outside - n_both))
-
-
-def _steps_between(interval: Interval, earlier: Bools, later: Bools) -> Bools:
-    """Return the mask of the positions that lie on a step from an `earlier` point to a `later` one.
-
-    There the last present point before the position is marked in `earlier`, and the first present point
-    at or after it is marked in `later`. So a step across a gap marks the gap and the point after it.
-    """
-    if interval.track.gaps:
-        present = ~np.isnan(interval.values)
-        earlier = _forward_filled(earlier, present)
-        later = _forward_filled(later[::-1], present[::-1])[::-1]
-    steps = np.empty_like(later)
-    steps[:1] = False
-    np.logical_and(earlier[:-1], later[1:], out=steps[1:])
-    return steps
-
-
-def _has_points(interval: Interval) -> Array | bool:
-    return interval.missing() < interval.n_points
-
-
-def _forward_filled(mask: Bools, present: Bools) -> Bools:
-    """Return the mask with each gap marked as the last present point before it is.
-
-    Each present point gets twice its row number, plus 1 if it is marked. A running maximum then carries the
-    latest of those numbers across the gaps, and its parity gives the mark back.
-    """
-    doubled_rows = 2 * np.arange(1, len(mask) + 1, dtype=np.int32)[:, None]
-    return np.asarray(np.maximum.accumulate((doubled_rows + mask) * present, axis=0) % 2 == 1)
+    n_both = interval.count(inside[:-1] & outside[1:], 0, max(0, interval.readable.stop - 1))
+    n_possible: Array = n_steps - (n_from_inside + n_to_outside - n_both)
+    return n_possible

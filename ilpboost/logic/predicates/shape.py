@@ -29,7 +29,6 @@ from ilpboost.sizes import MILLION, finite, whole
 from ilpboost.spelling import decimal, number_text
 
 _PERFECT = 0.999999999999  # A correlation from here up counts as 1, so that rounding hides no exact copy.
-_STRETCHES_AT_ONCE = 30_000  # This many, over all the examples, keep the arithmetic within the cache.
 
 
 @dataclass(frozen=True, init=False)
@@ -164,7 +163,6 @@ class Resembles(Literal):
     def decide(self, interval: Interval, regions: Regions) -> Truths:
         """Return the best truth of any stretch. One that cannot be read, or has a gap, is unknown."""
         means = interval.track
-        n_examples = means.values.shape[1]
         readable_end = self.begin + interval.readable.stop - 1
         starts = self.shape.within(means, self.shape.starts(self.begin, readable_end))
         reads_them_all = len(starts) == len(self.shape.starts(self.begin, self.end))
@@ -173,14 +171,13 @@ class Resembles(Literal):
             return np.full(interval.point(0).shape, lowest_truth, dtype=np.int8)
 
         threshold = min(self.r, _PERFECT)
-        all_starts = interval.all_starts(starts)
-        by_start = np.empty((len(all_starts), n_examples), dtype=np.int8)
-        n_at_once = max(1, _STRETCHES_AT_ONCE // max(1, n_examples))
-        for first in range(0, len(all_starts), n_at_once):
-            rows = slice(first, first + n_at_once)
-            correlations = self.shape.correlations(means, all_starts[rows])
-            by_start[rows] = truths(correlations >= threshold, correlations < threshold)
-        return np.asarray(np.maximum(interval.best(by_start, starts), lowest_truth))
+
+        def test(tested_starts: range) -> Truths:
+            correlations = self.shape.correlations(means, tested_starts)
+            return truths(correlations >= threshold, correlations < threshold)
+
+        truth: Truths = np.maximum(interval.best(test, starts), lowest_truth)
+        return truth
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
         verb = timeline.verb("has", "had") if affirmed else timeline.verb("lacks", "lacked")
