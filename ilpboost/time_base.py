@@ -135,10 +135,10 @@ def span(value: Any, name: str) -> Span:
         return value
     if name == "hold" and value == "always":
         return Span(math.inf, False)
-    found = _unchecked_span(value)
-    if not (0 < found.amount < math.inf or (name == "hold" and found.amount == 0)):
+    length = _unchecked_span(value)
+    if not (0 < length.amount < math.inf or (name == "hold" and length.amount == 0)):
         raise DataError(f"`{name}=` takes a number or a duration such as 30s, 5min or 2h, not {value!r}")
-    return found
+    return length
 
 
 def _unchecked_span(value: Any) -> Span:

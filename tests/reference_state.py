@@ -15,7 +15,7 @@ def changes(rules, log):
     for n_steps, (window, verdict, is_proven) in enumerate(judged, start=1):
         true = [clause for clause in rules.clauses if reference.truth(clause.condition, window, rules) > 0]
         rings = verdict != rules.normal and any(clause.label == verdict for clause in true)
-        if n_steps < rules.window and not is_proven and not rings:
+        if n_steps < rules.window and (verdict is None or not (is_proven or rings)):
             if not found:
                 continue
             verdict = None

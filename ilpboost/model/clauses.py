@@ -31,7 +31,7 @@ def ranked(clauses: Iterable[AnyRule]) -> tuple[Clause, ...]:
 def _alternatives(clause: Clause) -> Iterator[Clause]:
     """A clause for each part of "A ; B", with the comment that was written beside that part."""
     conditions = Disjunction.split(clause.condition)
-    comments = [clause.comment.own, *clause.comment.alternatives]
+    comments = [clause.comment.first, *clause.comment.alternatives]
     if len(comments) != len(conditions):  # they cannot be matched up, so the first part gets them all
         comments = [clause.comment + NO_COMMENT, *[NO_COMMENT] * (len(conditions) - 1)]
     for condition, comment in zip(conditions, comments, strict=True):

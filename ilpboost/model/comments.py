@@ -33,8 +33,8 @@ class Comment:
         )
 
     @property
-    def own(self) -> "Comment":
-        """Without those of the other alternatives."""
+    def first(self) -> "Comment":
+        """The comment of the first alternative alone."""
         return Comment(self.above, self.beside)
 
     @property

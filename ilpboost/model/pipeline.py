@@ -193,7 +193,9 @@ class Pipeline(Follower):
     def _described(self, block: _Block, numbers: list[int]) -> list[_Window]:
         """Some windows of a block, with their notes on missing and odd readings."""
         table, coverage = block.observed
-        notes = self._notes(block.observed, block.judgement, {at: block.place(at) for at in numbers})
+        notes = self._notes(
+            block.observed, block.judgement, {number: block.place(number) for number in numbers}
+        )
         odd = self._scorer.expectations.odd_readings(coverage)
         windows = []
         for number, note in zip(numbers, notes, strict=True):

@@ -79,14 +79,14 @@ def _ranges_and_rests(
         if name in layout.states or name in CALENDAR or np.isnan(highs).all():
             continue
         low, high = _usual_range(lows, highs, series)
-        found = _restings(name, flat[:, row], lows, _NEAR * (high - low), layout)
+        of_variable = _restings(name, flat[:, row], lows, _NEAR * (high - low), layout)
         rests_anywhere = (
             coverage.n_points < FEWEST_FLAT
             or _rested_all_over(lows[flat[:, row]], low, high)
-            or (len(found) > 1 and _moves_in_steps(series[~flat[:, row]], holds[row]))
+            or (len(of_variable) > 1 and _moves_in_steps(series[~flat[:, row]], holds[row]))
         )
         ranges[name] = Range(low, high, not rests_anywhere)
-        restings += found
+        restings += of_variable
     rests: dict[str, list[Rest]] = {}
     for name, rest, examples, _ in _without_freezes(restings, counts):
         rests.setdefault(name, []).append(rest)

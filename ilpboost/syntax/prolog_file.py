@@ -1,6 +1,8 @@
 """The Prolog file of a model: its facts, and the runtime that gives them their meaning.
 
-Such a file is read, never run.
+The runtime is copied from the folder `prolog`, with the model's name in the place of the prefix `model_`. It
+stands between marker lines, with a checksum that shows whether anyone has edited it. To load such a file, its
+facts are parsed, and nothing in it is run.
 """
 
 import hashlib
@@ -108,6 +110,7 @@ def source(name: str, *parts: str) -> str:
 
 
 def _runtime(name: str, module: bool, *more: str) -> str:
+    """The files that give literals their meaning, together with `more` of them."""
     families = sorted(
         f"predicates/{file.name.removesuffix('.pl')}" for file in (_FOLDER / "predicates").iterdir()
     )
@@ -130,9 +133,9 @@ def _clause_arguments(clause: Clause, now: int | None) -> str:
 
 
 def _indicators(name: str, predicates: tuple[str, ...]) -> str:
-    return textwrap.fill(
-        f"[{', '.join(f'{name}_{each}' for each in predicates)}]", 100, subsequent_indent="    "
-    )
+    """A Prolog list of the model's predicates, such as [pump_classify/2, pump_scores/2]."""
+    named = _list(f"{name}_{predicate}" for predicate in predicates)
+    return textwrap.fill(named, 100, subsequent_indent="    ")
 
 
 def name_from_stem(stem: str) -> str:
@@ -154,8 +157,8 @@ def is_unedited(part: str, name: str) -> bool:
 
 
 def _checksum(runtime: str, name: str) -> str:
-    """The same under any name and any layout, since the length of a name moves the line breaks."""
-    public = "|".join(each.partition("/")[0] for each in (*GOALS, *FACTS))
+    """A digest that ignores the model's name, and the line breaks that the length of that name moves."""
+    public = "|".join(predicate.partition("/")[0] for predicate in (*GOALS, *FACTS))
     # The errors rising_cuts and weights_for_classes look like facts of a model with such a name.
     prefix = rf"\b(?:{name}|rising|weights_for)(?=__|_(?:{public})\b)"
     alone = rf"(?<=:- module\(){name}\b|(?<=\(){name}(?=_,)"
@@ -164,11 +167,12 @@ def _checksum(runtime: str, name: str) -> str:
 
 
 def prolog_facts(model: Model, name: str) -> str:
+    """The model as facts, each with its comment: declarations, rules, and the record of its training data."""
     comments = Unwritten(model)
 
     def facts(declarations: Iterable[Declaration]) -> Iterator[str]:
         for kind, subject, arguments in declarations:
-            texts = (each if isinstance(each, str) else _list(each) for each in arguments)
+            texts = (argument if isinstance(argument, str) else _list(argument) for argument in arguments)
             yield from commented(f"{name}_{kind}({', '.join(texts)}).", comments.take(kind, *subject))
 
     lines, now = list(facts(before_rules(model, prolog=True))), model.now
@@ -180,29 +184,30 @@ def prolog_facts(model: Model, name: str) -> str:
     else:
         lines += facts([Declaration("otherwise", (), [label_text(model.otherwise, prolog=True)])])
     for rule in model.weighted:
-        lines += (
-            _rule(rule, name, now)
-            if isinstance(rule, Rule)
-            else _tree(rule, f"{name}_tree(E, ", ").", "", now)
-        )
+        if isinstance(rule, Rule):
+            lines += _rule(rule, name, now)
+        else:
+            lines += _tree(rule, f"{name}_tree(E, ", ").", "", now)
     lines += facts(after_rules(model, prolog=True))
     return "".join(f"{line}\n" for line in [*lines, *commented("", comments.rest())])
 
 
 def _rule(rule: Rule, name: str, now: int | None) -> Iterator[str]:
+    """The lines of a weighted rule's fact."""
     weights = ", ".join(map(_weights, [rule.weights] if rule.otherwise is None else rule.vectors()))
     first, *others = Disjunction.split(rule.condition)
     if not others or len(others) != len(rule.comment.alternatives):
         yield from commented(f"{name}_rule(E, {rule.condition.text(True, now)}, {weights}).", rule.comment)
         return
     # Each alternative has a line, for its comment.
-    yield from commented(f"{name}_rule(E, ({first.text(True, now)}", rule.comment.own)
+    yield from commented(f"{name}_rule(E, ({first.text(True, now)}", rule.comment.first)
     for count, (other, comment) in enumerate(zip(others, rule.comment.alternatives, strict=True), start=1):
-        closing = f"), {weights})." * (count == len(others))
+        closing = f"), {weights})." if count == len(others) else ""
         yield from commented(f"; {other.text(True, now)}{closing}", comment, "  ")
 
 
 def _tree(node: Split | Weights, opening: str, closing: str, indent: str, now: int | None) -> Iterator[str]:
+    """The lines of a tree or a branch, one for each split and leaf, between `opening` and `closing`."""
     if not isinstance(node, Split):
         yield f"{indent}{_weights(node)}{closing}"
         return
@@ -221,6 +226,7 @@ def _list(items: Iterable[str]) -> str:
 
 
 def read_clauses(text: str) -> dict[str, Any]:
+    """The arguments of `Model`, from the text of a Prolog file."""
     text, runtime = without_runtime(plain_text(text))
     clauses = list(split_clauses(text))
     name = _name(clauses)
@@ -239,7 +245,10 @@ def read_clauses(text: str) -> dict[str, Any]:
 
 
 def _clauses_in_weights(parts: dict[str, Any]) -> dict[str, Any]:
-    """Formats 1 and 2 wrote the clauses of each class as one rule, with that class's rank as its weight."""
+    """Formats 1 and 2 wrote the clauses of each class as one rule, with that class's rank as its weight.
+
+    If the rules are exactly of that form, this gives the parts that make them clauses again, and else none.
+    """
     rules, classes, bias = parts["rules"], parts["classes"], parts.get("bias") or ()
     if (
         not rules
@@ -249,13 +258,13 @@ def _clauses_in_weights(parts: dict[str, Any]) -> dict[str, Any]:
         return {}
     otherwise, clauses = classes[bias.index(RANK / 2)], list[Clause]()
     for rule, label in zip(rules, classes, strict=False):
-        weights = [RANK * (len(rules) - len(clauses)) * (each == label) for each in classes]
+        weights = [RANK * (len(rules) - len(clauses)) * (other == label) for other in classes]
         if rule != Rule(rule.condition, weights, [0] * len(classes)):
             return {}
         clauses.append(Clause(label, rule.condition, comment=rule.comment))
     if len(clauses) < len(rules) or set(classes[len(rules) :]) - {otherwise}:
         return {}
-    comments = {"otherwise" if key == "bias" else key: each for key, each in parts["comments"].items()}
+    comments = {"otherwise" if key == "bias" else key: text for key, text in parts["comments"].items()}
     return {"rules": clauses, "otherwise": otherwise, "bias": None, "comments": comments}
 
 
@@ -273,6 +282,8 @@ def without_runtime(text: str) -> tuple[str, list[tuple[int, str]]]:
 
 
 def _name(clauses: list[ClauseText]) -> str:
+    """The prefix of the model's predicates, as its fact of the classes shows it."""
+
     def named(pattern: str) -> re.Match[str] | None:
         return next(filter(None, (re.match(pattern, clause.text) for clause in clauses)), None)
 
@@ -285,6 +296,7 @@ def _name(clauses: list[ClauseText]) -> str:
 
 
 def _statements(clauses: list[ClauseText], name: str) -> Iterator[Term]:
+    """The model's facts as terms. The directives that we write, or that `listing` does, are passed over."""
     indicator = rf"{name}_(?:{'|'.join(_KINDS)})/[0-9]"
     declaration = re.compile(rf":-(?:dynamic|discontiguous)[(\[]*{indicator}(?:,{indicator})*[)\]]*")
     directives = ["".join(clause.text.split()) if clause.text.startswith(":-") else "" for clause in clauses]
@@ -299,12 +311,13 @@ def _statements(clauses: list[ClauseText], name: str) -> Iterator[Term]:
 
 
 def _statement(clause: ClauseText, name: str) -> Term:
+    """One fact, parsed and without the model's prefix. Any other clause gets an error with advice."""
     head = re.match(r"\w*", clause.text)
     assert head is not None
     kind = head[0].removeprefix(f"{name}_")
     if kind == head[0] or kind not in _KINDS:
         start = clause.text.splitlines()[0][:40] if clause.text else "."
-        facts = (f"{name}_{each}" for each in _KINDS)
+        facts = (f"{name}_{known}" for known in _KINDS)
         advice = "keep clauses of your own in another file" if kind == head[0] else suggestion(head[0], facts)
         raise ParseError(f"{start!r} is not part of the model {name}; {advice}", clause.line, clause.column)
     try:
