@@ -208,8 +208,39 @@ model__share(As, Bs) :- model__member(A, As), model__among(A, Bs), !.
 
 %!  model__blamed(+Program, +Series, +Doubt, -Variables) is det.
 %   True if Variables are those whose gaps or suspect readings leave an example with no class, in the model's order.
+%   If there is none, they are the quotients that divide by zero.
 model__blamed(_, _, suspect(Variables), Variables) :- !.
-model__blamed(program(_, _, Rules, _, Used), Series, Doubt, Variables) :-
+model__blamed(Program, Series, Doubt, Blamed) :-
+    model__with_gaps(Program, Series, Doubt, Variables),
+    (   Variables == []
+    ->  findall(Quotient, model__division_by_zero(Program, Series, Quotient), Quotients),
+        sort(Quotients, Blamed)
+    ;   Blamed = Variables
+    ).
+
+% True for each A / B, as the model writes it, that an unknown rule reads and whose B is 0 somewhere.
+model__division_by_zero(program(_, _, Rules, _, _), Series, A / B) :-
+    model__member(_-Node, Rules),
+    model__unknown_condition(Node, Condition),
+    model__within_term(condition(Condition), signal(A / B)),
+    model__signal(B, Divisor, _, []),
+    model__track(Divisor, Points, Series, _),
+    \+ \+ ( ( Points = constant(Point) ; model__member(Point, Points) ), float(Point), Point =:= 0 ).
+
+model__unknown_condition(Node, Condition) :-
+    (   ( Node = rule(Condition, Formula, _, _) ; Node = clause(_, _, Condition, Formula) ; Node = split(Condition, Formula, _, _, _) ),
+        model__value(Formula, unknown)
+    ;   Node = split(_, _, _, _, _), model__way(Node, Way), model__unknown_condition(Way, Condition)
+    ).
+
+% True for each Part of a condition(Term) or a signal(Term), with names written out.
+model__within_term(Term, Part) :-
+    (   Term = Part
+    ;   ( model__named(Term, _, Child) -> true ; model__children(Term, Children) -> model__member(Child, Children) ),
+        model__within_term(Child, Part)
+    ).
+
+model__with_gaps(program(_, _, Rules, _, Used), Series, Doubt, Variables) :-
     findall(Variable,
             ( Doubt = gaps(_, Optional, _),
               model__member(_-Node, Rules),

@@ -45,6 +45,7 @@ class Monitor:
         self.changes: list[tuple[Status, str]] = []
         self._follower = follower_of(rules, self._time)
         self._follower.start(0)
+        self._follower.measures = False
         declared = rules.inputs.flags.get("missing", ())
         self._missing_words = {word.lower() for word in declared}
         self._markers = {

@@ -24,7 +24,16 @@ _ROUNDING = 1e-10
 
 def are_equal(first: Floats | float, second: Floats | float) -> Bools:
     """Where two readings are equal but for the rounding of an average. A missing one equals nothing."""
-    return np.asarray(np.abs(second - first) <= _ROUNDING * np.abs(second))
+    equal: Bools = np.abs(second - first) <= _ROUNDING * np.abs(second)
+    return equal
+
+
+def fewest_flat(span: int, holds: Sequence[int] | Array | int) -> Ints:
+    """How many equal points make a variable flat.
+
+    A few say nothing: they must fill half of `span`, and outlast a reading and its hold.
+    """
+    return np.asarray(np.maximum(max(FEWEST_FLAT, span // 2), np.minimum(np.add(holds, 2), span)))
 
 
 @dataclass
@@ -42,7 +51,7 @@ class Coverage:
 
     values: Floats
     n_points: int
-    rows: Ints | slice | None = None
+    rows: Ints | None = None
     odd_by: "dict[Expectations, OddReadings]" = field(default_factory=dict)  # kept for reuse
 
     @cached_property
@@ -72,16 +81,18 @@ class Coverage:
         ends = self._extreme(np.maximum, np.broadcast_to(steps, (len(self.values), 1, len(steps))), -1)
         return np.asarray(np.minimum(ends - latest, self.n_points))
 
-    def is_flat(self, span: int, holds: Sequence[int] | Array) -> Bools:
-        """Where a variable has one value throughout.
+    def points(self, example: int) -> Floats:
+        """One example, with the shape (n_variables, n_points)."""
+        number = example if self.rows is None else self.rows.item(example)
+        first, log = divmod(number, len(self.values))
+        return self.values[log, :, first : first + self.n_points]
 
-        A few equal points say nothing: they must fill half of `span`, and outlast a reading and its hold.
-        """
+    def is_flat(self, span: int, holds: Sequence[int] | Array) -> Bools:
+        """Where a variable has one value throughout, and at least `fewest_flat` points."""
         flat = are_equal(self.lowest, self.highest)
         if not flat.any():
             return flat
-        fewest = np.maximum(max(FEWEST_FLAT, span // 2), np.minimum(np.add(holds, 2), span))
-        return np.asarray(flat & (self.n_present >= fewest))
+        return np.asarray(flat & (self.n_present >= fewest_flat(span, holds)))
 
     def _extreme(self, choose: np.ufunc, values: Array, if_empty: float) -> Array:
         """What a maximum or a minimum picks of each example's points."""
@@ -117,6 +128,7 @@ class Expectations:
 
     Attributes:
         floor, ceiling: A reading beyond these is wild. They are NaN for a variable that has no range.
+        varies: Whether a variable is stuck if it is flat, unless that is at one of its rests.
     """
 
     def __init__(self, model: Model) -> None:
@@ -125,7 +137,7 @@ class Expectations:
         low, high, varies = np.array(rows, dtype=np.float64).T
         margin = np.where(high > low, high - low, np.maximum(np.abs(low), 1))
         self.floor, self.ceiling = low - margin, high + margin
-        self._varies = varies > 0
+        self.varies = varies > 0
         self._rests = {model.columns[name]: np.array(rests) for name, rests in model.inputs.rests.items()}
         self._holds = np.array([model.holds.get(name, 0) for name in model.variables])
         self._span = model.window or model.horizon
@@ -148,7 +160,7 @@ class Expectations:
 
     def _stuck(self, coverage: Coverage) -> Bools:
         """Where a variable that should vary is flat, and not at one of its rests."""
-        stuck = coverage.is_flat(self._span, self._holds) & self._varies
+        stuck = coverage.is_flat(self._span, self._holds) & self.varies
         for column, rests in self._rests.items():
             if len(examples := np.flatnonzero(stuck[:, column])):
                 levels = coverage.lowest[examples, column, None]

@@ -84,8 +84,11 @@ def true_clause_note(model: Model, true: Sequence[int]) -> str:
     return _with_the_rest([clause_title(model, index) for index in true[:_MOST_NAMED]], len(true))
 
 
-def worst_clauses(model: Model, true: Sequence[int], window: Floats) -> tuple[str, list[Measurement]]:
-    """A note on the worst few of some true clauses, with what they found in a window, and its numbers."""
+def worst_clauses(model: Model, true: Sequence[int], window: Floats, measures: bool) -> tuple[str, list[Measurement]]:
+    """A note on the worst few of some true clauses, with what they found in a window.
+
+    If `measures` is true, the numbers of the note come with it.
+    """
     example = _example(model, window)
     worst = _worst_first(model, example, true) if len(true) > 1 else true
     parts, measurements = [], []
@@ -94,7 +97,7 @@ def worst_clauses(model: Model, true: Sequence[int], window: Floats) -> tuple[st
         decisive = [finding for finding in limit_findings(clause.condition, example) if finding.decisive]
         title = clause_title(model, index) if remark(clause) else f"clause {index + 1}"
         parts.append(f"{title}: {', and '.join(finding.sentence for finding in decisive)}")
-        for finding in decisive:
+        for finding in decisive if measures else ():
             if measured := _measurement(finding, example):
                 measurements.append(measured._replace(alarm=str(clause.head), clause=index + 1))
     return _with_the_rest(parts, len(true)), measurements

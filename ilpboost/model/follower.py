@@ -71,6 +71,7 @@ class Follower(ABC):
         n_points: For each machine, the steps that it has had.
         asked: For some machines, a position from which their next status is news, changed or not.
         warnings: The steps at which readings became odd, if this was set to a list to gather them.
+        measures: Whether news carries the numbers of its note, which take time to gather.
     """
 
     def __init__(self, model: Model, clock: Clock, every: bool = False) -> None:
@@ -78,6 +79,7 @@ class Follower(ABC):
         self.n_points = np.zeros(0, dtype=np.int64)
         self.asked: dict[int, int] = {}
         self.warnings: list[News] | None = None
+        self.measures = True
         self._clock, self._every = clock, every
         self._scorer = _scorer_of(model)
         self._ages = np.zeros((0, len(model.variables)), dtype=np.int64)  # the steps since the last reading

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ilpboost.arrays import Bools, Ints
+from ilpboost.arrays import Bools, Floats, Ints
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.layout import Layout
 from ilpboost.data.windows import time_texts
+from ilpboost.logic.undefined import undefined_signals
 from ilpboost.model.alignment import aligned, observed_blocks
 from ilpboost.model.evidence import Coverage, OddReadings
 from ilpboost.model.firing import Measurement
@@ -69,7 +70,7 @@ def notes_on(
         if classless[index]:
             lacking = judgement.lacking[example]
             phrases = _gap_notes(scorer.model, coverage, lacking, example, n_seen[index], since)
-            phrases = phrases or [_other_cause(scorer.model, lacking)]
+            phrases = phrases or _other_causes(scorer.model, lacking, coverage.points(example))
         if odd:
             phrases += odd_notes(scorer.model, coverage, odd, example)
         notes[index] = "; ".join(phrases)
@@ -103,11 +104,12 @@ def _gap_notes(
     return phrases
 
 
-def _other_cause(model: Model, lacking: Bools) -> str:
-    """Why an example has no class although no reading is missing."""
+def _other_causes(model: Model, lacking: Bools, points: Floats) -> list[str]:
+    """Why an example with all its readings has no class: a suspect variable, or a division by zero."""
     if lacking.any() and model.inputs.ranges:
-        return f"no all-clear without {some(np.compress(lacking, model.variables).tolist())}"
-    return "no rule is decided"
+        return [f"no all-clear without {some(np.compress(lacking, model.variables).tolist())}"]
+    undefined = undefined_signals(model.conditions, points, model.columns, model.regions)
+    return list(undefined.values()) or ["no rule is decided"]
 
 
 def judged_blocks(

@@ -20,8 +20,6 @@ from ilpboost.model.scoring import Judgement, Observed
 from ilpboost.model.state import NO_VERDICT, Change, Runs, State, runs_of, state_of, verdicts_of
 from ilpboost.sizes import ALWAYS
 
-__all__ = ["Clock", "Follower", "News", "Pipeline", "Status", "follower_of"]
-
 
 class _Due(NamedTuple):
     """A step that is to be told, with the state and the alarms there.
@@ -217,7 +215,7 @@ class Pipeline(Follower):
         if true and due.is_repeat:
             rang = self._titles(true)
         elif true:
-            rang, measurements = worst_clauses(self.model, true, window.points)
+            rang, measurements = worst_clauses(self.model, true, window.points, self.measures)
         lag = self._lag(now.state, window.verdict)
         parts = [*(f"{alarm} has ended" for alarm in ended), lag, rang, window.note]
         status, note = self._status(now.state, place.n_points), "; ".join(filter(None, parts))

@@ -52,7 +52,7 @@ def test_a_stop_is_not_passed_on_a_dead_sensor_nor_by_a_full_window():
 @settings(max_examples=50)
 def test_blanking_points_of_a_window_gives_the_same_class_or_none(model):
     rules, X = model
-    rules, rng = rules.replace(window=30, optional=()), np.random.default_rng(0)
+    rules, rng = rules.replace(window=30, optional=(), inputs=Inputs()), np.random.default_rng(0)
     blanked = np.where(rng.random((40, *X[0].shape)) < rng.random((40, 1, 1)) ** 3, NAN, X[0])
     assert set(rules.classify(blanked).tolist()) <= {rules.classify([X[0]])[0], None}
 

@@ -4,7 +4,7 @@ import prologs
 import pytest
 import strategies
 
-from ilpboost import RuleSet
+from ilpboost import Monitor, RuleSet
 from ilpboost.logic.quantifiers import Quantifier
 from ilpboost.swi import example_text
 
@@ -108,3 +108,30 @@ def test_long_labels_survive_many_questions(ask):
     asked = "m_classify([0.5], C), m_why([0.5], _), m_classes([First|_]), m_why_not([0.5], First, _)"
     goal = f"forall(between(1, 40, _), ({asked}, sub_atom(C, _, 1, 0, Last), say(Last)))"
     assert ask({"m": model}, goal) == ["1"] * 40
+
+
+def test_a_division_by_zero_is_named_as_the_cause_of_no_class(ask):
+    rules = RuleSet.from_table("""
+        step 1
+        window 2
+        let lift = power / (flow - 1)
+        define worn: always(E, mean(lift, 2), above(9), now, now)
+        bad :- worn(E).
+        otherwise ok
+    """)
+    monitor = Monitor(rules)
+    for flow in (3, 3, 1):
+        monitor.update({"power": 4, "flow": flow})
+    assert [(status.label, note) for status, note in monitor.changes] == [(None, "power / (flow - 1) divides by zero")]
+    assert rules.explain([[4, 4], [3, 1]]).note == "power / (flow - 1) divides by zero"
+    goal = "m_why([power-[4, 4], flow-[3, 1]], Why), say(Why)"
+    assert ask({"m": rules.to_prolog("m")}, goal) == ["[no_class([power/(flow-1.0)])]"]
+
+
+def test_every_fact_of_a_moment_can_be_asked_again(ask):
+    text = "window 30\nbad :- somewhere(T, 0, now, sometimes(E, x, above(5), T-1, T)).\notherwise ok"
+    goal = (
+        "forall(member(N, [0, 4]), ( findall(V, ( between(0, 29, P), ( P =:= N -> V = 9 ; V = 0 ) ), Vs), "
+        "assertz(series(N, x, Vs)), m_why(N, [clause(_, _, _, [at(At, [Fact])])]), m_holds(Fact), say(At) ))"
+    )
+    assert ask({"m": RuleSet.from_table(text).to_prolog("m")}, goal) == ["now-29", "now-25"]
