@@ -17,7 +17,8 @@ from sklearn.metrics import f1_score
 
 from ilpboost import LiteralBoostClassifier, LiteralClauseClassifier, evaluate, read_dataset
 from ilpboost.model.state import NO_CLASS, NO_VERDICT, State, runs_of
-from ilpboost.report.events import labelled_logs, log_events, summed
+from ilpboost.report.events import log_events, summed
+from ilpboost.report.logs import labelled_logs
 
 OFFICE = ["office/datatraining.txt"], ["office/datatest.txt", "office/datatest2.txt"]
 OFFICE_FLAGS = {"label": "Occupancy", "step": "1min", "window": "30min"}

@@ -84,7 +84,9 @@ def true_clause_note(model: Model, true: Sequence[int]) -> str:
     return _with_the_rest([clause_title(model, index) for index in true[:_MOST_NAMED]], len(true))
 
 
-def worst_clauses(model: Model, true: Sequence[int], window: Floats, measures: bool) -> tuple[str, list[Measurement]]:
+def worst_clauses(
+    model: Model, true: Sequence[int], window: Floats, measures: bool
+) -> tuple[str, list[Measurement]]:
     """A note on the worst few of some true clauses, with what they found in a window.
 
     If `measures` is true, the numbers of the note come with it.

@@ -122,7 +122,9 @@ def test_a_division_by_zero_is_named_as_the_cause_of_no_class(ask):
     monitor = Monitor(rules)
     for flow in (3, 3, 1):
         monitor.update({"power": 4, "flow": flow})
-    assert [(status.label, note) for status, note in monitor.changes] == [(None, "power / (flow - 1) divides by zero")]
+    assert [(status.label, note) for status, note in monitor.changes] == [
+        (None, "power / (flow - 1) divides by zero")
+    ]
     assert rules.explain([[4, 4], [3, 1]]).note == "power / (flow - 1) divides by zero"
     goal = "m_why([power-[4, 4], flow-[3, 1]], Why), say(Why)"
     assert ask({"m": rules.to_prolog("m")}, goal) == ["[no_class([power/(flow-1.0)])]"]
