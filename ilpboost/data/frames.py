@@ -1,13 +1,18 @@
-"""DataFrames of pandas, Polars and pyarrow as arrays of series."""
+"""DataFrames of pandas, Polars and pyarrow as arrays of series.
 
-from collections.abc import Collection
+A *panel* is a pandas DataFrame with a MultiIndex, whose last level is the time and whose others name the
+example. Its step is found by `grid`, as that of a long table is.
+"""
+
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Array, Floats
-from ilpboost.data.columns import are_monthly, are_positions, column_positions, pattern, placed
+from ilpboost.arrays import Array, Floats, Ints
+from ilpboost.data.columns import are_positions, column_positions, pattern, placed
+from ilpboost.data.grid import month_numbers, regular_step, stamp_noise
 from ilpboost.data.layout import Layout, States
 from ilpboost.errors import DataError
 from ilpboost.sizes import MAX_POINTS
@@ -16,6 +21,23 @@ _TIME_LEVELS = ("t", "time", "times", "timepoint", "timepoints", "timestamp", "d
 _POSITION_STEMS = ("t#", "t_#", "time#", "time_#")
 _VARIABLE_STEMS = ("var_#", "dim_#", "channel_#")  # of sktime and aeon
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that a double holds exactly
+_MOST_POINTS_A_ROW = 100  # a panel that would be emptier than this has a wrong stamp or the wrong step
+
+
+class Cells(NamedTuple):
+    """What a column of a DataFrame holds.
+
+    Attributes:
+        values: Its numbers or times, or else the index of each cell's word, with -1 for a gap.
+        words: The words, or None for numbers or times.
+        are_strings: Whether all the words were strings, and not other objects that were spelled out.
+        are_categories: Whether the column declared its words as categories.
+    """
+
+    values: Any
+    words: list[str] | None = None
+    are_strings: bool = False
+    are_categories: bool = False
 
 
 def is_frame(source: Any) -> bool:
@@ -30,65 +52,71 @@ def as_pandas(frame: Any) -> Any:
         return frame
     import narwhals as nw
 
+    if type(frame).__name__ == "RecordBatch":  # which narwhals takes only within a table
+        import pyarrow as pa
+
+        frame = pa.Table.from_batches([frame])
     try:
         table = nw.from_native(frame).lazy().collect()
     except TypeError:
         raise DataError(f"a {type(frame).__name__} is not a DataFrame of pandas, Polars or pyarrow") from None
-    columns = {}
-    for name, dtype in table.schema.items():
-        if dtype in (nw.Categorical, nw.Enum):
-            cells = pd.Series(table[name].to_list())
-            # A dictionary of numbers only saves space, and does not make them states.
-            is_packed = cells.dtype.kind in "fiuM"
-            columns[name] = cells if is_packed else pd.Categorical(cells, getattr(dtype, "categories", None))
-        elif zone := getattr(dtype, "time_zone", None):
-            universal = table[name].dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
-            columns[name] = pd.DatetimeIndex(universal, tz="UTC").tz_convert(zone)
-        else:
-            columns[name] = table[name].to_numpy()
-    return pd.DataFrame(columns)
+    return pd.DataFrame({name: _pandas_column(table[name]) for name in table.columns})
 
 
-def widened(values: Array) -> Floats:
-    """Doubles. A number in single precision becomes the shortest decimal that gives it back, as in a CSV."""
-    wide = values.astype(np.float64, order="C")
-    if values.dtype.kind != "f" or values.dtype.itemsize >= 8:
-        return wide
-    flat, narrow = wide.reshape(-1), values.ravel()
-    size = np.abs(flat)
-    is_usual = (size >= 1e-13) & (size < 1e6) & (values.dtype.itemsize == 4)
-    odd = np.flatnonzero(~is_usual & (size > 0))
-    found, places = np.unique(narrow[odd], return_inverse=True)
-    flat[odd] = found.astype(str).astype(np.float64)[places]
-    left = np.flatnonzero(is_usual)
-    exponents = np.floor(np.log10(size[left])).astype(np.int64)
-    for digits in range(6, 10):  # a shorter decimal is also one of six digits, and nine always do
-        scale = _POWERS_OF_TEN[digits - 1 - exponents]
-        rounded = np.rint(flat[left] * scale) / scale
-        fits = rounded.astype(np.float32) == narrow[left]
-        flat[left[fits]] = rounded[fits]
-        left, exponents = left[~fits], exponents[~fits]
-    return wide
-
-
-class Cells(NamedTuple):
-    """A column as numbers or times, or else as the index of each cell's word, with -1 for a gap."""
-
-    values: Any
-    words: list[str] | None = None
-    holds: Collection[str] = ()  # "text" if the words were strings, and "categories" if they were declared
-
-
-def frame_cells(column: Any) -> Cells:
-    """What a column of pandas holds, with no work in Python for each of its cells."""
+def _pandas_column(column: Any) -> Any:
+    """A Series of narwhals in a form from which pandas makes a column of the same meaning."""
+    import narwhals as nw
     import pandas as pd
 
     dtype = column.dtype
-    if (
-        dtype.kind == "f"
-        and (narrow := np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))).itemsize < 8
-    ):
-        return Cells(widened(column.to_numpy(narrow, na_value=np.nan)))
+    if dtype in (nw.Categorical, nw.Enum):
+        cells = pd.Series(column.to_list())
+        # A dictionary of numbers only saves space, and does not make them states.
+        holds_numbers = cells.dtype.kind in "fiuM"
+        return cells if holds_numbers else pd.Categorical(cells, getattr(dtype, "categories", None))
+    if dtype == nw.Struct:
+        return pd.Series(column.to_list(), dtype=object)
+    if zone := getattr(dtype, "time_zone", None):
+        universal = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return pd.DatetimeIndex(universal, tz="UTC").tz_convert(zone)
+    return column.to_numpy()
+
+
+def widened(values: Array) -> Floats:
+    """The values as doubles. One in single precision becomes the shortest decimal that gives it back.
+
+    That is the number which a CSV file would have, so a frame and its text give the same answers.
+    """
+    doubles = values.astype(np.float64, order="C")
+    if values.dtype.kind != "f" or values.dtype.itemsize >= 8:
+        return doubles
+    flat, singles = doubles.reshape(-1), values.ravel()
+    size = np.abs(flat)
+    # Within this range the powers of ten are exact, so arithmetic can round. Others go by way of text.
+    is_usual = (size >= 1e-13) & (size < 1e6) & (values.dtype.itemsize == 4)
+    unusual = np.flatnonzero(~is_usual & (size > 0))
+    distinct, inverse = np.unique(singles[unusual], return_inverse=True)
+    flat[unusual] = distinct.astype(str).astype(np.float64)[inverse]
+    pending = np.flatnonzero(is_usual)
+    exponents = np.floor(np.log10(size[pending])).astype(np.int64)
+    for digits in range(6, 10):  # a shorter decimal is also one of six digits, and nine always do
+        scale = _POWERS_OF_TEN[digits - 1 - exponents]
+        rounded = np.rint(flat[pending] * scale) / scale
+        fits = rounded.astype(np.float32) == singles[pending]
+        flat[pending[fits]] = rounded[fits]
+        pending, exponents = pending[~fits], exponents[~fits]
+    return doubles
+
+
+def frame_cells(column: Any) -> Cells:
+    """What a Series of pandas holds, found with no work in Python for each of its cells."""
+    import pandas as pd
+
+    dtype = column.dtype
+    if dtype.kind == "f":
+        plain_dtype = np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))
+        if plain_dtype.itemsize < 8:
+            return Cells(widened(column.to_numpy(plain_dtype, na_value=np.nan)))
     if isinstance(dtype, np.dtype) and dtype.kind in "fiubMm":
         return Cells(column.to_numpy())
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -97,33 +125,45 @@ def frame_cells(column: Any) -> Cells:
         return Cells(column.dt.to_timestamp().to_numpy())
     if dtype.kind in "iu" and not column.hasnans:
         return Cells(column.to_numpy(dtype.numpy_dtype))
-    if dtype.kind == "f" or (dtype.kind in "iu" and not (column.abs() > 2**53).any()):
-        return Cells(column.to_numpy(np.float64, na_value=np.nan))
-    if isinstance(dtype, pd.CategoricalDtype):
-        codes, found, holds = column.cat.codes.to_numpy(), dtype.categories, ["categories"]
+    fits_doubles = dtype.kind == "f" or (dtype.kind in "iu" and not (column.abs() > 2**53).any())
+    return Cells(column.to_numpy(np.float64, na_value=np.nan)) if fits_doubles else _word_cells(column)
+
+
+def _word_cells(column: Any) -> Cells:
+    """The cells of a column of categories, strings or other objects, each as the index of its word."""
+    import pandas as pd
+
+    are_categories = isinstance(column.dtype, pd.CategoricalDtype)
+    if are_categories:
+        codes, distinct = column.cat.codes.to_numpy(), column.dtype.categories
     else:
         try:
-            (codes, found), holds = pd.factorize(column.array), []
+            codes, distinct = pd.factorize(column.array)
         except (TypeError, NotImplementedError):  # cells such as lists
-            (codes, found), holds = pd.factorize(column.map(str, na_action="ignore").array), []
-    found = np.asarray(widened(np.asarray(found)) if found.dtype.kind == "f" else found, dtype=object)
-    if pd.api.types.infer_dtype(found) == "string":
-        return Cells(codes, found.tolist(), [*holds, "text"])
-    words = [str(word).removesuffix(".0") if isinstance(word, float) else str(word) for word in found]
-    return Cells(codes, words, holds)
+            codes, distinct = pd.factorize(column.map(str, na_action="ignore").array)
+    if distinct.dtype.kind == "f":
+        distinct = widened(np.asarray(distinct))
+    distinct = np.asarray(distinct, dtype=object)
+    if pd.api.types.infer_dtype(distinct) == "string":
+        return Cells(codes, distinct.tolist(), True, are_categories)
+    words = [str(word).removesuffix(".0") if isinstance(word, float) else str(word) for word in distinct]
+    return Cells(codes, words, False, are_categories)
 
 
 def frame_series(frame: Any) -> tuple[Floats, Layout]:
-    """A row is an example, whose columns are positions or attributes. In a panel a row is a point."""
+    """The series of a frame, shape (n_examples, n_variables, n_points), and what their axes stand for.
+
+    A row is an example, whose columns are positions or attributes. In a panel a row is a point.
+    """
     frame = as_pandas(frame)
     names = tuple(map(str, frame.columns))
-    values, states = _cells(frame, names)
+    values, states = _values_and_states(frame, names)
     if len(set(names)) < len(names) or not names:
         if states:
             raise DataError("the DataFrame has columns of words, so each column needs a name of its own")
         return values[:, None, :], Layout()
     if _is_panel(frame.index, names):
-        return _panel(values, frame.index, Layout(names, states=states))
+        return _panel_series(values, frame.index, Layout(names, states=states))
     if not states and are_positions(names):
         with suppress(DataError):  # names such as s2, s7 and s50 have no spacing, so they are attributes
             values, columns = placed(values, names, column_positions(names))
@@ -136,7 +176,8 @@ def panel_ids(frame: Any) -> Any:
     return frame.index.droplevel(-1).unique()
 
 
-def _cells(frame: Any, names: tuple[str, ...]) -> tuple[Floats, States]:
+def _values_and_states(frame: Any, names: tuple[str, ...]) -> tuple[Floats, States]:
+    """A frame's cells as numbers, shape (n_rows, n_columns), and the words of the columns that have words."""
     dtypes = set(frame.dtypes)
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
         if not any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in dtypes):
@@ -145,38 +186,39 @@ def _cells(frame: Any, names: tuple[str, ...]) -> tuple[Floats, States]:
             return widened(frame.to_numpy()), {}
     values, states = np.empty(frame.shape), {}
     for index, name in enumerate(names):
-        values[:, index], words = _column(frame.iloc[:, index], name)
+        values[:, index], words = _values_and_words(frame.iloc[:, index], name)
         if words:
             states[name] = words
     return values, states
 
 
-def _column(column: Any, name: str) -> tuple[Floats, tuple[str, ...]]:
-    """Its numbers, or the index of each of its words together with those words."""
+def _values_and_words(column: Any, name: str) -> tuple[Floats, tuple[str, ...]]:
+    """A column's numbers and no words, or the index of each cell's word together with those words."""
     import pandas as pd
 
     if column.dtype.kind not in "fiubO" or isinstance(column.dtype, pd.PeriodDtype):
         raise DataError(f"column {name!r} does not hold real numbers; read_dataset reads a long table")
-    cells, words, holds = frame_cells(column)
-    if words is None:
-        return cells, ()
-    if "categories" not in holds:
-        with suppress(TypeError, ValueError, OverflowError):
-            return column.to_numpy(dtype=object, na_value=np.nan).astype(np.float64), ()
-        if "text" not in holds or pd.notna(pd.to_numeric(words, errors="coerce")).any():
-            raise DataError(
-                f"column {name!r} must hold numbers, with NaN for a missing point, or else words alone; "
-                'astype("category") makes each of its values a state'
-            )
-        return _column(column.astype("category"), name)
-    return np.where(cells < 0, np.nan, cells), tuple(words)
+    cells = frame_cells(column)
+    if cells.words is None:
+        return cells.values, ()
+    if cells.are_categories:
+        return np.where(cells.values < 0, np.nan, cells.values), tuple(cells.words)
+    with suppress(TypeError, ValueError, OverflowError):
+        return column.to_numpy(dtype=object, na_value=np.nan).astype(np.float64), ()
+    if not cells.are_strings or pd.notna(pd.to_numeric(cells.words, errors="coerce")).any():
+        raise DataError(
+            f"column {name!r} must hold numbers, with NaN for a missing point, or else words alone; "
+            'astype("category") makes each of its values a state'
+        )
+    return _values_and_words(column.astype("category"), name)
 
 
 def _is_panel(index: Any, names: tuple[str, ...]) -> bool:
-    """Whether the last level of a MultiIndex is the time, and the others name the example."""
+    """Whether the last level of a MultiIndex is the time. If the columns may be too, that is an error."""
     if index.nlevels == 1 or not len(index):
         return False
-    if (times := index.levels[-1]).dtype.kind not in "iufMm" and not hasattr(times, "to_timestamp"):
+    last_level = index.levels[-1]
+    if last_level.dtype.kind not in "iufMm" and not hasattr(last_level, "to_timestamp"):
         return False
     if not are_positions(names) or len(names) == 1 or pattern(names[0]) in _VARIABLE_STEMS:
         return True
@@ -190,26 +232,44 @@ def _is_panel(index: Any, names: tuple[str, ...]) -> bool:
     )
 
 
-def _panel(values: Floats, index: Any, layout: Layout) -> tuple[Floats, Layout]:
+def _panel_series(values: Floats, index: Any, layout: Layout) -> tuple[Floats, Layout]:
+    """The rows of a panel on their grid, and the layout with its step.
+
+    Whole numbers one apart only count the points, as an array's positions do, and so give no step. Nor do
+    months, which differ in length.
+    """
     owners, ids = index.droplevel(-1).factorize()
     stamps = index.get_level_values(-1)
     if not index.is_unique or stamps.hasnans or (owners < 0).any():
         raise DataError("each row of a panel needs an example and a time of its own in the MultiIndex")
-    stamps = stamps.to_timestamp() if hasattr(stamps, "to_timestamp") else stamps  # of periods
-    if stamps.dtype.kind == "M" and are_monthly(stamps):
-        stamps = stamps.year * 12 + stamps.month
-    is_clock = stamps.dtype.kind in "Mm"
-    times = np.asarray((stamps - stamps.min()).total_seconds() if is_clock else stamps, dtype=np.float64)
+    if hasattr(stamps, "to_timestamp"):  # as periods have
+        stamps = stamps.to_timestamp()
+    months = month_numbers(stamps) if stamps.dtype.kind == "M" else None
+    is_clock = stamps.dtype.kind in "Mm" and months is None
+    if is_clock:
+        stamps = (stamps - stamps.min()).total_seconds()
+    times = np.asarray(stamps, dtype=np.float64) if months is None else months
+    positions, step = _panel_positions(times, owners)
+    series = np.full((len(ids), values.shape[1], positions.max() + 1), np.nan)
+    series[owners, :, positions] = values
+    if is_clock:
+        return series, replace(layout, step=step)
+    if months is None and step not in (None, 1):
+        return series, replace(layout, step=step, time_unit=str(index.names[-1] or "step"))
+    return series, layout
+
+
+def _panel_positions(times: Floats, owners: Ints) -> tuple[Ints, float | None]:
+    """The position of each row within its example, and the step, which is None if no example has two rows."""
     order = np.lexsort((times, owners))
     is_first = np.diff(owners[order], prepend=-1) != 0
+    since = times - times[order][is_first][owners]
     gaps = np.diff(times[order])[~is_first[1:]]
-    step = float(f"{gaps.min():.9g}") if len(gaps) else 1.0
-    steps = (times - times[order][is_first][owners]) / step
-    positions = np.rint(steps).astype(np.int64)
-    if np.abs(steps - positions).max() > 1e-3 or positions.max() >= min(MAX_POINTS, 100 * len(positions)):
+    if not len(gaps):
+        return np.zeros_like(owners), None
+    step = regular_step(gaps, since, stamp_noise(times))
+    if step is None or since.max() / step >= min(MAX_POINTS, _MOST_POINTS_A_ROW * len(times)):
         raise DataError(
             "the panel's times are uneven; read_dataset(frame, step=...) averages them onto a grid"
         )
-    series = np.full((len(ids), values.shape[1], positions.max() + 1), np.nan)
-    series[owners, :, positions] = values
-    return series, Layout(layout.variables, step if is_clock and len(gaps) else None, states=layout.states)
+    return np.rint(since / step).astype(np.int64), step

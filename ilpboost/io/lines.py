@@ -3,10 +3,15 @@
 import codecs
 
 from ilpboost.files import text_encoding
-from ilpboost.io.cells import Flaws
+from ilpboost.io.flaws import Flaw, Flaws
 
-MAX_LINE = 10_000_000  # bytes
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+MAX_LINE = 10_000_000  # bytes, so that a stream with no line ends cannot fill the memory
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+# Each line is decoded alone, so it needs a codec that expects no byte order mark.
 _WITHOUT_MARK = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
 
 
@@ -14,48 +19,73 @@ class LineCutter:
     """Gives each line as soon as it has ended. A byte order mark wins over `encoding`.
 
     Lines are cut before they are decoded, so that a lost byte spoils only its own line, even in UTF-16.
+
+    Attributes:
+        n_lines: How many lines it has given.
     """
 
     def __init__(self, encoding: str | None, longest: int = MAX_LINE) -> None:
         name = text_encoding(encoding or "utf-8").codec_info.name
-        self.encoding, self.longest = _WITHOUT_MARK.get(name, name), longest
-        self.n_lines, self.rest = 0, b""
-        self.has_begun = self.after_return = self.is_overlong = False
+        self.n_lines = 0
+        self._encoding = _WITHOUT_MARK.get(name, name)
+        self._longest = longest
+        self._unfinished = b""  # the start of a line that has not ended
+        self._knows_encoding = False
+        self._ended_in_return = False  # so a line feed that comes next ends no further line
+        self._is_overlong = False  # the unfinished line passed the limit, and its bytes were dropped
 
     def cut(self, data: bytes, is_last: bool = False) -> tuple[list[str], Flaws]:
         """The lines that end in this piece, and by their numbers the flaws of those that are not text."""
-        data, self.rest = self.rest + data, b""
-        if not self.has_begun:
-            if not is_last and any(mark.startswith(data) for mark in _MARKS):
-                self.rest = data
+        data, self._unfinished = self._unfinished + data, b""
+        if not self._knows_encoding:
+            if not is_last and any(mark.startswith(data) for mark in _BYTE_ORDER_MARKS):
+                self._unfinished = data
                 return [], {}
-            self.encoding = next(
-                (name for mark, name in _MARKS.items() if data.startswith(mark)), self.encoding
-            )
-            self.has_begun = True
-        feed, back = "\n".encode(self.encoding), "\r".encode(self.encoding)
-        if self.after_return and len(data) >= len(feed):
-            data, self.after_return = data.removeprefix(feed), False
-        self.after_return |= data.endswith(tuple(back + feed[:size] for size in range(len(feed))))
-        data = data.replace(back + feed, feed).replace(back, feed) if back in data else data
-        *pieces, self.rest = data.split(feed)
-        if is_last and (self.rest or (self.is_overlong and not pieces)):
-            pieces, self.rest = [*pieces, self.rest], b""
-        lines, flaws = [], {}
+            marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark))
+            self._encoding = next(marked, self._encoding)
+            self._knows_encoding = True
+        feed = "\n".encode(self._encoding)
+        *pieces, self._unfinished = self._with_plain_line_ends(data, feed).split(feed)
+        has_open_line = self._unfinished or (self._is_overlong and not pieces)
+        if is_last and has_open_line:
+            pieces.append(self._unfinished)
+            self._unfinished = b""
+        lines, flaws = self._decoded(pieces)
+        if len(self._unfinished) > self._longest + len(feed):
+            self._unfinished = self._unfinished[-len(feed) :]  # its line end may have begun
+            self._is_overlong = True
+        self.n_lines += len(lines)
+        return lines, flaws
+
+    def _with_plain_line_ends(self, data: bytes, feed: bytes) -> bytes:
+        """The bytes with a line feed for each line end, even one of two characters that came apart."""
+        carriage_return = "\r".encode(self._encoding)
+        if self._ended_in_return and len(data) >= len(feed):
+            data = data.removeprefix(feed)
+            self._ended_in_return = False
+        unfinished_ends = tuple(carriage_return + feed[:size] for size in range(len(feed)))
+        self._ended_in_return |= data.endswith(unfinished_ends)
+        if carriage_return not in data:
+            return data
+        return data.replace(carriage_return + feed, feed).replace(carriage_return, feed)
+
+    def _decoded(self, pieces: list[bytes]) -> tuple[list[str], Flaws]:
+        """The text of each line, with a replacement character for what is not text, and the flaws."""
+        lines, flaws = [], Flaws()
         for line, piece in enumerate(pieces, self.n_lines + 1):
-            if self.is_overlong or len(piece) > self.longest:
-                piece, self.is_overlong = "\0".encode(self.encoding), False
-                flaws[line] = f"it has over {self.longest:,} bytes, which is the limit"
+            if self._is_overlong or len(piece) > self._longest:
+                self._is_overlong = False
+                flaws[line] = Flaw(f"it has over {self._longest:,} bytes, which is the limit")
+                lines.append("\ufffd")
+                continue
             try:
-                text = piece.decode(self.encoding)
+                text = piece.decode(self._encoding)
             except UnicodeError:
-                text = piece.decode(self.encoding, "replace")
-                flaws[line] = f"it is not {self.encoding} text; `encoding=` names another, such as cp1252"
+                text = piece.decode(self._encoding, "replace")
+                hint = "`encoding=` names another, such as cp1252"
+                flaws[line] = Flaw(f"it is not {self._encoding} text", hint)
             if "\0" in text:
                 text = text.replace("\0", "\ufffd")
-                flaws.setdefault(line, "it holds a NUL character")
+                flaws.setdefault(line, Flaw("it holds a NUL character"))
             lines.append(text.lstrip("\ufeff"))
-        if len(self.rest) > self.longest + len(feed):
-            self.rest, self.is_overlong = self.rest[-len(feed) :], True  # its end may have begun
-        self.n_lines += len(lines)
         return lines, flaws

@@ -1,9 +1,12 @@
-"""`read_dataset`: from files or a DataFrame to a Dataset."""
+"""`read_dataset`: from files or a DataFrame to a Dataset.
+
+Each file is first read into a *part*: a `Table` of cells, or a `Dataset` if its format says what its examples
+are. The parts are then joined, and a table's columns get their roles.
+"""
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -17,16 +20,19 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.frames import is_frame
 from ilpboost.errors import DataError
 from ilpboost.files import FilePath, check_size, read_text
-from ilpboost.io.cells import Flaws, ask_about_markers_in
+from ilpboost.io.flaws import Flaw, Flaws, naming_source
 from ilpboost.io.formats.arff import is_arff, read_arff
-from ilpboost.io.formats.delimited import json_cells, read_delimited, read_json_lines
+from ilpboost.io.formats.delimited import read_delimited
+from ilpboost.io.formats.json_lines import flat_object, read_json_lines
 from ilpboost.io.formats.ts import is_ts, read_ts
 from ilpboost.io.labels import read_labels
 from ilpboost.io.lines import LineCutter
+from ilpboost.io.markers import settle_markers
 from ilpboost.io.options import MAX_DATA_BYTES, Column, Options, options_of, refuse_table_options
 from ilpboost.io.sources import find_files
-from ilpboost.io.tables.cell_table import FOLDER, Table, joined, table_of_frame, with_folders
+from ilpboost.io.tables.cell_table import Table, table_of_frame
 from ilpboost.io.tables.event_labels import EventList, read_events
+from ilpboost.io.tables.joining import FOLDER, joined, with_folders
 from ilpboost.io.tables.layouts import read_table
 from ilpboost.model.model import Model
 from ilpboost.prose import counted
@@ -39,8 +45,10 @@ _NOT_DATA = {
     **dict.fromkeys([".zip", ".gz"], "unpack this file first"),
 }
 
+SELF_DESCRIBING = (".ts", ".arff", ".pl")  # the formats that say what their examples are
 _JSON_LINES = (".jsonl", ".ndjson")
 _TOLD = 3  # bad rows that a warning names
+_LONGEST_OBJECT = 100_000  # characters of a first line that are tried as JSON
 
 Columns = str | int | Iterable[str | int]
 
@@ -57,6 +65,7 @@ def read_dataset(
     ignore: Columns = (),
     variables: Columns = (),
     states: Columns = (),
+    angles: str | Iterable[str] = (),
     attributes: bool | None = None,
     window: Any = None,
     stride: Any = None,
@@ -98,8 +107,10 @@ def read_dataset(
         tag: The column that names the variable of each row.
         value: The column of values, in a tall table.
         ignore: Columns to leave out.
-        variables: The only columns to read as variables.
+        variables: The only columns to read as variables. It may name time_of_day and day_of_week too, which
+            follow from the stamps.
         states: Columns of words, such as "open" and "closed".
+        angles: Variables in degrees, such as a wind's direction. A step takes their last reading.
         attributes: Whether each column of a wide table is a variable of one point, and not a position.
         window: Cut logs into examples of this span.
         stride: The span from one window to the next. By default it is the window.
@@ -111,7 +122,8 @@ def read_dataset(
         missing: More markers of a gap, such as "Bad" or -999.
         genuine: Numbers such as 9999 that are true readings, though they look like markers.
         quality: Columns that say whether the readings of a row, or of the sensor in their name, are good.
-        good: The values there that mean good. Any other reading is a gap.
+        good: The values there that mean good, or "opc-ua" or "opc-da" for the codes of those schemes. Any
+            other reading is a gap.
         header: Whether the table has a row that names its columns.
         header_line: The number of that row's line.
         columns: Names for the columns of a file that has none.
@@ -129,77 +141,94 @@ def read_dataset(
     Raises:
         DataError: If the data leaves something open. The message names the argument that settles it.
     """
-    given = {name: each for name, each in locals().items() if name not in ("source", "model", "need_labels")}
-    options = options_of(given, model, need_labels)
-    labelling = _read_events(events, options) if events is not None else None
-    sources = source if isinstance(source, list | tuple) else [source]
+    arguments = dict(locals())
+    flags = {
+        name: value for name, value in arguments.items() if name not in ("source", "model", "need_labels")
+    }
+    options = options_of(flags, model, need_labels)
+    event_list = None if events is None else _read_events(events, options)
     if is_frame(source):
-        files, name = {}, "the DataFrame"
-    elif all(isinstance(each, str | os.PathLike) for each in sources):
-        files = find_files(sources, but=None if is_frame(events) else events)
-        name = str(sources[0]) if len(sources) == 1 else f"{len(files)} files"
+        name = "the DataFrame"
+        with naming_source(name):
+            dataset = read_table(table_of_frame(source, options.named_columns), options, event_list)
     else:
-        raise DataError(f"read_dataset takes paths or a DataFrame, not {type(source).__name__}")
-    parts = {file: _read_file(path, options) for file, path in files.items()}
-    if partitioned := _partitioned(parts, files, sources):
-        parts, files = {name: partitioned}, {name: Path(name)}
-    with _naming(name):
-        if not files:
-            dataset = read_table(table_of_frame(source), options, labelling)
-        else:
-            dataset = _combined(parts, files, list(files.values()) != [Path(name)], options, labelling)
-        if need_labels and dataset.y is None:
-            raise DataError(
-                "there are no labels; name their column with `label=`, or give `events=` for a log"
-                + "; `healthy=True` says that it holds no fault" * bool(dataset.logs and model is not None)
-                + "; `learner='limits'` learns from healthy logs with none"
-                * bool(dataset.logs and model is None)
-            )
-    if skipped := list(dict.fromkeys(options.skipped or ())):
-        causes = [message.partition("; ")[0] for message in skipped[:_TOLD]] + ["..."] * (
-            len(skipped) > _TOLD
-        )
-        told = f"{name}: passed over {counted(len(skipped), 'bad row')}: {' | '.join(causes)}"
-        warnings.warn(printable(told), stacklevel=2)
+        name, dataset = _read_paths(source, options, event_list)
+    if need_labels and dataset.y is None:
+        with naming_source(name):
+            raise DataError(_lack_of_labels(dataset, options))
+    _warn_of_skipped(name, options.skipped or [])
     return dataset
 
 
-@contextmanager
-def _naming(source: FilePath) -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        raise DataError(printable(f"{source}: {error}")) from None
+def _lack_of_labels(dataset: Dataset, options: Options) -> str:
+    message = "there are no labels; name their column with `label=`, or give `events=` for a log"
+    if not dataset.logs:
+        return message
+    if options.expected:
+        return f"{message}; `healthy=True` says that it holds no fault"
+    return f"{message}; `learner='limits'` learns from healthy logs with none"
 
 
-def _combined(
-    parts: dict[str, Table | Dataset],
+def _warn_of_skipped(name: str, flaws: list[Flaw]) -> None:
+    flaws = list(dict.fromkeys(flaws))
+    if not flaws:
+        return
+    causes = [flaw.without_hint for flaw in flaws[:_TOLD]]
+    if len(flaws) > _TOLD:
+        causes.append("...")
+    message = f"{name}: passed over {counted(len(flaws), 'bad row')}: {' | '.join(causes)}"
+    warnings.warn(printable(message), stacklevel=3)
+
+
+def _read_paths(source: Any, options: Options, events: EventList | None) -> tuple[str, Dataset]:
+    """What messages call some files, folders or patterns, and the examples in them."""
+    sources = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(path, str | os.PathLike) for path in sources):
+        raise DataError(f"read_dataset takes paths or a DataFrame, not {type(source).__name__}")
+    files = find_files(sources, but=None if is_frame(options.events) else options.events)
+    name = str(sources[0]) if len(sources) == 1 else f"{len(files)} files"
+    parts = {file: _read_file(path, options) for file, path in files.items()}
+    if partitioned := _partitioned(parts, files, sources):
+        parts, files = {name: partitioned}, {name: Path(name)}
+    tables = {file: part for file, part in parts.items() if isinstance(part, Table)}
+    datasets = [part for part in parts.values() if isinstance(part, Dataset)]
+    with naming_source(name):
+        if tables and datasets:
+            raise DataError(
+                f"{files[next(iter(tables))]} is a table and other files are not; read them apart"
+            )
+        if datasets:
+            return name, _joined_datasets(datasets, files, options)
+        is_one_file = list(files.values()) == [Path(name)]
+        return name, _read_tables(tables, files, is_one_file, options, events)
+
+
+def _read_tables(
+    tables: dict[str, Table],
     files: dict[str, Path],
-    several: bool,
+    is_one_file: bool,
     options: Options,
     events: EventList | None,
 ) -> Dataset:
-    """The examples of all files. If `several` were asked for, those with no id are named after their file."""
-    tables = {file: part for file, part in parts.items() if isinstance(part, Table)}
-    by_folder = options.or_default("label") == FOLDER and not any(
-        FOLDER in (table.names or ()) for table in tables.values()
-    )
-    if len(tables) == len(parts):
-        table = joined(tables) if several or by_folder else next(iter(tables.values()))
-        if by_folder and not (options.label is None and options.only_predicting):
-            table, options = with_folders(table, files), replace(options, label=len(table.columns) + 1)
-        if events and table.files is None:
-            events = replace(events, file=next(iter(files)))
-        dataset = read_table(table, replace(options, file=next(iter(files))), events)
-        return (
-            dataset.with_layout(flags={**dataset.layout.flags, "label": (FOLDER,)}) if by_folder else dataset
-        )
-    if tables:
-        raise DataError(f"{files[next(iter(tables))]} is a table and other files are not; read them apart")
-    datasets = [part for part in parts.values() if isinstance(part, Dataset)]
+    """The examples in some tables. Unless one file was named, those with no id take their file's name."""
+    has_folder_column = any(FOLDER in (table.names or ()) for table in tables.values())
+    by_folder = options.or_recorded("label") == FOLDER and not has_folder_column
+    first_file = next(iter(files))
+    table = tables[first_file] if is_one_file and not by_folder else joined(tables)
+    if by_folder and (options.label is not None or not options.only_predicting):
+        table = with_folders(table, files)
+        options = replace(options, label=len(table.columns))
+    if events and table.files is None:
+        events = replace(events, file=first_file)
+    dataset = read_table(table, replace(options, file=first_file), events)
+    return dataset.with_layout(flags={**dataset.layout.flags, "label": (FOLDER,)}) if by_folder else dataset
+
+
+def _joined_datasets(datasets: list[Dataset], files: dict[str, Path], options: Options) -> Dataset:
+    """The examples of files that describe their own, with the flags that they were read by."""
     dataset = Dataset.concat(datasets) if len(datasets) > 1 else datasets[0]
-    ask_about_markers_in(dataset, options)
-    if by_folder:
+    settle_markers(dataset, options)
+    if options.or_recorded("label") == FOLDER:
         folders = [path.absolute().parent.name for path in files.values()]
         labels = read_labels(folders, lambda _: "the folder", options)
         dataset.y = None if labels is None else np.repeat(labels, list(map(len, datasets)))
@@ -207,10 +236,13 @@ def _combined(
 
 
 def _read_events(source: Any, options: Options) -> EventList:
-    # Their times are written as the log's are, but their columns are their own.
-    plain = Options(encoding=options.encoding, header=True)
-    part = None if is_frame(source) else _read_file(Path(source), plain)
-    with _naming("the events" if part is None else source):
+    """The events in a file or a DataFrame. Of the log's flags, only those for times apply."""
+    part = (
+        None
+        if is_frame(source)
+        else _read_file(Path(source), Options(encoding=options.encoding, header=True))
+    )
+    with naming_source("the events" if part is None else source):
         table = table_of_frame(source) if part is None else part
         if isinstance(table, Dataset) or not len(table):
             raise DataError("`events=` takes a table with a row for each event")
@@ -218,9 +250,10 @@ def _read_events(source: Any, options: Options) -> EventList:
 
 
 def _read_file(path: Path, options: Options) -> Table | Dataset:
+    """The part in one file, by the format that its extension names."""
     suffix = path.suffix.lower()
     check_size(path, MAX_DATA_BYTES)
-    with _naming(path):
+    with naming_source(path):
         if suffix in _NOT_DATA:
             raise DataError(
                 f"{_NOT_DATA[suffix]}; data is read from {', '.join(SUFFIXES)}, .jsonl and .parquet"
@@ -232,76 +265,88 @@ def _read_file(path: Path, options: Options) -> Table | Dataset:
         if options.sheet is not None:
             raise DataError("`sheet=` is for .xlsx workbooks")
         if suffix == ".parquet":
-            return _read_parquet(path)
-        if options.skipped is None or suffix in (".ts", ".arff", ".pl"):
+            return _read_parquet(path, options)
+        if not options.skips_bad_rows or suffix in SELF_DESCRIBING:
             return _read_text(read_text(path, MAX_DATA_BYTES, options.encoding or "UTF-8"), suffix, options)
         lines, flaws = LineCutter(options.encoding, MAX_DATA_BYTES).cut(path.read_bytes(), is_last=True)
         return _read_text("\n".join(lines), suffix, options, flaws)
 
 
 def _read_text(text: str, suffix: str, options: Options, flaws: Flaws | None = None) -> Table | Dataset:
-    """`flaws` has the lines that are spoiled, if such lines are to be skipped."""
-    if (at := text.find("\0")) >= 0:
-        line = text.count("\n", 0, at) + 1
-        if line == 1:
-            raise DataError("line 1 holds a NUL character; if this is text, `encoding='utf-16'` may read it")
-        # A logger that loses its power leaves the rest of the file's last block as padding.
-        if text[at - 1] != "\n" or text[at:].strip("\0\n"):
-            raise DataError(
-                f"line {line} holds NUL characters, as after a power cut; `bad_rows='skip'` skips it"
-            )
-        text = text[:at]
-    if suffix in _JSON_LINES or json_cells(text[:100_000].partition("\n")[0]):
-        return read_json_lines(text, flaws or {})
-    if suffix not in (".ts", ".arff", ".pl"):
-        suffix = ".ts" if is_ts(text) else ".arff" if is_arff(text) else ""
-    if not suffix:
-        return read_delimited(text, options, flaws)
-    options = replace(options, label=None) if options.label == FOLDER else options
+    """The part in a file of text. `flaws` has the lines that are spoiled, if such lines are to be skipped."""
+    text = _without_padding(text)
+    first_object = flat_object(text[:_LONGEST_OBJECT].partition("\n")[0])
+    if suffix in _JSON_LINES or (first_object and first_object.cells):
+        return read_json_lines(text, options, flaws or {})
+    if suffix in SELF_DESCRIBING:
+        return _read_examples(text, suffix, options)
+    if is_ts(text):
+        return _read_examples(text, ".ts", options)
+    if is_arff(text):
+        return _read_examples(text, ".arff", options)
+    return read_delimited(text, options, flaws)
+
+
+def _without_padding(text: str) -> str:
+    """Text without the NUL characters that fill the last block of a logger that lost its power."""
+    first_nul = text.find("\0")
+    if first_nul < 0:
+        return text
+    line = text.count("\n", 0, first_nul) + 1
+    if line == 1:
+        raise DataError("line 1 holds a NUL character; if this is text, `encoding='utf-16'` may read it")
+    if text[first_nul - 1] != "\n" or text[first_nul:].strip("\0\n"):
+        raise DataError(f"line {line} holds NUL characters, as after a power cut; `bad_rows='skip'` skips it")
+    return text[:first_nul]
+
+
+def _read_examples(text: str, suffix: str, options: Options) -> Dataset:
+    """The examples in one of the formats that describe their own."""
+    if options.label == FOLDER:
+        options = replace(options, label=None)
     if suffix == ".arff":
         return read_arff(text, options)
-    refuse_table_options(replace(options, states=()) if suffix == ".pl" else options, f"a {suffix} file")
     if suffix == ".ts":
+        refuse_table_options(options, "a .ts file")
         return read_ts(text, options)
     from ilpboost.io.formats.facts import read_facts
 
+    refuse_table_options(replace(options, states=()), "a .pl file")
     if options.step:
         raise DataError("`step=` needs time stamps, and facts have none")
     return read_facts(text, options)
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path, options: Options) -> Table:
     try:
         frame = pd.read_parquet(path, engine="pyarrow")
     except ImportError:
         raise DataError("Parquet files need pyarrow: pip install pyarrow") from None
     except (ValueError, TypeError, NotImplementedError) as error:
         raise DataError(f"this is not a readable Parquet file: {error}") from None
-    return table_of_frame(frame)
+    return table_of_frame(frame, options.named_columns)
 
 
-def _partitioned(parts: dict[str, Table | Dataset], files: dict[str, Path], sources: Any) -> Table | None:
-    """Parquet files under folders such as pump=a are one table, in which those folders stand for columns."""
+def _partitioned(
+    parts: dict[str, Table | Dataset], files: dict[str, Path], sources: Sequence[FilePath]
+) -> Table | None:
+    """One table from Parquet files under folders such as pump=a, which stand for columns. None for others."""
     tables = {}
     for (file, table), path in zip(parts.items(), files.values(), strict=True):
-        folders = takewhile(lambda folder: "=" in folder.name, path.parents)
-        keys = [folder.name.split("=", 1) for folder in folders][::-1]
-        if (
-            not keys
-            or path.suffix.lower() != ".parquet"
-            or not isinstance(table, Table)
-            or path in map(Path, sources)
-        ):
+        keys = _partition_keys(path)
+        is_partition = keys and path.suffix.lower() == ".parquet" and path not in map(Path, sources)
+        if not is_partition or not isinstance(table, Table):
             return None
-        cells = {
-            unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for name, value in keys
-        }
-        cells = {name: value for name, value in cells.items() if name not in (table.names or ())}
-        columns = [np.full(len(table), value, dtype=object) for value in cells.values()]
-        tables[file] = replace(
-            table, columns=[*table.columns, *columns], names=[*(table.names or ()), *cells]
-        )
-    if not tables:
-        return None
+        names = table.names or []
+        keys = {name: value for name, value in keys.items() if name not in names}
+        columns = [np.full(len(table), value, dtype=object) for value in keys.values()]
+        tables[file] = replace(table, columns=[*table.columns, *columns], names=[*names, *keys])
     table = joined(tables)
     return replace(table, files=None, rows=pd.RangeIndex(len(table)))
+
+
+def _partition_keys(path: Path) -> dict[str, str]:
+    """The names and values in the folders just above a file, from the outermost, as Hive writes them."""
+    folders = list(takewhile(lambda folder: "=" in folder.name, path.parents))
+    pairs = (folder.name.split("=", 1) for folder in reversed(folders))
+    return {unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for name, value in pairs}

@@ -14,17 +14,16 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.matching import Wanted
 from ilpboost.errors import DataError, IlpboostError
 from ilpboost.files import FilePath, check_writable, replacing, write_text
-from ilpboost.io.cells import MARKERS
+from ilpboost.io.flaws import SourceError
 from ilpboost.io.formats.arff import arff_forms
 from ilpboost.io.formats.facts import beside_facts, reading_facts, to_facts
 from ilpboost.io.formats.table_rows import Rows, csv_lines, table_forms
 from ilpboost.io.formats.ts import ts_text
 from ilpboost.io.options import MAX_DATA_BYTES
-from ilpboost.io.reading import SUFFIXES, read_dataset
+from ilpboost.io.reading import SELF_DESCRIBING, SUFFIXES, read_dataset
+from ilpboost.model.markers import CONVENTIONAL_MARKERS
 from ilpboost.spelling import printable
 from ilpboost.syntax.overwriting import check_target
-
-_SELF_DESCRIBING = (".ts", ".arff", ".pl")
 
 
 def write_dataset(dataset: Dataset, path: FilePath, *, force: bool = False, readings: bool = False) -> None:
@@ -45,21 +44,31 @@ def write_dataset(dataset: Dataset, path: FilePath, *, force: bool = False, read
         raise DataError(f"{path}: there are no points to write")
     with replacing(path, force) as scratch:
         for form in _forms(dataset, suffix):
-            try:
-                _save(form(dataset), scratch)
-                states = () if suffix in _SELF_DESCRIBING else tuple(dataset.states)
-                back = read_dataset(scratch, states=states, genuine=MARKERS)
-                loss = _loss(dataset, back)
-            except IlpboostError as error:
-                loss = f"this data ({str(error).removeprefix(f'{scratch}: ')})"
+            loss = _write_and_compare(dataset, form, scratch)
             if loss is None:
                 return
         advice = "" if suffix == ".pl" else "; write .pl, which keeps the most"
         raise DataError(printable(f"{path}: a {suffix} file would not keep {loss}{advice}"))
 
 
+def _write_and_compare(dataset: Dataset, form: Callable[[Dataset], str | Rows], path: Path) -> str | None:
+    """Write the data in one form and read it back. It gives what was lost on the way, or None."""
+    states = () if path.suffix.lower() in SELF_DESCRIBING else tuple(dataset.states)
+    try:
+        _save(form(dataset), path)
+        # A variable with a name such as status is still a variable.
+        quality = () if path.suffix.lower() in SELF_DESCRIBING else "none"
+        return _loss(
+            dataset, read_dataset(path, states=states, quality=quality, genuine=CONVENTIONAL_MARKERS)
+        )
+    except SourceError as error:
+        return f"this data ({error.cause})"
+    except IlpboostError as error:
+        return f"this data ({error})"
+
+
 def check_data_target(path: FilePath, force: bool, readings: bool = False) -> None:
-    """Find before the work what would keep data from being written."""
+    """Refuse a path that data cannot or must not be written to, so that this is known before the work."""
     suffix = Path(path).suffix.lower()
     if readings and suffix != ".pl":
         raise DataError(f"{path}: `readings=True` writes Prolog facts, so the name must end in .pl")
@@ -69,22 +78,32 @@ def check_data_target(path: FilePath, force: bool, readings: bool = False) -> No
         check_target(path, "data", partial(beside_facts, readings=readings), MAX_DATA_BYTES, force)
         return
     check_writable(path, force)
-    if suffix == ".xlsx" and not force and zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as book:
-            if sum(name.startswith("xl/worksheets/sheet") for name in book.namelist()) > 1:
-                raise DataError(
-                    f"{path}: data would overwrite several sheets; choose another name, or pass `force=True`"
-                )
+    if suffix == ".xlsx" and not force and _n_sheets(path) > 1:
+        raise DataError(
+            f"{path}: data would overwrite several sheets; choose another name, or pass `force=True`"
+        )
+
+
+def _n_sheets(path: FilePath) -> int:
+    if not zipfile.is_zipfile(path):
+        return 0
+    with zipfile.ZipFile(path) as book:
+        return sum(name.startswith("xl/worksheets/sheet") for name in book.namelist())
 
 
 def _forms(dataset: Dataset, suffix: str) -> Sequence[Callable[[Dataset], str | Rows]]:
     """The ways to write a format, the plainest first."""
     if suffix == ".arff":
         return arff_forms(dataset)
-    return [ts_text] if suffix == ".ts" else [to_facts] if suffix == ".pl" else table_forms(dataset, suffix)
+    if suffix == ".ts":
+        return [ts_text]
+    if suffix == ".pl":
+        return [to_facts]
+    return table_forms(dataset, suffix)
 
 
 def _save(content: str | Rows, path: Path) -> None:
+    """Write text as it is, or rows as the workbook or the delimited text that the extension names."""
     suffix = path.suffix.lower()
     if isinstance(content, str):
         path.write_text(content, encoding="utf-8", newline="\n")
@@ -98,14 +117,14 @@ def _save(content: str | Rows, path: Path) -> None:
 
 
 def _loss(dataset: Dataset, back: Dataset) -> str | None:
-    """The first thing that differs in the data as it was read back."""
+    """The first thing that differs in the data as it was read `back`, in words, or None if nothing does."""
     if back.variables != dataset.variables or set(back.states) != set(dataset.states):
         return "the variables"
     values = back.batch.matched(Wanted(dataset.variables, states=dataset.states)).dense()
     n_points = int(lengths(np.asarray(dataset.X)).max())
+    same_points = np.array_equal(values[:, :, :n_points], dataset.X[:, :, :n_points], equal_nan=True)
     kept = {
-        "the series": np.array_equal(values[:, :, :n_points], dataset.X[:, :, :n_points], equal_nan=True)
-        and np.isnan(values[:, :, n_points:]).all(),
+        "the series": same_points and np.isnan(values[:, :, n_points:]).all(),
         "the type and spelling of the labels": _typed(back.y) == _typed(dataset.y),
         "the type and spelling of the ids": _typed(back.ids) == _typed(dataset.ids),
         "the groups": dataset.groups is None or _texts(back.groups) == _texts(dataset.groups),
@@ -115,8 +134,11 @@ def _loss(dataset: Dataset, back: Dataset) -> str | None:
     return next((what for what, is_kept in kept.items() if not is_kept), None)
 
 
-def _typed(values: Any) -> list[tuple[bool, bool, Any]] | None:
-    return None if values is None else [(isinstance(v, str), isinstance(v, bool), v) for v in values.tolist()]
+def _typed(values: Any) -> list[tuple[type, Any]] | None:
+    """Each value with its type, so that 1, "1" and True all differ."""
+    if values is None:
+        return None
+    return [(type(value) if isinstance(value, str | bool) else float, value) for value in values.tolist()]
 
 
 def _texts(values: Any) -> list[str] | None:
@@ -128,5 +150,5 @@ def _overlap(dataset: Dataset) -> bool:
     places, window = dataset.layout.places, dataset.layout.window
     if places is None or window is None:
         return False
-    logs, starts = np.diff(np.unique(places, axis=0), axis=0).T
-    return bool(np.any((logs == 0) & (starts < window)))
+    log_changes, strides = np.diff(np.unique(places, axis=0), axis=0).T
+    return bool(np.any((log_changes == 0) & (strides < window)))

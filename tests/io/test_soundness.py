@@ -101,7 +101,8 @@ def test_a_reading_of_bad_quality_is_a_marked_gap(read, name, good, bad, flags, 
 
 def test_a_log_for_a_model_may_be_bad_throughout(read, refusal):
     text = "time,flow,valve,quality\n0,9,open,0\n60,9,open,0\n"
-    assert read(text, model=PUMP).logs[0].marked.all()
+    assert read(text, model=PUMP, good="opc-da").logs[0].marked.all()
+    assert "`good='opc-da'`" in refusal(text, model=PUMP)
     assert "`good=`" in refusal(text.replace(",0\n", ",100\n"), model=PUMP)
 
 
@@ -114,7 +115,8 @@ def test_a_quality_with_unknown_values(read, refusal):
     message = refusal("time,tag,value,quality\n0,flow,9,A\n1,flow,9,B\n")
     assert "`good=`" in message and "ignore" not in message
     assert read("time,quality\n0,41\n1,192\n").variables == ("quality",)
-    assert read("time,tag,value,quality\n0,flow,9,0\n").layout.flags["good"] == ("0",)
+    assert read("time,flow,quality\n0,9,41.5\n1,8,192\n").variables == ("flow", "quality")
+    assert "`good=`" in refusal("time,tag,value,quality\n0,flow,9,0\n")
 
 
 @pytest.mark.parametrize("marker", [-9999, -999, 9999, 32767])
@@ -124,7 +126,8 @@ def test_learning_asks_about_a_marker(read, refusal, marker):
     assert all(part in message for part in ("line 3, column 'flow'", "`missing=", f"`genuine={marker}`"))
     assert read(text, states="valve", genuine=marker).X[0, 0, 1] == marker
     learned = PUMP.replace(inputs=Inputs(ranges={"flow": (0, 10, True)}))
-    assert read(text, model=learned).logs[0].values[0, 1] == marker
+    assert read(text, model=learned).logs[0].marked[0].tolist() == [False, True, False]
+    assert read(text, model=learned, genuine=marker).logs[0].values[0, 1] == marker
     assert "position 1" in refusal(f"t0,t1,t2\n1.5,{marker},2.5\n")
     assert read(text.replace(",8,", f",{marker * 0.9},"), states="valve").X[0, 0, 1] == marker
 
@@ -182,8 +185,8 @@ def test_the_notes_of_wincc_are_no_tags(read):
     assert_array_equal(read(text).X, [[[9, nan, 8]]])
 
 
-def test_a_status_of_good_and_bad_is_never_to_be_ignored(read, refusal):
+def test_a_status_of_good_and_bad_is_never_to_be_ignored(read):
     text = "time,flow,valve,status\n0,9,open,Good\n60,9,open,Bad\n"
-    message = refusal(text, states="valve")
-    assert "`quality='status'`" in message and "ignore" not in message
-    assert read(text, model=PUMP).logs[0].marked.tolist() == [[False, True]] * 2
+    for flags in ({"states": "valve", "window": 1}, {"model": PUMP}, {"model": PUMP, "ignore": "status"}):
+        assert read(text, **flags).logs[0].marked.tolist() == [[False, True]] * 2
+    assert read(text, model=PUMP, quality=False).logs[0].marked is None

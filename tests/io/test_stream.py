@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 
 from ilpboost import DataError, RuleSet, read_dataset
 from ilpboost.data.grid import grid_positions, on_steps
-from ilpboost.io.formats import delimited
+from ilpboost.io.formats import bulk, delimited
 from ilpboost.io.stream import Stream
 from ilpboost.model.inputs import Inputs
 
@@ -102,7 +102,7 @@ def test_a_stream_gives_what_its_file_gives(read, frame, data):
         positions = grid_positions(np.asarray(own["seconds"] - own["seconds"].min()), 60).astype(int)
         values = np.full_like(log.values, nan)
         for variable in range(3):
-            steps, points = on_steps(np.asarray(own[variable]), positions, is_state=variable == 2)
+            steps, points = on_steps(np.asarray(own[variable]), positions, takes_last=variable == 2)
             values[variable, steps] = points
         assert_array_equal(values, log.values)
         assert own["time"].iloc[0] == log.times[0]
@@ -143,9 +143,9 @@ def test_examples_are_the_same_in_any_layout_and_order(read, seed, layout, notat
         .sample(frac=1, random_state=seed)
         .sample(frac=1, axis=1, random_state=seed)
     )
-    for bulk in (0, 10**9):
+    for least in (0, 10**9):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(delimited, "_BULK", bulk)
+            patch.setattr(delimited, "_BULK", least)
             found = read(
                 frame.to_csv(index=False, **notation), **({"tag": "tag"} if layout == "by variable" else {})
             )
@@ -157,7 +157,7 @@ def test_examples_are_the_same_in_any_layout_and_order(read, seed, layout, notat
 @pytest.mark.parametrize("has_arrow", [True, False])
 def test_reading_in_bulk_is_exact(read, monkeypatch, digits, has_arrow):
     monkeypatch.setattr(delimited, "_BULK", 0)
-    monkeypatch.setattr(delimited, "find_spec", lambda _: has_arrow)
+    monkeypatch.setattr(bulk, "find_spec", lambda _: has_arrow)
     X = np.random.default_rng(0).normal(size=(30, 40)).round(digits)
     X[3, 4] = np.nan
     text = pd.DataFrame(X).add_prefix("t").assign(label="007").to_csv(index=False, na_rep="Bad")
@@ -271,9 +271,9 @@ def test_a_header_that_comes_again():
     head = "\ufeffPlant 4, file {}\ntime,flow,heat\n,l/s,degC\n"
     text = head.format(9) + f"{A},1,2\n" + head.format(10) + f"{B},3,4\n"
     text += f"heat,other,timestamp,flow\ndegC,m,,l/s\n6,0,{C},5\ntime,heat\n{C},8\n"
-    text += f"{HEADER}time,flow\n{C},9,10\n"  # a header that was torn
+    text += f"{HEADER}time,flow\n{C},9,10\n"  # a row that is too long for its header
     rows, bad = streamed(text)
-    assert_array_equal(rows[[0, 1]], [[1, 2], [3, 4], [5, 6], [nan, 8], [9, 10]])
+    assert_array_equal(rows[[0, 1]], [[1, 2], [3, 4], [5, 6], [nan, 8]])
     assert bad[:1] == [(12, "line 12: this header lacks 'flow', which is all gaps under it")]
 
 
@@ -415,17 +415,14 @@ def test_memory_does_not_grow_with_the_rows():
 @pytest.mark.parametrize(
     "later",
     [
-        f"2025-03-17 1time,heat,flow\n{C},4,3.5",
-        f"{B},1,time,heat,flow\n{C},4,3.5",
-        f"{B},1,2time,heat,flow,rpm\n{C},4,3.5,0",
-        f"{B},1.rpm,time,heat,flow\n0,{C},4,3.5",
-        f'2025-0"time","heat","flow"\n{C},4,3.5',
+        f"2025-03-17 1time,flow,heat\n{C},3.5,4",
+        f"{B},1,2time,flow,heat\n{C},3.5,4",
+        f"time,fl\n{C},3.5,4",
         f"Time,Heat,Flow\n{C},4,3.5",
         f"Zeit,heat,flow\n{C},4,3.5",
         f"time;heat;flow\n{C};4;3,5",
         "time\theat\tflow\n17.03.2025 10:02\t4\t3,5",
         f"{C}Z,3.5,4",
-        f"{B},1,2heat;time;flow\n4;{C};3,5",
         f"Error, no reply, retrying\n{C},3.5,4",
     ],
 )
@@ -435,6 +432,26 @@ def test_a_later_file_is_followed(later):
         rows, _ = streamed(text, cuts=cuts)
         assert rows[[0, 1]].to_numpy().tolist() == [[1.5, 2], [3.5, 4], [5.5, 6]]
         assert rows["time"][1] == pd.Timestamp(C)
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        f"2025-03-17 1time,heat,flow\n{C},4,3.5",
+        f"{B},1,time,heat,flow\n{C},4,3.5",
+        f"{B},1,2time,heat,flow,rpm\n{C},4,3.5,0",
+        f"{B},1.rpm,time,heat,flow\n0,{C},4,3.5",
+        f'2025-0"time","heat","flow"\n{C},4,3.5',
+        f"{B},1,2heat;time;flow\n4;{C};3,5",
+        f"2025-03-17 1time,flow,rpm\n{C},3.5,4",
+    ],
+)
+def test_nothing_under_a_damaged_header_is_a_reading(later):
+    text = f"{HEADER}{A},1.5,2\n{later}\n{HEADER}{C},5.5,6\n"
+    for cuts in ((), range(len(text))):
+        rows, bad = streamed(text, cuts=cuts)
+        assert rows[[0, 1]].dropna(how="all").to_numpy().tolist() == [[1.5, 2], [5.5, 6]]
+        assert bad[0].line == 3 and "damaged" in bad[0].message
 
 
 def test_rows_under_a_strange_header_are_marked_gaps():
@@ -460,8 +477,8 @@ def test_a_first_row_that_lost_its_time_with_no_header():
     assert streamed(f"1,2,0\n{B},3,4,0\n{C},5,6,0\n")[0][0].tolist() == [3, 5]
 
 
-def test_a_header_that_runs_on_from_an_id():
-    assert streamed(f"id,{HEADER}p,{A},1,2\np,id,time,heat,flow\np,{B},4,3\n")[0][0].tolist() == [1, 3]
+def test_rows_under_a_header_that_runs_on_from_an_id_are_skipped():
+    assert streamed(f"id,{HEADER}p,{A},1,2\np,id,time,heat,flow\np,{B},4,3\n")[0][0].tolist() == [1]
 
 
 def test_a_column_that_a_later_frame_lacks_is_a_gap():

@@ -12,7 +12,8 @@ import numpy as np
 
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
-from ilpboost.io.cells import Row, number, shown
+from ilpboost.io.cells import Row, number
+from ilpboost.io.flaws import shown
 from ilpboost.io.formats.example_lines import (
     LayoutComment,
     comment_line,
@@ -24,8 +25,9 @@ from ilpboost.io.formats.example_lines import (
 from ilpboost.io.labels import read_ids, read_labels
 from ilpboost.io.options import ROLES, Options, refuse_table_options, says_none
 from ilpboost.io.tables.cell_table import table_of_cells
+from ilpboost.io.tables.column_names import rank
 from ilpboost.io.tables.layouts import read_table
-from ilpboost.io.tables.roles import rank, settled
+from ilpboost.io.tables.roles import resolved
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|[a-z]+)\s*(.*)", re.IGNORECASE)
@@ -83,7 +85,7 @@ def _examples(text: str, options: Options, variables: object) -> Dataset:
     if (
         last.kind in ("numeric", "real")
         and rank(last.name, "label") == 0
-        and options.or_default("label") is None
+        and options.or_recorded("label") is None
     ):
         if not options.only_predicting:
             raise DataError(
@@ -94,7 +96,7 @@ def _examples(text: str, options: Options, variables: object) -> Dataset:
     if any(attribute.kind == "relational" for attribute in attributes):
         return _relational(attributes, rows, options)
     table = table_of_cells(rows, [each.name for each in attributes])
-    dataset = read_table(table, _declared(attributes, settled(table, options), variables))
+    dataset = read_table(table, _declared(attributes, resolved(table, options), variables))
     # What this file declares is no flag for a model to apply to other files.
     return dataset.with_layout(flags={})
 

@@ -9,7 +9,8 @@ import numpy as np
 from ilpboost.data.batch import lengths
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
-from ilpboost.io.cells import numbers, shown
+from ilpboost.io.cells import numbers
+from ilpboost.io.flaws import shown
 from ilpboost.io.formats.example_lines import (
     LayoutComment,
     comment_line,
@@ -20,8 +21,8 @@ from ilpboost.io.formats.example_lines import (
 )
 from ilpboost.io.labels import read_labels
 from ilpboost.io.options import Options, check_shape, says_none
-from ilpboost.io.stamps import read_stamps
 from ilpboost.io.tables.placing import on_grid
+from ilpboost.io.timekeeper import read_stamps
 
 _COLON = re.compile(r"(\([^()]*+\))|:")  # or a pair in brackets, whose time stamp may hold one
 _PAIR = re.compile(r"\s*\(([^()]*),([^(),]*)\)\s*(?:,|$)")

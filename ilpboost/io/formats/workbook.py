@@ -18,7 +18,8 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from ilpboost.errors import DataError, IlpboostError, suggestion
-from ilpboost.io.cells import Row, decimal_mark, loose_number, number, plain, shown
+from ilpboost.io.cells import Row, chosen_mark, loose_number, number, plain
+from ilpboost.io.flaws import shown
 from ilpboost.io.options import MAX_WORKBOOK_BYTES, Options, check_shape
 from ilpboost.io.tables.cell_table import SAMPLE, Table, table_of_cells
 from ilpboost.io.tables.header import find_heading, headed
@@ -36,7 +37,7 @@ def read_workbook(path: Path, options: Options) -> Table:
         raise
     except _DAMAGE as error:
         raise DataError(f"this is not a readable .xlsx workbook: {error}") from None
-    heading = find_heading(rows[: SAMPLE + (options.or_default("header_line") or 0)], options)
+    heading = find_heading(rows[: SAMPLE + (options.or_recorded("header_line") or 0)], options)
     table = table_of_cells([row for row in rows if row[0] >= heading.first_line and row[1] not in heading])
     return replace(headed(table, heading, options), unit="row", widths=None)
 
@@ -72,8 +73,8 @@ def _chosen_sheet(book: Any, options: Options) -> Any:
             sheet.reset_dimensions()  # some programs write wrong ones
         else:
             check_shape(sheet.max_row, 1, sheet.max_column)
-    if options.or_default("sheet") in sheets:
-        return sheets[options.or_default("sheet")]
+    if options.or_recorded("sheet") in sheets:
+        return sheets[options.or_recorded("sheet")]
     if wanted := options.sheet:
         raise DataError(f"there is no sheet {shown(wanted)}; {suggestion(wanted, sheets)}")
     names = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible" and _has_numbers(sheet)]
@@ -110,7 +111,7 @@ def _texts(cells: list[list[Any]], options: Options) -> list[Row]:
         (line, [c.value for c in row if isinstance(c.value, str) and number(c.value) is None])
         for line, row in rows
     )
-    mark = options.or_default("decimal") or decimal_mark(typed, points_may_group=False)
+    mark = chosen_mark(typed, "", options)
     in_days = _columns_of_durations([row for _, row in rows[:SAMPLE]])
     texts = [(line, [_text(cell, mark, at in in_days) for at, cell in enumerate(row)]) for line, row in rows]
     return [row for row in texts if any(map(str.strip, row[1]))]

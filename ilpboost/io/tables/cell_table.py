@@ -1,12 +1,8 @@
-"""A table of cells that know their place, made from rows of text, a DataFrame, or several files' tables."""
+"""A table of cells that know their place, made from rows of text or from a DataFrame."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from itertools import islice
-from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
@@ -15,23 +11,18 @@ import pandas as pd
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.frames import as_pandas, frame_cells
-from ilpboost.data.matching import common_units
 from ilpboost.errors import DataError
-from ilpboost.io.cells import Flaws, Place, Row, is_gap, number, numbers, plain, shown, texts_of, unguarded
-from ilpboost.io.options import MAX_VARIABLES, Options, check_shape
+from ilpboost.io.cells import Row, is_gap, number, numbers, plain, texts_of, unguarded
+from ilpboost.io.flaws import Flaw, Flaws, Place, shown
+from ilpboost.io.options import Options, check_shape
+from ilpboost.io.tables.column_names import Path, flat_names, respelled
 
 SAMPLE = 200  # rows that show the shape of a table
-FOLDER = "folder"  # the label that is the name of each file's folder
 VERDICT = re.compile(r"good|bad|uncertain", re.IGNORECASE)  # how OPC's qualities begin
 # For each decimal mark, what a number must hold for `plain` to change it.
 _CHANGED_BY = {".": re.compile(r",| (\d{3}|(?<=[-+] ))"), ",": re.compile(r"[,.]| (\d{3}|(?<=[-+] ))")}
 _LIKE_A_NUMBER = re.compile(r"[$€£]?[-+−]? ?[\d.]+(e|[^-/:\d.]|$)|-?inf|true$|false$", re.IGNORECASE)
-
-
-@lru_cache(maxsize=2 * MAX_VARIABLES)
-def key(name: str) -> str:
-    """A name without its case, its punctuation and a unit in brackets."""
-    return re.sub(r"[(\[].*|[\W_]", "", normalize("NFKC", name)).lower()
+_PER_ROW = ("rows", "widths", "files", "runs", "marked")
 
 
 @dataclass(frozen=True)
@@ -39,17 +30,19 @@ class Table:
     """Columns of numbers, of times, or of text as it was written.
 
     Args:
-        names: None if there is no header.
-        rows: The number of each row in its source, which calls it a `unit`.
-        widths: The cells in each row, if the source can leave out the last ones.
+        names: The name of each column, or None if there is no header.
+        rows: The number of each row in its source.
+        unit: What the source calls a row, which is "line" or "row".
+        widths: The number of cells in each row, if the source can leave out the last ones.
         mark: The decimal mark of the numbers that are still text.
         typed: The columns whose text is known not to stand for numbers.
         categories: The words of a DataFrame's categorical columns.
         n_levels: How many of the first columns are a DataFrame's index.
-        files: If several files were joined, the name of each row's.
-        absent: The columns that one of those files lacks, with its name.
-        flaws: For each row, why it cannot be trusted, or "". None if all can.
-        frame_codes: For a DataFrame's columns of words, the index of each row's, and those words.
+        files: If several files were joined, the name of each row's file.
+        absent: The columns that one of those files lacks, each with the name of that file.
+        appears_at: The columns that only a later header or object brought, each with its first row.
+        flaws: The rows that cannot be trusted, by their index.
+        frame_codes: For a DataFrame's columns of words, the index of each row's word, and the words.
         runs: If the clock starts again and again, the number of each row's run.
         units: By the name of a column, the unit that is given apart from its cells.
         marked: Shape (n_rows, n_columns), the cells that are known to be bad, whatever they hold.
@@ -66,7 +59,8 @@ class Table:
     n_levels: int = 0
     files: Array | None = None
     absent: dict[int, str] = field(default_factory=dict)
-    flaws: Array | None = None
+    appears_at: dict[int, int] = field(default_factory=dict)
+    flaws: Flaws = field(default_factory=dict)
     frame_codes: dict[int, tuple[Ints, Array]] = field(default_factory=dict)
     runs: Ints | None = None
     units: dict[str, str] = field(default_factory=dict)
@@ -86,45 +80,49 @@ class Table:
         return f"column {self.flag(column)}"
 
     def place(self, column: int | None, rows: Sequence[int] | Array | None = None) -> Place:
-        """The place of each cell in a column, or in some rows of it."""
+        """The place of each cell in a column, or in some rows of it. With no column, that of each row."""
 
         def place(index: int) -> str:
             row = index if rows is None else rows[index]
             file = "" if self.files is None else f"file {shown(self.files[row])}, "
-            return f"{file}{self.unit} {self.rows[row]}" + (
-                "" if column is None else f", {self.title(column)}"
-            )
+            title = "" if column is None else f", {self.title(column)}"
+            return f"{file}{self.unit} {self.rows[row]}{title}"
 
         return place
 
     def texts(self, column: int, most: int | None = None) -> list[str]:
+        """A column's cells as clean text, or the first `most` of them."""
         return self._cleaned(self.columns[column][:most])
 
     def coded(self, column: int, rows: Array | slice = slice(None)) -> tuple[list[str], Ints]:
-        """The distinct texts of a column in the order they come, and the number of each row's."""
-        cells, known = self.frame_codes.get(column, (self.columns[column], None))
-        codes, cells = pd.factorize(cells[rows], use_na_sentinel=False)
-        words, same = coded(self._cleaned(cells if known is None else known[cells]))
-        return words, same[codes]
+        """The distinct texts of a column in the order they come, and for each row the index of its text."""
+        cells, frame_words = self.frame_codes.get(column, (self.columns[column], None))
+        codes, distinct = pd.factorize(cells[rows], use_na_sentinel=False)
+        words = self._cleaned(distinct if frame_words is None else frame_words[distinct])
+        if len(set(words)) == len(words):
+            return words, codes
+        words, same_word = coded(words)  # cells that differed only in their spaces or their notation
+        return words, same_word[codes]
 
     def _cleaned(self, cells: Array) -> list[str]:
+        """Cells as text with no spaces at its ends, and with numbers as Python writes them."""
         if cells.dtype != object:
             return texts_of(cells)
         texts = cells.tolist()
         joined = "".join(texts)
-        if (
-            joined.isascii()
-            and "'" not in joined
-            and not (self.mark and _CHANGED_BY[self.mark].search(joined))
-        ):
+        may_change_numbers = self.mark and _CHANGED_BY[self.mark].search(joined)
+        if joined.isascii() and "'" not in joined and not may_change_numbers:
             return list(map(str.strip, texts))
         # An accent is one character or two, which look the same. The first spelling stands for both.
-        first: dict[str, str] = {}
-        clean = {cell: plain(unguarded(cell.strip()), self.mark) for cell in dict.fromkeys(texts)}
-        clean = {cell: first.setdefault(normalize("NFC", text), text) for cell, text in clean.items()}
+        first_spelling: dict[str, str] = {}
+        clean = {}
+        for cell in dict.fromkeys(texts):
+            text = plain(unguarded(cell.strip()), self.mark)
+            clean[cell] = first_spelling.setdefault(normalize("NFC", text), text)
         return [clean[cell] for cell in texts]
 
     def number_cells(self, column: int) -> Array:
+        """A column's cells for `Notation.read`. Times become text, so that they never pass for numbers."""
         cells = self.columns[column]
         return np.array(texts_of(cells), dtype=object) if cells.dtype.kind in "Mm" else cells
 
@@ -133,160 +131,171 @@ class Table:
         return numbers(self.number_cells(column), options, self.place(column), self.mark)
 
     def ask_about_words(self, column: int, options: Options) -> None:
-        """A column with no number in it has some other role, and is not a run of bad cells."""
+        """Refuse a column that has words and no number. It has some other role, and its cells are not bad."""
         if self.columns[column].dtype.kind in "fiub":
             return
-        words: dict[str, int] = {}
+        first_rows: dict[str, int] = {}
         for row, text in enumerate(unguarded(cell.strip()) for cell in self.number_cells(column)):
-            if text not in words and not is_gap(text, options.missing):
+            if text not in first_rows and not is_gap(text, options.missing):
                 if _LIKE_A_NUMBER.match(text):
                     return
-                words[text] = row
-        for word, row in islice(words.items(), 1):
-            flag = self.flag(column)
-            gap = f", or `missing={shown(word)}` if that marks a gap" if len(words) == 1 else ""
-            other = f"`ignore={flag}` if it says nothing of the readings{gap}"
-            other = (
-                f"`quality={flag}` if it says which readings are good{gap}" if VERDICT.match(word) else other
-            )
-            raise DataError(
-                f"{self.place(column)(row)}: {shown(word)} is not a number, nor is any cell of this column; "
-                f"pass `states={flag}` for a variable of words, `label={flag}`, `id={flag}` or `time={flag}` "
-                f"for those roles, or {other}"
-            )
+                first_rows[text] = row
+        if not first_rows:
+            return
+        word, row = next(iter(first_rows.items()))
+        flag = self.flag(column)
+        if VERDICT.match(word):
+            otherwise = f"`quality={flag}` if it says which readings are good"
+        else:
+            otherwise = f"`ignore={flag}` if it says nothing of the readings"
+        if len(first_rows) == 1:
+            otherwise += f", or `missing={shown(word)}` if that marks a gap"
+        raise DataError(
+            f"{self.place(column)(row)}: {shown(word)} is not a number, nor is any cell of this column; "
+            f"pass `states={flag}` for a variable of words, `label={flag}`, `id={flag}` or `time={flag}` "
+            f"for those roles, or {otherwise}"
+        )
 
     def is_text(self, column: int, options: Options) -> bool:
         """Whether most of a column's first cells are words."""
         cells = [text for text in self.texts(column, SAMPLE) if not is_gap(text, options.missing)]
         return sum(number(text) is None for text in cells) > len(cells) / 2
 
-    def some_rows(self, rows: Array) -> "Table":
-        per_row = {
-            name: getattr(self, name) for name in ("rows", "widths", "files", "flaws", "runs", "marked")
-        }
-        kept = {name: each[rows] for name, each in per_row.items() if each is not None}
-        return replace(self, columns=[cells[rows] for cells in self.columns], frame_codes={}, **kept)
+    def of_rows(self, rows: Array) -> "Table":
+        """The table of some rows, which are given by their indices or as a mask."""
+        per_row = {name: getattr(self, name)[rows] for name in _PER_ROW if getattr(self, name) is not None}
+        old_rows = np.arange(len(self))[rows].tolist() if self.flaws else []
+        flaws = {new: self.flaws[old] for new, old in enumerate(old_rows) if old in self.flaws}
+        columns = [cells[rows] for cells in self.columns]
+        return replace(self, columns=columns, flaws=flaws, frame_codes={}, appears_at={}, **per_row)
+
+    def with_columns(self, names: Sequence[str]) -> "Table":
+        """The table with the columns of these names first, blank where it has none, and then its others."""
+        if self.names == names:
+            return self
+        unused: dict[str, list[int]] = {}
+        for column, name in enumerate(self.names or ()):
+            unused.setdefault(name, []).append(column)
+        sources = [unused[name].pop(0) if unused.get(name) else None for name in names]
+        others = sorted(column for columns in unused.values() for column in columns)
+        moved = {old: new for new, old in enumerate([*sources, *others]) if old is not None}
+        columns = [
+            blank_cells(len(self)) if old is None else self.columns[old] for old in [*sources, *others]
+        ]
+        return replace(
+            self,
+            columns=columns,
+            names=[*names, *map(self.name, others)],
+            typed=frozenset(moved[column] for column in self.typed),
+            categories={moved[column]: words for column, words in self.categories.items()},
+            frame_codes={moved[column]: codes for column, codes in self.frame_codes.items()},
+        )
+
+    def spelled_as(self, known: Sequence[str]) -> "Table":
+        """The table, with each name that differs from a `known` one only in capitals spelled as that is."""
+        if not self.names or not known:
+            return self
+        names = respelled(self.names, known)
+        new_name = dict(zip(self.names, names, strict=True))
+        return replace(self, names=names, units={new_name[name]: unit for name, unit in self.units.items()})
+
+
+def blank_cells(n_rows: int) -> Array:
+    return np.full(n_rows, "", dtype=object)
 
 
 def table_of_cells(rows: Iterable[Row], names: list[str] | None = None, flaws: Flaws | None = None) -> Table:
     """Rows of text, of which the short ones are filled with blanks. `flaws` go by the number of the line."""
-    lines, counts, flat = [], [], []
+    lines, counts, all_cells = [], [], []
     for line, cells in rows:
         lines.append(line)
         counts.append(len(cells))
-        flat += cells
-    widths, width = np.array(counts, dtype=np.int64), max(max(counts, default=0), len(names or ()))
+        all_cells += cells
+    widths = np.array(counts, dtype=np.int64)
+    width = max(max(counts, default=0), len(names or ()))
     check_shape(len(lines), 1, width)
-    matrix = np.empty((len(lines), width), dtype=object)
-    matrix[:] = ""
-    matrix[np.arange(width) < widths[:, None]] = np.fromiter(flat, object, len(flat))
-    marked = np.array([flaws.get(line, "") for line in lines], dtype=object) if flaws else None
-    return Table(list(matrix.T), names, np.array(lines, dtype=np.int64), widths=widths, flaws=marked)
+    filled = np.fromiter(all_cells, object, len(all_cells))
+    if len(filled) == len(lines) * width:
+        matrix = filled.reshape(len(lines), width)
+    else:
+        matrix = np.full((len(lines), width), "", dtype=object)
+        matrix[np.arange(width) < widths[:, None]] = filled
+    by_row = {row: flaws[line] for row, line in enumerate(lines) if line in flaws} if flaws else {}
+    return Table(list(matrix.T), names, np.array(lines, dtype=np.int64), widths=widths, flaws=by_row)
 
 
-def table_of_frame(source: Any) -> Table:
+def table_of_frame(source: Any, known_names: Container[str] = ()) -> Table:
+    """A DataFrame as a table, with its index first unless that only numbers the rows.
+
+    Columns of dictionaries are flattened, as JSON is, and `known_names` are those that `flat_names` takes.
+    """
     frame = as_pandas(source)
     if frame.columns.nlevels > 1:
         raise DataError("the columns have several levels of names; flatten them to one")
     index, levels = frame.index, []
-    if index.names != [None] or index.dtype.kind not in "iu":  # which are row numbers
-        every = map(index.get_level_values, range(index.nlevels))
-        levels = [(level.name or "", pd.Series(level)) for level in every if level.name not in frame.columns]
-    named = [(str(name).strip(), frame_cells(series)) for name, series in [*levels, *frame.items()]]
-    table = Table([], [name for name, _ in named], index, "row", n_levels=len(levels))
-    flaws, typed = None, set()
-    for at, (_, (cells, words, holds)) in enumerate(named):
-        if words is not None:
-            if "\0" in "".join(words):
-                with_nul = np.isin(cells, [code for code, word in enumerate(words) if "\0" in word])
-                flaws = np.where(with_nul, "a cell holds a NUL character", "" if flaws is None else flaws)
-            table.frame_codes[at] = cells, np.array([*words, ""], dtype=object)
-            cells = table.frame_codes[at][1][cells]
-            typed |= {at} if "text" in holds else set()
-            table.categories.update({at: tuple(map(str.strip, words))} if "categories" in holds else {})
-        table.columns.append(cells)
-    return replace(table, typed=frozenset(typed), flaws=flaws)
+    numbers_rows = index.names == [None] and index.dtype.kind in "iu"
+    if not numbers_rows:
+        all_levels = map(index.get_level_values, range(index.nlevels))
+        levels = [(level.name or "", pd.Series(level)) for level in all_levels if level.name not in frame]
+    flat = [part for name, series in [*levels, *frame.items()] for part in _flattened(name, series)]
+    names = flat_names([path for path, _ in flat], known_names)
+    columns, typed = [], set()
+    table = Table([], names, index, "row", n_levels=len(levels))
+    for column, (_, series) in enumerate(flat):
+        cells = frame_cells(series)
+        if cells.words is None:
+            columns.append(cells.values)
+            continue
+        words = np.array([*cells.words, ""], dtype=object)  # the index of a gap is -1
+        columns.append(words[cells.values])
+        table.frame_codes[column] = cells.values, words
+        table.flaws.update(_rows_with_nul(cells.values, cells.words))
+        if cells.are_strings:
+            typed.add(column)
+        if cells.are_categories:
+            table.categories[column] = tuple(map(str.strip, cells.words))
+    return replace(table, columns=columns, typed=frozenset(typed))
+
+
+def _flattened(name: Any, series: Any, parents: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """A column with its path, or if it holds dictionaries, a column for each key in them."""
+    path = (*parents, str(name).strip())
+    cells = series.to_numpy() if series.dtype == object else ()
+    first = next((cell for cell in cells if cell is not None and not isinstance(cell, float)), None)
+    if not isinstance(first, dict):
+        yield path, series
+        return
+    inner = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in cells])
+    for inner_name, inner_series in inner.items():
+        yield from _flattened(inner_name, inner_series, path)
+
+
+def _rows_with_nul(codes: Ints, words: list[str]) -> Flaws:
+    if "\0" not in "".join(words):
+        return {}
+    spoiled = np.isin(codes, [code for code, word in enumerate(words) if "\0" in word])
+    return dict.fromkeys(spoiled.nonzero()[0].tolist(), Flaw("a cell holds a NUL character"))
 
 
 def coded(texts: Sequence[Any] | Array) -> tuple[list[Any], Ints]:
-    """The distinct texts in the order they come, and the number of each row's."""
+    """The distinct texts in the order they come, and for each row the index of its text."""
     codes, words = pd.factorize(np.asarray(texts, dtype=object))
     return list(words), codes
 
 
-def paired(*codes: Ints) -> Ints:
-    """A number for each combination of codes, from 0 in the order they come."""
-    joint = codes[0]
-    for each in codes[1:]:
-        joint = pd.factorize(joint * (each.max(initial=0) + 1) + each)[0]
-    return joint
+def paired(first: Ints, second: Ints) -> Ints:
+    """A number for each pair of two codes, from 0 in the order in which the pairs come."""
+    return np.asarray(pd.factorize(first * (second.max(initial=0) + 1) + second)[0])
 
 
-def joined(tables: dict[str, Table]) -> Table:
-    """One table from those of several files, by their names. Without a header, columns go by position."""
-    (first_file, first), parts = next(iter(tables.items())), list(tables.values())
-    for file, table in tables.items():
-        if (table.names is None) != (first.names is None):
-            raise DataError(f"of the files {shown(first_file)} and {shown(file)}, only one has a header")
-    keys = list(map(_keys, parts))
-    every = list(dict.fromkeys(key for own in keys for key in own))
-    check_shape(sum(map(len, parts)), 1, len(every))
-    found = [[(table, own.get(key)) for table, own in zip(parts, keys, strict=True)] for key in every]
-    # Where the rows end says something only if the columns are in one order.
-    widths = [
-        t.widths for t, own in zip(parts, keys, strict=True) if t.widths is not None and list(own) == every
-    ]
-    lacking = (
-        (at, file)
-        for file, own in zip(tables, keys, strict=True)
-        for at, key in enumerate(every)
-        if key not in own
-    )
-    flaws = [np.full(len(table), "", dtype=object) if table.flaws is None else table.flaws for table in parts]
-    marked = np.zeros((sum(map(len, parts)), len(every)), dtype=bool)
-    for table, own, end in zip(parts, keys, np.cumsum(list(map(len, parts))), strict=True):
-        if table.marked is not None:
-            marked[end - len(table) : end, list(map(every.index, own))] = table.marked[:, : len(own)]
-    return Table(
-        list(map(_column, found)),
-        first.names and [name for name, _ in every],
-        np.concatenate([np.asarray(table.rows) for table in parts]),
-        first.unit,
-        np.concatenate(widths) if len(widths) == len(parts) else None,
-        typed=first.typed,
-        categories=dict.fromkeys(first.categories, ()),  # the words are those that are found
-        n_levels=first.n_levels,
-        files=np.repeat(np.array(list(tables), dtype=object), list(map(len, parts))),
-        absent=dict(lacking) if first.names else {},
-        flaws=np.concatenate(flaws) if any(table.flaws is not None for table in parts) else None,
-        units=common_units({f"the file {shown(file)}": table.units for file, table in tables.items()}),
-        marked=marked if marked.any() else None,
-    )
+def owners_of(table: Table, id_column: int | None) -> Ints:
+    """The number of each row's series, which is its *owner*. A series has one id, one file and one run."""
+    owners = np.zeros(len(table), dtype=np.int64) if table.files is None else coded(table.files)[1]
+    if table.runs is not None:
+        owners = paired(owners, table.runs)
+    return owners if id_column is None else paired(owners, table.coded(id_column)[1])
 
 
-def with_folders(table: Table, paths: dict[str, Path]) -> Table:
-    """With a last column that names the folder of each row's file."""
-    assert table.files is not None
-    folders = {file: path.absolute().parent.name for file, path in paths.items()}
-    cells = np.array([folders[file] for file in table.files], dtype=object)
-    names = table.names and [*table.names, FOLDER]
-    return replace(table, columns=[*table.columns, cells], names=names, widths=None)
-
-
-def _keys(table: Table) -> dict[tuple[str, int], int]:
-    """The columns by their name, and by how many of that name come before."""
-    seen: Counter[str] = Counter()
-    keys = {}
-    for column in range(len(table.columns)):
-        keys[table.name(column), seen[table.name(column)]] = column
-        seen[table.name(column)] += 1
-    return keys
-
-
-def _column(parts: Sequence[tuple[Table, int | None]]) -> Array:
-    arrays = (None if column is None else table.columns[column] for table, column in parts)
-    kinds = {cells.dtype.kind if isinstance(cells, np.ndarray) else "O" for cells in arrays}
-    if (len(kinds) == 1 and kinds != {"O"}) or kinds == {"f", "i"}:
-        return np.concatenate([table.columns[column or 0] for table, column in parts])
-    texts = ([""] * len(table) if column is None else table.texts(column) for table, column in parts)
-    return np.array([text for part in texts for text in part], dtype=object)
+def is_constant_in(owners: Ints, texts: list[str]) -> bool:
+    """Whether all rows of each owner have the same text."""
+    return bool(paired(owners, coded(texts)[1]).max() == owners.max())

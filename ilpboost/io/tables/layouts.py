@@ -2,68 +2,105 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ilpboost.data.columns import are_positions
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
-from ilpboost.io.cells import ask_about_markers_in
+from ilpboost.io.markers import settle_markers
 from ilpboost.io.options import Options, says_none
-from ilpboost.io.tables.cell_table import Table
+from ilpboost.io.tables.cell_table import Table, is_constant_in, owners_of
 from ilpboost.io.tables.event_labels import EventList
 from ilpboost.io.tables.long import read_long
-from ilpboost.io.tables.roles import Roles, find_roles, is_constant_in, owners_of, settled
-from ilpboost.io.tables.schema import names_expected
+from ilpboost.io.tables.roles import Roles, chosen_columns, find_roles, resolved
+from ilpboost.io.tables.schema import names_expected, names_in_order
 from ilpboost.io.tables.tall import pivoted, tall_roles
 from ilpboost.io.tables.wide import read_wide
 
+_FOR_LOGS = ("stride", "hold", "events", "healthy")
+
 
 def read_table(table: Table, options: Options, events: EventList | None = None) -> Dataset:
+    """The examples of a table in any layout. Their layout has the flags, and all that reading settled."""
     if not len(table) or not table.columns:
         raise DataError("there are no rows of data")
-    options = settled(table, options)
+    table = table.spelled_as(options.expected.variables)
+    options = resolved(table, options)
     flags = options.flags()
     if tall := tall_roles(table, options):
-        table, options = pivoted(table, tall, options)
-        flags |= {"good": tall.good} if tall.good else {}
+        table, options, record = pivoted(_with_early_rows_named(table, tall, options), tall, options)
+        flags |= record
     roles = find_roles(table, options)
     if not roles.values:
         raise DataError("there is no column of values")
-    is_long = tall or _runs_down(table, roles, options)
-    for name in ("window", "step", "stride", "hold", "events", "healthy"):
-        if getattr(options, name) is not None and name != "step" and not options.cuts_logs:
-            raise DataError(f"`{name}=` needs `window=`")
-        if getattr(options, name) is not None and not is_long:
-            raise DataError(f"each row is read as an example, so `{name}=` does not apply")
-    if is_long:
-        dataset = read_long(table, roles, options, events)
-    elif set(options.quality) - {"none"}:
-        raise DataError("each row is read as an example, so `quality=` does not apply")
+    runs_down = bool(tall) or _runs_down(table, roles, options)
+    _check_flags(options, runs_down)
+    if runs_down:
+        dataset = read_long(_with_early_rows_named(table, roles, options), roles, options, events)
     else:
-        if roles.quality:
-            roles = replace(roles, values=sorted(roles.values + roles.quality), quality=[])
-        ask_about_markers_in(dataset := read_wide(table, roles, options), options)
-    return dataset.with_layout(flags={**flags, **dataset.layout.flags})
+        dataset = read_wide(table, _without_quality(table, roles, options), options)
+        settle_markers(dataset, options)
+    return dataset.with_layout(flags=flags if tall else {**flags, **dataset.layout.flags})
+
+
+def _check_flags(options: Options, runs_down: bool) -> None:
+    """Refuse the flags that this layout would pass over."""
+    given = [name for name in ("window", "step", *_FOR_LOGS) if getattr(options, name) is not None]
+    for name in given:
+        if name in _FOR_LOGS and not options.cuts_logs:
+            raise DataError(f"`{name}=` needs `window=`")
+        if not runs_down:
+            raise DataError(f"each row is read as an example, so `{name}=` does not apply")
+    if not runs_down and set(options.quality) - {"none"}:
+        raise DataError("each row is read as an example, so `quality=` does not apply")
+
+
+def _without_quality(table: Table, roles: Roles, options: Options) -> Roles:
+    """The roles in a wide table, where a column that is named like a quality is one more attribute."""
+    named = {quality.column for quality in roles.quality} - set(chosen_columns(table, "ignore", options))
+    if not named or options.variables:
+        return replace(roles, quality=[])
+    return replace(roles, values=sorted({*roles.values, *named}), quality=[])
+
+
+def _with_early_rows_named(table: Table, roles: Roles, options: Options) -> Table:
+    """The table, in which the rows from before a late id column are a series with the name of their file."""
+    if roles.id not in table.appears_at:
+        return table
+    early = np.arange(table.appears_at[roles.id])
+    columns = roles.values if roles.value is None else [roles.value]
+    has_values = [
+        bool(np.any(table.columns[column][early] != "")) and not table.is_text(column, options)
+        for column in columns
+    ]
+    if not any(has_values):  # they are only notes, such as that a logger has started
+        return table.of_rows(np.arange(len(early), len(table)))
+    ids = table.columns[roles.id].copy()
+    ids[early] = options.file or "log"
+    return replace(table, columns=[*table.columns[: roles.id], ids, *table.columns[roles.id + 1 :]])
 
 
 def _runs_down(table: Table, roles: Roles, options: Options) -> bool:
-    """Whether series run down the rows."""
+    """Whether series run down the rows, so that the table is long and not wide."""
     if roles.tag is not None and roles.time is not None:
         raise DataError("`tag=` needs `value=` too, the column of values, where a row has a time")
     if options.attributes is not None or roles.tag is not None:
         return False
     expected, suits_model = options.expected, _suits_model(table, roles, options)
-    has_clock = bool(suits_model and (expected.step or expected.window))
-    asked = bool(has_clock or options.window or options.step)
+    model_has_steps = bool(suits_model and (expected.step or expected.window))
+    is_asked_for = bool(model_has_steps or options.window or options.step)
     ids_repeat = roles.id is not None and owners_of(table, roles.id).max() + 1 < len(table)
     if roles.time is None and roles.id is None:
-        return asked or _is_a_series_a_file(table, roles, options)
+        return is_asked_for or _is_a_series_a_file(table, roles, options)
     if roles.time is None:
-        return asked or (ids_repeat and says_none(options.time))
-    if has_clock or ids_repeat or table.name(roles.time) == "position":
+        return is_asked_for or (ids_repeat and says_none(options.time))
+    if model_has_steps or ids_repeat or table.name(roles.time) == "position":
         return True
     if roles.id is None or options.time is not None or len(table) == 1:
         # For a model of one unnamed series, a date beside many columns only dates each example.
-        return asked or suits_model or expected.variables != ("x",) or bool(expected.step)
-    if asked or not (suits_model or _are_positions(table, roles)):
+        dates_examples = expected.is_unnamed_series and not expected.step and not suits_model
+        return is_asked_for or not dates_examples
+    if is_asked_for or not (suits_model or _are_positions(table, roles)):
         raise DataError(
             f"{table.title(roles.id)} differs in every row, though {table.title(roles.time)} suggests series "
             "that run down the rows; pass `id=False` if they do, or `time=False` if each row is an example"
@@ -73,7 +110,7 @@ def _runs_down(table: Table, roles: Roles, options: Options) -> bool:
 
 def _suits_model(table: Table, roles: Roles, options: Options) -> bool:
     """Whether the columns are a model's variables, by their names or by their number."""
-    return names_expected(table, roles, options) or len(roles.values) == len(options.expected.variables)
+    return names_expected(table, roles, options) or bool(names_in_order(len(roles.values), options))
 
 
 def _are_positions(table: Table, roles: Roles) -> bool:
@@ -82,9 +119,9 @@ def _are_positions(table: Table, roles: Roles) -> bool:
 
 
 def _is_a_series_a_file(table: Table, roles: Roles, options: Options) -> bool:
-    """With neither ids nor times: whether each file is one example, as in a folder of recordings."""
+    """For a table with neither ids nor times, whether each file is one example, as a recording is."""
     suits_model = _suits_model(table, roles, options)
-    if suits_model and options.expected.one_point:  # a model of attributes
+    if suits_model and options.expected.one_point:
         return False
     if roles.label is not None and not is_constant_in(owners_of(table, None), table.texts(roles.label)):
         return False

@@ -1,32 +1,29 @@
 """Tables with a time a row and a variable a column: whole examples, or logs to cut into windows."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
-from ilpboost.data.columns import are_monthly
+from ilpboost.data.calendar import calendar_values
 from ilpboost.data.dataset import Dataset, cut_windows
-from ilpboost.data.grid import on_steps
+from ilpboost.data.grid import month_numbers, on_steps
 from ilpboost.data.layout import Layout
 from ilpboost.data.logs import NORMAL, Log, default_holds
 from ilpboost.errors import DataError
-from ilpboost.io.cells import ask_about_markers
+from ilpboost.io.flaws import Flaw, in_order
+from ilpboost.io.markers import ask_about_markers
 from ilpboost.io.options import Options, check_shape, says_none
 from ilpboost.io.stamps import Stamps
-from ilpboost.io.tables.cell_table import SAMPLE, Table
+from ilpboost.io.tables.cell_table import Table, owners_of
 from ilpboost.io.tables.event_labels import EventList, event_labels
 from ilpboost.io.tables.placing import Grid, table_grid
-from ilpboost.io.tables.roles import Roles, owners_of
-from ilpboost.io.tables.schema import (
-    ReadRows,
-    Variable,
-    read_whole,
-    sniff,
-    variable_columns,
-    variables_layout,
-)
+from ilpboost.io.tables.roles import Roles
+from ilpboost.io.tables.rows import ReadRows, RowReader
+from ilpboost.io.tables.schema import Schema, Variable, sniff, variable_sources, variables_layout
 from ilpboost.io.tables.series import (
     first_rows,
     labelled_rows,
@@ -35,63 +32,109 @@ from ilpboost.io.tables.series import (
     series_groups,
     series_labels,
     series_names,
+    without_unlabelled,
 )
 from ilpboost.time_base import TimeBase
 
+_A_MIDNIGHT = np.datetime64(0, "us")
+
+
+class _Identity(NamedTuple):
+    """What tells one log from the others. Each part is None if the table has none."""
+
+    name: str | None
+    group: object
+    machine: str | None
+
+
+class _RowLabels(NamedTuple):
+    """A label for each row of a table, of which only those of the `labelled` rows count."""
+
+    labels: Array
+    labelled: Bools
+
+
+@dataclass(frozen=True)
+class _Readings:
+    """The variables of a table, with their readings in the order of its rows.
+
+    Args:
+        values: For each variable, a value for each row, with NaN for no reading.
+        marked: Likewise, the gaps that were marked as bad.
+        angles: The names of the variables that are in degrees.
+    """
+
+    variables: list[Variable]
+    values: list[Floats]
+    marked: list[Bools]
+    angles: tuple[str, ...]
+
+    def examples(self, grid: Grid) -> Floats:
+        """Shape (n_series, n_variables, n_points): the readings on a grid, and the calendar at each step."""
+        takes_last = [bool(variable.words) or variable.name in self.angles for variable in self.variables]
+        X = grid.examples(self.values, takes_last)
+        for index, variable in enumerate(self.variables):
+            if variable.is_calendar and variable.needed:
+                for example, series in zip(X, grid.series(), strict=True):
+                    times = _local_times(grid.part(series).times())
+                    example[index, : len(times)] = calendar_values(variable.name, times)
+        return X
+
+    def last_marks(self) -> list[Floats]:
+        """By variable and row, 1 for a mark, 0 for a reading and else NaN. Empty if nothing is marked."""
+        if not any(marked.any() for marked in self.marked):
+            return []
+        return [
+            np.where(marked, 1, values * 0) for values, marked in zip(self.values, self.marked, strict=True)
+        ]
+
+
+def _local_times(times: Array) -> Array:
+    """Times as datetime64. Those that are seconds since a midnight get a date, and any will do."""
+    return times if times.dtype.kind == "M" else _A_MIDNIGHT + np.rint(times * 1e6).astype("m8[us]")
+
 
 def read_long(table: Table, roles: Roles, options: Options, events: EventList | None = None) -> Dataset:
+    """The series of a long table as examples, or with a window as the windows of logs."""
     _check_named(table, roles, options)
     check_shape(1, 1 if options.expected else len(roles.values), 1)
+    if not options.cuts_logs:
+        table = without_unlabelled(table, roles, owners_of(table, roles.id), options)
     schema = sniff(table, roles, options)
-    rows = read_whole(table, schema, options)
-    months = None if options.cuts_logs or options.step or options.expected.step else _in_months(rows)
-    rows, by_months = months or rows, months is not None
-    table, left, grid = table_grid(table, schema, rows, options)
-    owners, ticks = owners_of(table, roles.id), None if roles.time is None else grid.stamps.ticks
-    names = series_names(table, roles.id, owners)
+    reader = RowReader(schema, options)
+    rows = reader.read_whole(table)
+    record = reader.record(table)
+    months = _months(rows, schema, options)
+    table, placed_rows, grid = table_grid(table, schema, replace(rows, stamps=months or rows.stamps), options)
+    owners = owners_of(table, roles.id)
+    ticks = None if roles.time is None else grid.stamps.ticks
     left_out = leave_out_counters(table, roles, options, grid.rows, owners, ticks)
-    # Without a header, the names of the variables depend on which columns are left.
-    found = {_source(each.name, each.column): at for at, each in enumerate(schema.variables)}
-    chosen = {found[_source(name, column)]: name for name, column in variable_columns(table, roles, options)}
-    variables = [replace(schema.variables[at], name=name) for at, name in chosen.items()]
-    kept = slice(None) if len(left) == len(rows.kept) else left
-    values, marks = [rows.values[at, kept] for at in chosen], [rows.marked[at, kept] for at in chosen]
-    layout = replace(variables_layout(table, roles, variables, options), left_out=left_out)
-    options.skip(rows.gaps[row] for row in sorted(rows.gaps))
-    for each, points in zip(variables, values, strict=True):
-        ask_about_markers(points, table.place(each.column), options)
+    readings = _readings(table, schema, rows, placed_rows, options)
+    layout = replace(
+        variables_layout(table, roles, readings.variables, options), left_out=left_out, flags=record
+    )
+    options.skip(in_order(rows.gaps))
+    for variable, values in zip(readings.variables, readings.values, strict=True):
+        ask_about_markers(values, table.place(variable.column), options)
     if roles.time is None:
-        _ask_about_rising_columns(table, variables, values, options)
-    elif table.name(roles.time) != "position" and not by_months:  # as `write_dataset` numbers points
-        # With the unit of plain numbers, a model can speak of "cycles" and not of seconds.
-        unit = None if grid.stamps.in_seconds else table.name(roles.time) or "step"
-        layout = replace(layout, step=grid.step, starts=grid.starts(), time_unit=unit)
-    states = {at for at, each in enumerate(variables) if each.words}
+        _ask_about_rising_columns(table, readings, options)
+    elif not months and table.name(roles.time) != "position":  # which is how `write_dataset` numbers points
+        layout = replace(layout, step=grid.step, starts=grid.starts(), time_unit=schema.time_unit)
     if options.cuts_logs:
-        layout = replace(layout, variables=tuple(each.name for each in variables), starts=None)
-        return _read_logs(table, roles, grid, values, marks, states, layout, options, events)
-    dataset = Dataset(grid.examples(values, states), series_labels(table, roles, owners, options), ids=names)
-    return dataset.with_layout(**vars(replace(layout, groups=series_groups(table, roles, owners))))
-
-
-def _in_months(rows: ReadRows) -> ReadRows | None:
-    """With stamps that count months, if they go by calendar months, which differ in length."""
-    if rows.stamps is None or rows.stamps.written.dtype.kind != "M":
-        return None
-    dates = rows.stamps.written[rows.kept]
-    gaps = np.diff(np.unique(dates[:SAMPLE]))
-    if not len(gaps) or gaps.min() < np.timedelta64(28, "D") or not are_monthly(pd.DatetimeIndex(dates)):
-        return None
-    months = rows.stamps.written.astype("M8[M]").astype(np.float64)
-    return replace(rows, stamps=Stamps(months, months, False))
-
-
-def _source(name: str, column: int | None) -> str | int:
-    return name if column is None else column
+        layout = replace(
+            layout, variables=tuple(variable.name for variable in readings.variables), starts=None
+        )
+        return _read_logs(table, roles, grid, readings, layout, options, events)
+    labels, ids = series_labels(table, roles, owners, options), series_names(table, roles.id, owners)
+    layout = replace(layout, groups=series_groups(table, roles, owners))
+    return Dataset(readings.examples(grid), labels, ids=ids).with_layout(**vars(layout))
 
 
 def _check_named(table: Table, roles: Roles, options: Options) -> None:
-    for column in roles.values if table.names is None and not options.expected else ():
+    """Refuse words in a table with no header, which is most likely a tall one."""
+    if table.names is not None or options.expected:
+        return
+    for column in roles.values:
         if column not in roles.states and table.is_text(column, options):
             raise DataError(
                 f"{table.title(column)} holds words, and no line names the columns; name them with "
@@ -99,14 +142,49 @@ def _check_named(table: Table, roles: Roles, options: Options) -> None:
             )
 
 
-def _ask_about_rising_columns(
-    table: Table, variables: list[Variable], values: list[Floats], options: Options
-) -> None:
-    if says_none(options.time) or options.expected or len(variables) < 2:
+def _months(rows: ReadRows, schema: Schema, options: Options) -> Stamps | None:
+    """Stamps that count months, if the rows of whole examples go by calendar months."""
+    has_step = options.cuts_logs or options.step or options.expected.step
+    if has_step or rows.stamps is None or rows.stamps.written.dtype.kind != "M":
+        return None
+    if month_numbers(pd.DatetimeIndex(rows.stamps.written[rows.kept])) is None:
+        return None
+    if any(variable.is_calendar for variable in schema.variables):
+        raise DataError("the rows go by months, so they give no time of day and no day of the week")
+    months = rows.stamps.written.astype("M8[M]").astype(np.float64)
+    return Stamps(months, months, in_seconds=False)
+
+
+def _readings(table: Table, schema: Schema, rows: ReadRows, placed_rows: Ints, options: Options) -> _Readings:
+    """The readings of the rows that have a place, for the variables that are left once counters are out."""
+    # Without a header, the names of the variables depend on which columns are left. So they go by column.
+    index_of = {
+        variable.name if variable.column is None else variable.column: index
+        for index, variable in enumerate(schema.variables)
+    }
+    names = {
+        index_of[name if column is None else column]: name
+        for name, column in variable_sources(table, schema.roles, options)
+    }
+    variables = [replace(schema.variables[index], name=name) for index, name in names.items()]
+    numeric = [variable.name for variable in variables if not variable.words]
+    if strangers := [name for name in options.angles if name not in numeric and not options.expected]:
+        raise DataError(f"`angles=` names {strangers[0]!r}, which is not a variable of numbers")
+    kept = slice(None) if len(placed_rows) == len(rows.kept) else placed_rows
+    values, marked = (
+        [rows.values[index, kept] for index in names],
+        [rows.marked[index, kept] for index in names],
+    )
+    return _Readings(variables, values, marked, options.angles)
+
+
+def _ask_about_rising_columns(table: Table, readings: _Readings, options: Options) -> None:
+    """In a table with no time column, refuse a variable that only rises, since it may be the time."""
+    if says_none(options.time) or options.expected or len(readings.variables) < 2:
         return
-    for at, (variable, points) in enumerate(zip(variables, values, strict=True)):
-        if np.all(np.diff(points) > 0):
-            column = repr(variable.name) if table.names else at + 1
+    for position, (variable, values) in enumerate(zip(readings.variables, readings.values, strict=True), 1):
+        if np.all(np.diff(values) > 0):
+            column = repr(variable.name) if table.names else position
             raise DataError(
                 f"no column has the time; pass `time={column}`, or `time=False` for rows in order"
             )
@@ -116,54 +194,28 @@ def _read_logs(
     table: Table,
     roles: Roles,
     grid: Grid,
-    values: list[Floats],
-    marks: list[Bools],
-    states: set[int],
+    readings: _Readings,
     layout: Layout,
     options: Options,
     events: EventList | None,
 ) -> Dataset:
-    expected, time_base = options.expected, TimeBase((grid.step or 1) if grid.stamps.in_seconds else None)
+    """Make a log of each series, and cut the logs into windows."""
+    expected = options.expected
+    time_base = TimeBase((grid.step or 1) if grid.stamps.in_seconds else None, layout.time_unit)
     window = time_base.steps(options.window, "window") if options.window else expected.window or 0
     stride = time_base.steps(options.stride, "stride") if options.stride else window
     lengths = np.array([grid.positions[series][-1] + 1 for series in grid.series()])
     if lengths.max() < window and not expected:
         raise DataError(f"`window=` takes {window:,} points, and the longest log has {lengths.max():,}")
-    check_shape(int(np.maximum(lengths, window).sum()), len(values), 1)
-    labels: Array | None
+    check_shape(int(np.maximum(lengths, window).sum()), len(readings.variables), 1)
+    labels: _RowLabels | None
     if events is None:
-        labels, labelled = _row_labels(table, roles, grid, values, window, stride, options)
+        labels = _labels_in_column(table, roles, grid, readings, window, stride, options)
     else:
-        labels, labelled = event_labels(events, table, roles, grid, options), np.full(len(table), True)
+        labels = _RowLabels(event_labels(events, table, roles, grid, options), np.full(len(table), True))
     if options.healthy:
-        if labels is not None:
-            raise DataError("`healthy=True` is for logs with no labels, and these have some")
-        if expected and expected.normal is None:
-            raise DataError("`healthy=True` needs a model that has a normal class")
-        labels, labelled = (
-            np.full(len(table), expected.normal if expected else NORMAL),
-            np.full(len(table), True),
-        )
-    # As with a state, a step keeps the last of its marks, which are 1, and its readings, which are 0.
-    lasts = (
-        [np.where(own, 1, points * 0) for points, own in zip(values, marks, strict=True)]
-        if np.any(marks)
-        else []
-    )
-    logs = []
-    for (name, group, machine), part in zip(
-        _identities(table, roles), map(grid.part, grid.series()), strict=True
-    ):
-        marked = part.examples(lasts, range(len(lasts)))[0] == 1 if lasts else None
-        log = Log(
-            name,
-            part.examples(values, states)[0],
-            part.times(),
-            group=group,
-            marked=marked,
-            machine=machine or name or options.file,
-        )
-        logs.append(log if labels is None else _labelled(log, part, labels, labelled))
+        labels = _healthy_labels(len(table), labels, options)
+    logs = list(_logs(table, roles, grid, readings, labels, options.file))
     variables = layout.variables or ()
     if options.hold:
         holds = dict.fromkeys(variables, time_base.steps(options.hold, "hold"))
@@ -172,19 +224,45 @@ def _read_logs(
     return cut_windows(logs, replace(layout, window=window, holds=holds), stride, newest=bool(expected))
 
 
-def _identities(table: Table, roles: Roles) -> list[tuple[str | None, object, str | None]]:
+def _healthy_labels(n_rows: int, labels: _RowLabels | None, options: Options) -> _RowLabels:
+    expected = options.expected
+    if labels is not None:
+        raise DataError("`healthy=True` is for logs with no labels, and these have some")
+    if expected and expected.normal is None:
+        raise DataError("`healthy=True` needs a model that has a normal class")
+    return _RowLabels(np.full(n_rows, expected.normal if expected else NORMAL), np.full(n_rows, True))
+
+
+def _logs(
+    table: Table, roles: Roles, grid: Grid, readings: _Readings, labels: _RowLabels | None, file: str | None
+) -> Iterator[Log]:
+    """Each series on its grid, before any hold. A step is marked if its last reading was."""
+    marks = readings.last_marks()
+    for identity, series in zip(_identities(table, roles), grid.series(), strict=True):
+        part = grid.part(series)
+        log = Log(
+            identity.name,
+            readings.examples(part)[0],
+            part.times(),
+            group=identity.group,
+            marked=part.examples(marks, [True] * len(marks))[0] == 1 if marks else None,
+            machine=identity.machine or identity.name or file,
+        )
+        yield log if labels is None else _with_labels(log, part, labels)
+
+
+def _identities(table: Table, roles: Roles) -> list[_Identity]:
     """The name, the group and the id of each log."""
     owners = owners_of(table, roles.id)
     names, groups = series_names(table, roles.id, owners), series_groups(table, roles, owners)
-    ids = (
-        None
-        if roles.id is None
-        else np.array(np.array(table.texts(roles.id), dtype=object)[first_rows(owners)].tolist())
-    )
-    if groups is None and table.files is not None:  # one machine in several files
+    ids = None
+    if roles.id is not None:
+        words, codes = table.coded(roles.id)
+        ids = np.array([words[code] for code in codes[first_rows(owners)]])
+    if groups is None and table.files is not None:  # the logs of one machine in several files go together
         groups = ids
     return [
-        (
+        _Identity(
             None if names is None else str(names[log]),
             None if groups is None else groups[log].item(),
             None if ids is None else str(ids[log]),
@@ -193,40 +271,54 @@ def _identities(table: Table, roles: Roles) -> list[tuple[str | None, object, st
     ]
 
 
-def _labelled(log: Log, grid: Grid, labels: Array, labelled: Bools) -> Log:
-    # A step has the label of its last labelled row, as a state has its last word.
-    steps, rows = on_steps(np.where(labelled[grid.rows], grid.rows, np.nan), grid.positions, is_state=True)
-    row_at = np.full(len(log), -1)
-    row_at[steps] = rows
-    return replace(log, labels=labels[row_at], labelled=row_at >= 0)
+def _with_labels(log: Log, grid: Grid, row_labels: _RowLabels) -> Log:
+    """A log in which each step has the label of its last labelled row."""
+    labelled_rows = np.where(row_labels.labelled[grid.rows], grid.rows, np.nan)
+    steps, rows = on_steps(labelled_rows, grid.positions, takes_last=True)
+    row_of_step = np.full(len(log), -1)
+    row_of_step[steps] = rows
+    return replace(log, labels=row_labels.labels[row_of_step], labelled=row_of_step >= 0)
 
 
-def _row_labels(
-    table: Table, roles: Roles, grid: Grid, values: list[Floats], window: int, stride: int, options: Options
-) -> tuple[Array | None, Bools]:
-    """A label for each row, and which rows have one."""
-    labelled = (
-        np.full(len(table), False) if roles.label is None else labelled_rows(table, roles.label, options)
-    )
+def _labels_in_column(
+    table: Table, roles: Roles, grid: Grid, readings: _Readings, window: int, stride: int, options: Options
+) -> _RowLabels | None:
+    """The labels in a table's own column, or None if it has none that can be used.
+
+    A window must not end at a step that has readings and no label. If bad rows are skipped, the readings of
+    such steps are dropped from `readings`, which leaves a gap in the log.
+    """
+    if roles.label is None:
+        return None
+    labelled = labelled_rows(table, roles.label, options)
     if not labelled.any():
-        return None, labelled
-    counts = labelled | np.any([~np.isnan(points) for points in values], axis=0)
-    for series in grid.series():
-        for row in _unlabelled_ends(grid.part(series), counts, labelled, window, stride)[:1]:
-            if options.only_predicting:
-                return None, labelled
-            raise DataError(
-                f"{table.place(roles.label)(row)}: the label is missing, and a window takes that of its last "
-                "row; if the label is written only when it changes, fill it down the column"
-            )
-    found = labels_at(table, roles, np.flatnonzero(labelled), options)
-    return None if found is None else found[np.cumsum(labelled) - 1], labelled
+        return None
+    has_reading = np.any([~np.isnan(values) for values in readings.values], axis=0)
+    for series in map(grid.part, grid.series()):
+        unlabelled_ends = _unlabelled_ends(series, labelled | has_reading, labelled, window, stride)
+        if not len(unlabelled_ends):
+            continue
+        if options.only_predicting:
+            return None
+        unlabelled = _rows_of_unlabelled_steps(series, labelled)
+        unlabelled = unlabelled[has_reading[unlabelled]] if options.skips_bad_rows else unlabelled_ends[:1]
+        cause = "the label is missing, and a window takes that of its last row"
+        flaw = Flaw(cause, "if the label is written only when it changes, fill it down the column")
+        options.skip(flaw.at(table.place(roles.label)(row)) for row in unlabelled.tolist())
+        for values, marked in zip(readings.values, readings.marked, strict=True):
+            values[unlabelled], marked[unlabelled] = np.nan, True  # marked, so that no hold bridges them
+    labels = labels_at(table, roles, np.flatnonzero(labelled), options)
+    return None if labels is None else _RowLabels(labels[np.cumsum(labelled) - 1], labelled)
 
 
-def _unlabelled_ends(grid: Grid, counts: Bools, labelled: Bools, window: int, stride: int) -> Ints:
-    """Of the rows that count, those that are the last in a window, at a step with no label."""
-    positions, rows = grid.positions[counts[grid.rows]], grid.rows[counts[grid.rows]]
-    ends = np.arange(window - 1, max(grid.positions[-1] + 1, window), stride)
-    lasts = np.searchsorted(positions, ends, "right") - 1
+def _rows_of_unlabelled_steps(grid: Grid, labelled: Bools) -> Ints:
+    return np.asarray(grid.rows[~np.isin(grid.positions, grid.positions[labelled[grid.rows]])])
+
+
+def _unlabelled_ends(grid: Grid, is_filled: Bools, labelled: Bools, window: int, stride: int) -> Ints:
+    """Of one log's filled rows, those that are the last in a window and lie at a step with no label."""
+    positions, rows = grid.positions[is_filled[grid.rows]], grid.rows[is_filled[grid.rows]]
+    window_ends = np.arange(window - 1, max(grid.positions[-1] + 1, window), stride)
+    lasts = np.searchsorted(positions, window_ends, "right") - 1
     lasts = lasts[lasts >= 0]
     return np.asarray(rows[lasts[~np.isin(positions[lasts], positions[labelled[rows]])]])

@@ -1,33 +1,75 @@
-"""A table's rows in order and on the grid, with the checks of their clock."""
+"""A table's rows in order and on the time grid, with the checks of their clock.
 
-from collections.abc import Container, Sequence
+The rows of one series have the same *owner*, which is its number. A row's *position* is that of its step.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
-from ilpboost.data.grid import grid_positions, on_steps, regular_step, usual_step
+from ilpboost.data.grid import grid_positions, on_steps, regular_step, stamp_noise, usual_step
 from ilpboost.errors import DataError
-from ilpboost.io.cells import Place
+from ilpboost.io.flaws import Flaw, Place
 from ilpboost.io.options import Options, check_shape, says_none
-from ilpboost.io.stamps import Stamps, backward_jumps, is_newest_first, some_stamps
-from ilpboost.io.tables.cell_table import Table
-from ilpboost.io.tables.roles import NO_TIME_COLUMN, Roles, owners_of
-from ilpboost.io.tables.schema import ReadRows, Schema
+from ilpboost.io.stamps import Stamps
+from ilpboost.io.tables.cell_table import Table, owners_of
+from ilpboost.io.tables.roles import NO_TIME_COLUMN, Roles
+from ilpboost.io.tables.rows import ReadRows
+from ilpboost.io.tables.schema import Schema
+from ilpboost.io.timekeeper import backward_jumps, is_newest_first
 from ilpboost.sizes import MAX_POINTS
 from ilpboost.spelling import decimal
+from ilpboost.time_base import Span, TimeBase
 
 _NAME_THE_ZONE = (
     "as at the end of daylight saving; name the zone with `timezone=`, such as Europe/Madrid, or UTC if it "
     "has none"
 )
-_FAR = 1000  # steps; no shorter gap is taken for a slip of the pen
+_HOUR = 3600  # seconds
+_DAY_IN_TICKS = 86_400e6
+_HOURS_OF_CLOCK_CHANGES = (23, 0, 1, 2, 3)  # at which some zone ends its daylight saving
+_FAR = 1000  # steps; no shorter gap is taken for a mistyped stamp
+_TIMES_THE_REST = 100  # a mistyped stamp lies so many times further off than the other rows span
+# The steps that a hint may offer, in seconds or in the unit of plain numbers.
+_ROUND_STEPS = (
+    0.001,
+    0.01,
+    0.1,
+    0.5,
+    1,
+    2,
+    5,
+    10,
+    15,
+    30,
+    60,
+    120,
+    300,
+    600,
+    900,
+    1800,
+    3600,
+    21_600,
+    86_400,
+)
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`rows` sorts a table by series and time. `owners`, `since` and `positions` are in that order."""
+    """Where each row of a table lies.
+
+    Args:
+        stamps: Those of the table's rows, in the table's order.
+        rows: The rows, sorted by series and time. The next three arrays are in this order.
+        owners: The number of each row's series.
+        since: The time from the first row of that series, in seconds or in the unit of plain numbers.
+        positions: The step of each row, from 0 in each series.
+        step: The time between two positions, or None if nothing shows it.
+    """
 
     stamps: Stamps
     rows: Ints
@@ -37,24 +79,27 @@ class Grid:
     step: float | None
 
     def series(self) -> list[slice]:
+        """The stretch of `rows` that each series takes."""
         return _slices(self.owners)
 
     def part(self, rows: slice | Bools) -> "Grid":
-        own = {name: getattr(self, name)[rows] for name in ("rows", "since", "positions")}
-        return replace(self, owners=self.owners[rows] - self.owners[rows][0], **own)
+        """The grid of some of the sorted rows, whose series are numbered from 0 again."""
+        owners = self.owners[rows] - self.owners[rows][0]
+        return Grid(self.stamps, self.rows[rows], owners, self.since[rows], self.positions[rows], self.step)
 
     def starts(self) -> Array:
-        return np.asarray(self.stamps.written[self.rows[np.diff(self.owners, prepend=-1) != 0]])
+        """The first stamp of each series."""
+        return np.asarray(self.stamps.written[self.rows[_are_first(self.owners)]])
 
-    def examples(self, columns: Sequence[Floats], states: Container[int] = ()) -> Floats:
-        """Each series as one example."""
+    def examples(self, columns: Sequence[Floats], takes_last: Sequence[bool] = ()) -> Floats:
+        """Shape (n_series, n_columns, n_points): each step's mean, or where `takes_last` its last value."""
         n_examples, n_points = int(self.owners[-1]) + 1, int(self.positions.max()) + 1
         check_shape(n_examples, len(columns), n_points)
         X = np.full((n_examples, len(columns), n_points), np.nan)
         slots = self.owners * n_points + self.positions
-        for at, column in enumerate(columns):
-            filled, values = on_steps(column[self.rows], slots, at in states)
-            X[filled // n_points, at, filled % n_points] = values
+        for index, column in enumerate(columns):
+            filled, values = on_steps(column[self.rows], slots, bool(takes_last) and takes_last[index])
+            X[filled // n_points, index, filled % n_points] = values
         return X
 
     def times(self) -> Array:
@@ -67,93 +112,109 @@ class Grid:
         return np.asarray(written[latest] + np.rint(ahead * 1e6).astype("m8[us]"))
 
 
+class PlacedTable(NamedTuple):
+    """A table without the rows that have no place, the indices that its rows had before, and their grid."""
+
+    table: Table
+    rows: Ints
+    grid: Grid
+
+
+def _are_first(owners: Ints) -> Bools:
+    return np.asarray(np.diff(owners, prepend=-1) != 0)
+
+
 def _slices(owners: Ints) -> list[slice]:
-    return [slice(*ends) for ends in pairwise([*np.flatnonzero(np.diff(owners, prepend=-1)), len(owners)])]
+    return [slice(start, end) for start, end in pairwise([*np.flatnonzero(_are_first(owners)), len(owners)])]
 
 
-def table_grid(table: Table, schema: Schema, rows: ReadRows, options: Options) -> tuple[Table, Ints, Grid]:
-    """The table without the rows that have no place, the indices of those that are left, and their grid."""
+def table_grid(table: Table, schema: Schema, rows: ReadRows, options: Options) -> PlacedTable:
+    """Put the rows that were read on a grid. A stamp out of order or far off is refused or skipped."""
     roles, kept, stamps = schema.roles, rows.kept.copy(), rows.stamps
     if stamps is None:
-        table = table if kept.all() else table.some_rows(kept)
-        return table, np.flatnonzero(kept), in_order(table, owners_of(table, roles.id), options)
+        table = table if kept.all() else table.of_rows(kept)
+        return PlacedTable(table, np.flatnonzero(kept), _grid_of_row_order(table, roles, options))
     foreign = rows.foreign if np.any(kept & ~rows.foreign) else np.full(len(table), False)
-    own, owners = np.flatnonzero(kept & ~foreign), owners_of(table, roles.id)
-    if len(strays := check_order(table, roles, stamps, own, owners, options)):
-        table = replace(
-            table, runs=_runs(table.place(roles.time), stamps.ticks, own, owners, strays, kept, options)
-        )
+    timed_rows, owners = np.flatnonzero(kept & ~foreign), owners_of(table, roles.id)
+    backward = check_order(table, roles, stamps, timed_rows, owners, options)
+    if len(backward):
+        runs, strays = _runs(table.place(roles.time), stamps.ticks, timed_rows, owners, backward, options)
+        table, kept[strays] = replace(table, runs=runs), False
         owners = owners_of(table, roles.id)
     while True:
         # A log starts at its own first row, whatever other sensors sent before.
         starts = np.full(owners.max() + 1, np.inf)
         np.minimum.at(starts, owners[kept & ~foreign], stamps.ticks[kept & ~foreign])
         left = np.flatnonzero(kept & (stamps.ticks >= starts[owners]))
-        part = table if len(left) == len(table) else table.some_rows(left)
-        place, series = part.place(roles.time), owners_of(part, roles.id)
-        grid, far = on_grid(some_stamps(stamps, left), series, place, options, foreign[left])
-        if not far:
+        part = table if len(left) == len(table) else table.of_rows(left)
+        place, part_owners = part.place(roles.time), owners_of(part, roles.id)
+        grid, far_rows = on_grid(stamps.of_rows(left), part_owners, place, options, foreign[left])
+        if not far_rows:
             break
-        kept[left[far]] = False
+        kept[left[far_rows]] = False
     if roles.id is None and options.id is None:
-        columns, wanted = roles.values + roles.spare, {each.column for each in schema.variables}
-        is_own = ~foreign[left][grid.rows]
-        _check_one_series(part, grid.part(is_own), [c for c in columns if c not in wanted], columns)
-    return part, left, grid
+        _check_one_machine(part, schema, grid.part(~foreign[left][grid.rows]))
+    return PlacedTable(part, left, grid)
 
 
 def check_order(
     table: Table, roles: Roles, stamps: Stamps, rows: Ints, owners: Ints, options: Options
 ) -> Ints:
-    """The time must not run back where that shows several runs or a change of clocks.
+    """Refuse a time that runs back among some rows, where that shows several runs or a change of clocks.
 
-    If bad rows are skipped, this gives those of `rows` at which it does.
+    If bad rows are skipped, it gives the rows at which the time does so.
     """
-    back, jumps = backward_jumps(stamps.ticks[rows] / stamps.per_unit, owners[rows])
-    back, place = rows[back], table.place(roles.time)
-    for row in back[(jumps >= 1800) & (jumps <= 3600) & _may_come_twice(stamps, back)][:1]:
-        if options.skipped is None:
-            raise DataError(f"{place(row)}: the clock goes back an hour, {_NAME_THE_ZONE}")
-        return back
-    if not len(back) or len(rows) <= 3 or roles.id is not None or options.id is not None:
-        return back[:0]
-    if options.skipped is None:
-        raise DataError(
-            f"{place(back[0])}: the time goes back, so the file holds several runs or a wrong stamp; name "
-            "the column that tells runs apart with `id=`, or pass `bad_rows='skip'` to start a new run "
-            "wherever the clock starts again and to skip lone stamps, or `id=False` to sort the rows of a "
-            "single run"
-        )
-    return back
+    backward, jumps = backward_jumps(stamps.ticks[rows] / stamps.per_unit, owners[rows])
+    backward, place = rows[backward], table.place(roles.time)
+    clock_changes = backward[(jumps >= _HOUR / 2) & (jumps <= _HOUR) & _may_come_twice(stamps, backward)]
+    may_be_runs = len(backward) > 0 and len(rows) > 3 and roles.id is None and options.id is None
+    if not len(clock_changes) and not may_be_runs:
+        return backward[:0]
+    if options.skips_bad_rows:
+        return backward
+    if len(clock_changes):
+        raise DataError(f"{place(clock_changes[0])}: the clock goes back an hour, {_NAME_THE_ZONE}")
+    raise DataError(
+        f"{place(backward[0])}: the time goes back, so the file holds several runs or a wrong stamp; name "
+        "the column that tells runs apart with `id=`, or pass `bad_rows='skip'` to start a new run "
+        "wherever the clock starts again and to skip lone stamps, or `id=False` to sort the rows of a "
+        "single run"
+    )
 
 
 def _may_come_twice(stamps: Stamps, rows: Ints) -> Bools:
-    """Which rows lie in the hours of the night at which some zone ends its daylight saving."""
+    """Which rows have local times in the hours of the night at which some zone puts its clocks back."""
     if stamps.written.dtype.kind != "M" or stamps.has_offsets:
         return np.full(len(rows), False)
-    return np.isin(stamps.written[rows].astype("M8[h]").astype(np.int64) % 24, (23, 0, 1, 2, 3))
+    return np.isin(stamps.written[rows].astype("M8[h]").astype(np.int64) % 24, _HOURS_OF_CLOCK_CHANGES)
 
 
 def _runs(
-    place: Place, ticks: Floats, own: Ints, owners: Ints, back: Ints, kept: Bools, options: Options
-) -> Ints:
-    """The number of each row's run. A lone stamp that is out of order starts none, and is not `kept`."""
-    ticks = -ticks if is_newest_first(ticks[own], owners[own]) else ticks
-    starts = np.zeros(len(ticks), dtype=np.int64)
-    for at in np.searchsorted(own, back).tolist():
-        # The two rows before this one, and the one after it, unless they are another file's.
-        earlier, before, time, after = (
-            ticks[own[near]] if 0 <= near < len(own) and owners[own[near]] == owners[own[at]] else np.nan
-            for near in range(at - 2, at + 2)
-        )
+    place: Place, ticks: Floats, rows: Ints, owners: Ints, backward: Ints, options: Options
+) -> tuple[Ints, list[int]]:
+    """The number of each row's run, and the stray rows, where the time goes `backward` among some `rows`.
+
+    A run starts where the clock goes back and carries on from there. Otherwise a lone stamp has strayed.
+    """
+    ticks = -ticks if is_newest_first(ticks[rows], owners[rows]) else ticks
+    starts, strays = np.zeros(len(ticks), dtype=np.int64), []
+
+    def time_near(index: int, offset: int) -> float:
+        near = index + offset
+        is_same_series = 0 <= near < len(rows) and owners[rows[near]] == owners[rows[index]]
+        return float(ticks[rows[near]]) if is_same_series else np.nan
+
+    for index in np.searchsorted(rows, backward).tolist():
+        earlier, before, time, after = (time_near(index, offset) for offset in (-2, -1, 0, 1))
         if after < before and time <= earlier:
-            starts[own[at]] = 1
-            options.skip([f"{place(own[at])}: the clock starts again, and so does a new run"])
-        else:
-            row = own[at - 1] if not after >= before and not time <= earlier else own[at]
-            kept[row] = False
-            options.skip([f"{place(row)}: this time is out of order"])
-    return np.cumsum(starts)
+            starts[rows[index]] = 1
+            options.skip([Flaw("the clock starts again, and so does a new run").at(place(rows[index]))])
+            continue
+        # A comparison with NaN is false, so a neighbour that is absent speaks for neither row.
+        this_is_behind = after >= before or time <= earlier
+        strays.append(int(rows[index if this_is_behind else index - 1]))
+        options.skip([Flaw("this time is out of order").at(place(strays[-1]))])
+    return np.cumsum(starts), strays
 
 
 def on_grid(
@@ -163,111 +224,149 @@ def on_grid(
 
     `owners` numbers the series of each row from 0. A `foreign` row only shows that time passes.
     """
-    own = np.full(len(owners), True) if foreign is None else ~foreign
+    moves_grid = np.full(len(owners), True) if foreign is None else ~foreign
     # Daily stamps keep their hour through a change of clocks, and stay a day apart.
     written = stamps.written.astype(np.float64)
-    is_daily = stamps.has_offsets and np.ptp(written[own] % 86_400e6) == 0 < np.ptp(written[own])
-    ticks = written if is_daily else stamps.ticks
+    has_one_hour = np.ptp(written[moves_grid] % _DAY_IN_TICKS) == 0 if stamps.has_offsets else False
+    ticks = written if has_one_hour and np.ptp(written[moves_grid]) > 0 else stamps.ticks
     rows = np.lexsort((ticks, owners))
-    owners, ticks, own = owners[rows], ticks[rows], own[rows]
-    since = (ticks - ticks[np.diff(owners, prepend=-1) != 0][owners]) / stamps.per_unit
-    step = _step(Grid(stamps, rows, owners, since, np.zeros_like(rows), None).part(own), place, options)
+    owners, ticks, moves_grid = owners[rows], ticks[rows], moves_grid[rows]
+    since = (ticks - ticks[_are_first(owners)][owners]) / stamps.per_unit
+    unplaced = Grid(stamps, rows, owners, since, np.zeros_like(rows), None)
+    step = _step(unplaced.part(moves_grid), place, options)
     if step is None:
-        return Grid(stamps, rows, owners, since, np.zeros_like(owners), None), []
-    positions, far = np.floor(since / step), []
+        return unplaced, []
+    positions, far_rows = np.floor(since / step), []
     for series in _slices(owners):
-        positions[series][own[series]] = grid_positions(since[series][own[series]], step)
+        moving = moves_grid[series]
+        positions[series][moving] = grid_positions(since[series][moving], step)
         positions[series] = np.maximum.accumulate(positions[series])
-        far += _far_rows(positions[series], rows[series], len(rows), step, place, options)
-    return Grid(stamps, rows, owners, since, positions.clip(max=MAX_POINTS).astype(np.int64), step), far
+        far_rows += _far_rows(positions[series], rows[series], len(rows), step, place, options)
+    return replace(unplaced, positions=positions.clip(max=MAX_POINTS).astype(np.int64), step=step), far_rows
 
 
 def _step(grid: Grid, place: Place, options: Options) -> float | None:
-    """The step of rows that are in order, and have no positions yet."""
-    stamps, expected, follows = grid.stamps, options.expected.step, np.diff(grid.owners) == 0
-    gaps, later = np.diff(grid.since)[follows], grid.rows[1:][follows]
+    """The step of rows that are sorted and have no positions yet: a given one, their own, or the model's."""
     if given := options.averaging_step:
         return given.amount
-    if len(repeats := later[gaps == 0]):
-        if _may_come_twice(stamps, repeats).all() and np.median(gaps) == 3600:
+    stamps, follows = grid.stamps, np.diff(grid.owners) == 0
+    gaps, later_rows = np.diff(grid.since)[follows], grid.rows[1:][follows]
+    repeats = later_rows[gaps == 0]
+    if len(repeats):
+        if _may_come_twice(stamps, repeats).all() and np.median(gaps) == _HOUR:
             raise DataError(f"{place(repeats[0])}: this hour is repeated, {_NAME_THE_ZONE}")
         raise DataError(
             f"{place(repeats[0])}: this time is repeated within one series; name the column that tells "
             "series apart with `id=`, or that of the variables' names with `tag=`, or average the repeats "
             "with `step=`"
         )
+    learned = options.expected.step
     if not len(gaps):
-        return expected
-    noise = 4 * float(np.spacing(np.abs(stamps.ticks[grid.rows]).max())) / stamps.per_unit
-    return (
-        regular_step(gaps, grid.since, noise, expected)
-        or expected
-        or _refuse_uneven(gaps, later, stamps, place)
-    )
+        return learned
+    noise = stamp_noise(stamps.ticks[grid.rows]) / stamps.per_unit
+    step = regular_step(gaps, grid.since, noise, learned) or learned
+    if step is None:
+        _refuse_uneven(gaps, later_rows, stamps, place, options)
+    return step
 
 
-def _refuse_uneven(gaps: Floats, later: Ints, stamps: Stamps, place: Place) -> float:
-    step, unit = usual_step(gaps), "s" if stamps.written.dtype.kind == "M" else ""
-    odd = int(np.argmax(np.abs(gaps / step - np.maximum(1, np.rint(gaps / step))) > 1e-3))
+def _refuse_uneven(
+    gaps: Floats, later_rows: Ints, stamps: Stamps, place: Place, options: Options
+) -> NoReturn:
+    """Name the first gap that is no whole number of steps, and a step that suits the other flags."""
+    usual, unit = usual_step(gaps), "s" if stamps.written.dtype.kind == "M" else ""
+    in_steps = gaps / usual
+    odd = int(np.argmax(np.abs(in_steps - np.maximum(1, np.rint(in_steps))) > 1e-3))
+    step = decimal(_offered_step(usual, options))
+    on_change = "; if a row is written only when a value changes, add `hold='always'`"
     raise DataError(
-        f"{place(later[odd])}: the time stamps are uneven, with a gap of {gaps[odd]:.9g}{unit} here and "
-        f"usually {decimal(step)}{unit}; `step={repr(decimal(step) + unit) if unit else decimal(step)}` "
-        "averages them onto a grid, and `time=False` takes the rows in order"
+        f"{place(later_rows[odd])}: the time stamps are uneven, with a gap of {gaps[odd]:.9g}{unit} here and "
+        f"usually {decimal(usual)}{unit}; `step={repr(step + unit) if unit else step}` averages them onto a "
+        f"grid, and `time=False` takes the rows in order{on_change if options.cuts_logs else ''}"
     )
+
+
+def _offered_step(usual: float, options: Options) -> float:
+    """The usual gap, or else the nearest round step, which divides all durations in the flags."""
+    lengths = (options.window, options.stride, options.hold)
+    durations = [length for length in lengths if length and length.is_duration]
+    nearest_first = sorted(_ROUND_STEPS, key=lambda step: abs(np.log(step / usual)))
+    fitting = (
+        step for step in (usual, *nearest_first) if all(_divides(step, length) for length in durations)
+    )
+    return next(fitting, usual)
+
+
+def _divides(step: float, length: Span) -> bool:
+    try:
+        TimeBase(step).steps(length, "window")
+    except DataError:
+        return False
+    return True
 
 
 def _far_rows(
     positions: Floats, rows: Ints, n_rows: int, step: float, place: Place, options: Options
 ) -> list[int]:
-    """One mistyped year would make a series of millions of gaps. `n_rows` are those of the whole table."""
+    """The row of one series that lies far from all its others, if there is one and it is to be skipped.
+
+    One mistyped year would make a series of millions of gaps. `n_rows` are those of the whole table.
+    """
     if positions[-1] < _FAR:
         return []
     gaps = np.diff(positions)
-    at = int(np.argmax(gaps))
-    lone = int(rows[0] if at == 0 and len(gaps) > 1 else rows[at + 1])
-    where = (
-        f"{place(lone)}: this time is {gaps[at]:,.0f} steps of {decimal(step)} from the others of its series"
-    )
+    widest = int(np.argmax(gaps))
+    gap = gaps[widest]
+    row = int(rows[0] if widest == 0 and len(gaps) > 1 else rows[widest + 1])
+    cause = f"this time is {gap:,.0f} steps of {decimal(step)} from the others of its series"
     # In a log, a row that stands where its time says may be the first after an outage.
-    after_outage = options.cuts_logs and lone in (rows.min(), rows.max()) and gaps[at] < _FAR**2
-    is_far = gaps[at] > 100 * max(n_rows, positions[-1] - gaps[at])
-    is_lone = at in (0, len(gaps) - 1) and is_far and not after_outage
-    if positions[-1] >= MAX_POINTS and not (is_lone and options.skipped is not None):
+    may_follow_outage = options.cuts_logs and row in (rows.min(), rows.max()) and gap < _FAR**2
+    is_far = gap > _TIMES_THE_REST * max(n_rows, positions[-1] - gap)
+    is_lone = widest in (0, len(gaps) - 1) and is_far and not may_follow_outage
+    if positions[-1] >= MAX_POINTS and not (is_lone and options.skips_bad_rows):
         hint = "correct it, or delete the row" if is_lone else "check it, or pass a longer `step=`"
-        raise DataError(f"{where}, and the limit is {MAX_POINTS:,} in all; {hint}")
-    options.skip([f"{where}, far more than those span; correct it, or delete the row"] if is_lone else [])
-    return [lone] if is_lone else []
+        raise DataError(f"{place(row)}: {cause}, and the limit is {MAX_POINTS:,} in all; {hint}")
+    if not is_lone:
+        return []
+    options.skip([Flaw(f"{cause}, far more than those span", "correct it, or delete the row", place(row))])
+    return [row]
 
 
-def in_order(table: Table, owners: Ints, options: Options) -> Grid:
-    """Rows with no stamps, each one step after the last."""
+def _grid_of_row_order(table: Table, roles: Roles, options: Options) -> Grid:
+    """The grid of rows with no stamps, each of which is one step after the last of its series."""
     if options.expected.step and not says_none(options.time):
         raise DataError(NO_TIME_COLUMN)
-    if isinstance(table.rows, np.ndarray) and table.rows.dtype.kind == "i":  # lines, and not a frame's index
-        for row in np.flatnonzero((np.diff(table.rows) > 1) & (np.diff(owners) == 0))[:1]:
-            raise DataError(
-                f"{table.place(None)(row + 1)} follows a blank one, which with no time stamps may or may "
-                "not be a missing point; write NaN in it, or delete it"
-            )
+    owners = owners_of(table, roles.id)
+    has_lines = isinstance(table.rows, np.ndarray) and table.rows.dtype.kind == "i"  # and no frame's index
+    follows_blank = (np.diff(table.rows) > 1) & (np.diff(owners) == 0) if has_lines else np.zeros(0, bool)
+    if follows_blank.any():
+        place = table.place(None)(int(follows_blank.argmax()) + 1)
+        raise DataError(
+            f"{place} follows a blank one, which with no time stamps may or may "
+            "not be a missing point; write NaN in it, or delete it"
+        )
     rows = np.argsort(owners, kind="stable")
     positions = np.arange(len(rows)) - np.searchsorted(owners[rows], owners[rows])
-    counted = positions[np.argsort(rows)].astype(np.float64)
-    return Grid(Stamps(counted, counted, False), rows, owners[rows], counted[rows], positions, None)
+    counts = positions[np.argsort(rows)].astype(np.float64)
+    return Grid(Stamps(counts, counts, in_seconds=False), rows, owners[rows], counts[rows], positions, None)
 
 
-def _check_one_series(table: Table, grid: Grid, unread: list[int], columns: list[int]) -> None:
-    """Several machines' rows must not be averaged because their id column went unrecognised."""
-    shared, repeats = np.diff(grid.positions) == 0, np.flatnonzero(np.diff(grid.since) == 0)
+def _check_one_machine(table: Table, schema: Schema, grid: Grid) -> None:
+    """Refuse to average the rows of several machines, whose id column has a name that is not known."""
+    shares_step = np.diff(grid.positions) == 0
+    if shares_step.sum() <= 0.3 * len(shares_step):  # with two machines it would be half
+        return
+    repeats = np.flatnonzero(np.diff(grid.since) == 0)
     repeats = repeats[grid.owners[repeats] == grid.owners[repeats + 1]]
-    most_at_once = np.bincount(np.cumsum(np.diff(repeats, prepend=-2) > 1)).max(initial=0) + 1
-    for column in columns if shared.sum() > 0.3 * len(shared) else ():
+    most_at_one_time = np.bincount(np.cumsum(np.diff(repeats, prepend=-2) > 1)).max(initial=0) + 1
+    read = {variable.column for variable in schema.variables}
+    for column in schema.roles.values + schema.roles.spare:
         names, codes = table.coded(column)
         changes = np.diff(codes[grid.rows]) != 0
         # A sensor's values take turns too, but it has more of them than there are rows at one time.
-        numbers_rows = len(repeats) > 1 and len(names) == most_at_once and changes[repeats].all()
-        if numbers_rows or (
-            column in unread and len(names) <= len(codes) / 5 and changes[shared].mean() > 0.6
-        ):
+        numbers_the_repeats = len(repeats) > 1 and len(names) == most_at_one_time and changes[repeats].all()
+        has_few_values = column not in read and len(names) <= len(codes) / 5
+        if numbers_the_repeats or (has_few_values and changes[shares_step].mean() > 0.6):
             raise DataError(
                 f"{table.title(column)} takes turns among rows that would be averaged; pass "
                 f"`id={table.flag(column)}` if it tells logs apart, or `id=False` to average them"

@@ -1,97 +1,290 @@
-"""Columns that say whether readings are good."""
+"""Columns that say whether readings are good, judged cell by cell.
+
+`Bad` and `Uncertain` mark a reading wherever they stand in such a column. Once a column is *in force*, any
+other cell that does not say good marks it too. A number is a code of some *scheme*, and means nothing until
+the scheme is known, since 0 is good in OPC UA and bad in OPC DA.
+"""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Bools, Floats
+from ilpboost.arrays import Bools, Ints
 from ilpboost.errors import DataError
-from ilpboost.io.cells import OpenQuestion, number, shown
+from ilpboost.io.cells import number
+from ilpboost.io.flaws import shown
 from ilpboost.io.labels import class_key
-from ilpboost.io.options import Options, says_none
-from ilpboost.io.tables.cell_table import SAMPLE, VERDICT, Table, key
+from ilpboost.io.options import Flags, Options, says_none
+from ilpboost.io.tables.cell_table import VERDICT, Table, coded
+from ilpboost.io.tables.column_names import key, quality_rank
 
-_NAME = re.compile(r"(data|opc)?quality(code|flag)?|(is)?valid(ity)?")
-_GOOD = re.compile(r"good.*|ok|true|valid", re.IGNORECASE)
-_BAD = re.compile(r"(bad|uncertain|questionable).*|false|invalid", re.IGNORECASE)
-_OPC_GOOD, _OPC_BAD = range(192, 220), (*range(36), *range(64, 92))
-_OPC_UA_BAD = 2**30  # and above
-_FEW = 10  # codes; a sensor that is called quality has more values
+OPC_UA = "opc-ua"
+OPC_DA = "opc-da"
 
-
-def sensor_of(name: str, names: Sequence[str]) -> str | None:
-    """The column that a column of quality is named after, as flow_quality is after flow."""
-
-    def fits(sensor: str) -> bool:
-        rests = {key(name).removeprefix(key(sensor)), key(name).removesuffix(key(sensor))} - {key(name)}
-        return any(map(_NAME.fullmatch, rests)) or bool(re.match(rf"{re.escape(sensor)}[\W_]", name))
-
-    return (
-        None if _NAME.fullmatch(key(name)) else max(filter(fits, filter(key, names)), key=len, default=None)
-    )
+_GOOD_WORD = re.compile(r"good.*", re.IGNORECASE)
+_BAD_WORD = re.compile(r"(bad|uncertain|questionable).*", re.IGNORECASE)
+_YES_WORD = re.compile(r"ok|true|valid", re.IGNORECASE)
+_NO_WORD = re.compile(r"false|invalid", re.IGNORECASE)
+_HEXADECIMAL = re.compile(r"0x[0-9a-f]{1,8}", re.IGNORECASE)
+_UA_SEVERITY = 0xC000_0000  # both bits are clear in a good code
+_DA_SEVERITY = 0xC0  # both bits are set in a good code
+_DA_GOOD_CODES = range(192, 220)  # which no other scheme uses; its low codes may be any vendor's scale
+_FEW_CODES = 10  # in training data, a column with more different numbers is a sensor, whatever its name
 
 
-def is_quality_name(name: str, names: Sequence[str] = ()) -> bool:
-    return bool(_NAME.search(key(name)) and (_NAME.fullmatch(key(name)) or sensor_of(name, names)))
+class Kind(Enum):
+    """Why a column counts as a quality, which decides from which row it is in force."""
+
+    DECLARED = auto()  # by a flag or the record, so it is in force throughout
+    QUALITY = auto()  # by its name, and in force from its first filled cell
+    STATUS = auto()  # it may tell of something else, so it is in force only from its first Good or code
+    WORDS_ONLY = auto()  # it is ignored or its name is doubtful, so it is never in force
 
 
-def _verdict(word: str, name: str) -> bool | None:
-    """Whether a word or a code is known to mean good or bad, in a column of this name."""
-    if (code := number(word)) is None:
-        return True if _GOOD.fullmatch(word) else False if _BAD.fullmatch(word) else None
-    if "valid" in key(name):
-        return code == 1 if code in range(10) else None
-    return True if code in _OPC_GOOD else False if code in _OPC_BAD or code >= _OPC_UA_BAD else None
+class _Verdict(IntEnum):
+    """What one cell says."""
+
+    BLANK = auto()
+    GOOD = auto()
+    BAD = auto()
+    YES = auto()  # such as OK, which is good but does not show that the column is a quality
+    NO = auto()  # such as false, likewise
+    CODE = auto()  # a number whose scheme is not known
+    OTHER = auto()
 
 
-def judged(table: Table, column: int, good: Sequence[str]) -> Floats:
-    """For each row, 1 if its quality is good, NaN if that is blank, and else 0."""
-    (words, codes), said = table.coded(column), {class_key(word).lower() for word in good}
+class QualityColumn(NamedTuple):
+    """A column of quality. `good` has the schemes or the values that mean good in it, if any were given."""
 
-    def judgement(word: str) -> float:
-        if class_key(word).lower() in said if said else _verdict(word, table.name(column)):
-            return 1
-        return 0 if word else 1 if column in table.absent else np.nan  # some files have no such column
+    column: int
+    kind: Kind
+    good: tuple[str, ...] = ()
 
-    return np.array(list(map(judgement, words)), dtype=np.float64)[codes]
+    @property
+    def scheme(self) -> str | None:
+        return next((word.lower() for word in self.good if word.lower() in (OPC_UA, OPC_DA)), None)
+
+    @property
+    def good_values(self) -> set[str]:
+        return {class_key(word).lower() for word in self.good} - {OPC_UA, OPC_DA}
 
 
-def are_bad(judgements: Floats, is_filled: Bools) -> Bools:
-    """A reading needs a good quality, and a blank cell with a blank quality says nothing."""
-    return np.asarray(np.where(is_filled, judgements != 1, judgements == 0))
+class Question(NamedTuple):
+    """Why some rows cannot be judged. It `can_wait` if a later cell of a stream may well settle it."""
+
+    message: str
+    can_wait: bool = False
+
+
+class Judgement(NamedTuple):
+    """What a column of quality says of each row.
+
+    Attributes:
+        bad: The rows that are marked as bad, even if they hold no reading.
+        unvouched: The rows whose quality is blank or in doubt. A reading there is bad, and a blank is blank.
+        doubted: Those of the unvouched rows that `question` is about.
+    """
+
+    bad: Bools
+    unvouched: Bools
+    doubted: Bools
+    question: Question | None = None
+
+    def marks(self, has_reading: Bools) -> Bools:
+        return np.asarray(self.bad | (self.unvouched & has_reading))
 
 
 def find_quality(
-    table: Table, free: Sequence[int], chosen: Sequence[int], options: Options, is_tall: bool
-) -> tuple[list[int], tuple[str, ...]]:
-    """The `chosen` columns and those of the `free` ones that hold a quality, and the values that are good."""
-    found, good, names = [], options.good, table.names or []
-    is_open = not any(map(says_none, options.quality))
-    named = [c for c in free if is_open and is_quality_name(table.name(c), names)]
-    if is_open and (is_tall or options.expected):  # elsewhere such a status may be the label
-        statuses = (c for c in free if key(table.name(c)) in ("status", "statuscode", "q"))
-        named += [c for c in statuses if any(map(VERDICT.match, table.texts(c, SAMPLE)))]
-    for column in [*chosen, *(c for c in named if table.name(c) not in options.known_variables)]:
-        words, name = [word for word in table.coded(column)[0] if word], table.name(column)
-        verdicts = {word: _verdict(word, name) for word in words}
-        codes = [verdicts[word] for word in words if number(word) is not None]
-        # On their own, the low codes of OPC may as well be a scale on which 0 or 1 is good. But a model
-        # would have recorded that, and its data, or the first rows of a stream, may all be bad.
-        may_be_all_bad = "valid" in key(name) or not codes or (options.expected and "1" not in words)
-        is_known = options.is_stream or any(verdict is not None for verdict in verdicts.values())
-        says_so = None not in codes and is_known and (True in verdicts.values() or may_be_all_bad)
-        are_few_codes = options.expected and len(words) <= _FEW and all(map(str.isdigit, words))
-        if says_so or options.good:
-            found.append(column)
-        elif is_tall and len(words) == 1 and not options.expected:  # what all rows of training have
-            found, good = [*found, column], tuple(words)
-        elif column in chosen or (words and (is_tall or not codes or are_few_codes)):
-            raise OpenQuestion(
-                f"{table.title(column)} may say whether readings are good; give each value that means good "
-                f"with `good=`, such as {shown(next(iter(words), ''))} if that does, or pass "
-                "`quality=False` if it says something else"
-            )
-    if options.good and not found and not options.expected:
+    table: Table, declared: Sequence[int], free: Sequence[int], ignored: Sequence[int], options: Options
+) -> list[QualityColumn]:
+    """The `declared` columns, and those `free` or `ignored` ones that are named like a quality."""
+    columns = [QualityColumn(column, Kind.DECLARED, options.good) for column in declared]
+    candidates = [] if any(map(says_none, options.quality)) else [*free, *ignored]
+    for column in candidates:
+        name_rank = quality_rank(table.name(column), table.names or [])
+        if name_rank is None or table.name(column) in options.known_variables:
+            continue
+        kind = (
+            Kind.WORDS_ONLY if column in ignored else (Kind.QUALITY, Kind.STATUS, Kind.WORDS_ONLY)[name_rank]
+        )
+        takes_good = kind is Kind.QUALITY or (kind is Kind.STATUS and not declared)
+        quality = QualityColumn(column, kind, options.good if takes_good else ())
+        if quality.good_values:
+            quality = quality._replace(kind=Kind.QUALITY)
+        if options.expected or quality.good or _is_no_variable(table, quality):
+            columns.append(quality)
+    if options.good and not options.expected and not any(quality.good for quality in columns):
         raise DataError("`good=` needs `quality=`, the column that has those values")
-    return found, good
+    return columns
+
+
+def _is_no_variable(table: Table, quality: QualityColumn) -> bool:
+    """Whether all cells of a column in training data, taken together, suit a quality more than a variable."""
+    words = [word for word in table.coded(quality.column)[0] if word]
+    if any(map(VERDICT.match, words)):
+        return True
+    if not words or quality.kind is Kind.WORDS_ONLY:
+        return False
+    codes = list(map(_code, words))
+    if None not in codes:
+        return len(codes) <= _FEW_CODES or any(_scheme_of(word) == OPC_UA for word in words)
+    if quality.kind is Kind.QUALITY:
+        return all(number(word) is None for word in words)
+    return all(word.lower() == "ok" for word in words)
+
+
+def _code(word: str) -> int | None:
+    """A cell's whole number, in decimal or in hexadecimal, or None."""
+    if _HEXADECIMAL.fullmatch(word):
+        return int(word, 16)
+    value = number(word)
+    return int(value) if value is not None and value.is_integer() else None
+
+
+def _scheme_of(word: str) -> str | None:
+    """The only scheme that a cell can be a code of, or None."""
+    code = _code(word)
+    if code is None:
+        return None
+    if code in _DA_GOOD_CODES:
+        return OPC_DA
+    # Some programs write the 32 bits of OPC UA with a sign. Its codes never have both bits of severity.
+    severity = code & _UA_SEVERITY if -(2**31) <= code < 2**32 else 0
+    return OPC_UA if severity not in (0, _UA_SEVERITY) else None
+
+
+def _verdict(word: str, quality: QualityColumn, is_validity: bool, scheme: str | None) -> _Verdict:
+    """What a cell says, in a column whose codes are of that scheme."""
+    if not word:
+        return _Verdict.BLANK
+    if class_key(word).lower() in quality.good_values:
+        return _Verdict.GOOD
+    if _BAD_WORD.fullmatch(word):
+        return _Verdict.BAD
+    if quality.kind is Kind.WORDS_ONLY:
+        return _Verdict.OTHER
+    if quality.good_values and not scheme:
+        return _Verdict.BAD
+    if _code(word) is not None or number(word) is not None:
+        return _code_verdict(_code(word), is_validity, scheme)
+    meanings = ((_GOOD_WORD, _Verdict.GOOD), (_YES_WORD, _Verdict.YES), (_NO_WORD, _Verdict.NO))
+    return next((verdict for pattern, verdict in meanings if pattern.fullmatch(word)), _Verdict.OTHER)
+
+
+def _code_verdict(code: int | None, is_validity: bool, scheme: str | None) -> _Verdict:
+    """What a number says. The code is None for a fraction, which no scheme takes for good."""
+    if is_validity:
+        is_good = code == 1
+    elif scheme == OPC_UA:
+        is_good = code is not None and not code & _UA_SEVERITY
+    elif scheme == OPC_DA:
+        is_good = code is not None and 0 <= code < 2**16 and code & _DA_SEVERITY == _DA_SEVERITY
+    else:
+        return _Verdict.CODE
+    return _Verdict.GOOD if is_good else _Verdict.BAD
+
+
+@dataclass
+class _History:
+    """What the earlier cells of a column have shown."""
+
+    scheme: str | None = None
+    is_in_force: bool = False
+    has_known_word: bool = False
+
+
+class QualityJudge:
+    """Judges columns of quality, and remembers from one call to the next what their cells have shown."""
+
+    def __init__(self, options: Options) -> None:
+        self._is_stream = options.is_stream
+        self._is_training = not options.expected
+        self._histories: dict[QualityColumn, _History] = {}
+
+    def judge(self, table: Table, quality: QualityColumn) -> Judgement:
+        """What a column says of each row of a table. Only earlier rows of a stream have a bearing on one."""
+        history = self._histories.setdefault(quality, _History(quality.scheme))
+        words, codes = table.coded(quality.column)
+        verdicts = self._verdicts(words, codes, quality, "valid" in key(table.name(quality.column)), history)
+        in_force = self._in_force(table, quality, verdicts, history)
+        bad = (verdicts == _Verdict.BAD) | (in_force & np.isin(verdicts, (_Verdict.NO, _Verdict.OTHER)))
+        doubted, can_wait = verdicts == _Verdict.CODE, False
+        unvouched = doubted | (in_force & (verdicts == _Verdict.BLANK))
+        unexplained = in_force & self._are_unexplained(verdicts, history)
+        if not doubted.any():
+            doubted, can_wait = unexplained, True
+        if not doubted.any():
+            return Judgement(bad, unvouched, doubted)
+        message = _question(table, quality.column, words[codes[doubted.argmax()]])
+        return Judgement(bad, unvouched, doubted, Question(message, can_wait))
+
+    def _verdicts(
+        self, words: list[str], codes: Ints, quality: QualityColumn, is_validity: bool, history: _History
+    ) -> Ints:
+        """The verdict of each row. The first code that fits only one scheme settles it for the rest."""
+
+        def verdicts_by(scheme: str | None) -> Ints:
+            verdicts = [_verdict(word, quality, is_validity, scheme) for word in words]
+            return np.array(verdicts, dtype=np.int64)[codes]
+
+        before = verdicts_by(history.scheme)
+        telling = next((word for word in words if _scheme_of(word)), None)
+        if telling is None or not np.any(before == _Verdict.CODE):
+            return before
+        history.scheme = _scheme_of(telling)
+        # A file may look ahead, but a model must not take an earlier 0 for good where its stream would ask.
+        if self._is_training or (not self._is_stream and history.scheme == OPC_DA):
+            return verdicts_by(history.scheme)
+        return np.where(_from_first(codes == words.index(telling)), verdicts_by(history.scheme), before)
+
+    def _in_force(self, table: Table, quality: QualityColumn, verdicts: Ints, history: _History) -> Bools:
+        """The rows in which a cell must say good. Each file starts afresh."""
+        if quality.kind is Kind.WORDS_ONLY:
+            return np.zeros(len(table), dtype=bool)
+        is_everywhere = quality.column not in table.absent and quality.column not in table.appears_at
+        if history.is_in_force or (quality.kind is Kind.DECLARED and is_everywhere):
+            history.is_in_force = True
+            return np.ones(len(table), dtype=bool)
+        starts = verdicts == _Verdict.GOOD if quality.kind is Kind.STATUS else verdicts != _Verdict.BLANK
+        history.is_in_force = bool(starts.any())
+        if table.files is None:
+            return _from_first(starts)
+        files = coded(table.files)[1]  # which rise, since each file's rows are together
+        return np.asarray(np.maximum.accumulate(np.where(starts, files, -1)) == files)
+
+    def _are_unexplained(self, verdicts: Ints, history: _History) -> Bools:
+        """The rows with an unknown word, as long as the column has shown no word whose meaning is known."""
+        is_known = ~np.isin(verdicts, (_Verdict.BLANK, _Verdict.OTHER))
+        explained = _from_first(is_known) if self._is_stream else is_known.any()
+        unexplained = (verdicts == _Verdict.OTHER) & ~(explained | history.has_known_word)
+        history.has_known_word |= bool(is_known.any())
+        return np.asarray(unexplained)
+
+    def record(self, table: Table) -> Flags:
+        """The flags that name the columns that were in force, and the scheme that their codes showed."""
+        in_force = {quality: past for quality, past in self._histories.items() if past.is_in_force}
+        names = tuple(table.name(quality.column) or str(quality.column + 1) for quality in in_force)
+        schemes = tuple({past.scheme for past in in_force.values() if past.scheme})
+        flags = {"quality": names} if names else {}
+        was_given = any(quality.good for quality in in_force)
+        return flags | ({"good": schemes} if len(schemes) == 1 and not was_given else {})
+
+
+def _from_first(mask: Bools) -> Bools:
+    """True from the first row that is true, to the end."""
+    return np.asarray(np.logical_or.accumulate(mask))
+
+
+def _question(table: Table, column: int, word: str) -> str:
+    values = f"give each value that means good with `good=`, such as {shown(word)} if that does"
+    schemes = (
+        f"pass `good='{OPC_UA}'` or `good='{OPC_DA}'` for their codes, or " if _code(word) is not None else ""
+    )
+    return (
+        f"{table.title(column)} may say whether readings are good; {schemes}{values}, or pass "
+        "`quality=False` if it says something else"
+    )

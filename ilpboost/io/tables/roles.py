@@ -1,4 +1,8 @@
-"""Which columns of a table hold the label, the id, the time and the values: by flags, names and cells."""
+"""Which columns of a table hold the label, the id, the time, a quality and the values.
+
+A role follows from a flag, then from the model's record, and then from the column's name. Only a time or a
+label that has none of those is looked for in the cells.
+"""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -7,132 +11,37 @@ from typing import Any
 
 import numpy as np
 
-from ilpboost.arrays import Ints
+from ilpboost.data.calendar import CALENDAR
 from ilpboost.data.columns import are_positions
 from ilpboost.errors import DataError, suggestion
-from ilpboost.io.cells import number, shown
+from ilpboost.io.cells import number
+from ilpboost.io.flaws import shown
 from ilpboost.io.labels import are_classes
 from ilpboost.io.options import LISTS, ROLES, Column, Options, says_none
 from ilpboost.io.stamps import DATE, DURATION, STAMP, TIME_OF_DAY
-from ilpboost.io.tables.cell_table import SAMPLE, Table, coded, key, paired
-from ilpboost.io.tables.quality import find_quality, is_quality_name
+from ilpboost.io.tables.cell_table import SAMPLE, Table, owners_of
+from ilpboost.io.tables.column_names import is_index, key, rank, suggests
+from ilpboost.io.tables.quality import Kind, QualityColumn, find_quality
 
-# For each role, the better names first.
-_USUAL = {
-    "label": ["labels?|class(label|name|val|id)?|labelid|target", "category|y"],
-    "id": ["id", "example|series|instances?|case|subject|name|(example|series|instance|case|sample)id"],
-    "time": [
-        "(time|timestamps?|datetime)(utc)?|date|times|timestring|timepoints?",
-        "timems",
-        "t|ts|timestep|xvalue",
-    ],
-    "group": ["examplegroup"],  # as `write_dataset` names it
-    "tag": [
-        "tag(name|index)?|field",
-        "(variable|sensor|signal|channel|parameter|metric|measurement|point|item)(name)?",
-        "kind|entityid",
-    ],
-    "value": ["value|val|reading", "state"],
-    "time or sensor": ["step|position"],
-    "unit": ["(eng|engineering)?units?(ofmeasure(ment)?)?|uom|eu"],
-    "machine": ["(machine|device|asset|equipment|station|host|node|unit|site|plant|rig|pump|turbine)(name)?"],
-    "remark": ["remarks?|comments?|notes?|description"],
-    "counter": ["(record|rec|row|line|sample|scan|seq|sequence)(no|nr|num|number|index)?|counter|no|nr|idx"],
-}
-_PATTERNS = {role: list(map(re.compile, tiers)) for role, tiers in _USUAL.items()}
 NO_TIME_COLUMN = "no column has the time; name it with `time=`, or pass `time=False` for rows in order"
 _FOUND_BY_NAME = ("label", "id", "time")
-
-
-def rank(name: str, role: str) -> int | None:
-    """0 for the most usual names of a role, and None for a name that does not suggest it."""
-    if role == "counter" and (name == "#" or is_index(name)):
-        return 0
-    word = key(name)
-    # T is a temperature as often as not, and i_d or t_s is a symbol with a subscript.
-    if len(word) < 3 and ((word == "t" and name[0] == "T") or re.fullmatch(r"[^\W_][\W_][^\W_]", name)):
-        return None
-    for tier, pattern in enumerate(_PATTERNS[role]):
-        if pattern.fullmatch(word):
-            return tier
-    return 2 if role == "id" and re.search(r"[\W_][iI][dD]$|[a-z]I[dD]$", name) else None
-
-
-def is_sensor_name(name: str) -> bool:
-    """Whether a column that is not read may hold readings."""
-    return rank(name, "counter") is None and rank(name, "label") is None and not is_quality_name(name)
-
-
-def is_index(name: str) -> bool:
-    """Whether this is what pandas calls a column of a DataFrame's index."""
-    return bool(re.fullmatch(r"|index|level_\d|Unnamed: \d(\.\d)?", name))
-
-
-def column_of(table: Table, choice: Column, argument: str) -> int | None:
-    if choice is None or says_none(choice):
-        return None
-    names, word = table.names or [], str(choice).strip()
-    found = [column for column, name in enumerate(names) if name == word]
-    found = found or [column for column, name in enumerate(names) if name.lower() == word.lower()]
-    if len(found) > 1:
-        raise DataError(f"`{argument}=`: several columns are named {shown(word)}; give its number")
-    position = found[0] + 1 if found else {"first": 1, "last": len(table.columns)}.get(word) or number(word)
-    return int(position or 0) - 1 if position in range(1, len(table.columns) + 1) else None
-
-
-def chosen_columns(table: Table, argument: str, options: Options) -> list[int]:
-    said, columns = getattr(options, argument), []
-    for choice in said if argument in LISTS else [said]:
-        column = column_of(table, choice, argument)
-        if column is not None:
-            columns.append(column)
-        elif choice is not None and not says_none(choice):
-            names, count = table.names or [], f"give a number from 1 to {len(table.columns)}"
-            hint = suggestion(str(choice), names[:12] + names[12:][-3:]) if names else count
-            raise DataError(f"`{argument}=`: there is no column {shown(choice)}; {hint}")
-    return columns
-
-
-def settled(table: Table, options: Options) -> Options:
-    """With columns by name and not by number, and with the defaults that fit this table as arguments."""
-    said: dict[str, Any] = {role: _by_name(table, getattr(options, role), role) for role in ROLES}
-    said |= {name: tuple(_by_name(table, each, name) for each in getattr(options, name)) for name in LISTS}
-    choices = [*(said[role] for role in ROLES if role != "group"), *(each for n in LISTS for each in said[n])]
-    taken = {column_of(table, choice, "variables") for choice in choices}
-    defaults = dict(options.defaults)
-    for role in (*ROLES, "ignore", "quality"):
-        recorded = defaults.pop(role, ())
-        for choice in () if said[role] else recorded if isinstance(recorded, tuple) else [recorded]:
-            column = column_of(table, choice, role)
-            said[role] = (choice,) if role == "quality" and says_none(choice) else said[role]
-            if column is None and role in ("label", "ignore") and table.names is not None:
-                defaults[role] = recorded  # it may be a tag
-            # A number from a file with no header says nothing of a file that has one.
-            if column is None or table.name(column).lower() not in ("", str(choice).lower()):
-                continue
-            if role == "label" and options.only_predicting and not table.name(column):
-                choice = choice if are_classes(table.texts(column), options) else "none"
-            if column not in taken or role == "group":
-                choice = _by_name(table, choice, role)
-                said[role] = (*said[role], choice) if role in LISTS else choice
-                taken |= set() if role == "group" else {column}
-    attributes = defaults.pop("attributes", None)
-    if options.attributes is None and (
-        attributes or set(table.names or ()).isdisjoint(options.expected.variables)
-    ):
-        said["attributes"] = attributes
-    return replace(options, **said, defaults=defaults)
-
-
-def _by_name(table: Table, choice: Column, argument: str) -> Column:
-    column = column_of(table, choice, argument)
-    name = "" if column is None else table.name(column)
-    return name if table.names and name and table.names.count(name) == 1 else choice
+_LEADING_COLUMNS = 5  # a column of dates with no usual name is looked for among the first so many
+_TELLING_CELLS = 5  # of a column, which must all be stamps for it to hold stamps
 
 
 @dataclass
 class Roles:
-    """Columns by their index. `values` may be variables, and `spare` ones are not."""
+    """The columns of a table by their role, each as its index.
+
+    Args:
+        values: The columns that may be variables.
+        spare: The columns that have no role, and are no variables either.
+        states: Those of the `values` that hold words.
+        date: The column of dates that goes with a `time` that holds only the time of day.
+        tag: The column that names the variable of each row.
+        value: In a tall table, the column of all values.
+        unit: In a tall table, the column with the unit of each value.
+    """
 
     values: list[int]
     spare: list[int] = field(default_factory=list)
@@ -140,75 +49,320 @@ class Roles:
     label: int | None = None
     id: int | None = None
     time: int | None = None
-    date: int | None = None  # goes with a `time` that holds only the time of day
+    date: int | None = None
     group: int | None = None
     tag: int | None = None
     value: int | None = None
-    unit: int | None = None  # of each row's value, in a tall table
-    quality: list[int] = field(default_factory=list)
-    good: tuple[str, ...] = ()  # the qualities that are, if they are not the usual ones
+    unit: int | None = None
+    quality: list[QualityColumn] = field(default_factory=list)
 
     @property
     def keys(self) -> list[int]:
         """The columns without which a row cannot be placed."""
-        return [c for c in (self.id, self.time, self.date, self.tag, self.value) if c is not None]
+        columns = (self.id, self.time, self.date, self.tag, self.value)
+        return [column for column in columns if column is not None]
+
+    @property
+    def is_tall(self) -> bool:
+        return self.value is not None
 
     def assign(self, role: str, column: int | None) -> None:
+        """Give a column a role, which takes it from the values."""
         if column is not None:
             setattr(self, role, column)
             self.values = [other for other in self.values if other != column]
 
+    def is_open(self, role: str, options: Options) -> bool:
+        """Whether no column has a role yet, and the user has not said that none has it."""
+        return getattr(self, role) is None and not says_none(getattr(options, role))
+
+
+def column_of(table: Table, choice: Column, argument: str) -> int | None:
+    """The column that a name, a number from 1, "first" or "last" stands for, or None if there is none."""
+    if choice is None or says_none(choice):
+        return None
+    names, word = table.names or [], str(choice).strip()
+    matches = [column for column, name in enumerate(names) if name == word]
+    matches = matches or [column for column, name in enumerate(names) if name.lower() == word.lower()]
+    if len(matches) > 1:
+        raise DataError(f"`{argument}=`: several columns are named {shown(word)}; give its number")
+    if matches:
+        return matches[0]
+    position = {"first": 1, "last": len(table.columns)}.get(word) or number(word)
+    return int(position) - 1 if position and position in range(1, len(table.columns) + 1) else None
+
+
+def chosen_columns(table: Table, argument: str, options: Options) -> list[int]:
+    """The columns that an argument names. One that the table lacks is an error, unless the reader has it."""
+    given, columns = getattr(options, argument), []
+    for choice in given if argument in LISTS else [given]:
+        column = column_of(table, choice, argument)
+        is_supplied = argument == "variables" and choice in CALENDAR
+        if column is not None:
+            columns.append(column)
+        elif choice is not None and not says_none(choice) and not is_supplied:
+            raise DataError(f"`{argument}=`: there is no column {shown(choice)}; {_choices(table, choice)}")
+    return columns
+
+
+def _choices(table: Table, choice: Column) -> str:
+    if not table.names:
+        return f"give a number from 1 to {len(table.columns)}"
+    first_and_last = table.names[:12] + table.names[12:][-3:]
+    return suggestion(str(choice), first_and_last)
+
+
+def resolved(table: Table, options: Options) -> Options:
+    """The options for this table: columns go by name, and the record becomes arguments where it fits."""
+    arguments: dict[str, Any] = {role: _by_name(table, getattr(options, role), role) for role in ROLES}
+    for name in LISTS:
+        arguments[name] = tuple(_by_name(table, choice, name) for choice in getattr(options, name))
+    choices = [arguments[role] for role in ROLES if role != "group"]
+    choices += [choice for name in LISTS for choice in arguments[name]]
+    taken = {column_of(table, choice, "variables") for choice in choices}
+    recorded = _without_half_a_tall_table(table, options)
+    for role in (*ROLES, "ignore", "quality"):
+        record = recorded.pop(role, ())
+        if arguments[role]:
+            continue
+        choices = list(record) if isinstance(record, tuple) else [record]
+        fitting = _fitting_choices(table, choices, role, taken, options)
+        arguments[role] = tuple(fitting) if role in LISTS else next(iter(fitting), None)
+        may_name_tags = role in ("label", "ignore") and table.names is not None
+        if may_name_tags and any(column_of(table, choice, role) is None for choice in choices):
+            recorded[role] = record
+    attributes = recorded.pop("attributes", None)
+    names_variables = not set(table.names or ()).isdisjoint(options.expected.variables)
+    if options.attributes is None and (attributes or not names_variables):
+        arguments["attributes"] = attributes
+    return replace(options, **arguments, recorded=recorded)
+
+
+def _without_half_a_tall_table(table: Table, options: Options) -> dict[str, Any]:
+    """The record, without its tag and its value if this table has only one of the two."""
+    recorded = dict(options.recorded)
+    if "value" in recorded and None in (
+        column_of(table, options.or_recorded(role), role) for role in ("tag", "value")
+    ):
+        recorded.pop("tag", None)
+        del recorded["value"]
+    return recorded
+
+
+def _fitting_choices(
+    table: Table, choices: list[Column], role: str, taken: set[int | None], options: Options
+) -> list[Column]:
+    """Those of a role's recorded columns that this table has and that are free. They join `taken`."""
+    fitting: list[Column] = []
+    for choice in choices:
+        if role == "quality" and says_none(choice):
+            return [choice]
+        column = column_of(table, choice, role)
+        # A number from a file with no header says nothing of a file that has one.
+        if column is None or table.name(column).lower() not in ("", str(choice).lower()):
+            continue
+        if column in taken and role != "group":  # a group may have another role too
+            continue
+        may_hold_points = role == "label" and options.only_predicting and not table.name(column)
+        if may_hold_points and not are_classes(table.texts(column), options):
+            choice = "none"
+        fitting.append(_by_name(table, choice, role))
+        if role != "group":
+            taken.add(column)
+    return fitting
+
+
+def _by_name(table: Table, choice: Column, argument: str) -> Column:
+    """A choice of a column as its name, if it has one of its own."""
+    column = column_of(table, choice, argument)
+    name = "" if column is None else table.name(column)
+    return name if table.names and name and table.names.count(name) == 1 else choice
+
 
 def find_roles(table: Table, options: Options) -> Roles:
+    """The role of each column of a table, given options that are `resolved` for it."""
     roles = Roles(list(range(len(table.columns))), states=chosen_columns(table, "states", options))
     variables = chosen_columns(table, "variables", options)
-    _from_flags(table, roles, options, taken=variables + roles.states)
-    quality = chosen_columns(table, "quality", options)
+    _assign_by_flags(table, roles, options, taken=variables + roles.states)
     if table.names is not None:
-        _from_names(table, roles, options)
-        _from_levels(table, table.names, roles, options)
-    if _is_open("time", roles, options):
-        roles.assign("time", _time_by_cells(table, roles, options))
-    if _is_open("label", roles, options):
-        roles.assign("label", _label_by_cells(table, roles, options))
-    if roles.time is not None and _all_match(TIME_OF_DAY, table, roles.time):
-        roles.assign("date", next((c for c in roles.values if _all_match(DATE, table, c)), None))
-    if roles.time is not None and _is_open("id", roles, options):
-        roles.id = roles.group
+        _assign_by_names(table, roles, options)
+        _assign_by_levels(table, table.names, roles, options)
+    _assign_by_cells(table, roles, options)
     if table.names is not None:
         _set_aside(table, table.names, roles, options)
     _check_one_clock(table, roles, options)
-    if quality or options.cuts_logs or options.is_stream or says_none(options.time) or roles.time is not None:
-        roles.quality, roles.good = find_quality(
-            table, roles.values, quality, options, roles.value is not None
-        )
-        roles.values = [column for column in roles.values if column not in roles.quality]
-    for column in [] if roles.value is None else named_like("unit", table, roles.values, options)[:1]:
-        roles.assign("unit", None if any(map(number, table.texts(column, SAMPLE))) else column)
+    may_run_down = options.cuts_logs or options.is_stream or says_none(options.time) or roles.time is not None
+    if may_run_down or chosen_columns(table, "quality", options):
+        assign_quality(table, roles, options)
+    if roles.is_tall:
+        _assign_unit(table, roles, options)
     if variables:
         kept = list(dict.fromkeys(variables + roles.states))
-        roles.values, roles.spare = kept, roles.spare + [c for c in roles.values if c not in kept]
-    roles.states += [c for c in table.categories if c in roles.values and c not in roles.states]
+        roles.spare += [column for column in roles.values if column not in kept]
+        roles.values = kept
+    roles.states += [column for column in table.categories if column in {*roles.values} - {*roles.states}]
     return roles
 
 
+def _assign_by_flags(table: Table, roles: Roles, options: Options, taken: list[int]) -> None:
+    # The group comes last, since its column may have another role too.
+    for role in ("label", "id", "time", "tag", "value", "ignore", "quality", "group"):
+        for column in chosen_columns(table, role, options):
+            if column in taken or (column not in roles.values and role != "group"):
+                raise DataError(f"`{role}=` names {table.title(column)}, which has another role too")
+            if role in LISTS:
+                roles.values.remove(column)
+            else:
+                roles.assign(role, column)
+
+
+def named_like(role: str, table: Table, columns: list[int], options: Options) -> list[int]:
+    """Those of some columns that have the most usual of the names that suggest a role."""
+    variables = set(options.known_variables)
+    if role == "label" and {"x", "z"} & set(map(key, table.names or ())):  # then y is an axis too
+        variables |= {"y", "Y"}
+    ranks = {
+        column: rank(table.name(column), role) for column in columns if table.name(column) not in variables
+    }
+    best = min((position for position in ranks.values() if position is not None), default=-1)
+    return [column for column, position in ranks.items() if position == best]
+
+
+def _assign_by_names(table: Table, roles: Roles, options: Options) -> None:
+    for role in (*_FOUND_BY_NAME, "group"):
+        if roles.is_open(role, options):
+            assign_by_name(role, table, roles, options)
+
+
+def assign_by_name(role: str, table: Table, roles: Roles, options: Options) -> None:
+    """Give a role to the column whose name suggests it most. Two that suggest it alike are a question."""
+    best = named_like(role, table, roles.values, options)
+    if role == "time" and len(best) == 2:  # a date beside a time of day
+        best = [column for column in best if _holds(TIME_OF_DAY, table, column)] or best
+    if role == "time" and options.attributes:
+        best = [column for column in best if table.is_text(column, options)]
+    if len(best) > 1:
+        both = " and ".join(map(table.flag, best[:2]))
+        raise DataError(f"the columns {both} may each be the {role}; pick one with `{role}=`")
+    roles.assign(role, best[0] if best else None)
+
+
+def _assign_by_levels(table: Table, names: list[str], roles: Roles, options: Options) -> None:
+    """Take an index of two levels for a panel's, which has the examples and then their times."""
+    if table.n_levels != 2 and names[:2] != ["", ""]:
+        return
+    levels = [level for level in (0, 1) if level in roles.values and any(table.texts(level, SAMPLE))]
+    if levels and roles.is_open("time", options):
+        stamped = [level for level in levels if _holds(STAMP, table, level)]
+        has_positions = are_positions([names[column] for column in roles.values if column > 1])
+        second_counts = 1 in levels and not table.is_text(1, options) and not (has_positions and names[1])
+        if stamped or second_counts:
+            roles.assign("time", stamped[0] if stamped else 1)
+    if roles.time in (0, 1) and roles.is_open("id", options):
+        roles.assign("id", next((level for level in levels if level != roles.time), None))
+
+
+def _assign_by_cells(table: Table, roles: Roles, options: Options) -> None:
+    """Give the time and the label to columns with other names, and find the date that goes with the time."""
+    if roles.is_open("time", options):
+        roles.assign("time", _time_by_cells(table, roles, options))
+    if roles.is_open("label", options):
+        roles.assign("label", _label_by_cells(table, roles, options))
+    if roles.time is None:
+        return
+    if _holds(TIME_OF_DAY, table, roles.time):
+        roles.assign("date", next((column for column in roles.values if _holds(DATE, table, column)), None))
+    if roles.is_open("id", options):
+        roles.id = roles.group
+
+
+def _time_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
+    """A lone column of dates, or else one whose name suits a sensor too, if it counts the rows."""
+    if not (table.names or options.window or options.step or options.expected.step):
+        return None
+    leading = roles.values[:_LEADING_COLUMNS]
+    dated = [column for column in leading if _holds(DATE, table, column) or _holds(DURATION, table, column)]
+    if len(dated) == 1:
+        return dated[0]
+    if table.names is None and not dated and 0 in roles.values and _holds(TIME_OF_DAY, table, 0):
+        return 0
+    doubtful = [] if options.attributes else named_like("time or sensor", table, roles.values, options)
+    if not doubtful:
+        return None
+    column = doubtful[0]
+    if not _counts_time(table, column, roles.id):
+        raise DataError(
+            f"{table.title(column)} may be the time or a variable; pass `time={table.flag(column)}`, "
+            "or name another column with `time=`, or pass `time=False` for rows in order"
+        )
+    return column
+
+
+def _counts_time(table: Table, column: int, id_column: int | None) -> bool:
+    """Whether a column holds clock times, or counts the rows of each series, as no sensor would."""
+    values = np.array([number(text) for text in table.texts(column)], dtype=np.float64)
+    owners = owners_of(table, id_column)
+    rows = np.lexsort((values, owners))
+    within_series = np.diff(owners[rows]) == 0
+    gaps = np.diff(values[rows])[within_series]
+    if not len(gaps) or _holds(STAMP, table, column):
+        return True
+    starts = values[rows][np.append(True, ~within_series)]
+    goes_by_one_or_from_zero = gaps.min() == 1 or not starts.any()
+    return bool(goes_by_one_or_from_zero and 0 < np.median(gaps) <= 2 * gaps.min())
+
+
+def _label_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
+    """The one column that holds only a model's classes, if those are words, which no sensor sends."""
+    if table.names is None or not options.expected or not isinstance(options.expected.classes[0], str):
+        return None
+    free = [column for column in roles.values if table.name(column) not in options.known_variables]
+    if options.only_predicting:  # a status that says ok for now may say Bad later
+        free = [column for column in free if not suggests(table.name(column), "quality")]
+    labels = [
+        column
+        for column in free
+        if are_classes(table.texts(column, 1), options)  # a quick refusal for most columns
+        and table.is_text(column, options)
+        and are_classes(table.texts(column), options)
+    ]
+    return labels[0] if len(labels) == 1 else None
+
+
+def _set_aside(table: Table, names: list[str], roles: Roles, options: Options) -> None:
+    """Take from the values the columns that are empty, remarks, an index, or denied their name's role."""
+    denied = [role for role in _FOUND_BY_NAME if says_none(getattr(options, role))]
+    is_wide, variables = roles.time is None and not options.cuts_logs, set(options.known_variables)
+    for column in [column for column in roles.values if names[column] not in variables]:
+        name = names[column]
+        is_remark = suggests(name, "remark") and not any(map(number, table.texts(column, SAMPLE)))
+        is_empty = not name and not any(table.texts(column))
+        is_leading_index = is_index(name) and all(map(is_index, names[:column]))
+        if is_remark or is_empty or any(rank(name, role) == 0 for role in denied):
+            roles.values.remove(column)
+        elif is_leading_index or (is_wide and column < table.n_levels):
+            roles.values.remove(column)
+            may_be_id = is_wide and roles.is_open("id", options) and roles.tag is None
+            if may_be_id and len(set(table.texts(column))) == len(table):
+                roles.id = column
+            else:
+                roles.spare.append(column)
+
+
 def _check_one_clock(table: Table, roles: Roles, options: Options) -> None:
-    """Some exports give each sensor its own times. On another's clock, its readings would be misplaced."""
-    texts = (c for c in roles.values if table.columns[c].dtype.kind in "OM" and c not in roles.states)
-    clocks = [c for c in texts if all(DATE.match(text) and ":" in text for text in table.texts(c, 2))]
-    for first, second in pairwise(
-        sorted(clocks if roles.time is None else [*clocks, roles.time]) if clocks else ()
-    ):
-        if (
-            first + 1 in roles.values
-            and second + 1 in roles.values
-            and not {first + 1, second + 1} & {*clocks}
-        ):
-            if len(table) > 1 and table.texts(first) == table.texts(second) and second != roles.time:
-                roles.values.remove(second)
-                continue
-            if options.expected and roles.time is None and not options.expected.step:
-                return  # the dates are attributes that nothing reads
+    """Refuse an export that gives each sensor its own times, and drop a column that only repeats the time."""
+    clocks = [column for column in roles.values if _holds_clock_times(table, column)]
+    clocks = [column for column in clocks if column not in roles.states]
+    with_time = clocks if roles.time is None else [*clocks, roles.time]
+    for first, second in pairwise(sorted(with_time)):
+        are_followed_by_sensors = {first + 1, second + 1} <= set(roles.values) - set(clocks)
+        if not are_followed_by_sensors:
+            continue
+        if len(table) > 1 and second != roles.time and table.texts(first) == table.texts(second):
+            roles.values.remove(second)
+        elif options.expected and roles.time is None and not options.expected.step:
+            return  # the dates are attributes that nothing reads
+        else:
             raise DataError(
                 f"{table.title(first)} and {table.title(second)} are two clocks, and a table has one; if "
                 "each sensor has its own, write a row for each reading, with its time, its tag and its "
@@ -217,133 +371,29 @@ def _check_one_clock(table: Table, roles: Roles, options: Options) -> None:
             )
 
 
-def _is_open(role: str, roles: Roles, options: Options) -> bool:
-    """Whether no column has a role yet, and the user has left it to us."""
-    return getattr(roles, role) is None and not says_none(getattr(options, role))
+def _holds_clock_times(table: Table, column: int) -> bool:
+    if table.columns[column].dtype.kind not in "OM":
+        return False
+    return all(DATE.match(text) and ":" in text for text in table.texts(column, 2))
 
 
-def _from_flags(table: Table, roles: Roles, options: Options, taken: list[int]) -> None:
-    for role in sorted(
-        (*ROLES, "ignore", "quality"), key=lambda role: role == "group"
-    ):  # which may have another too
-        for column in chosen_columns(table, role, options):
-            if column not in taken and (column in roles.values or role == "group"):
-                roles.values.remove(column) if role in LISTS else roles.assign(role, column)
-            else:
-                raise DataError(f"`{role}=` names {table.title(column)}, which has another role too")
-
-
-def named_like(role: str, table: Table, columns: list[int], options: Options) -> list[int]:
-    """The columns with the best of the names that suggest a role."""
-    ranks = {column: rank(table.name(column), role) for column in columns}
-    known = set(options.known_variables)
-    if role == "label" and {"x", "z"} & set(map(key, table.names or ())):  # then y is an axis too
-        known |= {"y", "Y"}
-    tiers = {
-        column: tier for column, tier in ranks.items() if tier is not None and table.name(column) not in known
-    }
-    return [column for column, tier in tiers.items() if tier == min(tiers.values())]
-
-
-def _from_names(table: Table, roles: Roles, options: Options) -> None:
-    for role in [role for role in (*_FOUND_BY_NAME, "group") if _is_open(role, roles, options)]:
-        best = named_like(role, table, roles.values, options)
-        if role == "time" and len(best) == 2:
-            best = [column for column in best if _all_match(TIME_OF_DAY, table, column)] or best
-        if role == "time" and options.attributes:
-            best = [column for column in best if table.is_text(column, options)]
-        if len(best) > 1:
-            both = " and ".join(map(table.flag, best[:2]))
-            raise DataError(f"the columns {both} may each be the {role}; pick one with `{role}=`")
-        roles.assign(role, best[0] if best else None)
-
-
-def _time_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
-    """A lone column of dates, or one with a name that suits a sensor too, if it counts the rows."""
-    if not (table.names or options.window or options.step or options.expected.step):
-        return None
-    dated = [c for c in roles.values[:5] if _all_match(DATE, table, c) or _all_match(DURATION, table, c)]
-    if table.names is None and not dated and _all_match(TIME_OF_DAY, table, 0) and 0 in roles.values:
-        return 0
-    if len(dated) == 1:
-        return dated[0]
-    for column in [] if options.attributes else named_like("time or sensor", table, roles.values, options):
-        if _counts_time(table, column, roles.id):
-            return column
-        raise DataError(
-            f"{table.title(column)} may be the time or a variable; pass `time={table.flag(column)}`, "
-            "or name another column with `time=`, or pass `time=False` for rows in order"
-        )
-    return None
-
-
-def _label_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
-    """The one column of words that holds only a model's classes. One of true and false may be a switch."""
-    if table.names is None or not options.expected or not isinstance(options.expected.classes[0], str):
-        return None
-    free = [c for c in roles.values if table.name(c) not in options.known_variables]
-    likely = [c for c in free if are_classes(table.texts(c, 1), options) and table.is_text(c, options)]
-    labels = [column for column in likely if are_classes(table.texts(column), options)]
-    return labels[0] if len(labels) == 1 else None
-
-
-def _from_levels(table: Table, names: list[str], roles: Roles, options: Options) -> None:
-    """An index of two levels is a panel's: its examples, and then their times."""
-    if table.n_levels != 2 and names[:2] != ["", ""]:
-        return
-    levels = [level for level in (0, 1) if level in roles.values and any(table.texts(level, SAMPLE))]
-    is_wide = are_positions([names[column] for column in roles.values if column > 1])
-    if levels and _is_open("time", roles, options):
-        stamped = [level for level in levels if _all_match(STAMP, table, level)]
-        counted = levels[-1] == 1 and not (is_wide and names[1]) and not table.is_text(1, options)
-        roles.assign("time", stamped[0] if stamped else 1 if counted else None)
-    if roles.time in (0, 1) and _is_open("id", roles, options):
-        roles.assign("id", next((level for level in levels if level != roles.time), None))
-
-
-def _counts_time(table: Table, column: int, identity: int | None) -> bool:
-    """Whether a column holds clock times, or counts the rows of each series, as no sensor would."""
-    values = np.array([number(text) for text in table.texts(column)], dtype=np.float64)
-    owners = owners_of(table, identity)
-    rows = np.lexsort((values, owners))
-    within = np.diff(owners[rows]) == 0
-    gaps, firsts = np.diff(values[rows])[within], values[rows][np.append(True, ~within)]
-    if not len(gaps) or _all_match(STAMP, table, column):
-        return True
-    starts_a_count = gaps.min() == 1 or not firsts.any()
-    return bool(starts_a_count and 0 < np.median(gaps) <= 2 * gaps.min())
-
-
-def _set_aside(table: Table, names: list[str], roles: Roles, options: Options) -> None:
-    """Leave out columns that are empty, remarks, an index, or denied the role that their name suggests."""
-    denied = [role for role in _FOUND_BY_NAME if says_none(getattr(options, role))]
-    is_wide, known = roles.time is None and not options.cuts_logs, set(options.known_variables)
-    for column in [column for column in roles.values if names[column] not in known]:
-        name = names[column]
-        is_remark = rank(name, "remark") == 0 and not any(map(number, table.texts(column, SAMPLE)))
-        is_empty = not name and not any(table.texts(column))
-        if is_remark or is_empty or any(rank(name, role) == 0 for role in denied):
+def assign_quality(table: Table, roles: Roles, options: Options, only_variable_stays: bool = True) -> None:
+    """Find the columns of quality, and take them from the values, unless no value would be left."""
+    declared, ignored = chosen_columns(table, "quality", options), chosen_columns(table, "ignore", options)
+    is_only_variable = only_variable_stays and len(roles.values) == 1 and not roles.is_tall
+    roles.quality = find_quality(table, declared, [] if is_only_variable else roles.values, ignored, options)
+    for column, kind, _ in roles.quality:
+        may_be_sensor = kind is Kind.WORDS_ONLY and not table.is_text(column, options)
+        if column in roles.values and not may_be_sensor:
             roles.values.remove(column)
-        elif (is_index(name) and all(map(is_index, names[:column]))) or (is_wide and column < table.n_levels):
-            roles.values.remove(column)
-            is_free = is_wide and _is_open("id", roles, options) and roles.tag is None
-            if is_free and len(set(table.texts(column))) == len(table):
-                roles.id = column
-            else:
-                roles.spare.append(column)
 
 
-def _all_match(pattern: re.Pattern[str], table: Table, column: int) -> bool:
-    return all(pattern.match(text) for text in table.texts(column, 5))
+def _assign_unit(table: Table, roles: Roles, options: Options) -> None:
+    named = named_like("unit", table, roles.values, options)
+    if named and not any(map(number, table.texts(named[0], SAMPLE))):
+        roles.assign("unit", named[0])
 
 
-def owners_of(table: Table, identity: int | None) -> Ints:
-    """The number of each row's series, which has one id and lies in one file."""
-    owners = np.zeros(len(table), dtype=np.int64) if table.files is None else coded(table.files)[1]
-    owners = owners if table.runs is None else paired(owners, table.runs)
-    return owners if identity is None else paired(owners, table.coded(identity)[1])
-
-
-def is_constant_in(owners: Ints, texts: list[str]) -> bool:
-    """Whether the rows of each owner agree."""
-    return bool(paired(owners, coded(texts)[1]).max() == owners.max())
+def _holds(pattern: re.Pattern[str], table: Table, column: int) -> bool:
+    """Whether a column's first cells all start with a pattern."""
+    return all(pattern.match(text) for text in table.texts(column, _TELLING_CELLS))

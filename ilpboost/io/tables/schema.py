@@ -1,30 +1,41 @@
-"""Series that run down a table's rows: `sniff` settles how they are written, and `read` guesses nothing."""
+"""The schema of series that run down a table's rows: all that is settled before any row is read.
+
+`sniff` settles it from a whole table, or from the first row of a stream. `rows` then only applies it.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-from unicodedata import normalize
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Array, Bools, Floats, Ints
+from ilpboost.arrays import Array
+from ilpboost.data.calendar import CALENDAR, TIME_OF_DAY
 from ilpboost.data.layout import Layout, default_names
-from ilpboost.data.logs import BAD
 from ilpboost.data.matching import another_unit, are_alike
 from ilpboost.errors import DataError, suggestion
-from ilpboost.io.cells import Flaws, Notation, OpenQuestion, shown
-from ilpboost.io.labels import found_states, read_states
-from ilpboost.io.options import Options
-from ilpboost.io.stamps import Clock, Stamps, Timekeeper, as_seconds, sniff_clock
+from ilpboost.io.cells import Notation
+from ilpboost.io.flaws import OpenQuestion, shown
+from ilpboost.io.labels import states_among
+from ilpboost.io.options import Flags, Options, flag_texts
+from ilpboost.io.stamps import Clock, sniff_clock
 from ilpboost.io.tables.cell_table import SAMPLE, Table
+from ilpboost.io.tables.column_names import is_index, is_sensor_name, quality_rank, sensor_of, suggests
 from ilpboost.io.tables.header import bare_unit
-from ilpboost.io.tables.quality import are_bad, judged, sensor_of
-from ilpboost.io.tables.roles import Roles, is_sensor_name, owners_of, rank
-from ilpboost.prose import counted
+from ilpboost.io.tables.quality import QualityColumn
+from ilpboost.io.tables.roles import Roles
+from ilpboost.time_base import TimeBase
 
-_IN_SECONDS = re.compile(r"[\W_](s|secs?|seconds)\W?$", re.IGNORECASE)
+_IN_SECONDS = re.compile(r"[\W_](s|secs?|seconds)\W?$", re.IGNORECASE)  # the end of a name such as Time (s)
+
+
+class Source(NamedTuple):
+    """The name of a variable, and its column if it has one."""
+
+    name: str
+    column: int | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,7 @@ class Variable:
         needed: Whether a cell that cannot be read is a flaw, and not just a gap.
         may_be_bare: Whether a number may do without the unit.
         quality: The columns that say whether its readings are good.
+        markers: The conventional markers that are bad readings of it.
     """
 
     name: str
@@ -46,7 +58,13 @@ class Variable:
     unit: str | None = ""
     needed: bool = True
     may_be_bare: bool = True
-    quality: tuple[int, ...] = ()
+    quality: tuple[QualityColumn, ...] = ()
+    markers: tuple[float, ...] = ()
+
+    @property
+    def is_calendar(self) -> bool:
+        """Whether its values follow from the stamps, and are not read."""
+        return self.column is None and self.name in CALENDAR
 
 
 @dataclass(frozen=True)
@@ -57,6 +75,9 @@ class Schema:
         clock: None if there is no time column.
         others: The columns of sensors that are not read.
         fewest_cells: In a shorter row, the cells may have slid into the wrong columns.
+        width: How many columns it knows. Any further ones of a table are other sensors.
+        time_unit: The name of the time column if its stamps are plain numbers, such as "cycle".
+        may_name_machines: In a stream with no id, the columns whose names suggest that they are one.
     """
 
     roles: Roles
@@ -65,294 +86,246 @@ class Schema:
     variables: tuple[Variable, ...]
     others: tuple[int, ...] = ()
     fewest_cells: int = 0
-
-
-@dataclass(frozen=True)
-class ReadRows:
-    """What each row of a table holds.
-
-    Args:
-        names: The ids, of which `machines` has each row's index. Without an id column, the only one is None.
-        values: Shape (n_variables, n_rows), with NaN for no reading.
-        marked: Which of those gaps were marked as bad, and not just blank.
-        kept: The rows that count. With no time column, a skipped row is kept as a row of gaps.
-        foreign: The rows that are blank in every variable, and hold a reading of another sensor.
-        skipped: By row, a message for each that was skipped.
-        gaps: By row, a message for each in which a cell became a gap.
-    """
-
-    names: Sequence[str | None]
-    machines: Ints
-    stamps: Stamps | None
-    values: Floats
-    marked: Bools
-    kept: Bools
-    foreign: Bools
-    skipped: Flaws
-    gaps: Flaws
+    width: int = 0
+    time_unit: str | None = None
+    may_name_machines: tuple[int, ...] = ()
 
 
 def sniff(table: Table, roles: Roles, options: Options) -> Schema:
     """The schema of a table, or of a stream that starts with it."""
-    clock, whole = None, not options.is_stream
-    if roles.time is not None:
-        clock = sniff_clock(_time_cells(table, roles), table.place(roles.time), options)
-        clock = replace(clock, in_seconds=bool(_IN_SECONDS.search(table.name(roles.time))))
-        if options.step and options.step.is_duration and clock.kind == "numbers" and not clock.in_seconds:
-            raise OpenQuestion(
-                "the rows have no clock times, so `step=` takes a bare number and not a duration"
-            )
-    elif options.step:
+    clock = None if roles.time is None else _clock(table, roles, roles.time, options)
+    if clock is None and options.step:
         raise DataError("`step=` needs a column of time stamps")
     notation = Notation(table.mark, options.missing)
-    variables = sniff_variables(table, roles, options, notation)
-    own = {*roles.keys, *(each.column for each in variables if each.column is not None)}
-    with_roles = {*own, roles.label, roles.group, *roles.quality}
-    others = [
-        column
-        for column, name in enumerate(table.names or () if options.expected and clock else ())
-        if column not in with_roles and is_sensor_name(name)
-    ]
-    # A row may do without the columns at its end that are not read, if that is usual.
-    usual = 0 if table.widths is None else int(np.median(table.widths[:SAMPLE]))
-    fewest = max(max(own, default=-1) + 1, min(usual, max([*roles.values, roles.label or 0]) + 1))
-    fewest = max(fewest, (roles.label or 0) + 1 if whole else 0, (roles.group or 0) + 1 if whole else 0)
-    return Schema(roles, clock, notation, variables, tuple(others), fewest)
+    variables = sniff_variables(table, roles, options, notation, clock)
+    if clock and any(variable.is_calendar for variable in variables):
+        clock = replace(clock, shows_zone=True)
+    others = other_sensors(table, roles, variables) if options.expected and clock else ()
+    fewest_cells = _fewest_cells(table, roles, variables, options)
+    unit = _time_unit(table, roles, clock)
+    return Schema(roles, clock, notation, variables, others, fewest_cells, len(table.columns), unit)
 
 
-def sniff_variables(table: Table, roles: Roles, options: Options, notation: Notation) -> tuple[Variable, ...]:
-    expected, variables, whole = options.expected, [], not options.is_stream
-    sensors = {column: sensor_of(table.name(column), table.names or ()) for column in roles.quality}
-    for name, column in variable_columns(table, roles, options):
-        needed = name in expected.needed or name not in expected.variables
-        words, unit, in_cells = expected.states.get(name, ()), None, None
-        if column in table.absent and (name in expected.required or name not in expected.variables):
-            raise DataError(
-                f"the file {shown(table.absent[column])} has no {table.title(column)}, as others do; "
-                f"`ignore={table.flag(column)}` leaves it out of all"
-            )
-        if column is not None and column in roles.states and not expected:
-            words = table.categories.get(column) or found_states(table.coded(column)[0], options.missing)
-        elif not words and (source := roles.value if column is None else column) is not None:
-            if whole and needed:
-                table.ask_about_words(source, options)
-            rows: Any = slice(None)
-            if column is None and roles.tag is not None:
-                rows = np.array(table.texts(roles.tag), dtype=object) == name
-            cells = table.number_cells(source)[rows]
-            in_cells = notation.unit(cells) if cells.dtype == object else ""
-            given = table.coded(roles.unit, rows)[0] if roles.unit is not None else []
-            unit = (
-                next(filter(None, map(bare_unit, given)), None)
-                or in_cells
-                or table.units.get(table.name(source))
-                or in_cells
-            )
-            if needed and (learned := expected.units.get(name)):
-                if unit and not are_alike(unit, learned):
-                    raise OpenQuestion(another_unit(name, unit, learned))
-                unit = learned
-        own = name if column is None else table.name(column)
-        quality = tuple(c for c, sensor in sensors.items() if sensor in (None, own) or column is None)
-        variables.append(Variable(name, column, words, unit, needed, not (whole and in_cells), quality))
-    # The start of a stream may lack a variable, whose numbers then may have a unit if others do.
-    unknown = None if not whole and any(each.unit for each in variables) else ""
-    return tuple(replace(each, unit=unknown) if each.unit is None else each for each in variables)
+def _clock(table: Table, roles: Roles, column: int, options: Options) -> Clock:
+    """How the stamps are written. Plain numbers are refused if a flag or the model speaks of durations."""
+    clock = sniff_clock(time_cells(table, roles), table.place(column), options)
+    clock = replace(clock, in_seconds=bool(_IN_SECONDS.search(table.name(column))))
+    if not clock.has_plain_numbers:
+        return clock
+    try:
+        unit = _time_unit(table, roles, clock)
+        options.expected.time_base.with_stamps(unit)
+        for name, length in (("step", options.step), ("hold", options.hold)):
+            if length and length.is_duration:
+                TimeBase(1, unit).steps(length, name)
+    except DataError as error:
+        raise OpenQuestion(str(error)) from None
+    return clock
 
 
-def variable_columns(table: Table, roles: Roles, options: Options) -> list[tuple[str, int | None]]:
-    """The expected variables if the table names them, or has as many; else all of the table's."""
-    expected = options.expected.variables
-    if roles.value is not None or names_expected(table, roles, options):
-        names = Counter(map(table.name, roles.values))
-        for name in options.expected.required if roles.value is None else ():
-            if name not in names:
-                raise OpenQuestion(
-                    f"the model needs a column {shown(name)}; {suggestion(name, list(names)[:15])}"
-                )
-        for name in [name for name in expected if names[name] > 1][:1]:
-            raise OpenQuestion(f"several columns are named {shown(name)}; `ignore=` takes the number of one")
-        columns = {table.name(column): column for column in roles.values}
-        return [(name, columns.get(name)) for name in expected]
-    if table.names is not None:
-        return [(table.name(column), column) for column in roles.values]
-    fits = len(expected) == len(roles.values)
-    return list(zip(expected if fits else default_names(len(roles.values)), roles.values, strict=True))
+def _time_unit(table: Table, roles: Roles, clock: Clock | None) -> str | None:
+    if roles.time is None or clock is None or not clock.has_plain_numbers:
+        return None
+    return table.name(roles.time) or "step"
 
 
-def names_expected(table: Table, roles: Roles, options: Options) -> bool:
-    """Whether the header names any of the expected variables."""
-    return bool(table.names and set(map(table.name, roles.values)) & set(options.expected.variables))
-
-
-def _time_cells(table: Table, roles: Roles) -> Array:
+def time_cells(table: Table, roles: Roles) -> Array:
     """The stamps, as text unless they have a type, and with their dates if those have a column."""
     assert roles.time is not None
     if roles.date is not None:
         parts = zip(table.texts(roles.date), table.texts(roles.time), strict=True)
-        return np.array(
-            [f"{day.removesuffix(' 00:00:00')} {time or '?'}" for day, time in parts], dtype=object
-        )
+        stamps = [f"{day.removesuffix(' 00:00:00')} {time or '?'}" for day, time in parts]
+        return np.array(stamps, dtype=object)
     cells = table.columns[roles.time]
     return np.array(table.texts(roles.time), dtype=object) if cells.dtype == object else cells
 
 
-def read(table: Table, schema: Schema, keeper: Timekeeper) -> ReadRows:
-    """Read any rows. Nothing in them is an error, and no cell has a bearing on how another is read."""
-    roles, skipped = schema.roles, unsound_rows(table, schema.fewest_cells)
-    names, machines = _keys(table, roles.id, "id", skipped)
-    tags, tag_codes = _keys(table, None if roles.value is None else roles.tag, "name", skipped)
-    stamps, kept = None, np.full(len(table), True)
-    if schema.clock is not None:
-        # A machine's number lasts for one table, and its name for a whole stream.
-        whose = owners_of(table, roles.id) if keeper.whole else np.array(names, dtype=object)[machines]
-        tag_names = None if roles.value is None else np.array(tags, dtype=object)[tag_codes]
-        stamps, flaws = keeper.read(_time_cells(table, roles), schema.clock, whose, tag_names, skipped)
-        skipped = _placed(table, roles.time, flaws) | skipped
-    values, marked, gaps = read_values(table, schema, tags, tag_codes)
-    for row in skipped:
-        values[:, row], marked[:, row] = np.nan, False
-        kept[row] = stamps is None and _has_id(table, roles, row, names[machines[row]])
-    foreign = np.full(len(table), False)
-    if roles.value is not None and schema.variables:
-        own = {normalize("NFC", each.name) for each in schema.variables}
-        kept &= np.array([tag in own for tag in tags], dtype=bool)[tag_codes]
-    elif schema.variables and len(rows := (np.isnan(values) & ~marked).all(axis=0).nonzero()[0]):
-        for column in schema.others:
-            foreign[rows] |= ~np.isnan(schema.notation.read(table.number_cells(column)[rows], None)[0])
-    gaps = {row: message for row, message in gaps.items() if row not in skipped}
-    return ReadRows(names, machines, stamps, values, marked, kept, foreign, skipped, gaps)
+def other_sensors(table: Table, roles: Roles, variables: Sequence[Variable]) -> tuple[int, ...]:
+    """The columns that have no role and hold no variable, but may hold readings."""
+    used = {*roles.keys, roles.label, roles.group, *(variable.column for variable in variables)}
+    used |= {quality.column for quality in roles.quality} - set(roles.values)
+    return tuple(
+        column for column, name in enumerate(table.names or ()) if column not in used and is_sensor_name(name)
+    )
 
 
-def _placed(table: Table, column: int | None, flaws: Flaws) -> Flaws:
-    place = table.place(column)
-    return {row: f"{place(row)}: {cause}" for row, cause in flaws.items()}
+def _fewest_cells(table: Table, roles: Roles, variables: Sequence[Variable], options: Options) -> int:
+    """How many cells a row must have. It may do without the unread columns at its end, if that is usual."""
+    read = [*roles.keys, *(variable.column for variable in variables if variable.column is not None)]
+    if not options.is_stream:
+        read += [roles.label or 0, roles.group or 0]
+    usual_width = 0 if table.widths is None else int(np.median(table.widths[:SAMPLE]))
+    width_of_values = max([*roles.values, roles.label or 0]) + 1
+    return max(max(read, default=-1) + 1, min(usual_width, width_of_values))
 
 
-def unsound_rows(table: Table, fewest_cells: int) -> Flaws:
-    """A message for each row that is spoiled or too short."""
-    skipped, widths = {}, table.widths
-    for row in () if widths is None else (widths < fewest_cells).nonzero()[0].tolist():
-        assert widths is not None
-        skipped[row] = (
-            f"{table.place(None)(row)} ends after {counted(int(widths[row]), 'cell')}, before "
-            f"{table.title(widths[row])}; leave a blank cell for each missing point"
+def sniff_variables(
+    table: Table, roles: Roles, options: Options, notation: Notation, clock: Clock | None = None
+) -> tuple[Variable, ...]:
+    """How each variable is written: the model's in their order, or else all of the table's."""
+    variables = [
+        _sniff_variable(table, roles, source, options, notation)
+        for source in variable_sources(table, roles, options)
+    ]
+    for variable in variables:
+        if variable.is_calendar and variable.needed:
+            _check_calendar(variable.name, clock)
+    # The start of a stream may lack a variable, whose numbers then may have a unit if others do.
+    has_units = options.is_stream and any(variable.unit for variable in variables)
+    if not has_units:
+        variables = [replace(variable, unit=variable.unit or "") for variable in variables]
+    return with_qualities(table, roles, variables)
+
+
+def _check_calendar(name: str, clock: Clock | None) -> None:
+    kinds = ("dates", "compact", "formatted", "Unix", *(["daytimes"] if name == TIME_OF_DAY else []))
+    if clock is None or (clock.kind and clock.kind not in kinds):
+        lacking = "clock times" if name == TIME_OF_DAY else "dates"
+        raise OpenQuestion(
+            f"{name} follows from the time stamps, and the rows have no {lacking}; name their column with "
+            f"`time=`, or give the data a column {name}"
         )
-    if table.flaws is not None:
-        skipped |= _placed(
-            table, None, {row: table.flaws[row] for row in (table.flaws != "").nonzero()[0].tolist()}
+
+
+def _sniff_variable(
+    table: Table, roles: Roles, source: Source, options: Options, notation: Notation
+) -> Variable:
+    """How one variable is written. Its unit is None if no cell shows whether it has one."""
+    (name, column), expected = source, options.expected
+    is_new = name not in expected.variables
+    if column in table.absent and (is_new or name in expected.required):
+        raise DataError(
+            f"the file {shown(table.absent[column])} has no {table.title(column)}, as others do; "
+            f"`ignore={table.flag(column)}` leaves it out of all"
         )
-    return skipped
+    variable = Variable(name, column, expected.states.get(name, ()), None, is_new or name in expected.needed)
+    if column is not None and column in roles.states and not expected:
+        words = table.categories.get(column) or states_among(table.coded(column)[0], options.missing)
+        return replace(variable, words=words)
+    if variable.words:
+        return variable
+    model_name = "x" if expected.is_unnamed_series else name
+    variable = replace(variable, markers=expected.markers.get(model_name, ()))
+    cells_column = roles.value if column is None else column
+    if cells_column is None or variable.is_calendar:
+        return variable
+    if variable.needed and not options.is_stream:
+        table.ask_about_words(cells_column, options)
+    return _with_unit(variable, table, roles, cells_column, options, notation)
 
 
-def _keys(table: Table, column: int | None, what: str, skipped: Flaws) -> tuple[list[Any], Ints]:
-    """The ids or the tags, and each row's index among them. A row that has none is added to `skipped`."""
-    if column is None:
-        return [None], np.zeros(len(table), dtype=np.int64)
-    words, codes = table.coded(column)
-    if "" in words:
-        rows = [row for row in (codes == words.index("")).nonzero()[0].tolist() if row not in skipped]
-        skipped |= _placed(table, column, dict.fromkeys(rows, f"the {what} is missing"))
-    return [word if word.isascii() else normalize("NFC", word) for word in words], codes
+def _with_unit(
+    variable: Variable, table: Table, roles: Roles, column: int, options: Options, notation: Notation
+) -> Variable:
+    """A variable with its unit: by a column of units, by its cells in `column`, or by a row of units."""
+    rows: Any = slice(None)
+    if variable.column is None and roles.tag is not None:
+        rows = np.array(table.texts(roles.tag), dtype=object) == variable.name
+    cells = table.number_cells(column)[rows]
+    in_cells = notation.unit(cells) if cells.dtype == object else ""
+    beside_cells = [] if roles.unit is None else table.coded(roles.unit, rows)[0]
+    given = [*map(bare_unit, beside_cells), in_cells, table.units.get(table.name(column))]
+    unit = next(filter(None, given), in_cells)
+    learned = options.expected.units.get(variable.name) if variable.needed else None
+    if learned and unit and not are_alike(unit, learned):
+        raise OpenQuestion(another_unit(variable.name, unit, learned))
+    return replace(variable, unit=learned or unit, may_be_bare=options.is_stream or not in_cells)
 
 
-def _has_id(table: Table, roles: Roles, row: int, name: str | None) -> bool:
-    """Whether it is plain whose row a spoiled one is. Its last cell may be cut short."""
-    if roles.id is None:
-        return True
-    is_whole = table.widths is None or table.widths[row] > min(roles.id + 1, len(table.columns) - 1)
-    return bool(is_whole and name and "\ufffd" not in name)
+def with_qualities(table: Table, roles: Roles, variables: Sequence[Variable]) -> tuple[Variable, ...]:
+    """The variables, each with the columns of quality that are named after it or after no sensor."""
+    sensors = {quality: sensor_of(table.name(quality.column), table.names or ()) for quality in roles.quality}
+
+    def qualities_of(column: int | None) -> tuple[QualityColumn, ...]:
+        if column is None:  # in a tall table, a quality is that of its row
+            return tuple(sensors)
+        return tuple(quality for quality, sensor in sensors.items() if sensor in (None, table.name(column)))
+
+    if not sensors:
+        return tuple(variables)
+    return tuple(replace(variable, quality=qualities_of(variable.column)) for variable in variables)
 
 
-def read_values(
-    table: Table, schema: Schema, tags: Sequence[str | None] = (), tag_codes: Ints | None = None
-) -> tuple[Floats, Bools, Flaws]:
-    """The values (n_variables, n_rows), which are marked as bad, and the cells that became gaps."""
-    values, gaps = np.full((len(schema.variables), len(table)), np.nan), Flaws()
-    verdicts = {column: judged(table, column, schema.roles.good) for column in schema.roles.quality}
-    code_of = {tag: code for code, tag in enumerate(tags)}
-    for variable, target in zip(schema.variables, values, strict=True):
-        column, code = variable.column, code_of.get(normalize("NFC", variable.name))
-        rows: Any = slice(None)
-        if column is None and code is not None and tag_codes is not None:
-            column, rows = schema.roles.value, (tag_codes == code).nonzero()[0]
-        if column is None:
-            continue
-        if variable.words:
-            texts, codes = table.coded(column, rows)
-            states, causes = read_states(texts, variable.words, schema.notation.missing)
-            flawed = np.isin(codes, list(causes)).nonzero()[0].tolist() if causes else []
-            target[rows], flaws = states[codes], {at: causes[codes[at]] for at in flawed}
-        else:
-            notation = (
-                replace(schema.notation, unit_optional=variable.may_be_bare)
-                if variable.unit
-                else schema.notation
+def variable_sources(table: Table, roles: Roles, options: Options) -> list[Source]:
+    """The model's variables if the table names them or has as many, and else all of the table's."""
+    expected = options.expected.variables
+    if roles.is_tall or names_expected(table, roles, options):
+        _check_expected_columns(table, roles, options)
+        columns = {table.name(column): column for column in roles.values}
+        return [Source(name, columns.get(name)) for name in expected]
+    if table.names is not None:
+        sources = [Source(table.name(column), column) for column in roles.values]
+    else:
+        in_order = names_in_order(len(roles.values), options)
+        columns = dict(zip(in_order or default_names(len(roles.values)), roles.values, strict=True))
+        sources = [Source(name, columns.get(name)) for name in (expected if in_order else columns)]
+    present = {source.name for source in sources}
+    return sources + [Source(name, None) for name in options.variables if name in {*CALENDAR} - present]
+
+
+def names_in_order(n_columns: int, options: Options) -> tuple[str, ...]:
+    """The model's variables that so many columns with no names stand for, or none if they do not fit."""
+    variables = options.expected.variables
+    sensors = tuple(name for name in variables if name not in CALENDAR)
+    return next((names for names in (variables, sensors) if len(names) == n_columns), ())
+
+
+def _check_expected_columns(table: Table, roles: Roles, options: Options) -> None:
+    """Refuse a table that lacks a variable which the model requires, or has one twice."""
+    counts = Counter(map(table.name, roles.values))
+    for name in options.expected.variables:
+        may_be_absent = roles.is_tall or name in CALENDAR or name not in options.expected.required
+        if not counts[name] and not may_be_absent:
+            raise OpenQuestion(
+                f"the model needs a column {shown(name)}; {suggestion(name, list(counts)[:15])}"
             )
-            target[rows], flaws = notation.read(table.number_cells(column)[rows], variable.unit, BAD)
-        own = np.arange(len(table))[rows].tolist() if flaws else []
-        flaws = {own[at]: cause for at, cause in flaws.items()}
-        if schema.roles.unit is not None and variable.unit:
-            flaws |= in_other_units(table, schema.roles.unit, np.arange(len(table))[rows], variable.unit)
-            target[list(flaws)] = BAD
-        known = [] if table.marked is None or column >= table.marked.shape[1] else [table.marked[:, column]]
-        known += [are_bad(verdicts[each], ~np.isnan(target)) for each in variable.quality]
-        for bad in known:  # what such a cell holds is of no account
-            target[rows] = np.where(bad[rows], BAD, target[rows])
-            flaws = {row: cause for row, cause in flaws.items() if not bad[row]}
-        if flaws and variable.needed:
-            gaps = _placed(table, column, flaws) | gaps
-    marked = values == BAD
-    values[marked] = np.nan
-    return values, marked, gaps
+        if counts[name] > 1:
+            raise OpenQuestion(f"several columns are named {shown(name)}; `ignore=` takes the number of one")
 
 
-def in_other_units(table: Table, column: int, rows: Ints, unit: str) -> Flaws:
-    """Those of a tag's rows for which the column of units has another one."""
-    words, codes = table.coded(column, rows)
-    return {
-        row: f"it is in {shown(word)}, and not in {shown(unit)}"
-        for code, word in enumerate(map(bare_unit, words))
-        if word and not are_alike(word, unit)
-        for row in rows[codes == code].tolist()
-    }
-
-
-def skip_rows(skipped: Flaws, n_rows: int, options: Options) -> None:
-    options.skip(skipped[row] for row in sorted(skipped))
-    if len(skipped) == n_rows:
-        raise DataError(f"no row can be read; {skipped[0]}")
-
-
-def read_whole(table: Table, schema: Schema, options: Options) -> ReadRows:
-    """`read` for a table that is all there, in which a row that must be skipped may be an error."""
-    step = options.step.amount if options.step else options.expected.step
-    rows = read(table, schema, Timekeeper(step))
-    skip_rows(rows.skipped, len(table), options)
-    return replace(rows, stamps=rows.stamps and as_seconds(rows.stamps))
+def names_expected(table: Table, roles: Roles, options: Options) -> bool:
+    """Whether the header names any of the model's variables."""
+    return bool(table.names and set(map(table.name, roles.values)) & set(options.expected.variables))
 
 
 def variables_layout(table: Table, roles: Roles, variables: Sequence[Variable], options: Options) -> Layout:
-    """The names and states of the variables, each of which must be fit to learn from."""
+    """The names, states and units of the variables, each of which must be fit to learn from."""
     seen = {""}
-    for each in variables:
-        if each.name in seen and each.column is not None:
+    for variable in variables:
+        name, column = variable.name, variable.column
+        if name in seen and column is not None:
             raise DataError(
-                f"column {each.column + 1} needs a name of its own, not {shown(each.name)}; "
-                f"`ignore={each.column + 1}` leaves it out"
+                f"column {column + 1} needs a name of its own, not {shown(name)}; "
+                f"`ignore={column + 1}` leaves it out"
             )
-        seen.add(each.name)
-        if (
-            not options.expected
-            and rank(each.name, "id") is not None
-            and each.name not in options.known_variables
-        ):
+        seen.add(name)
+        if not options.expected and suggests(name, "id") and name not in options.known_variables:
             raise DataError(
-                f"the column {shown(each.name)} is named like an id, by which a model could tell examples; "
-                f"pass `group={shown(each.name)}` if those that share it belong together, or "
-                f"`ignore={shown(each.name)}`, or name it in `variables=`"
+                f"the column {shown(name)} is named like an id, by which a model could tell examples; "
+                f"pass `group={shown(name)}` if those that share it belong together, or "
+                f"`ignore={shown(name)}`, or name it in `variables=`"
             )
-    named = table.names is not None or roles.states or options.expected.states
-    states = {each.name: each.words for each in variables if each.words}
-    units = {each.name: each.unit for each in variables if each.unit and named}
-    return Layout(tuple(each.name for each in variables) if named else None, states=states, units=units)
+    has_calendar = any(variable.is_calendar for variable in variables)
+    if table.names is None and not (roles.states or options.expected.states or has_calendar):
+        return Layout()
+    return Layout(
+        tuple(variable.name for variable in variables),
+        states={variable.name: variable.words for variable in variables if variable.words},
+        units={variable.name: variable.unit for variable in variables if variable.unit},
+    )
+
+
+def schema_record(table: Table, schema: Schema, options: Options) -> Flags:
+    """What a schema settled, as flags by which a model reads later data without asking again."""
+    roles, names = schema.roles, table.names or []
+    record: dict[str, Any] = {"day_first": schema.clock and schema.clock.day_first, "decimal": table.mark}
+    for role in ("id", "time", "tag", "value"):
+        column = getattr(roles, role)
+        if column is not None and column != roles.group and names.count(table.name(column)) == 1:
+            record[role] = None if is_index(names[column]) else names[column]
+    # These are sensors that were left out, and a model would else ask whether their numbers are codes.
+    unread = [
+        names[column] for column in roles.spare if names and quality_rank(names[column], names) in (0, 1)
+    ]
+    record["ignore"] = (*options.ignore, *unread) if unread else None
+    return {name: flag_texts(value) for name, value in record.items() if value is not None}

@@ -1,95 +1,122 @@
-"""The name, group and label that the rows of one series share, and the columns that only count them."""
+"""The name, group and label that the rows of one series share, and the columns that only count the rows.
+
+`owners` has, for each row of a table, the number of the series that it belongs to.
+"""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.errors import DataError
-from ilpboost.io.cells import shown
+from ilpboost.io.flaws import Flaw, shown
 from ilpboost.io.labels import blank_labels, class_key, read_ids, read_labels
 from ilpboost.io.options import Options
 from ilpboost.io.tables.cell_table import Table, coded
-from ilpboost.io.tables.roles import Roles, rank
+from ilpboost.io.tables.column_names import suggests
+from ilpboost.io.tables.roles import Roles
 
 _ENOUGH_ROWS = 20  # in fewer, a sensor may rise evenly too
 
 
 def first_rows(owners: Ints) -> Ints:
+    """The first row of each series."""
     return np.unique(owners, return_index=True)[1]
 
 
-def series_names(table: Table, column: int | None, owners: Ints) -> Array | None:
-    """The id, or else the name of the file. Ids that several files use go after their file's name."""
+def series_names(table: Table, id_column: int | None, owners: Ints) -> Array | None:
+    """The name of each series: its id, its file or its run. Ids that several files use go after the file."""
     firsts = first_rows(owners)
     files = [] if table.files is None else table.files[firsts].tolist()
-    if column is None:
-        sizes, starts = Counter(files), {file: at for at, file in reversed(list(enumerate(files)))}
-        names = [file if sizes[file] == 1 else f"{file}/{at - starts[file]}" for at, file in enumerate(files)]
-        runs = None if table.runs is None or len(firsts) < 2 else table.runs[firsts]
-        return np.array(names) if files else runs
-    ids = _values(table, column, firsts, "id")
-    return (
-        ids if len(set(ids)) == len(ids) else np.array([f"{a}/{b}" for a, b in zip(files, ids, strict=True)])
-    )
+    if id_column is not None:
+        ids = _cells_at(table, id_column, firsts, "id")
+        if len(set(ids)) == len(ids):
+            return ids
+        return np.array([f"{file}/{name}" for file, name in zip(files, ids, strict=True)])
+    if not files:
+        return None if table.runs is None or len(firsts) < 2 else table.runs[firsts]
+    sizes, seen, names = Counter(files), Counter[str](), []
+    for file in files:
+        names.append(file if sizes[file] == 1 else f"{file}/{seen[file]}")
+        seen[file] += 1
+    return np.array(names)
 
 
 def series_groups(table: Table, roles: Roles, owners: Ints) -> Array | None:
+    """The group of each series, on which all its rows must agree, or None if there is no such column."""
     if roles.group is None:
         return None
     firsts, (words, codes) = first_rows(owners), table.coded(roles.group)
-    for row in np.flatnonzero(codes != codes[firsts[owners]])[:1]:
+    first_codes = codes[firsts[owners]]
+    if np.any(codes != first_codes):
+        row = int(np.argmax(codes != first_codes))
         raise DataError(
             f"{table.place(roles.group)(row)}: one series is in two groups, "
-            f"{shown(words[codes[firsts[owners[row]]]])} and {shown(words[codes[row]])}; each needs an id of "
-            "its own"
+            f"{shown(words[first_codes[row]])} and {shown(words[codes[row]])}; each needs an id of its own"
         )
-    return _values(table, roles.group, firsts, "group")
+    return _cells_at(table, roles.group, firsts, "group")
 
 
-def _values(table: Table, column: int, rows: Ints, what: str) -> Array:
-    every = table.texts(column)
-    texts = [every[row] for row in rows]
+def _cells_at(table: Table, column: int, rows: Ints, role: str) -> Array:
+    """The ids or the groups in some rows, none of which may be blank."""
+    all_texts = table.texts(column)
+    texts = [all_texts[row] for row in rows]
     if "" in texts:
-        raise DataError(f"{table.place(column, rows)(texts.index(''))}: the {what} is missing")
+        raise DataError(f"{table.place(column, rows)(texts.index(''))}: the {role} is missing")
     return np.array(texts) if column in table.typed else read_ids(texts)
 
 
 def labelled_rows(table: Table, column: int, options: Options) -> Bools:
+    """Which rows have a label."""
     words, codes = table.coded(column)
     blank = blank_labels(words, options)
     return np.array([word not in blank for word in words])[codes]
 
 
+def without_unlabelled(table: Table, roles: Roles, owners: Ints, options: Options) -> Table:
+    """The table without the examples that have no label where others have one, if bad rows are skipped."""
+    if roles.label is None or not options.skips_bad_rows or options.only_predicting:
+        return table
+    has_label = np.isin(owners, owners[labelled_rows(table, roles.label, options)])
+    has_label[list(table.flaws)] = True  # such rows are skipped for their own cause
+    if has_label.all() or not has_label.any():
+        return table
+    place = table.place(roles.label)
+    options.skip(Flaw("the label is missing").at(place(row)) for row in np.flatnonzero(~has_label).tolist())
+    return table.of_rows(has_label)
+
+
 def labels_at(table: Table, roles: Roles, rows: Ints, options: Options) -> Array | None:
+    """The labels of some rows, in their type, or None if they cannot be used."""
     assert roles.label is not None
-    (words, codes), is_typed = table.coded(roles.label, rows), roles.label in table.typed
+    words, codes = table.coded(roles.label, rows)
     texts = np.array(words, dtype=object)[codes].tolist()
-    return read_labels(texts, table.place(roles.label, rows), options, is_typed)
+    return read_labels(texts, table.place(roles.label, rows), options, as_text=roles.label in table.typed)
 
 
 def series_labels(table: Table, roles: Roles, owners: Ints, options: Options) -> Array | None:
-    """The label of each example, which need not be written in every row."""
+    """The label of each example, which need not be written in every row, but must not change."""
     if roles.label is None:
         return None
-    texts, chosen = table.texts(roles.label), first_rows(owners)
     rows = np.flatnonzero(labelled_rows(table, roles.label, options))
-    have, firsts = np.unique(owners[rows], return_index=True)
-    chosen[have] = rows[firsts]
+    label_rows = first_rows(owners)
+    labelled_series, firsts = np.unique(owners[rows], return_index=True)
+    label_rows[labelled_series] = rows[firsts]
     words, codes = table.coded(roles.label)
     classes = coded(list(map(class_key, words)))[1][codes]
-    for row in rows[classes[rows] != classes[chosen[owners[rows]]]][:1]:
-        if options.only_predicting:
-            return None
-        wide = "; if each row is an example, pass `time=False`" if roles.id is None else ""
-        raise DataError(
-            f"{table.place(roles.label)(row)}: one example has two labels, "
-            f"{shown(texts[chosen[owners[row]]])} and {shown(texts[row])}; cut a log into examples with "
-            f"`window=`, or name the column that tells examples apart with `id=`{wide}"
-        )
-    return labels_at(table, roles, chosen, options)
+    changes = rows[classes[rows] != classes[label_rows[owners[rows]]]]
+    if not len(changes):
+        return labels_at(table, roles, label_rows, options)
+    if options.only_predicting:
+        return None
+    row = changes[0]
+    if_wide = "; if each row is an example, pass `time=False`" if roles.id is None else ""
+    raise DataError(
+        f"{table.place(roles.label)(row)}: one example has two labels, "
+        f"{shown(words[codes[label_rows[owners[row]]]])} and {shown(words[codes[row]])}; cut a log into "
+        f"examples with `window=`, or name the column that tells examples apart with `id=`{if_wide}"
+    )
 
 
 def leave_out_counters(
@@ -100,57 +127,77 @@ def leave_out_counters(
     owners: Ints | None = None,
     times: Floats | None = None,
 ) -> dict[str, str]:
-    """Take from the values the columns that count the rows or follow the clock, and say why.
+    """Take from `roles.values` the columns that count the rows or follow the clock, and give the reasons.
 
     A model would learn from them when, and not what. `order` sorts the rows by their series and their times.
+    In a wide table there are no `owners`.
     """
-    left_out: dict[str, str] = {}
-    if options.expected and (times is not None or owners is None):  # it reads only its own variables
-        return left_out
+    # A model reads only its own variables. But with no times, a counter that starts again shows several runs.
+    if options.expected and (times is not None or owners is None):
+        return {}
+    reasons = {}
     for column in roles.values + roles.spare:
-        name, values = table.name(column), np.full(len(table), np.nan)
+        name = table.name(column)
         if name in options.known_variables or column in roles.states or roles.values == [column]:
             continue
-        with suppress(DataError):
-            values = table.numbers(column, replace(options, skipped=None))
-        rows = order[~np.isnan(values[order])]
-        within = np.diff(rows * 0 if owners is None else owners[rows]) == 0
-        moves = np.diff(values[rows])
-        if _counts(values[rows], moves[within], rank(name, "counter") == 0):
-            why = "counts the rows"
-            if owners is not None and roles.id is None and options.id is None:
-                _check_one_run(table, column, rows[1:][within & (moves < 0)], values[rows])
-        elif times is not None and _follows(values[rows], times[rows], within):
-            why = "moves in step with the time"
-        else:
-            continue
-        if column in roles.values and not options.expected:
+        reason = _why_no_sensor(table, column, roles, options, order, owners, times)
+        if reason and column in roles.values and not options.expected:
             roles.values.remove(column)
-        if column not in roles.values and name:
-            left_out[name] = why
-    return left_out
+        if reason and name and column not in roles.values:
+            reasons[name] = reason
+    return reasons
 
 
-def _counts(values: Floats, moves: Floats, is_named_so: bool) -> bool:
+def _why_no_sensor(
+    table: Table,
+    column: int,
+    roles: Roles,
+    options: Options,
+    order: Ints,
+    owners: Ints | None,
+    times: Floats | None,
+) -> str | None:
+    """The reason to leave a column out, or None. The arguments are those of `leave_out_counters`."""
+    try:
+        all_values = table.numbers(column, replace(options, skipped=None))
+    except DataError:
+        return None
+    rows = order[~np.isnan(all_values[order])]
+    values = all_values[rows]
+    within_series = np.diff(np.zeros_like(rows) if owners is None else owners[rows]) == 0
+    changes = np.diff(values)
+    if _counts_rows(values, changes[within_series], suggests(table.name(column), "counter")):
+        if owners is not None and roles.id is None and options.id is None:
+            _check_one_run(table, column, rows[1:][within_series & (changes < 0)], values)
+        return "counts the rows"
+    if times is not None and _follows_time(values, times[rows], within_series):
+        return "moves in step with the time"
+    return None
+
+
+def _counts_rows(values: Floats, changes: Floats, is_named_so: bool) -> bool:
     """Whether whole numbers go up by one, but for rows that were lost, or would do so in another order."""
-    if not len(values) or np.any(values % 1) or not moves.all():
+    if not len(values) or np.any(values % 1) or not changes.all():
         return False
-    if is_named_so and np.sum(moves == 1) >= len(moves) / 2:
+    if is_named_so and np.sum(changes == 1) >= len(changes) / 2:
         return True
     if len(values) < _ENOUGH_ROWS and not is_named_so:
         return False
-    by_one = len(moves) >= _ENOUGH_ROWS / 2 and np.mean(moves == 1) >= 0.9
-    return bool(by_one or np.all(np.diff(np.sort(values)) == 1))
+    mostly_by_one = len(changes) >= _ENOUGH_ROWS / 2 and np.mean(changes == 1) >= 0.9
+    return bool(mostly_by_one or np.all(np.diff(np.sort(values)) == 1))
 
 
-def _follows(values: Floats, times: Floats, within: Bools) -> bool:
+def _follows_time(values: Floats, times: Floats, within_series: Bools) -> bool:
     """Whether in each series the values lie on a line against the time, with one slope for all."""
-    if within.sum() < _ENOUGH_ROWS:
+    if within_series.sum() < _ENOUGH_ROWS:
         return False
-    firsts = np.maximum.accumulate(np.where(np.append(False, within), 0, np.arange(len(values))))
+    firsts = np.maximum.accumulate(np.where(np.append(False, within_series), 0, np.arange(len(values))))
     rise, since = values - values[firsts], times - times[firsts]
-    far = int(np.argmax(since))
-    return bool(since[far] and np.abs(rise - rise[far] * (since / since[far])).max() < 1e-3 * abs(rise[far]))
+    furthest = int(np.argmax(since))
+    if not since[furthest]:
+        return False
+    line = rise[furthest] * (since / since[furthest])
+    return bool(np.abs(rise - line).max() < 1e-3 * abs(rise[furthest]))
 
 
 def _check_one_run(table: Table, column: int, restarts: Ints, values: Floats) -> None:

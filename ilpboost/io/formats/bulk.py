@@ -1,0 +1,110 @@
+"""Large files of plain rows, which pandas or pyarrow reads many times faster than a loop over lines can."""
+
+import io
+import re
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+
+from ilpboost.arrays import Array
+from ilpboost.io.cells import Row, is_gap, loose_number
+from ilpboost.io.formats.splitting import QUOTED
+from ilpboost.io.options import ROLES, Options, check_shape
+from ilpboost.io.tables.cell_table import Table
+from ilpboost.io.tables.column_names import suggests
+from ilpboost.io.tables.header import BOM, Heading
+
+_GAPS = ["", "?", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None"]
+_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_FAR_EXPONENT = re.compile(rb"e[-+]?(0?[89]|[1-9]\d|\d{3})")
+_MOST_PADDING = 4  # times the mean width of the rows, to which pandas would pad them all
+
+
+def read_in_bulk(
+    lines: list[str], delimiter: str, mark: str | None, heading: Heading, sample: list[Row], options: Options
+) -> Table | None:
+    """The cells below a heading, or None unless each line is one row with numbers where the `sample` has.
+
+    Numbers come as floats, but for the columns whose spelling may matter.
+    """
+    repeated = {start + lines[line - 1] for line, _ in heading.rows for start in ("", BOM)}
+    body, blanks = lines[heading.first_line - 1 :], f'{delimiter} \t"'
+    kept = [index for index, line in enumerate(body) if line.strip(blanks) and line not in repeated]
+    body = [body[index] for index in kept]
+    unquoted = [QUOTED.sub("q", line) if '"' in line else line for line in body]
+    widths = np.array([line.count(delimiter) + 1 for line in unquoted])
+    if '"' in "".join(unquoted) or widths.max() > _MOST_PADDING * widths.mean():
+        return None
+    width = int(widths.max())
+    check_shape(len(kept), 1, width)
+    # In a log, or for a model, a marker says more than a blank, so it must not be read as one.
+    marker_words = [marker for marker in options.missing if loose_number(marker) is None]
+    keeps_markers = bool(marker_words) and (options.cuts_logs or bool(options.expected))
+    texts = set(range(width)) if keeps_markers else _text_columns(sample, heading, options)
+    types: dict[str, type] = {str(column): object if column in texts else float for column in range(width)}
+    data, decimal = "\n".join(body).encode(), "," if mark == "," and delimiter != "," else "."
+    try:
+        columns = _parse(data, delimiter, decimal, types, [*_GAPS, *marker_words], widths.min() == width)
+    except ValueError:
+        return None
+    names = set(heading.names or ()) - {""}
+    if texts >= set(range(width)) and not all(names.isdisjoint(cells) for cells in columns[:2]):
+        return None  # another header follows, which no column of numbers was there to refuse
+    return Table(columns, None, np.array(kept) + heading.first_line, widths=widths)
+
+
+def _text_columns(sample: list[Row], heading: Heading, options: Options) -> set[int]:
+    """The columns whose spelling may matter, as that of a label 007 or a time 1700000000000000001 does."""
+    choices = (*map(options.or_recorded, ROLES), *options.states, *options.expected.states)
+    chosen = {str(choice).lower() for choice in choices}
+    cells = [cell.strip() for cell in max((cells for _, cells in sample), key=len)]
+    edges_may_have_roles = not heading.names or chosen & {"first", "last"}
+    texts = {0, 1, len(cells) - 2, len(cells) - 1} if edges_may_have_roles else set()
+    for column, cell in enumerate(cells):
+        name = heading.names[column] if heading.names and column < len(heading.names) else ""
+        is_word = loose_number(cell) is None and not is_gap(cell, options.missing)
+        has_role = name and suggests(name, "label", "id", "time", "tag")
+        if is_word or has_role or chosen & {name.lower(), str(column + 1)}:
+            texts.add(column)
+    return texts
+
+
+def _parse(
+    data: bytes, delimiter: str, decimal: str, types: dict[str, type], gaps: list[str], is_rectangle: bool
+) -> list[Array]:
+    """The columns, by the quickest parser that reads these numbers exactly. It may raise a ValueError."""
+    # The quick parser of pandas is exact only up to 15 digits and for small exponents.
+    has_long_numbers = b"0" * 16 in data.translate(_DIGITS_TO_ZEROS, decimal.encode())
+    needs_exact_parser = has_long_numbers or bool(_FAR_EXPONENT.search(data.replace(b"E", b"e")))
+    if needs_exact_parser and is_rectangle and find_spec("pyarrow") and b' "' not in data:
+        return _parse_by_arrow(data, delimiter, decimal, types, gaps)
+    frame = pd.read_csv(
+        io.BytesIO(data),
+        sep=delimiter,
+        decimal=decimal,
+        names=list(types),
+        dtype=types,
+        na_values={name: gaps for name, kind in types.items() if kind is float},
+        keep_default_na=False,
+        index_col=False,
+        skipinitialspace=True,
+        float_precision="round_trip" if needs_exact_parser else None,
+    )
+    return [np.asarray(series) for _, series in frame.items()]
+
+
+def _parse_by_arrow(
+    data: bytes, delimiter: str, decimal: str, types: dict[str, type], gaps: list[str]
+) -> list[Array]:
+    """The columns by pyarrow, which is three times as quick as the exact parser of pandas."""
+    from pyarrow import csv as arrow
+
+    kinds = {name: "float64" if kind is float else "string" for name, kind in types.items()}
+    table = arrow.read_csv(
+        io.BytesIO(data),
+        arrow.ReadOptions(column_names=list(types), use_threads=False, block_size=2**24),
+        arrow.ParseOptions(delimiter=delimiter),
+        arrow.ConvertOptions(column_types=kinds, null_values=gaps, decimal_point=decimal),
+    )
+    return [column.to_numpy() for column in table.columns]

@@ -1,0 +1,70 @@
+"""Conventional markers in data: numbers such as -9999, which stand for a reading that is not there.
+
+In data that is read for a model they are bad readings, unless the model admits them. In data that is read for
+learning they are a question, since one such number would shape what is learned.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ilpboost.arrays import Bools, Floats
+from ilpboost.data.dataset import Dataset
+from ilpboost.errors import DataError
+from ilpboost.io.cells import missing_flags
+from ilpboost.io.flaws import Place, shown
+from ilpboost.io.options import Options
+from ilpboost.model.markers import CONVENTIONAL_MARKERS, numbers_among
+from ilpboost.spelling import decimal
+
+_SMALLEST = min(map(abs, CONVENTIONAL_MARKERS))  # most readings are smaller, and need no search
+
+
+def are_markers(values: Floats, markers: Sequence[float]) -> Bools:
+    """Which of the values are among some conventional markers."""
+    marked = np.abs(values) >= _SMALLEST
+    if marked.any():
+        marked[marked] = np.isin(values[marked], markers)
+    return marked
+
+
+def ask_about_markers(values: Floats, place: Place, options: Options) -> None:
+    """Refuse a conventional marker that lies far from all other readings of a variable, in training data."""
+    if options.expected:
+        return
+    is_marker = are_markers(values, list(set(CONVENTIONAL_MARKERS) - numbers_among(options.genuine)))
+    if not is_marker.any():
+        return
+    readings = values[~is_marker & ~np.isnan(values)]
+    if not len(readings):
+        return
+    low, high = readings.min(), readings.max()
+    for marker in np.unique(values[is_marker]).tolist():
+        distance = max(low - marker, marker - high)
+        if distance > max(high - low, abs(marker) / 2):
+            text = decimal(marker)
+            raise DataError(
+                f"{place(int(np.argmax(values == marker)))}: {text} is far from the other readings, which go "
+                f"from {low:g} to {high:g}; pass {missing_flags(text, options.missing)} if it marks a gap, "
+                f"or `genuine={text}` if it is a true reading"
+            )
+
+
+def settle_markers(dataset: Dataset, options: Options) -> None:
+    """Ask about the markers in whole examples, or for a model make gaps of them, in place."""
+    names = dataset.variables
+    is_matched_by_order = dataset.layout.variables is None and len(names) == len(options.expected.variables)
+    if is_matched_by_order:
+        names = options.expected.variables
+    for index, name in enumerate(names):
+        points = np.asarray(dataset.X)[:, index]
+        if options.expected:
+            points[are_markers(points, options.expected.markers.get(name, ()))] = np.nan
+        else:
+            ask_about_markers(points.ravel(), partial(_place_of_point, dataset, name), options)
+
+
+def _place_of_point(dataset: Dataset, variable: str, index: int) -> str:
+    example, position = divmod(index, dataset.n_points)
+    return f"example {dataset.ids[example]}, variable {shown(variable)}, position {position}"

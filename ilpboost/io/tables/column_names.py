@@ -1,0 +1,149 @@
+"""What the name of a column suggests: a role, a quality, or nothing, as a sensor's name does."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Sequence
+from functools import lru_cache
+from unicodedata import normalize
+
+from ilpboost.io.options import MAX_VARIABLES
+
+Path = tuple[str, ...]  # the keys that lead to a value in nested objects
+
+# For each role, patterns of a name's `key`. The index of a pattern is its rank, and 0 is the most usual.
+_USUAL_NAMES = {
+    "label": ["labels?|class(label|name|val|id)?|labelid|target", "category|y"],
+    "id": ["id", "example|series|instances?|case|subject|name|(example|series|instance|case|sample)id"],
+    "time": [
+        "(time|timestamps?|datetime)(utc)?|date|times|timestring|timepoints?",
+        "timems",
+        "t|ts|timestep|xvalue",
+    ],
+    "group": ["examplegroup"],  # as `write_dataset` names it
+    "tag": [
+        "tag(name|index)?|field",
+        "(variable|sensor|signal|channel|parameter|metric|measurement|point|item)(name)?",
+        "kind|entityid",
+    ],
+    "value": ["value|val|reading", "state"],
+    "time or sensor": ["step|position"],
+    "unit": ["(eng|engineering)?units?(ofmeasure(ment)?)?|uom|eu"],
+    # Numbers under a name of the second rank may well be a sensor's.
+    "machine": [
+        "(machine|device|asset|equipment|station|host|node)(name)?",
+        "(unit|site|plant|rig|pump|turbine)(name)?",
+    ],
+    "remark": ["remarks?|comments?|notes?|description"],
+    "counter": ["(record|rec|row|line|sample|scan|seq|sequence)(no|nr|num|number|index)?|counter|no|nr|idx"],
+    "quality": [
+        "(data|opc|opcua|opcda)?quality(code|flag)?|(is)?valid(ity)?",
+        "(data|opc|opcua|opcda)?status(code|flag)?",
+        "q|(sensor|signal|tag|value|reading|device)(quality|status)",
+    ],
+}
+_PATTERNS = {role: list(map(re.compile, patterns)) for role, patterns in _USUAL_NAMES.items()}
+_ENDS_IN_ID = re.compile(r"[\W_][iI][dD]$|[a-z]I[dD]$")  # as pump_id and pumpID do
+_SYMBOL_WITH_SUBSCRIPT = re.compile(r"[^\W_][\W_][^\W_]")  # such as i_d or t_s
+_MAY_BE_QUALITY = re.compile("quality|valid|status|q$")
+_LONGEST_SYMBOL = 2  # letters; in so short a name a capital changes the meaning, as from p to P
+
+
+@lru_cache(maxsize=2 * MAX_VARIABLES)
+def key(name: str) -> str:
+    """A name without its case, its punctuation and a unit in brackets."""
+    return re.sub(r"[(\[].*|[\W_]", "", normalize("NFKC", name)).lower()
+
+
+@lru_cache(maxsize=4096)
+def rank(name: str, role: str) -> int | None:
+    """0 for the most usual names of a role, more for rarer ones, and None if the name does not suggest it."""
+    if role == "counter" and (name == "#" or is_index(name)):
+        return 0
+    word = key(name)
+    may_be_temperature = word == "t" and name[0] == "T"
+    if may_be_temperature or _SYMBOL_WITH_SUBSCRIPT.fullmatch(name):
+        return None
+    for position, pattern in enumerate(_PATTERNS[role]):
+        if pattern.fullmatch(word):
+            return position
+    return len(_PATTERNS["id"]) if role == "id" and _ENDS_IN_ID.search(name) else None
+
+
+def suggests(name: str, *roles: str) -> bool:
+    """Whether a name suggests any of the roles."""
+    return any(rank(name, role) is not None for role in roles)
+
+
+def is_index(name: str) -> bool:
+    """Whether this is what pandas calls a column of a DataFrame's index."""
+    return bool(re.fullmatch(r"|index|level_\d|Unnamed: \d(\.\d)?", name))
+
+
+def is_sensor_name(name: str) -> bool:
+    """Whether a column that is not read may hold readings."""
+    return not suggests(name, "counter", "label") and rank(name, "quality") not in (0, 1)
+
+
+def quality_rank(name: str, names: Sequence[str]) -> int | None:
+    """The rank of a name as that of a quality, whether it stands alone or goes with one of the `names`."""
+    if not _MAY_BE_QUALITY.search(key(name)):
+        return None
+    sensor = sensor_of(name, names)
+    if sensor is None:
+        return rank(name, "quality")
+    exact = _rank_beside(name, sensor)
+    if exact is None and _PATTERNS["quality"][0].search(key(name)):  # as in flow_signal_quality
+        return 0
+    return exact
+
+
+def sensor_of(quality: str, names: Sequence[str]) -> str | None:
+    """The column after which a column of quality is named, as flow_quality is after flow, or None."""
+    if suggests(quality, "quality"):
+        return None
+    sensors = [
+        name
+        for name in names
+        if key(name) and (_rank_beside(quality, name) is not None or _starts_with_word(quality, name))
+    ]
+    return max(sensors, key=len, default=None)
+
+
+def _starts_with_word(name: str, word: str) -> bool:
+    return name.startswith(word) and bool(re.match(r"[\W_]", name[len(word) :]))
+
+
+def _rank_beside(quality: str, sensor: str) -> int | None:
+    """The rank of what a quality's name has beside the sensor's. flow.quality goes with flow.value too."""
+    whole, stems = key(quality), (key(sensor), re.sub("(?<=.)(value|val|pv)$", "", key(sensor)))
+    rests = {rest for stem in stems for rest in (whole.removeprefix(stem), whole.removesuffix(stem))} - {
+        whole
+    }
+    ranks = (rank(rest, "quality") for rest in rests if rest)
+    return min((position for position in ranks if position is not None), default=None)
+
+
+def respelled(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    """The names, with each that differs from a `known` one only in its capitals spelled as that is."""
+    present = set(names)
+    absent = {name.lower(): name for name in known if name not in present and len(name) > _LONGEST_SYMBOL}
+    if not absent:
+        return list(names)
+    counts, exact = Counter(name.lower() for name in names), set(known)
+    return [
+        absent.get(name.lower(), name) if counts[name.lower()] == 1 and name not in exact else name
+        for name in names
+    ]
+
+
+def flat_names(paths: Sequence[Path], known: Container[str] = ()) -> list[str]:
+    """A name for each value of nested objects: its own key if that is unique, and else its path with dots.
+
+    A path that is a `known` name is always used, since the first rows may lack the key's namesakes.
+    """
+    counts = Counter(path[-1] for path in paths)
+    dotted = [".".join(path) for path in paths]
+    return [
+        name if counts[path[-1]] > 1 or name in known else path[-1]
+        for path, name in zip(paths, dotted, strict=True)
+    ]
