@@ -15,7 +15,7 @@ from ilpboost.arrays import Floats, Ints, Truths
 from ilpboost.learn.distil.pool import Pool, empty_pool
 from ilpboost.learn.distil.teacher import validate
 from ilpboost.learn.given import Background
-from ilpboost.learn.search.candidates import draw_families
+from ilpboost.learn.search.candidates import all_measures, draw_families
 from ilpboost.learn.search.measures import Measure, Screen
 from ilpboost.learn.search.modes import mode_measures
 from ilpboost.learn.search.plain import first_measures, variable_spans, without_not
@@ -117,20 +117,17 @@ def _weights(data: TrainingSet) -> Floats:
 
 
 def _pool(data: TrainingSet, vocabulary: Vocabulary, rng: np.random.Generator) -> tuple[Pool, int]:
-    """Its first measures are the plain ones and the user's own, whose number is given too."""
+    """Return a pool, and how many of its first measures are plain ones or the user's own."""
     spans = variable_spans(data)
-    rich = [
-        measure
-        for group in draw_families(data, vocabulary, _RICH_MEASURES, rng)
-        for measure in group.measures
-    ]
+    rich = all_measures(
+        draw_families(data, vocabulary, _RICH_MEASURES, rng, sums=())
+    )  # sums get only plain ones
     sums = discriminative_sums(Screen(data, vocabulary, spans, rng))
     plain = dict.fromkeys([*first_measures(data, vocabulary, spans, sums), *mode_measures(data, vocabulary)])
-    # Sums that were found apart from these might take one name for two meanings.
-    rich = [measure for measure in rich if len(measure.signal.variables) == 1]
     measures: list[Measure] = list(plain | dict.fromkeys(map(Resolutions(data).clear, rich)))
     odds = np.where(np.arange(len(measures)) < len(plain), _THRESHOLDS, _RICH_THRESHOLDS).astype(float)
-    odds[[isinstance(measure, ConditionMeasure) for measure in measures]] = 3  # which has only one
+    # A user's condition has only one threshold, so a few draws are enough.
+    odds[[isinstance(measure, ConditionMeasure) for measure in measures]] = _RICH_THRESHOLDS
     pool = empty_pool(data, vocabulary, measures, rng).extended(
         odds, int(min(odds.sum(), _MOST_LITERALS)), rng
     )

@@ -88,17 +88,19 @@ def draw_families(
     budget: int,
     rng: np.random.Generator,
     checkpoints: Sequence[int] = (),
+    sums: Sequence[Signal] | None = None,
 ) -> list[Family]:
     """Draw about `budget` measures, and return the families that have any.
 
-    The intervals divide the usual lengths of the series, or the `checkpoints` if there are any.
+    The intervals divide the usual lengths of the series, or the `checkpoints` if there are any. A
+    caller that has searched for `sums` already passes them, and they are not sought again.
     """
     variables = variable_spans(data, checkpoints)
     screen = Screen(data, vocabulary, variables, rng)
     numeric = screen.spans
     with_regions = (signal for signal in vocabulary.regions.signals if signal not in variables)
     derived = _derived(numeric, vocabulary) | spans_of(with_regions, variables)
-    sums = spans_of(discriminative_sums(screen), variables)
+    summed = spans_of(discriminative_sums(screen) if sums is None else sums, variables)
 
     sites = {
         "measured": _sites(variables, vocabulary),
@@ -107,7 +109,7 @@ def draw_families(
     }
     families: dict[str, Sequence[Measure]] = {}
     families |= _sampled(sites, vocabulary, int(_INTERVAL_BUDGET * budget), rng)
-    sum_sites = _sites(sums | _derived(sums, vocabulary), vocabulary) + _mean_sites(sums, vocabulary)
+    sum_sites = _sites(summed | _derived(summed, vocabulary), vocabulary) + _mean_sites(summed, vocabulary)
     families |= _sampled({"sums": sum_sites}, vocabulary, int(_SUM_BUDGET * budget), rng)
 
     shapes = random_shapes(data, numeric, vocabulary, int(_SHAPE_BUDGET * budget), rng)
@@ -122,7 +124,7 @@ def draw_families(
         data, slopes, vocabulary, int(_SLOPE_SHAPE_BUDGET * budget), rng
     )
     families["runs"] = random_runs(
-        data, [variables | sums, derived], vocabulary, int(_RUN_BUDGET * budget), rng
+        data, [variables | summed, derived], vocabulary, int(_RUN_BUDGET * budget), rng
     )
     families["responses"] = discriminative_responses(screen)
     families["lets"] = plain_measures(spans_of(vocabulary.lets, variables), vocabulary)
