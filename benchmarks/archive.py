@@ -82,7 +82,7 @@ def run(folder, methods, seeds):
         regular = not (np.isnan(train.X).any() or np.isnan(test.X).any())
         for seed in seeds:
             # The methods take turns, so that a busy moment of the machine falls on all of them.
-            for method in (each for each in methods if regular or each not in PEERS):
+            for method in (method for method in methods if regular or method not in PEERS):
                 rows.append(
                     {"dataset": name, "method": method, "seed": seed} | measure(method, seed, train, test)
                 )

@@ -57,14 +57,15 @@ def statistics(data):
 
 def events_of(predicted, rules, test):
     """The events of any classifier's windows, with the normal class and the confirm count of `rules`."""
-    logs, found = labelled_logs(rules, test), []
+    logs = labelled_logs(rules, test)
+    events = []
     for number, log in zip(test.whole_logs, logs, strict=True):
-        own = test.layout.places[:, 0] == number
+        in_log = test.layout.places[:, 0] == number
         verdicts = np.where(np.arange(log.n_steps) < rules.window - 1, NO_VERDICT, NO_CLASS)
-        ends = np.minimum(test.layout.places[own, 1] + rules.window, log.n_steps) - 1
-        verdicts[ends] = [log.classes.index(label) for label in predicted[own]]
-        found.append(log_events(log, State(rules.confirm, rules).follow(runs_of(verdicts)), rules))
-    return summed(found)
+        ends = np.minimum(test.layout.places[in_log, 1] + rules.window, log.n_steps) - 1
+        verdicts[ends] = [log.classes.index(label) for label in predicted[in_log]]
+        events.append(log_events(log, State(rules.confirm, rules).follow(runs_of(verdicts)), rules))
+    return summed(events)
 
 
 def windows(folder, name):
@@ -109,10 +110,10 @@ def compare_clauses(folder, name, seeds):
     for method, learner in {"clauses": LiteralClauseClassifier, "default": LiteralBoostClassifier}.items():
         ours, seconds = timed(learner(random_state=seeds[0]).fit, train)
         yield row(
-            method, seeds[0], ours.predict(test), sum(len(each.literals) for each in ours.rules_), seconds
+            method, seeds[0], ours.predict(test), sum(len(rule.literals) for rule in ours.rules_), seconds
         )
-    classes, tables = np.unique(train.y), [pd.DataFrame(statistics(each)) for each in (train, test)]
-    train_table, test_table = (each.fillna(tables[0].median()).add_prefix("x") for each in tables)
+    classes, tables = np.unique(train.y), [pd.DataFrame(statistics(data)) for data in (train, test)]
+    train_table, test_table = (table.fillna(tables[0].median()).add_prefix("x") for table in tables)
     for seed in seeds if len(classes) == 2 else ():
         ripper = RIPPER(random_state=seed)
         _, seconds = timed(ripper.fit, train_table, train.y == classes[1])
