@@ -50,6 +50,7 @@ class LiteralAdaBoostClassifier(LiteralClassifier):
     regions: Any = 5
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
+        """Run the rounds. A round that finds no literal adds no rule, and a single class needs none."""
         rounds = whole(self.n_literals, "`n_literals=`", least=1)
         data = data.trimmed()
         vocabulary = make_vocabulary(

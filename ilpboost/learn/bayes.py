@@ -1,8 +1,8 @@
 """Naive Bayes over a chosen set of interval literals, with additive smoothing.
 
-The candidates are each measure's cut of the highest information gain. They are chosen one at a time, each the
+A *measure* is a numeric feature of a series, and a *cut* is a threshold on one, which makes a literal. The
+candidates are each measure's cut of the highest information gain. They are chosen one at a time, each the
 one that most corrects the probabilities from those before it, since naive Bayes would count a repeat twice.
-The chosen literals' log likelihoods are then counted from the whole training set.
 """
 
 from collections.abc import Iterator
@@ -47,6 +47,7 @@ class LiteralNaiveBayes(LiteralClassifier, SearchingLearner):
     alpha: float = 1.0
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
+        """Choose the literals on a sample, and count their log likelihoods on all the examples."""
         most = whole(self.n_literals, "`n_literals=`", least=1)
         alpha = finite(self.alpha, "`alpha=`")
         if alpha <= 0:
@@ -92,6 +93,7 @@ def _choices(table: MeasureTable, data: TrainingSet, alpha: float, sizes: Ints, 
     if not cuts:
         return
     truths = np.array([table.truth(cut, np.arange(len(data))) for cut in cuts], dtype=np.float64)
+    # A truth is 1, -1 or 0 for unknown. If all are known, one row of ones serves every cut, which is faster.
     known = np.ones((1, len(data))) if truths.all() else np.abs(truths)
     weights = data.counts[:, None]
     measures = [cut.measure for cut in cuts]

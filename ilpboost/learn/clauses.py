@@ -8,6 +8,9 @@ It is a rule learner of the family of Quinlan's FOIL, with cost-complexity pruni
 3. Cross-validate that, to find the *price*: the merit that a literal must add to hold on new examples.
 4. The search starts with the plain measures and the user's own. Widen it to fitted sums, and then to the
    whole language, and keep a wider search only if it does clearly better on the same folds.
+
+A *measure* is a numeric feature of a series, and a literal is a threshold on one. A class's *pruning path*
+lists its clauses at every length, longest first, each with its *merit*, which is a scaled Cohen's kappa.
 """
 
 import re
@@ -88,6 +91,7 @@ class LiteralClauseClassifier(LiteralClassifier, SearchingLearner):
     background: Any = None
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
+        """Cross-validate the plain search and then two wider ones, and take the clauses of the best."""
         vocabulary = self._make_vocabulary(data)
         background = read_background(self.background, data.layout, data.variables, vocabulary.regions)
         background.warn_of_undecided(data)
@@ -351,12 +355,14 @@ def _merit_lost_per_literal(path: list[Candidate]) -> float:
     return (longer.merit - shorter.merit) / (_n_literals(longer) - _n_literals(shorter) or 1)
 
 
-def _rule_set(data: TrainingSet, background: Background, learned: list[Clause], otherwise: int) -> RuleSet:
+def _rule_set(
+    data: TrainingSet, background: Background, learned: list[Clause], default_target: int
+) -> RuleSet:
     """Build the model from the given and the learned clauses, or with none from the classes' priors."""
     clauses = _tallied(data, background, learned)
     if not clauses:
         return background.with_names(data.rule_set([], background.regions, bias=data.log_priors), data)
-    default = data.classes.tolist()[otherwise]
+    default = data.classes.tolist()[default_target]
     parts = {"normal": default} if data.layout.window else {}
     rules = data.rule_set(
         clauses, background.regions, otherwise=default, clears=background.rules.clears, **parts

@@ -260,6 +260,7 @@ def _labels(y: Any, batch: Batch) -> Array:
 
 
 def _weights(sample_weight: Any, batch: Batch) -> Floats:
+    """Return one weight for each example, from None, a single number or a sequence."""
     if sample_weight is None:
         return np.ones(len(batch))
     weights = np.asarray(sample_weight, dtype=np.float64)

@@ -131,6 +131,7 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
     background: Any = None
 
     def _request(self, data: TrainingSet) -> Request:
+        """Read the background, and check the parameters that limit the model's size against it."""
         vocabulary = self._make_vocabulary(data)
         background = read_background(self.background, data.layout, data.variables, vocabulary.regions)
         background.warn_of_undecided(data)
@@ -376,6 +377,7 @@ def student_weights(votes: Truths, logits: Floats, weights: Floats) -> tuple[Flo
     start = (logits.T * shares) @ features.T
 
     def loss(flat: Floats) -> tuple[float, Floats]:
+        """Return the penalised log loss and its gradient, for the whitened weights and the bias."""
         whitened = flat.reshape(start.shape)
         coefficients = whitened[:, :-1] @ whiten
         log_probabilities = log_softmax(whitened.astype(np.float32) @ features, axis=0)

@@ -4,6 +4,9 @@ The rules are chosen stepwise for a logistic regression in which each weight kee
 has on its own (`search/signed.py`). A model of windows learns from its labels, in `from_labels`. What a log
 can support is set by its runs and its faults, which a teacher would only learn by heart. A model of other
 series is distilled from a teacher, in `from_teacher`.
+
+The *pool* holds the candidate literals, with raw thresholds. A literal's *votes* are its truths on some
+series: 1 for true, -1 for false and 0 for unknown.
 """
 
 from collections.abc import Callable, Sequence
@@ -148,7 +151,7 @@ def from_teacher(
         candidates, labels.probabilities, labels.weights, penalty, _fault(data), n_kept=literals.n_kept
     )
     _fill(selection, literals, cap, report)
-    # The search saw estimates, so the weights are fitted to the literals as printed.
+    # The search saw estimated votes. With the exact ones in their place, `rule_set` fits the final weights.
     rows = selection.used
     candidates.votes[rows], candidates.signs[rows] = literals.exact(rows, min_correlation=0)
     return literals.rule_set(selection)

@@ -1,7 +1,8 @@
 """A pool of candidate literals: random measures with random thresholds.
 
-A literal's *votes* are its truths on some examples: 1 for true, -1 for false and 0 for unknown. The pool's
-thresholds are raw floats, and only a literal that is chosen gets a round one.
+A *measure* is a numeric feature of a series, and its *reading* is its value for one example. A literal's
+*votes* are its truths on some examples: 1 for true, -1 for false and 0 for unknown. The pool's thresholds are
+raw floats, and only a literal that is chosen gets a round one.
 """
 
 from collections.abc import Callable, Iterator, Sequence

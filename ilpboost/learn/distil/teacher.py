@@ -188,7 +188,8 @@ def relevance(votes: Truths, data: TrainingSet) -> Floats:
     for rows, piece in _float_pieces(votes):
         moments = piece @ factors
         means, covariances = moments[:, 0], moments[:, 1:]
-        variances = np.abs(piece, out=piece) @ factors[:, 0] - means**2  # abs squares 1, -1 and 0
+        squares = np.abs(piece, out=piece)  # since every vote is 1, -1 or 0
+        variances = squares @ factors[:, 0] - means**2
         squared_correlations[rows] = (covariances**2).sum(axis=1) / np.maximum(variances, 1e-4)
     chi_squared = squared_correlations * len(data) * data.independent_share / len(data.classes)
     return np.asarray((chi_squared / (chi_squared + _CLEAR_CHI_SQUARED)) ** 2 + 1e-12)

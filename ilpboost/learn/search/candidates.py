@@ -1,5 +1,8 @@
 """Draw the measures from which a learner chooses its literals.
 
+A *measure* is a numeric feature of an interval of a signal, and a signal's *spans* are the lengths of series
+over which its intervals are laid out.
+
 There are far more possible measures than a learner can read, so a budget is shared between *families*, such
 as the intervals of the measured variables, their slopes, shapes and runs. Most are drawn without a look at
 the labels. Sums, motifs and responses are too many for that, so they are proposed only if they pass a

@@ -1,8 +1,12 @@
 """Split search for trees and naive Bayes: where to cut a measure, by Quinlan's information gain.
 
-A *cut* is a threshold on a measure, given as the gap between two readings. The measures of a training set are
-read once, into a table that serves all the nodes of all its trees. With missing points, the gain is that
-among the examples that decide the literal, times their share of all the examples, as in C4.5.
+A *measure* is a numeric feature of a series, and its *reading* is its value for one example. A *cut* is a
+threshold on a measure, given as the gap between two readings. The measures of a training set are read once,
+into a table that serves all the nodes of all its trees.
+
+Missing points turn a reading into a lower and an upper bound, and leave a literal unknown if its threshold
+lies between them. A measure's *ends* are all those bounds, or just its readings if they are all *exact*. The
+gain is that among the examples that decide the literal, times their share of all, as in C4.5.
 """
 
 from collections.abc import Sequence
@@ -225,12 +229,16 @@ def _best_cuts(table: MeasureTable, measures: Ints, cases: NodeCases) -> Cuts:
     ends = np.take_along_axis(ends, order, axis=1)
     shares = cases.weights / cases.weights.sum()
     true, false = _sides(shares, order, readings.exact)
+    # The gain is the entropy of the two sides less their entropy within each class, which is the same mutual
+    # information as the usual form, and can be summed along the ends.
     gains = _class_terms(shares, cases.targets, order, readings.exact) + _split_term(true, false)
 
     with np.errstate(invalid="ignore"):  # between two infinite bounds
         gaps = np.diff(ends, axis=1, append=ends[:, -1:])
     usable = (gaps > table.min_gaps[measures, None]) & (gaps < np.inf)
-    if not readings.exact or cases.fractions.min() < 1:
+    if (
+        not readings.exact or cases.fractions.min() < 1
+    ):  # otherwise every gap has a whole example on each side
         usable &= np.minimum(*_sides(cases.fractions, order, readings.exact)) >= WHOLE
     gains = np.where(usable, gains, -np.inf)
 

@@ -1,5 +1,8 @@
 """A quick search for the one literal that best tells some positive examples from some negative ones.
 
+A literal is a threshold on a *measure*, a numeric feature whose value for one example is its *reading*.
+Missing points turn a reading into a lower and an upper bound, between which the literal is unknown.
+
 The truths of each measure at a coarse grid of thresholds are packed 64 examples to a machine word, so that
 counting bits scores them all. Only the best few measures then get an exact search for their threshold.
 """

@@ -1,6 +1,8 @@
 """The *plain* measures, which a person can check by eye: levels, extremes, medians, trends and roughness.
 
-The learners of short models start from these, and take any other measure only if it is clearly better.
+The learners of short models start from these, and take any other measure only if it is clearly better. A
+*measure* is a numeric feature of an interval of a signal, and a signal's *spans* are the lengths of series
+over which its intervals are laid out.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -3,6 +3,9 @@
 There are too many pairs, thresholds and delays to try them all. So a first look follows only each example's
 highest and lowest point of each trigger, and gives a few *leads*. Those get their threshold and their delays
 from an exact search, and are proposed if they tell a class clearly better than either signal does alone.
+
+The tests run on a `Screen`, a sample of the training set. *Evidence* is the log likelihood, in nats, that the
+best threshold gains for a class.
 """
 
 import math

@@ -3,6 +3,9 @@
 A *shape* is a few block means, and a *stretch* is any part of a series of the shape's size. A shape that is
 cut at random is noisy, and covers only part of a pattern. But it finds where the pattern lies in each
 example, and the average of those stretches is a clean one to cut from. Such a shape is a *motif*.
+
+Motifs are tested on a `Screen`, a sample of the training set. *Evidence* is the log likelihood, in nats, that
+the best threshold gains for a class.
 """
 
 import math

@@ -3,6 +3,9 @@
 A sum is proposed if it tells a class from the rest clearly better than any of its terms does alone. The
 candidates are the differences of correlated pairs, and for each class a sparse least-squares fit of its
 indicator, which is a linear discriminant. Coefficients are rounded to as few digits as do no harm.
+
+The tests run on a `Screen`, a sample of the training set. *Evidence* is the log likelihood, in nats, that the
+best threshold gains for a class.
 """
 
 import math

@@ -1,7 +1,8 @@
 """The forest: Breiman's random forest over interval literals.
 
 Each tree grows unpruned on a bootstrap sample, and each node takes the best of some random cuts. The examples
-that a tree has not seen, its *out-of-bag* ones, give an estimate of accuracy.
+that a tree has not seen, its *out-of-bag* ones, give an estimate of accuracy. A *cut* is a threshold on a
+*measure*, which is a numeric feature of a series.
 
 Relations between variables are found with the labels, so a tree that uses one has seen the examples that
 found it. Each half of the data therefore finds the measures of half of the trees, which leaves the other half

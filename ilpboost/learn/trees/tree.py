@@ -3,6 +3,9 @@
 A tree grows from the top down, by the gain ratio, and an example that cannot decide a literal goes down both
 branches in parts. It is then pruned from the leaves up, by held-back examples or by a pessimistic estimate.
 The root always stays, because a rule set without a literal gives no class.
+
+A *measure* is a numeric feature of a series, and a *cut* is a threshold on one, which makes a literal. A
+node's *cases* are the examples that reach it, each with the fraction of it that does.
 """
 
 from collections.abc import Callable, Iterator
@@ -78,6 +81,7 @@ def grow(
         return GrownNode(totals)
 
     def subtree(cases: NodeCases, depth: int) -> GrownNode:
+        """Grow the node for these cases, and all that lies below it."""
         totals = np.asarray(np.bincount(cases.targets, cases.weights, n_classes), dtype=np.float64)
         may_split = len(table) > 0 and depth < MAX_DEPTH and _is_mixed(cases)
         cut = choose(table, cases) if may_split else None
@@ -156,6 +160,7 @@ class LiteralTreeClassifier(LiteralClassifier, SearchingLearner):
     pruning: str = "auto"
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
+        """Grow one tree, on all the examples or on those that are not held back, and prune it."""
         if self.pruning not in PRUNINGS:
             advice = suggestion(str(self.pruning), PRUNINGS)
             raise ModelError(f"`pruning=` cannot be {self.pruning!r}; {advice}")
