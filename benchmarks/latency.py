@@ -16,11 +16,13 @@ from ilpboost import Dataset, LiteralBoostClassifier, RuleSet, make_cbf, to_fact
 from ilpboost.io.writing import write_dataset
 
 REPEATS = 5
+# This goal scores every series among the facts, and prints the CPU seconds that one took.
 GOAL = (
     "findall(V, series(_, x, V), Vs), statistics(cputime, Start), forall(member(V, Vs), m_scores(V, _)), "
-    "statistics(cputime, End), length(Vs, N), Each is (End - Start) / N, print(Each)"
+    "statistics(cputime, End), length(Vs, N), Seconds is (End - Start) / N, print(Seconds)"
 )
-SHORT, LONG = 2_000, 20_000
+SHORT = 2_000  # So many points are enough for the fixed costs not to count.
+LONG = 10 * SHORT
 # N and the spans are fixed shares of the series, so work that also grew with them would show as 100.
 LITERALS = {
     "arithmetic": "always(E, abs(x * x - mean(x, {span})) / x, below(1e9), {span}, {end})",
@@ -36,6 +38,7 @@ LITERALS = {
 
 
 def command_seconds(*command):
+    """The CPU seconds that a command takes, from its start to its end."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -43,7 +46,7 @@ def command_seconds(*command):
 
 
 def prolog_seconds(rules, X, folder):
-    """For one of the series."""
+    """The mean CPU seconds that SWI-Prolog takes to score one of the series in X."""
     rules.save(folder / "m.pl")
     (folder / "facts.pl").write_text(to_facts(X), encoding="utf-8")
     command = ["swipl", "-f", "none", "-g", GOAL, "-t", "halt", "m.pl", "facts.pl"]
@@ -51,12 +54,14 @@ def prolog_seconds(rules, X, folder):
 
 
 def compare(title, ours, name, theirs):
+    """Print the median times of two functions that each return seconds, which are called in turn."""
     pairs = [(ours(), theirs()) for _ in range(REPEATS)]
     first, second = (1000 * statistics.median(times) for times in zip(*pairs, strict=True))
     print(f"{title}: {first:.1f} ms, which is {first / second:.1f} times {name} ({second:.1f} ms)")
 
 
 def one_answer(folder):
+    """Print the time to classify one series in Prolog, and a file of them on the command line."""
     training = make_cbf(90, n_points=500, random_state=0)
     rules, larger = (
         LiteralBoostClassifier(size, random_state=0).fit(*training).rules_ for size in ("auto", 100)
@@ -83,7 +88,7 @@ def one_answer(folder):
 
 
 def seconds_for(literal, n_points, folder):
-    """For one series, in numpy and in SWI-Prolog."""
+    """The CPU seconds for a literal on one series, as an array: in numpy, and in SWI-Prolog."""
     span = n_points // 4
     text = literal.format(span=span, third=span // 3, end=n_points - 1, last=n_points - 1 - span)
     rules = RuleSet.from_table(f"Literal a b\n{text} 1 -1")
@@ -93,6 +98,7 @@ def seconds_for(literal, n_points, folder):
 
 
 def growth(folder):
+    """Print by how much each kind of literal slows down on a longer series."""
     print(f"\nTime for {LONG:,} points over that for {SHORT:,}. Linear growth gives {LONG // SHORT}.")
     print(f"{'':28}{'numpy':>8}{'SWI':>8}")
     for name, literal in LITERALS.items():
