@@ -12,7 +12,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import groupby
 from queue import Empty, Queue
 from threading import Thread, current_thread, main_thread
 from types import FrameType
@@ -59,6 +59,8 @@ def watch(
     from ilpboost.live.fleet import Fleet
 
     fleet = Fleet(model, every=every, silence=silence, from_=from_, **reading.arguments)
+    if as_json:
+        fleet.keep_measurements()
     with _signals_deferred() as stop, _warnings_that_never_block(), naming("standard input"):
         try:
             _follow(fleet, _Input(), _Output(fleet, as_json), stop)
@@ -145,20 +147,19 @@ class _Output:
         self._header: list[str] | None = None
 
     def write(self, changes: Iterator["Change"]) -> None:
-        # Only once the fleet has begun on its rows does it know whether they have ids.
-        first = next(changes, None)
-        if first is not None:
-            changes = map(_with_flags, chain([first], changes))
-        has_ids = self._fleet.has_ids
-        if self._as_json:
-            sys.stdout.writelines(f"{json.dumps(change.as_json(has_ids))}\n" for change in changes)
-            sys.stdout.flush()
-        elif first is not None or self._fleet.has_machines:
+        """Write changes as the fleet yields them. It may meet its first id between any two."""
+        for has_ids, run in groupby(map(_with_flags, changes), key=lambda _: self._fleet.has_ids):
+            if self._as_json:
+                sys.stdout.writelines(f"{json.dumps(change.as_json(has_ids))}\n" for change in run)
+                sys.stdout.flush()
+            else:
+                self._write_header()
+                write_rows(change.cells(has_ids) for change in run)
+        if self._fleet.has_machines and not self._as_json:
             self._write_header()
-            write_rows(change.cells(has_ids) for change in changes)
 
     def _write_header(self) -> None:
-        """The header comes again if the input gains an id column, since rows must then name their machine."""
+        """Write it once, and again if the input gains an id column, since rows then name their machine."""
         if self._fleet.columns == self._header:
             return
         if self._header is not None:

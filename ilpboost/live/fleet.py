@@ -17,7 +17,7 @@ from ilpboost.files import FilePath
 from ilpboost.io.stream import Readings, Stream
 from ilpboost.live.changes import NO_READINGS, Change, column_names
 from ilpboost.live.folder import ModelFolder, all_models, changed, models_in
-from ilpboost.live.followers import StepLayout, held_always
+from ilpboost.live.followers import Detail, StepLayout, held_always
 from ilpboost.live.notices import Notices, warn
 from ilpboost.live.roster import Roster
 from ilpboost.live.silence import seconds_for_first_row, wall_seconds_in_step
@@ -67,7 +67,8 @@ class Fleet:
         wall_step = wall_seconds_in_step(time_base)
         marked = sorted({name for model in all_models(rules) for name in held_always(model)})
         warm_up = warm_up_of(from_, time_base, now)
-        self._settings = Settings(StepLayout(rules, marked), silence, every, warm_up, wall_step, monotonic)
+        layout = StepLayout(rules, marked)
+        self._settings = Settings(layout, silence, Detail(every), warm_up, wall_step, monotonic)
         # By these times on the wall clock, the stream and each machine of a folder should have sent a row.
         self._deadline = now + seconds_for_first_row(rules, silence, wall_step)
         self._deadlines = {
@@ -118,6 +119,10 @@ class Fleet:
     def is_done(self) -> bool:
         """Whether the only series of a model without a window is decided."""
         return self._watcher is not None and self._watcher.is_done
+
+    def keep_measurements(self) -> None:
+        """Have each `Change` carry the numbers of its note, which takes time. Call it before any row."""
+        self._settings = self._settings._replace(detail=self._settings.detail._replace(measures=True))
 
     def take_bytes(self, data: bytes) -> Iterator[Change]:
         """Yield the changes that a piece of CSV or JSON Lines brings. No bytes mark the end of the input."""

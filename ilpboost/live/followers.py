@@ -33,15 +33,23 @@ class StepLayout(NamedTuple):
     marked: Sequence[str]
 
 
+class Detail(NamedTuple):
+    """How much is told: news at `every` step, and whether it `measures` the values that its note names."""
+
+    every: bool
+    measures: bool = False
+
+
 class _Group:
     """The machines that share a model. Their follower knows them as its *members* 0, 1 and so on."""
 
-    def __init__(self, model: Model, layout: StepLayout, clock: Clock, every: bool) -> None:
+    def __init__(self, model: Model, layout: StepLayout, clock: Clock, detail: Detail) -> None:
         self.machines: list[int] = []
         self.follower = follower_of(
-            model, lambda member, position: clock(self.machines[member], position), every
+            model, lambda member, position: clock(self.machines[member], position), detail.every
         )
-        self.follower.warnings = None if every else []  # Where each step gets a row, its note says it all.
+        self.follower.measures = detail.measures
+        self.follower.warnings = None if detail.every else []  # A row for each step has them in its note.
         variables = layout.model.variables
         rows = [variables.index(name) for name in model.variables]
         self._rows = slice(len(rows)) if rows == list(range(len(rows))) else rows  # A slice copies nothing.
@@ -75,10 +83,10 @@ def _recoding(stream_words: Sequence[str], model_words: Sequence[str]) -> Floats
 class Followers:
     """Works like one `Follower`, for machines that need not share a model."""
 
-    def __init__(self, layout: StepLayout, clock: Clock, every: bool) -> None:
+    def __init__(self, layout: StepLayout, clock: Clock, detail: Detail) -> None:
         self._layout = layout
         self._clock = clock
-        self._every = every
+        self._detail = detail
         # This model has no rules, and so never gives a class.
         shared = layout.model
         self._no_model = Model(shared.classes, variables=shared.variables, states=shared.states, window=1)
@@ -93,7 +101,7 @@ class Followers:
             model = self._no_model
         if id(model) not in self._group_numbers:
             self._group_numbers[id(model)] = len(self._groups)
-            self._groups.append(_Group(model, self._layout, self._clock, self._every))
+            self._groups.append(_Group(model, self._layout, self._clock, self._detail))
         number = self._group_numbers[id(model)]
         group = self._groups[number]
         member = len(group.machines)

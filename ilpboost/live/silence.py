@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Floats, Ints, grown
+from ilpboost.data.calendar import CALENDAR
 from ilpboost.live.order import Believed
 from ilpboost.model.model import Model
 from ilpboost.sizes import ALWAYS
@@ -41,7 +42,7 @@ class Allowance(NamedTuple):
         if given is not None:
             length = span(given, "silence")
             return cls(length.amount, 0) if length.is_duration else cls(0, length.amount)
-        holds = [model.holds.get(name, 0) for name in model.used_variables]
+        holds = [model.holds.get(name, 0) for name in model.used_variables if name not in CALENDAR]
         finite_holds = [hold for hold in holds if hold != ALWAYS]
         if holds and not finite_holds:  # Such a machine reports only changes.
             return cls(math.inf, 0)

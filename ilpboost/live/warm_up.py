@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Bools
-from ilpboost.live.clocks import Instant, Timescale, moment_of
+from ilpboost.live.clocks import NO_STAMPS, Instant, Timescale, moment_of
 from ilpboost.live.open_steps import StreamGrid
 from ilpboost.live.rows import Rows, first_rows
 from ilpboost.model.follower import News
@@ -20,6 +20,7 @@ from ilpboost.time_base import TimeBase
 
 _SECONDS_TO_CATCH_UP = 2  # A shorter pause may be a hiccup in the backlog, and a longer one delays alarms.
 _LIVE_PACE = 2  # Live rows bring at most so many steps in the time of one, which allows for jitter.
+_SLOWEST_BACKLOG = 20  # Fewer steps a second are live whatever their stamps say, as from a simulation.
 
 
 class Release(NamedTuple):
@@ -62,8 +63,8 @@ class WarmUp:
     def restart(self, machine: int, row: Rows) -> None:
         """Learn that a machine's clock was set, and that it starts afresh with the one given row."""
 
-    def note_work(self, began: float, ended: float, steps_a_machine: float) -> None:
-        """Learn when a block of rows was worked on, and how many steps the average machine has had so far."""
+    def note_work(self, began: float, ended: float, n_steps: int) -> None:
+        """Learn when a block of rows was worked on, and how many steps all machines have had so far."""
 
     def has_caught_up(self, now: float) -> bool:
         """Whether the wall clock shows that the backlog is over, so that `release_all` is due."""
@@ -148,13 +149,13 @@ class FromNow(WarmUp):
         self._start: Instant | None = None  # This is the same time in ticks, if the stamps have dates.
         self._held: dict[int, deque[News]] = {}
         self._n_new_steps = 0  # So many steps have had the time to pass since the program's start.
-        # The rows have kept a live pace since this time, at which the average machine had so many steps.
+        # The rows have kept a live pace since this time, at which all machines had had so many steps.
         self._calm_since = math.inf
-        self._steps_then = 0.0
+        self._n_steps_then = 0
 
     def set_timescale(self, timescale: Timescale) -> None:
         self._start = timescale.instant_of_wall_time(self._wall_start)
-        if math.isnan(timescale.second):
+        if timescale.kind == NO_STAMPS or math.isnan(timescale.second):
             self._step_seconds = None
 
     def add(self, machine: int) -> None:
@@ -174,18 +175,19 @@ class FromNow(WarmUp):
         if machine in self.warming:
             self._held[machine].clear()
 
-    def note_work(self, began: float, ended: float, steps_a_machine: float) -> None:
+    def note_work(self, began: float, ended: float, n_steps: int) -> None:
         if self._calm_since == math.inf:
             is_backlog = True
         elif self._step_seconds is None:
             is_backlog = False
             self._calm_since += ended - began  # Only the time between two blocks counts.
         else:
-            live_steps = 1 + _LIVE_PACE * (ended - self._calm_since) / self._step_seconds
-            is_backlog = steps_a_machine - self._steps_then > live_steps
+            seconds = ended - self._calm_since
+            live_steps = len(self.warming) * (1 + _LIVE_PACE * seconds / self._step_seconds)
+            is_backlog = n_steps - self._n_steps_then > max(live_steps, _SLOWEST_BACKLOG * seconds)
         if is_backlog:
             self._calm_since = ended
-            self._steps_then = steps_a_machine
+            self._n_steps_then = n_steps
 
     def has_caught_up(self, now: float) -> bool:
         if self.has_begun:

@@ -19,7 +19,7 @@ from ilpboost.io.stream import Readings, Stream
 from ilpboost.live.calendar_steps import with_calendar
 from ilpboost.live.changes import NO_READINGS, Change, ChangeLog
 from ilpboost.live.clocks import Timescale
-from ilpboost.live.followers import Followers, StepLayout
+from ilpboost.live.followers import Detail, Followers, StepLayout
 from ilpboost.live.intake import Intake
 from ilpboost.live.notices import Notices, warn
 from ilpboost.live.open_steps import LocalTime, Steps, StreamGrid
@@ -39,14 +39,14 @@ class Settings(NamedTuple):
     """What is known of a stream before its first row.
 
     Attributes:
-        silence, every: The arguments of `Fleet`.
+        silence: The argument of `Fleet`.
         wall_step: The seconds that a step takes by the wall clock, or NaN.
         wall_clock: Gives the time in seconds.
     """
 
     layout: StepLayout
     silence: Any
-    every: bool
+    detail: Detail
     warm_up: WarmUp
     wall_step: float
     wall_clock: Callable[[], float]
@@ -88,8 +88,8 @@ class Watcher:
         takes_last += [True for _ in settings.layout.marked]
         step = stream.step if stamps else None
         self._grid = StreamGrid(np.array(takes_last), timescale.per_unit, step, stream.averages, not stamps)
-        self._followers = Followers(settings.layout, self._time, settings.every)
-        self._log = ChangeLog(roster, self._time, settings.every)
+        self._followers = Followers(settings.layout, self._time, settings.detail)
+        self._log = ChangeLog(roster, self._time, settings.detail.every)
 
         self._n_machines = 0  # The stages know so many of the roster's machines.
         self._latest_cause = 0
@@ -115,7 +115,7 @@ class Watcher:
             believed, refusals = self._stamp_check.sift(rows.select(slice(start, start + _BLOCK_ROWS)))
             self._silences.hear(believed, self._wall_clock())
             yield from self._follow(believed, refusals)
-        self._warm_up.note_work(began, self._wall_clock(), self._grid.n_steps / max(self._n_machines, 1))
+        self._warm_up.note_work(began, self._wall_clock(), self._grid.n_steps)
         self._refuse(message for _, message in sorted(bad_rows))
 
     def catch_up(self) -> Iterator[Change]:

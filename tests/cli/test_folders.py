@@ -73,7 +73,7 @@ def test_any_name_comes_back_exactly_and_stays_within_the_folder(run):
         "7",
     ]
     names += ["é" * 200 + "1", "é" * 200 + "2", "/" * 78]
-    text = saved("train.csv", *(log_of(name, 20 * at) for at, name in enumerate(names)))
+    text = saved("train.csv", *(log_of(name, 20 * number) for number, name in enumerate(names)))
     run("fit", "train.csv", *FIT)
     files = [path.name for path in Path("models").iterdir()]
     assert len({name.casefold() for name in files}) == len(names) and "NUL.rules" not in files
@@ -148,7 +148,7 @@ def unlike_logs():
 def test_a_fleet_of_unlike_models_gives_what_each_gives_alone(flags):
     def rows(rules, log, size):
         fleet = Fleet(rules, missing=-999, **flags)
-        parts = [fleet.update(log[at : at + size]) for at in range(0, len(log), size)]
+        parts = [fleet.update(log[start : start + size]) for start in range(0, len(log), size)]
         return pd.concat([*parts, fleet.finish()])
 
     log = unlike_logs()
@@ -168,10 +168,12 @@ def test_the_evaluation_of_unlike_models_is_that_of_each():
         evaluate(rules, read_dataset(log[log["id"] == name], model=rules, missing=-999))
         for name, rules in UNLIKE.items()
     ]
-    assert [each.changes for each in together.events.logs] == [each.events.logs[0].changes for each in alone]
-    assert together.n_correct == sum(each.n_correct for each in alone)
+    assert [machine.changes for machine in together.events.logs] == [
+        result.events.logs[0].changes for result in alone
+    ]
+    assert together.n_correct == sum(result.n_correct for result in alone)
     assert together.per_class["hot"].recall == alone[1].per_class["hot"].recall
-    assert [each.machine for each in together.clauses] == list(UNLIKE)
+    assert [clause.machine for clause in together.clauses] == list(UNLIKE)
     assert "at most 2 windows" in str(together)
 
 
@@ -211,3 +213,33 @@ def test_limits_for_each_machine_come_from_the_label_that_is_healthy_for_all(run
     saved("later.csv", *(log_of(name, level) for name, level in (("a", 0), ("b", 10), ("sick", 5))))
     text = run("evaluate", "models", "later.csv")
     assert "Caught 4 of 6 faults" in text and "b, clause 1 (" in text
+
+
+def test_a_sensor_that_one_machine_lacks_is_told_of(run):
+    saved("train.csv", log_of("a", 0).assign(oil=np.arange(60) % 7), log_of("b", 10).assign(oil=np.nan))
+    lines = run("fit", "train.csv", *FIT).splitlines()
+    assert ["no readings of oil" in line for line in lines] == [False, True]
+
+
+def test_models_that_would_disagree_with_the_folder_are_not_written(run):
+    saved("a.csv", log_of("a", 0)[::2])
+    run("fit", "a.csv", *FIT)
+    saved("b.csv", log_of("b", 10))
+    assert "pass --step 120" in run("fit", "b.csv", *FIT, status=2)
+    words = log_of("b", 10)[::2]
+    saved("words.csv", words.assign(heat=np.where(words["label"] == "ok", "low", "high")))
+    assert "whether heat holds words" in run("fit", "words.csv", *FIT, "--states", "heat", status=2)
+    assert list(ModelFolder("models").models) == ["a"]
+    run("fit", "b.csv", *FIT, "--step", "120")
+    assert list(ModelFolder("models").models) == ["a", "b"]
+
+
+def test_a_marker_is_a_true_reading_for_the_machine_whose_range_has_it():
+    rule = "always(E, heat, above(2000), now, now)"
+    rules = {
+        "big": model("window 1\nrange heat: 0 5000 may_be_flat", rule),
+        "small": model("window 1\nrange heat: 0 10 may_be_flat", rule),
+    }
+    fleet = Fleet(rules)
+    fleet.update(pd.concat([log_of(name, 0, 1).assign(heat=999) for name in rules]))
+    assert fleet.finish()["predicted"].tolist() == ["ok", None]

@@ -180,8 +180,10 @@ def test_a_tall_table_gives_the_rows_of_the_wide_one(run):
     Path("m.rules").write_text(ALARM)
     wide = plant(0).drop(columns="label")
     tall = wide.melt(["id", "time"], var_name="tag").sort_values("time", kind="stable")
-    found = [run("watch", "m.rules", "--step", "60", stdin=each.to_csv(index=False)) for each in (wide, tall)]
-    assert found[0] == found[1]
+    outputs = [
+        run("watch", "m.rules", "--step", "60", stdin=table.to_csv(index=False)) for table in (wide, tall)
+    ]
+    assert outputs[0] == outputs[1]
 
 
 OUTAGE = "time,x\n2025-03-01 10:00,0\n2025-03-01 10:01,0\n2025-03-01 10:02,0\n{},1\n"
@@ -212,9 +214,9 @@ def test_each_series_of_a_stream_gets_one_decision(run):
 def test_a_wild_sensor_is_told_of_once_although_the_state_stays(run):
     rules = RuleSet.from_table("window 4\nLiteral ok low\npoint_le(E, x, now, 0) -1 1")
     rules.replace(inputs=Inputs(ranges={"x": (0, 9, False)})).save("wild.rules")
-    told = run("watch", "wild.rules", stdin="5\n" * 6 + "9999\n" * 6, both=True)
+    told = run("watch", "wild.rules", stdin="5\n" * 6 + "5000\n" * 6, both=True)
     assert told.splitlines() == [
-        "Warning: point 7: x reaches 9999.0, far outside its training range of 0 to 9",
+        "Warning: point 7: x reaches 5000.0, far outside its training range of 0 to 9",
         HEADER,
         "1,,ok,yes,,",
     ]

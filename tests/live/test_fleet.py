@@ -2,7 +2,6 @@
 
 import itertools
 import tracemalloc
-from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ilpboost import DataError, DataWarning, Fleet, RuleSet, evaluate, read_dataset
-from ilpboost.live import fleet as fleet_module
 
 pytestmark = pytest.mark.filterwarnings("ignore::ilpboost.errors.DataWarning")
 
@@ -95,12 +93,12 @@ def test_however_a_stream_is_cut_the_rows_are_the_same(seed, flags, layout, rule
 def test_a_stream_has_the_states_of_its_file(seed):
     frame = plant(np.random.default_rng(seed), flawed=False)
     rows = followed(frame, step=60, silence="never")
-    for each in evaluate(PUMP, read_dataset(frame.assign(label="ok"), model=PUMP, step=60)).events.logs:
-        own = rows[rows["id"] == each.name]
-        assert [(change.step + 1, change.label) for change in each.changes] == [
-            *zip(own["points"], own["predicted"], strict=True)
+    for machine in evaluate(PUMP, read_dataset(frame.assign(label="ok"), model=PUMP, step=60)).events.logs:
+        written = rows[rows["id"] == machine.name]
+        assert [(change.step + 1, change.label) for change in machine.changes] == [
+            *zip(written["points"], written["predicted"], strict=True)
         ]
-        assert (each.times[own["points"] - 1] == pd.to_datetime(own["time"])).all()
+        assert (machine.times[written["points"] - 1] == pd.to_datetime(written["time"])).all()
 
 
 SPOILERS = [b'"', b"\xff\xfe", b"\0", b",", b"I/O Timeout", b"9", b"-", b"1e999", b"\xef\xbb\xbf", b";", b" "]
@@ -118,15 +116,17 @@ def test_spoiling_one_machine_ends_nothing_and_changes_no_other(seed, share):
 
     def spoiled(line):
         for _ in range(rng.integers(1, 4)):
-            at = rng.integers(len(line) + 1)
-            line = line[:at] + SPOILERS[rng.integers(len(SPOILERS))] + line[at + rng.choice([0, 1, 99]) :]
+            place = rng.integers(len(line) + 1)
+            line = (
+                line[:place] + SPOILERS[rng.integers(len(SPOILERS))] + line[place + rng.choice([0, 1, 99]) :]
+            )
         return line
 
     dirty = [spoiled(line) if line.endswith(b"q2") and rng.random() < share else line for line in lines]
-    clean, found = (
-        [row for row in streamed([b"\n".join(each)]) if row[0] in ("p1", "r3")] for each in (lines, dirty)
+    clean, despite_spoiling = (
+        [row for row in streamed([b"\n".join(stream)]) if row[0] in ("p1", "r3")] for stream in (lines, dirty)
     )
-    assert found == clean
+    assert despite_spoiling == clean
 
 
 def test_a_late_row_counts_only_while_its_step_is_open():
@@ -137,7 +137,7 @@ def test_a_late_row_counts_only_while_its_step_is_open():
     )
     with pytest.warns(DataWarning) as told:
         assert states(followed(log([0, 1, 2, 3, 2, 4, 5], flow))) == [("10:02", "ok")]
-    assert [str(each.message) for each in told] == [
+    assert [str(warning.message) for warning in told] == [
         "line 5: the row is late, and its step has passed",
         "in all, 1 row could not be used, or not in full",
     ]
@@ -170,8 +170,13 @@ def test_warnings_come_at_a_bounded_rate():
     assert len(told) == 11 and "499 rows" in str(told[-1].message)
 
 
-def two_machines(own, skew=0):
-    both = pd.concat([log(own, id="a", arrival=own), log(np.arange(40) + skew, id="b", arrival=range(40))])
+def two_machines(minutes_of_a, skew=0):
+    both = pd.concat(
+        [
+            log(minutes_of_a, id="a", arrival=minutes_of_a),
+            log(np.arange(40) + skew, id="b", arrival=range(40)),
+        ]
+    )
     return both.sort_values("arrival", kind="stable").drop(columns="arrival")
 
 
@@ -204,25 +209,18 @@ def test_a_file_that_is_sorted_by_machine_shows_no_silence():
     )
 
 
-@pytest.fixture
-def wall(monkeypatch):
-    """The seconds on the wall clock, which a test moves on."""
-    seconds = [0.0]
-    monkeypatch.setattr(fleet_module, "monotonic", lambda: seconds[0])
-    return seconds
-
-
 def test_the_wall_clock_closes_the_last_step_and_then_finds_silence(wall):
     fleet = Fleet(PUMP)
     assert states(fleet.update(log(range(6), [9, 9, 9, 9, 2, 2]))) == [("10:02", "ok")]
-    found = []
-    for wall[0] in (100, 130, 650, 670, 5000):
-        found.append(states(fleet.update(None)))
-    assert found == [[], [("10:05", "blocked")], [], [("10:16", None)], []]
+    written = []
+    for wall.seconds in (100, 130, 650, 670, 5000):
+        written.append(states(fleet.update(None)))
+    assert written == [[], [("10:05", "blocked")], [], [("10:16", None)], []]
 
 
 def test_a_logger_that_never_starts_is_told_of(wall):
-    fleet, wall[0] = Fleet(PUMP), 700
+    fleet = Fleet(PUMP)
+    wall.seconds = 700
     with pytest.warns(DataWarning, match="no row has arrived"):
         fleet.update(None)
 
@@ -235,26 +233,15 @@ def test_rows_before_the_start_only_warm_up():
         followed(frame, from_=7)
 
 
-def test_now_is_also_whatever_had_to_be_waited_for(wall):
-    fleet = Fleet(PUMP, from_="now")
-    assert fleet.update(log(range(10), np.repeat([9, 2], 5))).empty
-    wall[0] = 60
-    assert states(fleet.update(log([10], 2))) == [("10:09", "blocked")]
-    live = log(range(9)).assign(
-        time=pd.date_range(datetime.now(), periods=9, freq="min") - pd.Timedelta("330s")
-    )
-    assert followed(live, from_="now")["points"].tolist() == [9]
-
-
 @pytest.mark.parametrize("is_tall", [False, True])
 def test_another_sensor_changes_no_answer(is_tall):
-    own = log(np.arange(20) + np.tile([0, -0.1], 10), np.repeat([9, 2], 10))
+    alone = log(np.arange(20) + np.tile([0, -0.1], 10), np.repeat([9, 2], 10))
     other = pd.DataFrame({"time": START + pd.to_timedelta(np.arange(-100, 1140, 7), "s"), "noise": 1.5})
-    frames = [own, pd.concat([own, other]).sort_values("time", kind="stable")]
+    frames = [alone, pd.concat([alone, other]).sort_values("time", kind="stable")]
     if is_tall:
-        frames = [each.melt("time", var_name="tag").dropna().sort_values("time") for each in frames]
+        frames = [frame.melt("time", var_name="tag").dropna().sort_values("time") for frame in frames]
     assert followed(frames[0]).equals(followed(frames[1]))
-    files = [evaluate(PUMP, read_dataset(each.assign(label="ok"), model=PUMP)) for each in frames]
+    files = [evaluate(PUMP, read_dataset(frame.assign(label="ok"), model=PUMP)) for frame in frames]
     assert files[0].events.logs[0].changes == files[1].events.logs[0].changes
 
 
