@@ -138,15 +138,15 @@ def truth(condition, example, rules, moment=0, known=None):
     known = {} if known is None else known  # the points of each signal
     if isinstance(condition, Somewhere | Everywhere):
         moments = range(condition.begin, condition.end + 1)
-        found = [truth(condition.condition, example, rules, each, known) for each in moments]
+        parts = [truth(condition.condition, example, rules, t, known) for t in moments]
     elif isinstance(condition, Conjunction | Disjunction | Defined):
-        found = [truth(part, example, rules, moment, known) for part in condition.parts]
+        parts = [truth(part, example, rules, moment, known) for part in condition.parts]
     else:
         if condition.signal not in known:
             known[condition.signal] = signal_points(condition.signal, example, rules.variables, rules.regions)
         true, false = true_and_false(condition, known[condition.signal], rules, moment)
-        found = [int(true) - int(false)]
-    value = max(found) if isinstance(condition, Somewhere | Disjunction) else min(found)
+        parts = [int(true) - int(false)]
+    value = max(parts) if isinstance(condition, Somewhere | Disjunction) else min(parts)
     return -value if condition.negated else value
 
 
@@ -242,10 +242,9 @@ def blinded(condition, example, rules, blind):
         return truth(condition, example, rules)
     if not isinstance(condition, Conjunction | Disjunction | Defined):
         return 0
-    found = [blinded(part, example, rules, blind) for part in condition.parts]
-    return (max(found) if isinstance(condition, Disjunction) else min(found)) * (
-        -1 if condition.negated else 1
-    )
+    parts = [blinded(part, example, rules, blind) for part in condition.parts]
+    value = max(parts) if isinstance(condition, Disjunction) else min(parts)
+    return -value if condition.negated else value
 
 
 def is_suspect(rules, name, points):

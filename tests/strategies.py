@@ -343,6 +343,24 @@ comments = st.just(Comment()) | st.builds(Comment, st.lists(names, max_size=2), 
 
 
 @st.composite
+def clause_lists(draw, world, classes, with_clears):
+    """The arguments of a `RuleSet` of clauses. Only a class that is text can name its alarms."""
+    alarm_names = (
+        st.none() | st.sampled_from(["flow", "a b"]) | names if isinstance(classes[0], str) else st.none()
+    )
+    clause = st.builds(Clause, st.sampled_from(classes), conditions(world), alarm_names, comment=comments)
+    parts = {"rules": draw(st.lists(clause, min_size=1, max_size=4)), "otherwise": classes[-1]}
+    alarms = [clause.head for clause in parts["rules"] if clause.label != classes[-1]]
+    if with_clears and alarms:
+        clear = st.builds(
+            lambda alarm, condition, comment: Clause(alarm.label, condition, alarm.name, comment=comment),
+            *(st.sampled_from(alarms), conditions(world, 1), comments),
+        )
+        parts["clears"] = draw(st.lists(clear, max_size=2, unique=True))
+    return parts
+
+
+@st.composite
 def rule_sets(draw, world):
     classes, shares = draw(labels), draw(st.integers(0, 3)) == 0
     weight = st.builds(
@@ -360,6 +378,7 @@ def rule_sets(draw, world):
     ranges = st.dictionaries(
         variable, st.tuples(st.just(-world.scale / 4), st.sampled_from([0.5, 0]), st.booleans()), max_size=3
     )
+    rests = st.lists(st.sampled_from([(0, 0), (0.5, 0.5), (-world.scale, 0), (1, 2.5)]), max_size=2)
     columns = st.sampled_from([None, None, [f"t{n:02}" for n in range(30)], [f"{n * n}" for n in range(30)]])
     window = draw(st.sampled_from([None, None, 12, 30, 30]))
     if draw(st.integers(0, 2)):
@@ -369,13 +388,8 @@ def rule_sets(draw, world):
             "probabilities": "shares" if shares else "softmax",
         }
     else:
-        clause = st.builds(Clause, st.sampled_from(classes), conditions(world), comment=comments)
-        kind = {"rules": draw(st.lists(clause, min_size=1, max_size=4)), "otherwise": classes[-1]}
-        alarms = [each.label for each in kind["rules"] if each.label != classes[-1]]
-        classes = [*alarms, classes[-1]]
-        if window and alarms:
-            clear = st.builds(Clause, st.sampled_from(alarms), conditions(world, 1), comment=comments)
-            kind["clears"] = draw(st.lists(clear, max_size=2, unique=True))
+        kind = draw(clause_lists(world, classes, with_clears=bool(window)))
+        classes = [*(clause.label for clause in kind["rules"] if clause.label != classes[-1]), classes[-1]]
     return RuleSet(
         classes,
         **kind,
@@ -397,6 +411,7 @@ def rule_sets(draw, world):
             draw(st.none() | st.just("cycle")),
             draw(st.dictionaries(variable, names)),
             draw(st.lists(names, max_size=14)),
+            draw(st.dictionaries(variable, rests)),
         ),
         warnings=draw(st.lists(names, max_size=2)),
     )
