@@ -59,7 +59,7 @@ CASES = {
 
 def outcome(frame):
     """Words for the first alarm of a log or, if there is none, for the state in which it ends."""
-    fleet = Fleet(rules)
+    fleet = Fleet(rules, step="30s")
     rows = pd.concat([fleet.update(frame), fleet.finish()])
     ringing = rows[rows["alarms"].astype(bool)]
     if ringing.empty:
