@@ -171,3 +171,13 @@ def test_durations_in_a_background_are_refused_on_stamps_that_are_plain_numbers(
         with pytest.raises(ilpboost.IlpboostError, match=r"duration|step"):
             read_given(given, layout)
     assert len(read_given(literal, Layout(step=1, window=10))) == 1
+
+
+def test_a_template_is_filled_with_a_states_word_and_an_offset():
+    X = np.random.default_rng(0).normal(size=(200, 2, 12))
+    X[:, 1] = X[:, 1] > -0.8
+    y = np.where(X[:, 1, -4:].all(axis=1), "fault", "ok")
+    data = Dataset(X, y, ["flow", "valve"], step=60, window=12, states={"valve": ("open", "shut")})
+    background = "define long(V, S, D): always(E, V, equals(S), now-D, now)"
+    rules = ilpboost.LiteralClauseClassifier(background=background).fit(data).rules_
+    assert [str(clause.condition) for clause in rules.clauses] == ["long(E, valve, shut, 3)"]

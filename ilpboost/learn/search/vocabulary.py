@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -64,9 +65,15 @@ class Vocabulary:
         if self.is_state(signal):
             return [Equals(word) for word in self.regions.states[signal.variables[0]]]
         count = len(self.regions.cuts.get(signal, ())) + 1
-        singles = [Numbered(number) for number in range(1, count + 1) if count > 1]
-        unions = [Numbered(1, last) for last in range(2, count)]
-        return [*singles, *unions, *map(Named, self.regions.named.get(signal, ()))]
+        return [*_numbered_regions(count), *map(Named, self.regions.named.get(signal, ()))]
+
+
+@cache
+def _numbered_regions(count: int) -> tuple[Region, ...]:
+    """Return each of `count` regions, and their unions 1..i. They are asked for at every interval."""
+    singles = [Numbered(number) for number in range(1, count + 1) if count > 1]
+    unions = [Numbered(1, last) for last in range(2, count)]
+    return *singles, *unions
 
 
 def make_vocabulary(
