@@ -73,12 +73,13 @@ class Interval:
             present = ~np.isnan(self.values)
             before = _forward_filled(earlier, present)
             after = _forward_filled(later[::-1], present[::-1])[::-1]
-        on_step = np.zeros_like(later)  # A step across a gap marks the gap and the point after it.
+        on_step = np.empty_like(later)  # A step across a gap marks the gap and the point after it.
+        on_step[:1] = False
         np.logical_and(before[:-1], after[1:], out=on_step[1:])
         first = self.readable.start
-        count = self.count(on_step & later, first + 1)
         if not self.track.gaps:
-            return count
+            return self.count(on_step, first + 1)
+        count = self.count(on_step & later, first + 1)
         # If a place of a sliding interval starts in such a gap, the earlier point lies before that place.
         starts_in_gap = self.count(on_step & ~later, first, first + 1)
         return np.asarray(count - starts_in_gap * (self.missing() < self.n_points))

@@ -6,7 +6,7 @@ constants, and it looks only backwards. Its *operands* are the signals that it i
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any, ClassVar, NamedTuple
@@ -97,7 +97,7 @@ class Signal(Node):
         """The signal and the region of each `inside` in it that does not lie within another."""
         return tuple(dict.fromkeys(test for operand in self.operands for test in operand.region_tests))
 
-    @property
+    @cached_property
     def first(self) -> int:
         """The first position at which it can be present."""
         return max(self.lags.values(), default=0)
@@ -111,6 +111,20 @@ class Signal(Node):
     def compute(self, block: Block, *sources: Track) -> Track:
         """Return its track on a block of examples, given the tracks of its `sources`."""
         raise NotImplementedError
+
+    @cached_property
+    def _trims(self) -> list[slice]:
+        """For each operand, the rows of its track at the positions where all the operands can be present.
+
+        An operand that reads no variable has a single row, which is left for numpy to broadcast.
+        """
+        trims = []
+        for operand in self.operands:
+            n_beyond = operand.overhang - self.overhang
+            trims.append(
+                slice(self.first - operand.first, -n_beyond or None) if operand.lags else slice(None)
+            )
+        return trims
 
     def text(self, prolog: bool = False) -> str:
         """Return it as table text or Prolog writes it, such as `mean(flow, 5)`."""
@@ -197,17 +211,6 @@ def _operand(value: Operand) -> Signal:
     return Variable(value) if isinstance(value, str) else Constant(value)
 
 
-def _aligned(operands: Sequence[Signal], tracks: Sequence[Track]) -> tuple[int, list[Floats]]:
-    """Return the first position that the operands' tracks share, and their rows at all shared positions.
-
-    An operand that reads no variable has a single value, which is left for numpy to broadcast.
-    """
-    pairs = list(zip(operands, tracks, strict=True))
-    first = max([track.first for track in tracks])
-    last = min([track.last for operand, track in pairs if operand.lags], default=0)
-    return first, [track.window(first, last) if operand.lags else track.values for operand, track in pairs]
-
-
 @dataclass(frozen=True, eq=False)
 class Variable(Signal):
     """A measured variable, to do arithmetic with: `Variable("outlet") - Variable("inlet")`.
@@ -289,10 +292,11 @@ class Arithmetic(Signal):
 
     def compute(self, block: Block, *sources: Track) -> Track:
         left, right = sources
-        first, (left_rows, right_rows) = _aligned(self.operands, sources)
+        left_trim, right_trim = self._trims
         with np.errstate(all="ignore"):
-            values = _OPERATIONS[self.operator](left_rows, right_rows)
-        return Track(values, first, left.gaps or right.gaps, self._bound(left.bound, right.bound)).limited()
+            values = _OPERATIONS[self.operator](left.values[left_trim], right.values[right_trim])
+        bound = self._bound(left.bound, right.bound)
+        return Track(values, self.first, left.gaps or right.gaps, bound).limited()
 
     def _bound(self, left: float, right: float) -> float:
         """Return how large the result can be, given how large the operands can be."""
@@ -391,9 +395,9 @@ class Extreme(Signal):
         return self.compared
 
     def compute(self, block: Block, *sources: Track) -> Track:
-        first, rows = _aligned(self.compared, sources)
+        rows = [track.values[trim] for track, trim in zip(sources, self._trims, strict=True)]
         gaps = any(track.gaps for track in sources)
-        return Track(reduce(self.choose, rows), first, gaps, max(track.bound for track in sources))
+        return Track(reduce(self.choose, rows), self.first, gaps, max(track.bound for track in sources))
 
     def text(self, prolog: bool = False) -> str:
         return f"{self.functor}({', '.join(signal.text(prolog) for signal in self.compared)})"
