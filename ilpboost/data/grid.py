@@ -14,7 +14,7 @@ import numpy as np
 from ilpboost.arrays import Floats, Ints
 from ilpboost.data.columns import are_monthly
 
-_OUTAGE = 1.5  # steps; so long a gap says nothing of the rows' spacing, and leaves the slack as it was
+OUTAGE = 1.5  # steps; so long a gap says nothing of the rows' spacing, and leaves the slack as it was
 _SHORTEST_MONTH = np.timedelta64(28, "D")
 _DATES_TO_TRY = 200  # most data shows within so many rows that it does not go by months
 
@@ -39,7 +39,7 @@ def own_positions(since: Floats, gaps: Floats, step: Floats | float, heads: Ints
     That is its gap to the row before, unless that is 0 or an outage, and then the latest one that was not.
     The rows at `heads` start a log, and always go by their own.
     """
-    shows_spacing = (gaps > 0) & (gaps < _OUTAGE * step)
+    shows_spacing = (gaps > 0) & (gaps < OUTAGE * step)
     shows_spacing[heads] = True
     spacing = gaps
     if not shows_spacing.all():
@@ -78,7 +78,7 @@ def regular_step(gaps: Floats, since: Floats, noise: float, learned: float | Non
     `noise` is the rounding error of the stamps. The result is None if the rows are uneven, and also if their
     step is the one that a model has `learned`.
     """
-    single_gaps = gaps[gaps < _OUTAGE * gaps.min()]
+    single_gaps = gaps[gaps < OUTAGE * gaps.min()]
     # It takes more to overrule a model, since jittered stamps in whole seconds fit a step of 1.
     if len(single_gaps) < len(gaps) * (0.75 if learned else 0.25):
         return None

@@ -5,12 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ilpboost.arrays import Ints
-from ilpboost.data.calendar import calendar_values
+from ilpboost.data.calendar import LONGEST_OUTAGE, calendar_values
 from ilpboost.live.open_steps import Steps, StreamGrid
 
-# An outage gets its calendar for so many steps, which are twelve days of seconds or two years of minutes.
-# Each must be judged, so without a bound one wrong year could stall the stream.
-_LONGEST_OUTAGE = 2**20
 _STEPS_AT_ONCE = 2**16  # This bounds the memory that outages take.
 
 
@@ -26,7 +23,7 @@ def with_calendar(steps: Steps, n_judged: Ints, rows: dict[str, int], grid: Stre
     is_first = np.diff(steps.machines, prepend=-1) != 0
     outage_starts = np.where(is_first, n_judged, np.roll(steps.positions, 1) + 1)
     # Each given step becomes a run: the steps of its outage, and then itself.
-    lengths = np.minimum(steps.positions - outage_starts, _LONGEST_OUTAGE) + 1
+    lengths = np.minimum(steps.positions - outage_starts, LONGEST_OUTAGE) + 1
     stops = np.cumsum(lengths)
     for first in range(0, stops[-1], _STEPS_AT_ONCE):
         indices = np.arange(first, min(first + _STEPS_AT_ONCE, stops[-1]))
