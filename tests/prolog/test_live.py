@@ -14,6 +14,8 @@ from ilpboost import Fleet, Monitor, RuleSet, evaluate, read_dataset
 from ilpboost.model.markers import CONVENTIONAL_MARKERS
 from ilpboost.spelling import atom, decimal
 
+pytestmark = pytest.mark.filterwarnings("ignore::ilpboost.errors.DataWarning")
+
 START = 1_740_871_800
 DECLARATIONS = """
 variables heat flow valve
