@@ -65,6 +65,7 @@ def convert(
 def _convert_data(
     sources: tuple[str, ...], target: str, force: bool, model: str | None, readings: bool, reading: Reading
 ) -> None:
+    """Read data and write it in the format of `target`, which must not be one of the inputs."""
     from ilpboost.io.writing import check_data_target, write_dataset
 
     inputs = [*find_files(sources).values(), *filter(None, [reading.arguments["events"]])]
@@ -83,6 +84,7 @@ def _convert_data(
 
 
 def _is_model(path: str) -> bool:
+    """Whether a file is a model. A .pl file is one if it has NAME_classes, unless it is only data."""
     suffix = Path(path).suffix.lower()
     if suffix != ".pl" or not Path(path).is_file():
         return suffix == ".rules"
@@ -92,7 +94,7 @@ def _is_model(path: str) -> bool:
 
 
 def _refuse(names: Collection[str], why: str) -> None:
-    """A flag that would be passed over in silence is an error."""
+    """Refuse any of these flags that was given, since it would be passed over in silence."""
     context = click.get_current_context()
     for flag in context.command.params:
         if flag.name in names and context.get_parameter_source(str(flag.name)) is ParameterSource.COMMANDLINE:

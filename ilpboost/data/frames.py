@@ -110,15 +110,16 @@ def widened(values: Array) -> Floats:
 
 def frame_cells(column: Any) -> Cells:
     """What a Series of pandas holds, found with no work in Python for each of its cells."""
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiubMm":
+        values = np.asarray(column.values)
+        return Cells(widened(values) if dtype.kind == "f" and dtype.itemsize < 8 else values)
     import pandas as pd
 
-    dtype = column.dtype
     if dtype.kind == "f":
         plain_dtype = np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))
         if plain_dtype.itemsize < 8:
             return Cells(widened(column.to_numpy(plain_dtype, na_value=np.nan)))
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiubMm":
-        return Cells(column.to_numpy())
     if isinstance(dtype, pd.DatetimeTZDtype):
         return Cells(pd.DatetimeIndex(column))
     if isinstance(dtype, pd.PeriodDtype):

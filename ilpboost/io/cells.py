@@ -158,10 +158,12 @@ class Notation:
             values, flaws = self._read_texts(cells, unit)
         else:
             values = cells.astype(float)
-        marked = self._are_markers(cells, values)
-        for index in ((np.abs(values) > MAX_MAGNITUDE) & ~marked).nonzero()[0].tolist():
+        is_huge = np.abs(values) > MAX_MAGNITUDE
+        if self.missing:
+            marked = self._are_markers(cells, values)
+            values[marked], is_huge[marked] = bad, False
+        for index in is_huge.nonzero()[0].tolist():
             flaws[index] = self._unreadable(str(cells[index]), "is infinite or over 1e150")
-        values[marked] = bad
         if flaws:
             values[list(flaws)] = bad
         return values, flaws

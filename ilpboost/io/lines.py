@@ -50,7 +50,8 @@ class LineCutter:
         if is_last and has_open_line:
             pieces.append(self._unfinished)
             self._unfinished = b""
-        lines, flaws = self._decoded(pieces)
+        clean = self._decoded_at_once(pieces, feed)
+        lines, flaws = self._decoded(pieces) if clean is None else (clean, {})
         if len(self._unfinished) > self._longest + len(feed):
             self._unfinished = self._unfinished[-len(feed) :]  # its line end may have begun
             self._is_overlong = True
@@ -68,6 +69,18 @@ class LineCutter:
         if carriage_return not in data:
             return data
         return data.replace(carriage_return + feed, feed).replace(carriage_return, feed)
+
+    def _decoded_at_once(self, pieces: list[bytes], feed: bytes) -> list[str] | None:
+        """The text of all lines, or None if any of them needs a look of its own."""
+        data = feed.join(pieces)
+        if self._is_overlong or len(data) > self._longest:
+            return None
+        try:
+            text = data.decode(self._encoding)
+        except UnicodeError:
+            return None
+        lines = text.split("\n")
+        return lines if len(lines) == len(pieces) and "\0" not in text and "\ufeff" not in text else None
 
     def _decoded(self, pieces: list[bytes]) -> tuple[list[str], Flaws]:
         """The text of each line, with a replacement character for what is not text, and the flaws."""

@@ -18,12 +18,17 @@ from ilpboost.io.options import Options
 from ilpboost.model.markers import CONVENTIONAL_MARKERS, numbers_among
 from ilpboost.spelling import decimal
 
-_SMALLEST = min(map(abs, CONVENTIONAL_MARKERS))  # most readings are smaller, and need no search
+_SMALLEST = min(map(abs, CONVENTIONAL_MARKERS))
+
+
+def may_be_markers(values: Floats) -> Bools:
+    """A quick test that rules out most readings."""
+    return np.asarray(np.abs(values) >= _SMALLEST)
 
 
 def are_markers(values: Floats, markers: Sequence[float]) -> Bools:
     """Which of the values are among some conventional markers."""
-    marked = np.abs(values) >= _SMALLEST
+    marked = may_be_markers(values)
     if marked.any():
         marked[marked] = np.isin(values[marked], markers)
     return marked

@@ -259,9 +259,18 @@ def expectations_of(schema: Schema, names: list[str]) -> Expectations:
         if variable.column is not None and variable.unit
     }
     probe = next((column for column in (schema.roles.time, *needed) if column is not None), 0)
-    return Expectations(
-        probe, keys, {*needed, *qualities}, units, schema.notation.mark, has_blank_rows=not keys
-    )
+    mark = schema.notation.mark
+    return Expectations(probe, keys, {*needed, *qualities}, units, mark, not keys, _numeric_columns(schema))
+
+
+def _numeric_columns(schema: Schema) -> list[int]:
+    """The columns of the variables of numbers, unless only its text can tell what such a cell means."""
+    notation = schema.notation
+    has_marker_among_gaps = any(is_gap(marker, ()) for marker in notation.missing)
+    if has_marker_among_gaps or "." in notation.doubtful or (notation.doubtful and notation.mark == ","):
+        return []
+    variables = (variable for variable in schema.variables if not variable.words)
+    return [variable.column for variable in variables if variable.column is not None]
 
 
 def _shows_tear(text: str, start: Start) -> bool:

@@ -19,9 +19,9 @@ from ilpboost.io.sources import _names
 
 A, B, C = (f"2025-03-17 10:0{minute}:00" for minute in range(3))
 PANEL = "Name;TimeString;Size;Validity;Time_ms\n" + "".join(
-    f"{tag};17.03.2025 10:0{minute}:00;{minute + 2 * at},5;1;4573341{minute}666,7\n"
+    f"{tag};17.03.2025 10:0{minute}:00;{minute + 2 * index},5;1;4573341{minute}666,7\n"
     for minute in range(2)
-    for at, tag in enumerate("uv")
+    for index, tag in enumerate("uv")
 )
 MODEL = RuleSet.from_table(
     "variables v\nstep 60\nwindow 2\nhold v: 1\nLiteral ok high\nalways(E, v, above(5), now-1, now) -1 1"
@@ -135,13 +135,13 @@ def test_a_far_stamp_is_skipped(read):
 @pytest.mark.parametrize("is_tall", [False, True])
 def test_another_sensor_changes_no_answer(read, seed, is_tall):
     rng = np.random.default_rng(seed)
-    own = pd.DataFrame(
+    lone = pd.DataFrame(
         {"time": 600 + np.arange(20) * 60 + rng.integers(-9, 9, 20), "v": rng.integers(9, size=20)}
     )
-    times = [*rng.integers(0, 1700, 60), own["time"][3]]
-    both = pd.concat([own, pd.DataFrame({"time": times, "other": 1.5})]).sort_values("time", kind="stable")
+    times = [*rng.integers(0, 1700, 60), lone["time"][3]]
+    both = pd.concat([lone, pd.DataFrame({"time": times, "other": 1.5})]).sort_values("time", kind="stable")
     both = both.melt("time", var_name="tag").dropna() if is_tall else both
-    (alone,), (mixed,) = (read(each.to_csv(index=False), model=MODEL).logs for each in (own, both))
+    (alone,), (mixed,) = (read(frame.to_csv(index=False), model=MODEL).logs for frame in (lone, both))
     assert_array_equal(mixed.values, alone.values)
     assert_array_equal(mixed.times, alone.times)
 

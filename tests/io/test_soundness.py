@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from ilpboost import DataError, Dataset, RuleSet, read_dataset, to_facts
 from ilpboost.data.frames import widened
-from ilpboost.io.formats import delimited
+from ilpboost.io.formats import bulk
 from ilpboost.io.formats.facts import reading_facts
 from ilpboost.io.stream import Stream
 from ilpboost.model.inputs import Inputs
@@ -29,9 +29,9 @@ def tall(frame):
 
 
 @pytest.mark.parametrize("layout", [pd.DataFrame, tall])
-@pytest.mark.parametrize("bulk", [0, 10**9])
-def test_a_marker_is_a_mark_and_a_blank_is_none(read, monkeypatch, layout, bulk):
-    monkeypatch.setattr(delimited, "_BULK", bulk)
+@pytest.mark.parametrize("least", [0, 10**9])
+def test_a_marker_is_a_mark_and_a_blank_is_none(read, monkeypatch, layout, least):
+    monkeypatch.setattr(bulk, "_BULK", least)
     frame, flags = layout(MARKED), {"missing": ["Off", -999]}
     text, marks = frame.to_csv(index=False), [[0, 0, 1, 1], [0, 1, 0, 0]]
     for data in (
@@ -42,7 +42,7 @@ def test_a_marker_is_a_mark_and_a_blank_is_none(read, monkeypatch, layout, bulk)
         assert_array_equal(data.logs[0].marked, marks)
         assert_array_equal(data.logs[0].values[0], [9, nan, nan, nan])
     for rows in (Stream(PUMP, **flags).read_bytes(text.encode()), Stream(PUMP, **flags).read_frame(frame)):
-        assert [rows.stamps.ticks[own].tolist() for own in rows.marked] == [[120, 180], [60]]
+        assert [rows.stamps.ticks[marks].tolist() for marks in rows.marked] == [[120, 180], [60]]
 
 
 def test_a_step_is_marked_if_its_last_reading_is(read):
@@ -90,7 +90,7 @@ def test_a_reading_of_bad_quality_is_a_marked_gap(read, name, good, bad, flags, 
     )
     marks, tag = [starts_bad, not starts_bad, False], "flow," * ("tag" in head)
     text = head.format(name) + "".join(
-        f"{60 * at},{tag}9,{bad if mark else good}\n" for at, mark in enumerate(marks)
+        f"{60 * row},{tag}9,{bad if mark else good}\n" for row, mark in enumerate(marks)
     )
     learned, given = read(text, window=1, **flags), read(text, model=model, **flags)
     assert learned.variables == ("flow",) and set(flags) <= set(learned.layout.flags)

@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 
 from ilpboost import DataError, RuleSet, read_dataset
 from ilpboost.data.grid import grid_positions, on_steps
-from ilpboost.io.formats import bulk, delimited
+from ilpboost.io.formats import bulk
 from ilpboost.io.stream import Stream
 from ilpboost.model.inputs import Inputs
 
@@ -74,14 +74,14 @@ def frame_of(parts):
     for part in filter(None, parts):
         bad += part.bad_rows
         assert sorted(set(part.machines.tolist())) == list(range(len(part.names)))
-        for at, line in enumerate(part.lines.tolist()):
-            row = {"line": line, "id": part.names[part.machines[at]], "foreign": part.foreign[at]}
+        for index, line in enumerate(part.lines.tolist()):
+            row = {"line": line, "id": part.names[part.machines[index]], "foreign": part.foreign[index]}
             if part.stamps:
                 row |= {
-                    "seconds": part.stamps.ticks[at] / part.stamps.per_unit,
-                    "time": part.stamps.written[at],
+                    "seconds": part.stamps.ticks[index] / part.stamps.per_unit,
+                    "time": part.stamps.written[index],
                 }
-            rows.append(row | dict(enumerate(part.values[:, at])))
+            rows.append(row | dict(enumerate(part.values[:, index])))
     return pd.DataFrame(rows), bad
 
 
@@ -98,14 +98,16 @@ def test_a_stream_gives_what_its_file_gives(read, frame, data):
     rows, bad = streamed(text, MODEL, range(0, len(text), 7), decimal="," if ";" in text else None)
     assert not bad
     for log in read(text, model=MODEL).logs:
-        own = rows[rows["id"] == log.name]
-        positions = grid_positions(np.asarray(own["seconds"] - own["seconds"].min()), 60).astype(int)
+        log_rows = rows[rows["id"] == log.name]
+        positions = grid_positions(np.asarray(log_rows["seconds"] - log_rows["seconds"].min()), 60).astype(
+            int
+        )
         values = np.full_like(log.values, nan)
         for variable in range(3):
-            steps, points = on_steps(np.asarray(own[variable]), positions, takes_last=variable == 2)
+            steps, points = on_steps(np.asarray(log_rows[variable]), positions, takes_last=variable == 2)
             values[variable, steps] = points
         assert_array_equal(values, log.values)
-        assert own["time"].iloc[0] == log.times[0]
+        assert log_rows["time"].iloc[0] == log.times[0]
 
 
 @settings(max_examples=60)
@@ -145,18 +147,18 @@ def test_examples_are_the_same_in_any_layout_and_order(read, seed, layout, notat
     )
     for least in (0, 10**9):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(delimited, "_BULK", least)
-            found = read(
+            patch.setattr(bulk, "_BULK", least)
+            data = read(
                 frame.to_csv(index=False, **notation), **({"tag": "tag"} if layout == "by variable" else {})
             )
-        assert_array_equal(found.X[np.argsort(found.ids)][:, np.argsort(found.variables)], X)
-        assert found.y.tolist() == [name.upper() for name in found.ids]
+        assert_array_equal(data.X[np.argsort(data.ids)][:, np.argsort(data.variables)], X)
+        assert data.y.tolist() == [name.upper() for name in data.ids]
 
 
 @pytest.mark.parametrize("digits", [3, 14, 17])
 @pytest.mark.parametrize("has_arrow", [True, False])
 def test_reading_in_bulk_is_exact(read, monkeypatch, digits, has_arrow):
-    monkeypatch.setattr(delimited, "_BULK", 0)
+    monkeypatch.setattr(bulk, "_BULK", 0)
     monkeypatch.setattr(bulk, "find_spec", lambda _: has_arrow)
     X = np.random.default_rng(0).normal(size=(30, 40)).round(digits)
     X[3, 4] = np.nan
@@ -191,9 +193,9 @@ def test_the_start_of_a_stream(text, values):
 @pytest.mark.parametrize("end", ["\n", "\r", "\r\n"])
 def test_a_row_comes_as_soon_as_its_line_ends(encoding, end):
     data, stream, seen = f"time,flow,heat{end}{A},1,2{end}{B},3,4{end}".encode(encoding), Stream(PUMP), []
-    for at in range(len(data)):
-        if (part := stream.read_bytes(data[at : at + 1])) and len(part.lines):
-            seen.append((part.lines.tolist(), data[: at + 1].decode(encoding)[-4:]))
+    for byte in range(len(data)):
+        if (part := stream.read_bytes(data[byte : byte + 1])) and len(part.lines):
+            seen.append((part.lines.tolist(), data[: byte + 1].decode(encoding)[-4:]))
     assert seen == [([2], f"1,2{end[0]}"), ([3], f"3,4{end[0]}")]
 
 
@@ -369,7 +371,7 @@ NOISE = [*'\0",;\t {}[]-:.e9é\ufeff', "", "inf", "time", "flow", "9" * 30, "\\u
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(80))
-def test_spoiled_lines_and_any_cut_change_no_other_machine(seed):
+def test_spoiled_lines_and_any_cut_change_no_other_machine(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     (head, form), encoding = list(FORMS.values())[seed % 4], ["utf-8", "utf-16"][seed % 5 == 0]
     times = pd.date_range("2024-10-27 02:50", periods=30, freq="min").strftime(
@@ -380,17 +382,17 @@ def test_spoiled_lines_and_any_cut_change_no_other_machine(seed):
     clean, _ = streamed((head + "".join(lines)).encode(encoding), **flags)
     for row in rng.choice(range(1, 30, 2), 12):
         body = lines[row].rstrip("\r\n")
-        at = rng.integers(len(body) + 1)
+        cut = rng.integers(len(body) + 1)
         lines[row] = (
-            body[:at]
+            body[:cut]
             + NOISE[rng.integers(len(NOISE))]
-            + body[at + rng.choice([0, 1, 5, 99]) :]
+            + body[cut + rng.choice([0, 1, 5, 99]) :]
             + lines[row][len(body) :]
         )
     data = (head + "".join(lines)).encode(encoding)
-    (rows, bad), (cut, cut_bad) = (
-        streamed(data, PUMP, cuts, **flags) for cuts in ((), rng.integers(len(data), size=60))
-    )
+    rows, bad = streamed(data, PUMP, **flags)
+    monkeypatch.setattr(bulk, "_BULK", 0 if seed % 8 < 4 else 10**9)
+    cut, cut_bad = streamed(data, PUMP, rng.integers(len(data), size=60), **flags)
     assert rows.equals(cut) and bad == cut_bad and all(message.isprintable() for _, message in bad)
     assert (
         rows[rows["id"] == "p"]

@@ -129,8 +129,8 @@ def test_a_header_of_numbers_is_no_example(read):
 @pytest.mark.parametrize(
     ("text", "question", "answer"),
     [
-        (tsv([100 + at, *row] for at, row in enumerate(X)), "id=1", {"id": 1}),
-        (tsv([*row, at % 2] for at, row in enumerate(X)), "label=4", {"label": "last"}),
+        (tsv([100 + index, *row] for index, row in enumerate(X)), "id=1", {"id": 1}),
+        (tsv([*row, index % 2] for index, row in enumerate(X)), "label=4", {"label": "last"}),
         (tsv([["age", "t0", "t1", "t2"], *([31.5, *row] for row in X)]), "ignore=", {"ignore": "age"}),
     ],
 )

@@ -74,7 +74,7 @@ class Reading:
         return read_dataset(paths, model=model, need_labels=need_labels, **self.arguments)
 
     def stride(self, data: Dataset) -> int | None:
-        """In steps, if one was given."""
+        """The stride in steps of the data, or None if none was given."""
         given = self.arguments.get("stride")
         return data.layout.time_base.steps(given, "stride") if given else None
 

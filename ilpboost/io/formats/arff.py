@@ -25,7 +25,7 @@ from ilpboost.io.formats.example_lines import (
 from ilpboost.io.labels import read_ids, read_labels
 from ilpboost.io.options import ROLES, Options, refuse_table_options, says_none
 from ilpboost.io.tables.cell_table import table_of_cells
-from ilpboost.io.tables.column_names import rank
+from ilpboost.io.tables.column_names import rank, suggests
 from ilpboost.io.tables.layouts import read_table
 from ilpboost.io.tables.roles import resolved
 
@@ -35,6 +35,9 @@ _SEPARATOR = re.compile(r"[ \t]*,[ \t]*|\t[ \t]*")
 _CELL = re.compile(rf""" *+({_QUOTED}|[^,\t'"%]*+) *+([ \t]*+%|{_SEPARATOR.pattern}|$)""")
 _WEIGHT = re.compile(r"(?<=[\s,'\"])\{\s*([-+.\de]+)\s*\}\s*(%[^'\"]*)?$", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_NOMINAL = "{"  # the kind of an attribute that lists its values
+_WEIGHT_WITHIN = 200  # characters from the end of a row
+# In a format of Java's: quoted text, an apostrophe, a run of one letter, or any other character.
 _PART = re.compile(r"'((?:[^']|'')+)'|''|([A-Za-z])\2*|.")
 _DIRECTIVES = {
     "yy": "%y",
@@ -59,8 +62,10 @@ _DIRECTIVES = {
 
 
 class _Attribute(NamedTuple):
+    """A column as the header declares it."""
+
     name: str
-    kind: str  # "{" for a nominal one
+    kind: str  # such as "numeric", "date" or `_NOMINAL`
     rest: str  # its values, or the format of a date
     line: int
 
@@ -75,18 +80,16 @@ def read_arff(text: str, options: Options) -> Dataset:
     return comment.applied(_examples(text, options, comment.kept.get("variables")))
 
 
-def _examples(text: str, options: Options, variables: object) -> Dataset:
+def _examples(text: str, options: Options, kept_variables: object) -> Dataset:
+    """The examples of a file. `kept_variables` are the names that our own comment in it gives, if any."""
     lines = content_lines(text, "%")
     attributes = _attributes(lines)
     rows = [(line, _cells(line, row, len(attributes))) for line, row in lines]
     if not rows:
         raise DataError("there are no examples after @data")
     last = attributes[-1]
-    if (
-        last.kind in ("numeric", "real")
-        and rank(last.name, "label") == 0
-        and options.or_recorded("label") is None
-    ):
+    has_numeric_target = last.kind in ("numeric", "real") and rank(last.name, "label") == 0
+    if has_numeric_target and options.or_recorded("label") is None:
         if not options.only_predicting:
             raise DataError(
                 f"{shown(last.name)} is a numeric attribute, so this is a regression set; "
@@ -95,63 +98,79 @@ def _examples(text: str, options: Options, variables: object) -> Dataset:
         options = replace(options, label=False)
     if any(attribute.kind == "relational" for attribute in attributes):
         return _relational(attributes, rows, options)
-    table = table_of_cells(rows, [each.name for each in attributes])
-    dataset = read_table(table, _declared(attributes, resolved(table, options), variables))
+    table = table_of_cells(rows, [attribute.name for attribute in attributes])
+    options = _with_class(attributes, resolved(table, options), kept_variables)
+    dataset = read_table(table, _with_date(attributes, _with_states(attributes, options)))
     # What this file declares is no flag for a model to apply to other files.
     return dataset.with_layout(flags={})
 
 
-def _declared(attributes: list[_Attribute], options: Options, variables: object) -> Options:
-    """The options, with what the header says of the class, the states and the dates."""
+def _with_class(attributes: list[_Attribute], options: Options, kept_variables: object) -> Options:
+    """The options with a last nominal attribute as the label, as in Weka, unless something says otherwise."""
     names, last = [attribute.name for attribute in attributes], attributes[-1]
-    is_open = options.label is None
-    if variables in (names, names[:-1]):  # as our comment has them
+    if kept_variables in (names, names[:-1]):
         options = replace(options, attributes=True)
-    is_open &= variables != names and last.name not in options.known_variables
-    if is_open and last.kind == "{" and not any(rank(name, "label") == 0 for name in names):
-        options = replace(options, label=last.name)
-    taken = {getattr(options, role) for role in ROLES} | set(options.ignore)
-    taken |= {"last"} if says_none(options.label) else set()
-    states = [
-        each.name
-        for place, each in enumerate(attributes, start=1)
-        if _holds_words(each)
-        and not taken & {each.name, place, str(place), "last" if each is last else place}
-    ]
-    options = replace(options, states=tuple(dict.fromkeys([*options.states, *states])))
-    for date in [each for each in attributes if each.kind == "date"][:1]:
-        form = re.match(rf"{_QUOTED}|[^\s%]+", date.rest)
-        if form and options.time_format is None:
-            options = replace(options, time_format=_strptime_format(_unquoted(form[0]), date.line))
-        options = replace(options, time=date.name) if options.time is None else options
+    is_variable = kept_variables == names or last.name in options.known_variables
+    has_label = options.label is not None or any(rank(name, "label") == 0 for name in names)
+    if last.kind == _NOMINAL and not is_variable and not has_label:
+        return replace(options, label=last.name)
     return options
+
+
+def _with_states(attributes: list[_Attribute], options: Options) -> Options:
+    """The options with each nominal attribute of words as a state variable, unless it has another role."""
+    taken = {getattr(options, role) for role in ROLES} | set(options.ignore)
+    if says_none(options.label):
+        taken.add("last")
+    states = list(options.states)
+    for position, attribute in enumerate(attributes, start=1):
+        choices = {
+            attribute.name,
+            position,
+            str(position),
+            *(["last"] if position == len(attributes) else []),
+        }
+        if _holds_words(attribute) and not taken & choices:
+            states.append(attribute.name)
+    return replace(options, states=tuple(dict.fromkeys(states)))
+
+
+def _with_date(attributes: list[_Attribute], options: Options) -> Options:
+    """The options with the first attribute of dates as the time, in the format that it declares."""
+    date = next((attribute for attribute in attributes if attribute.kind == "date"), None)
+    if date is None:
+        return options
+    form = re.match(rf"{_QUOTED}|[^\s%]+", date.rest)
+    if form and options.time_format is None:
+        options = replace(options, time_format=_strptime_format(_unquoted(form[0]), date.line))
+    return replace(options, time=date.name) if options.time is None else options
 
 
 def _holds_words(attribute: _Attribute) -> bool:
     """Whether it is nominal, with values that are not all numbers, and is not named like an id or a class."""
-    if attribute.kind != "{" or rank(attribute.name, "id") is not None or rank(attribute.name, "label") == 0:
+    if attribute.kind != _NOMINAL or suggests(attribute.name, "id") or rank(attribute.name, "label") == 0:
         return False
-    return any(
-        number(_unquoted(word.strip())) is None for word in attribute.rest.rpartition("}")[0].split(",")
-    )
+    values = attribute.rest.rpartition("}")[0].split(",")
+    return any(number(_unquoted(value.strip())) is None for value in values)
 
 
 def _attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
+    """The declared attributes, without those inside a relational one. It takes the lines up to @data."""
     attributes: list[_Attribute] = []
-    nested = False
+    is_inside_relational = False
     for line, row in lines:
         tag = row.split()[0].lower()
         if tag == "@data" and attributes:
             return attributes
         if match := _ATTRIBUTE.match(row):
             kind = match[2].lower()
-            if nested and kind not in ("numeric", "real", "integer"):
-                raise DataError(f"line {line}: a relational attribute may hold only numeric ones")
-            if not nested:
+            if not is_inside_relational:
                 attributes.append(_Attribute(_unquoted(match[1]), kind, match[3], line))
-            nested |= kind == "relational"
+                is_inside_relational = kind == "relational"
+            elif kind not in ("numeric", "real", "integer"):
+                raise DataError(f"line {line}: a relational attribute may hold only numeric ones")
         elif tag == "@end":
-            nested = False
+            is_inside_relational = False
         elif tag != "@relation" and tag[0] != "#":
             raise DataError(f"line {line}: expected @attribute with a name and a type, not {shown(row)}")
     raise DataError("there is no @data line")
@@ -164,9 +183,10 @@ def _unquoted(text: str) -> str:
 
 
 def _cells(line: int, row: str, expected: int) -> list[str]:
+    """The cells of a row of data, which must be as many as `expected`, and neither sparse nor weighted."""
     if row.startswith("{"):
         raise DataError(f"line {line}: sparse rows are not read; save the file with every value written out")
-    if weight := _WEIGHT.search(row, max(0, len(row) - 200)):
+    if weight := _WEIGHT.search(row, max(0, len(row) - _WEIGHT_WITHIN)):
         if number(weight[1]) != 1:
             raise DataError(
                 f"line {line}: instance weights such as {{{weight[1]}}} are not read; delete them from the "
@@ -180,30 +200,31 @@ def _cells(line: int, row: str, expected: int) -> list[str]:
 
 
 def _quoted_cells(line: int, row: str) -> Iterator[str]:
-    at = 0
-    while match := _CELL.match(row, at):
+    """The cells of a row that has quotes, tabs or a comment."""
+    start = 0
+    while match := _CELL.match(row, start):
         yield _unquoted(match[1])
         if not match[2] or match[2].endswith("%"):
             return
-        at = match.end()
-    raise DataError(f"line {line}, column {at + 1}: a quote is misplaced or not closed")
+        start = match.end()
+    raise DataError(f"line {line}, column {start + 1}: a quote is misplaced or not closed")
 
 
 def _relational(attributes: list[_Attribute], rows: list[Row], options: Options) -> Dataset:
-    refuse_table_options(
-        replace(options, label=None if options.label == "last" else options.label), "this file"
-    )
-    at = [attribute.kind for attribute in attributes].index("relational")
-    if at > 1 or len(attributes) > at + 2 or [a.kind for a in attributes].count("relational") > 1:
+    """Examples whose series are in one relational attribute, which has a line of text for each variable."""
+    refuse_table_options(replace(options, label=None) if options.label == "last" else options, "this file")
+    kinds = [attribute.kind for attribute in attributes]
+    column = kinds.index("relational")
+    if column > 1 or len(kinds) > column + 2 or kinds.count("relational") > 1:
         raise DataError(
             "expected one relational attribute, with at most an id before it and a class after it"
         )
-    examples = [example_of(line, cells[at].strip().split("\n"), options) for line, cells in rows]
-    X = stacked(examples, [line for line, _ in rows])
-    y = None
-    if at + 1 < len(attributes) and not says_none(options.label):
+    examples = [example_of(line, cells[column].strip().split("\n"), options) for line, cells in rows]
+    X, y = stacked(examples, [line for line, _ in rows]), None
+    if column + 1 < len(kinds) and not says_none(options.label):
         y = read_labels([cells[-1].strip() for _, cells in rows], lambda row: f"line {rows[row][0]}", options)
-    return Dataset(X, y, ids=read_ids([cells[0].strip() for _, cells in rows]) if at else None)
+    ids = read_ids([cells[0].strip() for _, cells in rows]) if column == 1 else None
+    return Dataset(X, y, ids=ids)
 
 
 def arff_forms(dataset: Dataset) -> list[Callable[[Dataset], str]]:
@@ -212,23 +233,31 @@ def arff_forms(dataset: Dataset) -> list[Callable[[Dataset], str]]:
 
 
 def _as_attributes(dataset: Dataset) -> str:
+    """A file with an attribute for each variable, for examples of one point."""
     head, columns = [], []
     for name, values in zip(dataset.variables, np.asarray(dataset.X)[:, :, 0].T.tolist(), strict=True):
         words = [_word(word) for word in dataset.states.get(name, ())]
-        head.append(f"@attribute {_word(name)} " + (f"{{{','.join(words)}}}" if words else "numeric"))
-        columns.append([words[int(each)] if words and each == each else listed([each]) for each in values])
+        if words:
+            head.append(f"@attribute {_word(name)} {{{','.join(words)}}}")
+            columns.append(["?" if np.isnan(index) else words[int(index)] for index in values])
+        else:
+            head.append(f"@attribute {_word(name)} numeric")
+            columns.append([listed([value]) for value in values])
     return _text(dataset, head, list(map(",".join, zip(*columns, strict=True))))
 
 
 def _as_series(dataset: Dataset) -> str:
-    head = [f"@attribute t{at} numeric" for at in range(dataset.n_points)]
+    """A file with an attribute for each position, inside a relational one if there are several variables."""
+    head = [f"@attribute t{position} numeric" for position in range(dataset.n_points)]
     rows = ["\\n".join(map(listed, example.tolist())) for example in np.asarray(dataset.X)]
     if len(dataset.variables) > 1:
-        head, rows = ["@attribute series relational", *head, "@end series"], [f"'{row}'" for row in rows]
+        head = ["@attribute series relational", *head, "@end series"]
+        rows = [f"'{row}'" for row in rows]
     return _text(dataset, head, rows)
 
 
 def _text(dataset: Dataset, head: list[str], rows: list[str]) -> str:
+    """A whole file from its declarations and its rows, to both of which any labels are added."""
     if dataset.y is not None:
         labels = [_word(str(label)) for label in dataset.y.tolist()]
         head = [*head, f"@attribute class {{{','.join(sorted(set(labels)))}}}"]
@@ -238,13 +267,14 @@ def _text(dataset: Dataset, head: list[str], rows: list[str]) -> str:
 
 
 def _word(text: str) -> str:
+    """A name or a nominal value, in quotes if it needs them."""
     if re.fullmatch(r"[\w.+-]+", text):
         return text
     return "'" + re.sub(r"['\\]", r"\\\g<0>", text).replace("\n", "\\n").replace("\r", "\\r") + "'"
 
 
 def _strptime_format(java: str, line: int) -> str:
-    """The formats of dates are those of Java's SimpleDateFormat."""
+    """The format for strptime that means what one of Java's SimpleDateFormat, which ARFF uses, does."""
 
     def translated(part: re.Match[str]) -> str:
         if not part[2]:

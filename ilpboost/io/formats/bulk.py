@@ -1,57 +1,80 @@
-"""Large files of plain rows, which pandas or pyarrow reads many times faster than a loop over lines can."""
+"""Many plain rows at once, which pandas or pyarrow reads many times faster than a loop over lines can."""
 
 import io
 import re
+from collections.abc import Container, Sequence
 from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 
-from ilpboost.arrays import Array
+from ilpboost.arrays import Array, Ints
 from ilpboost.io.cells import Row, is_gap, loose_number
 from ilpboost.io.formats.splitting import QUOTED
-from ilpboost.io.options import ROLES, Options, check_shape
+from ilpboost.io.options import MAX_VARIABLES, ROLES, Options, check_shape
 from ilpboost.io.tables.cell_table import Table
 from ilpboost.io.tables.column_names import suggests
 from ilpboost.io.tables.header import BOM, Heading
 
+_BULK = 100_000  # characters; below that, setting pandas up takes longer than reading
+_COLUMNS_LIKE_BULK = 500  # setting up so many columns takes as long again
 _GAPS = ["", "?", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 _DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _FAR_EXPONENT = re.compile(rb"e[-+]?(0?[89]|[1-9]\d|\d{3})")
 _MOST_PADDING = 4  # times the mean width of the rows, to which pandas would pad them all
 
 
-def read_in_bulk(
+def is_worth_bulk(n_characters: int, n_columns: int) -> bool:
+    return n_characters > _BULK * (1 + n_columns / _COLUMNS_LIKE_BULK)
+
+
+def read_body_in_bulk(
     lines: list[str], delimiter: str, mark: str | None, heading: Heading, sample: list[Row], options: Options
 ) -> Table | None:
-    """The cells below a heading, or None unless each line is one row with numbers where the `sample` has.
-
-    Numbers come as floats, but for the columns whose spelling may matter.
-    """
+    """The cells below a file's heading, or None unless each line has numbers where the `sample` has."""
     repeated = {start + lines[line - 1] for line, _ in heading.rows for start in ("", BOM)}
     body, blanks = lines[heading.first_line - 1 :], f'{delimiter} \t"'
     kept = [index for index, line in enumerate(body) if line.strip(blanks) and line not in repeated]
-    body = [body[index] for index in kept]
-    unquoted = [QUOTED.sub("q", line) if '"' in line else line for line in body]
-    widths = np.array([line.count(delimiter) + 1 for line in unquoted])
-    if '"' in "".join(unquoted) or widths.max() > _MOST_PADDING * widths.mean():
-        return None
-    width = int(widths.max())
-    check_shape(len(kept), 1, width)
     # In a log, or for a model, a marker says more than a blank, so it must not be read as one.
     marker_words = [marker for marker in options.missing if loose_number(marker) is None]
     keeps_markers = bool(marker_words) and (options.cuts_logs or bool(options.expected))
-    texts = set(range(width)) if keeps_markers else _text_columns(sample, heading, options)
+    texts = range(MAX_VARIABLES) if keeps_markers else _text_columns(sample, heading, options)
+    line_numbers = np.array(kept) + heading.first_line
+    table = read_in_bulk([body[index] for index in kept], line_numbers, delimiter, mark, texts, marker_words)
+    if table is None or any(cells.dtype != object for cells in table.columns):
+        return table
+    # No column of numbers was there to refuse a later header.
+    names = set(heading.names or ()) - {""}
+    return table if all(names.isdisjoint(cells) for cells in table.columns[:2]) else None
+
+
+def read_in_bulk(
+    lines: list[str],
+    line_numbers: Ints,
+    delimiter: str,
+    mark: str | None,
+    texts: Container[int],
+    marker_words: Sequence[str] = (),
+) -> Table | None:
+    """A table with floats in all columns but the `texts`, or None unless each line is a row of that kind."""
+    text = "\n".join(lines)
+    unquoted = lines
+    if '"' in text:
+        unquoted = [QUOTED.sub("q", line) for line in lines]
+        if '"' in "".join(unquoted):
+            return None
+    widths = np.array([line.count(delimiter) for line in unquoted]) + 1
+    if delimiter == " " or " -> " in lines[0] or widths.max() > _MOST_PADDING * widths.mean():
+        return None
+    width = int(widths.max())
+    check_shape(len(lines), 1, width)
     types: dict[str, type] = {str(column): object if column in texts else float for column in range(width)}
-    data, decimal = "\n".join(body).encode(), "," if mark == "," and delimiter != "," else "."
+    decimal, gaps = "," if mark == "," and delimiter != "," else ".", [*_GAPS, *marker_words]
     try:
-        columns = _parse(data, delimiter, decimal, types, [*_GAPS, *marker_words], widths.min() == width)
+        columns = _parse(text.encode(), delimiter, decimal, types, gaps, widths.min() == width)
     except ValueError:
         return None
-    names = set(heading.names or ()) - {""}
-    if texts >= set(range(width)) and not all(names.isdisjoint(cells) for cells in columns[:2]):
-        return None  # another header follows, which no column of numbers was there to refuse
-    return Table(columns, None, np.array(kept) + heading.first_line, widths=widths)
+    return Table(columns, None, line_numbers, widths=widths) if len(columns[0]) == len(lines) else None
 
 
 def _text_columns(sample: list[Row], heading: Heading, options: Options) -> set[int]:

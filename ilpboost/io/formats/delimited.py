@@ -7,10 +7,9 @@ from itertools import islice
 
 from ilpboost.io.cells import Row, chosen_mark
 from ilpboost.io.flaws import Flaws, OpenQuestion, in_order, placed
-from ilpboost.io.formats.bulk import read_in_bulk
+from ilpboost.io.formats.bulk import is_worth_bulk, read_body_in_bulk
 from ilpboost.io.formats.line_reader import Expectations, LineReader
 from ilpboost.io.formats.splitting import (
-    ARROW,
     delimiter_of,
     filled_rows,
     header_length,
@@ -25,8 +24,6 @@ from ilpboost.io.tables.header import MAX_TITLES, Heading, find_heading, headed,
 
 _COMMA = re.compile(r",\d")
 _QUOTED_COMMA = re.compile(r'"[^",\n]{1,30},\d')
-_BULK = 100_000  # characters; below that, setting pandas up takes longer than reading
-_COLUMNS_LIKE_BULK = 500  # setting up so many columns takes as long again
 
 
 def read_delimited(text: str, options: Options, flaws: Flaws | None = None) -> Table:
@@ -46,9 +43,8 @@ def read_delimited(text: str, options: Options, flaws: Flaws | None = None) -> T
     body, sample = lines[first - 1 :], [row for row in head if row[0] >= first]
     rows = (row for row in filled_rows(body, delimiter, first, flaws) if row[1] not in heading)
     mark = chosen_mark(rows if _may_have_odd_mark(text, delimiter) else (), delimiter, options)
-    is_large = len(text) > _BULK * (1 + len(sample[0][1]) / _COLUMNS_LIKE_BULK)
-    if is_large and flaws is None and delimiter != " " and not ARROW.match(body[0]):
-        table = read_in_bulk(lines, delimiter, mark, heading, sample, options)
+    if flaws is None and is_worth_bulk(len(text), len(sample[0][1])):
+        table = read_body_in_bulk(lines, delimiter, mark, heading, sample, options)
         if table is not None:
             return headed(replace(table, mark=mark), heading, options)
     reader = LineReader(heading, lines, delimiter, len(heading.names or ()) or None, header_pieces)
@@ -92,7 +88,9 @@ def _expectations(heading: Heading, sample: list[Row], mark: str | None, options
     needed = {
         column
         for column, name in enumerate(names)
-        if not options.expected or name in options.expected.needed or quality_rank(name, names) == 0
+        if (name and not options.expected)
+        or name in options.expected.needed
+        or quality_rank(name, names) == 0
     }
     return Expectations(next(with_values, None), keys, needed, heading.units, mark)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ilpboost.arrays import Floats
+from ilpboost.arrays import Array, Floats
 from ilpboost.data.dataset import Dataset
 from ilpboost.errors import DataError
 from ilpboost.io.cells import numbers
@@ -20,6 +20,7 @@ from ilpboost.sizes import whole
 from ilpboost.spelling import checked_name, decimal
 
 MARK = "ilpboost: "
+_COMMENT = re.compile(rf"(?P<above>(?:.*\n){{0,4}}?)[#%] {MARK}(?P<json>\{{.*)")
 
 
 def content_lines(text: str, comments: str) -> Iterator[tuple[int, str]]:
@@ -40,7 +41,7 @@ def example_of(line: int, parts: Sequence[str], options: Options) -> list[Floats
 
 
 def stacked(examples: Sequence[Sequence[Floats]], lines: Sequence[int]) -> Floats:
-    """One or more examples, padded to one length."""
+    """Shape (n_examples, n_variables, n_points): the examples from some lines, padded to one length."""
     for line, example in zip(lines, examples, strict=True):
         if len(example) != len(examples[0]):
             raise DataError(
@@ -56,11 +57,12 @@ def stacked(examples: Sequence[Sequence[Floats]], lines: Sequence[int]) -> Float
 
 
 def listed(values: Iterable[float]) -> str:
+    """Points with commas between them, and a question mark for each gap."""
     return ",".join("?" if math.isnan(value) else decimal(value) for value in values) or "?"
 
 
 def comment_line(dataset: Dataset, sign: str, with_names: bool, labels: Mapping[str, str] = {}) -> str:
-    """The line, or nothing if there is nothing to keep.
+    """The comment that keeps a data set's layout, after the format's `sign`, or "" if there is none to keep.
 
     `with_names` adds the variables and the ids. `labels` has the true label for each that was respelled.
     """
@@ -96,50 +98,56 @@ def has_default_ids(dataset: Dataset) -> bool:
 
 @dataclass(frozen=True)
 class LayoutComment:
-    """What the comment in a file's first lines keeps, if there is one."""
+    """The comment in a file's first lines, as `comment_line` writes it.
+
+    Args:
+        kept: What it keeps, by name. It is empty if the file has no such comment.
+        line: The number of its line.
+    """
 
     kept: dict[str, Any]
     line: int
 
     @classmethod
     def of(cls, text: str) -> "LayoutComment":
-        if not (found := re.match(rf"((?:.*\n){{0,4}}?)[#%] {MARK}(\{{.*)", text)):
+        match = _COMMENT.match(text)
+        if not match:
             return cls({}, 0)
-        comment = cls({}, found[1].count("\n") + 1)
+        comment = cls({}, match["above"].count("\n") + 1)
         with comment._blamed():
-            comment.kept.update(json.loads(found[2]))
+            comment.kept.update(json.loads(match["json"]))
         return comment
 
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
-        return self._texts("states")
+        with self._blamed():
+            return self._texts("states")
 
     def true_labels(self, written: list[str]) -> list[str]:
+        """The labels as they were before the format made us respell them."""
         with self._blamed():
             labels = self.kept.get("labels", {})
             return [checked_name(labels[word], "a label") if word in labels else word for word in written]
 
     def applied(self, dataset: Dataset) -> Dataset:
         """The data with what the comment adds to it."""
-        if not (kept := self.kept):
+        kept = self.kept
+        if not kept:
             return dataset
         with self._blamed():
-            starts = np.array(kept["starts"]) if "starts" in kept else None
             named = Dataset(dataset.with_layout(columns=None), None, kept.get("variables"))
             described = Dataset(
                 named,
                 dataset.y,
                 ids=kept.get("ids", dataset.ids),
                 step=checked_step(kept["step"]) if "step" in kept else None,
-                starts=None
-                if starts is None
-                else starts.astype("M8[us]" if starts.dtype.kind == "U" else float),
+                starts=_stamps(kept["starts"]) if "starts" in kept else None,
                 window=whole(kept["window"], "the window", least=1) if "window" in kept else None,
                 places=np.reshape(kept["places"], (len(dataset), 2)) if "places" in kept else None,
                 groups=kept.get("groups"),
                 states={
                     name: words
-                    for name, words in self.states.items()
+                    for name, words in self._texts("states").items()
                     if name in named.variables and name not in named.states
                 },
             )
@@ -156,16 +164,19 @@ class LayoutComment:
             )
 
     def _texts(self, key: str) -> dict[str, tuple[str, ...]]:
-        with self._blamed():
-            found = self.kept.get(key, {}).items()
-            return {name: tuple(checked_name(text, name) for text in texts) for name, texts in found}
+        lists = self.kept.get(key, {})
+        return {name: tuple(checked_name(text, name) for text in texts) for name, texts in lists.items()}
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
+        """Turn any error that a wrong value in the comment causes into one that names its line."""
         try:
             yield
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             cause = f"line {self.line}: this comment does not fit the data"
-            raise DataError(
-                str(error) if cause in str(error) else f"{cause} ({error}); mend it or delete it"
-            ) from None
+            raise DataError(f"{cause} ({error}); mend it or delete it") from None
+
+
+def _stamps(written: Any) -> Array:
+    stamps = np.array(written)
+    return stamps.astype("M8[us]" if stamps.dtype.kind == "U" else float)

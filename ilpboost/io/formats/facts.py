@@ -4,14 +4,14 @@ import math
 import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ilpboost.arrays import Array, Floats
 from ilpboost.data.batch import as_batch, lengths
 from ilpboost.data.dataset import Dataset
-from ilpboost.data.logs import BAD, held
+from ilpboost.data.logs import BAD, Log, held
 from ilpboost.errors import DataError, ParseError
 from ilpboost.io.cells import is_gap, number, numbers
 from ilpboost.io.formats.example_lines import MARK, LayoutComment, comment_line, stacked
@@ -37,6 +37,19 @@ _BRANCH = re.compile(r":-\s*(if|elif|else|endif)\b\s*(.*)", re.DOTALL)
 _TRUTHS = {"true": True, "otherwise": True, "fail": False, "false": False}
 
 
+class _Fact(NamedTuple):
+    """A fact of series/3 or of class/2."""
+
+    example: Term
+    subject: Term  # the variable of a series, or the class
+    points: Floats | None  # None for a class
+
+
+class _Class(NamedTuple):
+    label: Label
+    line: int
+
+
 def to_facts(X: Any, y: Any = None, *, variables: Sequence[str] | None = None, ids: Any = None) -> str:
     """Prolog text for a Dataset, or for series in any form that `predict` takes.
 
@@ -47,11 +60,9 @@ def to_facts(X: Any, y: Any = None, *, variables: Sequence[str] | None = None, i
     batch = as_batch(X, variables)
     dataset = Dataset(batch, y, None, ids)
     # Gaps at the end are gaps in the latest window, unless they only pad a short example.
-    ends = (
-        [each.shape[1] for each in batch.examples]
-        if isinstance(batch.examples, list)
-        else [None] * len(batch)
-    )
+    ends: list[int | None] = [None] * len(batch)
+    if isinstance(batch.examples, list):
+        ends = [example.shape[1] for example in batch.examples]
     names = [_term(name, "an id") for name in dataset.ids.tolist()]
     if len(set(names)) < len(names):
         raise DataError("each example needs an id of its own")
@@ -77,27 +88,33 @@ def reading_facts(dataset: Dataset) -> str:
             "readings are those of logs with time stamps; read the data with `window=` or `model=`"
         )
     lines = []
-    for at, log in enumerate(dataset.logs):
-        name = log.name or (f"log{at + 1}" if len(dataset.logs) > 1 else "log")
-        source, first = _term(read_ids([name])[0].item(), "an id"), log.times[0]
-        start = (
-            (first - np.datetime64(0, "s")) / np.timedelta64(1, "s") if log.times.dtype.kind == "M" else first
-        )
-        # For each step and variable, its reading and then its mark, which is `BAD`.
-        marks = np.where(False if log.marked is None else log.marked, BAD, log.values * np.nan)
-        facts = np.stack([log.values.T, marks.T], axis=2)
-        # The grid spans from the first fact to the last. Under a hold of always, `missing` would be a mark.
-        for end in [end for end in (0, -1) if np.isnan(facts[end]).all()]:
-            lasts = dataset.layout.holds.get(dataset.variables[0]) == ALWAYS
-            standing = held(facts[:, 0].ravel(), ALWAYS)[0][end] if lasts else np.nan
-            facts[end, 0, 0] = np.fmax(standing, BAD)
-        for position, row, kind in np.argwhere(~np.isnan(facts)).tolist():
-            variable, time = dataset.variables[row], float(start + position * dataset.step)
-            value = _point(float(facts[position, row, kind]), dataset.states.get(variable))
+    for log_number, log in enumerate(dataset.logs, 1):
+        name = log.name or (f"log{log_number}" if len(dataset.logs) > 1 else "log")
+        source, start = _term(read_ids([name])[0].item(), "an id"), log.times[0]
+        if log.times.dtype.kind == "M":
+            start = (start - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        facts = _facts_of(log, holds_always=dataset.layout.holds.get(dataset.variables[0]) == ALWAYS)
+        for position, index, kind in np.argwhere(~np.isnan(facts)).tolist():
+            variable, time = dataset.variables[index], float(start + position * dataset.step)
+            value = _point(float(facts[position, index, kind]), dataset.states.get(variable))
             seconds = int(time) if time.is_integer() and abs(time) < 2**53 else decimal(time, prolog=True)
             lines.append(f"reading({source}, {atom(variable, prolog=True)}, {seconds}, {value}).\n")
     text = "".join(lines)
     return ("" if text.isascii() else ENCODING) + text
+
+
+def _facts_of(log: Log, holds_always: bool) -> Floats:
+    """Shape (n_points, n_variables, 2): a step's reading, and then `BAD` if it ends marked. NaN is no fact.
+
+    Prolog's grid spans from the first fact to the last, so an empty step at either end gets a fact of the
+    first variable. That is `missing`, unless the variable `holds_always`, where it would count as a mark.
+    """
+    marks = np.full(log.values.shape, np.nan) if log.marked is None else np.where(log.marked, BAD, np.nan)
+    facts = np.stack([log.values.T, marks.T], axis=2)
+    for end in [end for end in (0, -1) if np.isnan(facts[end]).all()]:
+        standing = held(facts[:, 0].ravel(), ALWAYS)[0][end] if holds_always else np.nan
+        facts[end, 0, 0] = BAD if np.isnan(standing) else standing
+    return facts
 
 
 def _term(value: Any, what: str) -> str:
@@ -107,6 +124,7 @@ def _term(value: Any, what: str) -> str:
 
 
 def _point(point: float, words: tuple[str, ...] | None) -> str:
+    """A point as a Prolog term: a float, the word of a state, or the atom missing."""
     if words and "missing" in words:
         raise DataError("a state cannot be named missing, which in Prolog stands for a gap")
     if not math.isfinite(point):
@@ -119,8 +137,8 @@ def beside_facts(text: str, readings: bool = False) -> str | None:
     bare = _QUOTED.sub(lambda match: "" if match[0][0] in "%/" else "q", text.removeprefix(ENCODING))
     if not (_ONLY_READINGS if readings else _ONLY_FACTS).fullmatch(bare):
         return f"clauses other than the facts of {'readings' if readings else 'examples'}"
-    foreign = (each for each in comment_lines(text) if not each.startswith(MARK))
-    return next((f"the comment {each[:40]!r}" for each in foreign), None)
+    foreign = (comment for comment in comment_lines(text) if not comment.startswith(MARK))
+    return next((f"the comment {comment[:40]!r}" for comment in foreign), None)
 
 
 def read_facts(text: str, options: Options) -> Dataset:
@@ -132,24 +150,25 @@ def read_facts(text: str, options: Options) -> Dataset:
     named = [*options.states, *options.expected.states]
     declared = dict.fromkeys(named, ()) | comment.states
     # For each state variable, the index of each word so far.
-    words = {name: {word: index for index, word in enumerate(each)} for name, each in declared.items()}
+    words = {name: {word: index for index, word in enumerate(states)} for name, states in declared.items()}
     try:
         for clause, depends_on in _loaded_clauses(text):
-            if (fact := _fact(clause, options, words)) is None:
+            fact = _fact(clause, options, words)
+            if fact is None:
                 continue
             if depends_on is not None:
                 raise DataError(
                     f"line {clause.line}: this fact depends on the :- if of line {depends_on}, and no "
                     "condition is run; move the fact out of it, or make the condition true or false"
                 )
-            (example, second, *_), points = fact
-            if points is None:
-                class_facts.append((example, second))
+            if fact.points is None:
+                class_facts.append(fact)
                 continue
-            name = _constant(example)
+            name, variable = _constant(fact.example), values.name(fact.subject, True)
             lines.setdefault(name, clause.line)
-            if series.setdefault(name, {}).setdefault(values.name(second, True), points) is not points:
-                raise second.error(f"the example {label_text(name)} has this variable twice")
+            if variable in series.setdefault(name, {}):
+                raise fact.subject.error(f"the example {label_text(name)} has this variable twice")
+            series[name][variable] = fact.points
         classes = _classes(class_facts, lines)
     except ParseError as error:
         raise DataError(str(error)) from None
@@ -160,33 +179,37 @@ def read_facts(text: str, options: Options) -> Dataset:
             if is_model
             else "there are no facts series(Example, Variable, Values); rules for it are never run"
         )
-    states = {name: tuple(each) for name, each in words.items() if each}
+    states = {name: tuple(index_of) for name, index_of in words.items() if index_of}
     dataset = _dataset(series, lines, None if says_none(options.label) else classes, states, options)
     return comment.applied(dataset)
 
 
-def _fact(
-    clause: ClauseText, options: Options, words: dict[str, dict[str, int]]
-) -> tuple[tuple[Term, ...], Floats | None] | None:
-    """The arguments of a series/3 or class/2 fact, and the points of the former."""
-    if not (head := _HEAD.match(clause.text)):
+def _fact(clause: ClauseText, options: Options, words: dict[str, dict[str, int]]) -> _Fact | None:
+    """A clause as a fact of series/3 or class/2, or None if it is neither. New states join `words`."""
+    head = _HEAD.match(clause.text)
+    if not head:
         return None
-    # The parser is slow for thousands of numbers, so a plain list goes around it.
+    # The parser is slow for thousands of numbers, so a plain list is cut out and goes around it.
     text = clause.text.removeprefix("user:")
-    plain = None if re.search(r"%.*\[.*\n", text) else _PLAIN_LIST.match(text, max(0, text.rfind("[")))
-    text = f"{text[: plain.start()]}[])" if plain else text
+    has_bracket_in_comment = re.search(r"%.*\[.*\n", text)
+    plain_list = None if has_bracket_in_comment else _PLAIN_LIST.match(text, max(0, text.rfind("[")))
+    if plain_list:
+        text = f"{text[: plain_list.start()]}[])"
     if _arity(text) != (3 if head[1] == "series" else 2):
         return None
     arguments = parse_clause(text, clause.line, clause.column).arguments
     if len(arguments) < 2:
         return None
     if head[1] == "class":
-        return arguments, None
+        return _Fact(arguments[0], arguments[1], None)
     variable = values.name(arguments[1], True)
-    cells = (
-        plain[1].replace("missing", "").split(",") if plain else list(map(_cell, values.items(arguments[-1])))
+    if plain_list:
+        cells = plain_list[1].replace("missing", "").split(",")
+    else:
+        cells = list(map(_cell, values.items(arguments[-1])))
+    return _Fact(
+        arguments[0], arguments[1], _values(cells, variable, clause.line, options, words.get(variable))
     )
-    return arguments, _values(cells, variable, clause.line, options, words.get(variable))
 
 
 def _values(
@@ -209,8 +232,12 @@ def _arity(text: str) -> int | None:
         return None
     depth, arity = 0, 1
     for char in re.findall(r"[][(){},]", bare):
-        depth += (char in "([{") - (char in ")]}")
-        arity += char == "," and depth == 1
+        if char in "([{":
+            depth += 1
+        elif char in ")]}":
+            depth -= 1
+        elif depth == 1:
+            arity += 1
     return arity
 
 
@@ -225,13 +252,14 @@ def _constant(term: Term) -> Label:
     return values.label(term, prolog=term.kind != "quoted")  # so that a string is read as its text
 
 
-def _classes(facts: list[tuple[Term, Term]], examples: Container[Label]) -> dict[Label, tuple[Label, int]]:
-    """Each example's class and its line. A class/2 fact about anything else is skipped."""
-    classes: dict[Label, tuple[Label, int]] = {}
-    for example, label in facts:
-        if example.arguments or example.is_variable or (name := _constant(example)) not in examples:
+def _classes(facts: list[_Fact], examples: Container[Label]) -> dict[Label, _Class]:
+    """The class of each example that has one. A class/2 fact about anything else is skipped."""
+    classes: dict[Label, _Class] = {}
+    for example, label, _ in facts:
+        if example.arguments or example.is_variable or _constant(example) not in examples:
             continue
-        if classes.setdefault(name, (_constant(label), label.line))[0] != _constant(label):
+        name, stated = _constant(example), _Class(_constant(label), label.line)
+        if classes.setdefault(name, stated).label != stated.label:
             raise label.error(f"the example {label_text(name)} has two classes")
     return classes
 
@@ -239,19 +267,23 @@ def _classes(facts: list[tuple[Term, Term]], examples: Container[Label]) -> dict
 def _dataset(
     series: dict[Label, dict[str, Floats]],
     lines: dict[Label, int],
-    classes: dict[Label, tuple[Label, int]] | None,
+    classes: dict[Label, _Class] | None,
     states: dict[str, tuple[str, ...]],
     options: Options,
 ) -> Dataset:
+    """The data set of the `series` of each example and variable. `lines` has where each example starts.
+
+    Every example must have every variable, but for those that a model does not need.
+    """
     variables = list(dict.fromkeys(variable for example in series.values() for variable in example))
     everywhere = [name for name in variables if all(name in example for example in series.values())]
     if options.expected and set(options.expected.needed) <= set(variables):
         needed = {*options.expected.needed, *everywhere}
         variables = [name for name in options.expected.variables if name in needed] or variables
     for name, example in series.items():
-        for absent in [variable for variable in variables if variable not in example][:1]:
+        if absent := [variable for variable in variables if variable not in example]:
             raise DataError(
-                f"line {lines[name]}: the example {label_text(name)} has no series of {atom(absent)}; "
+                f"line {lines[name]}: the example {label_text(name)} has no series of {atom(absent[0])}; "
                 "give it an empty list if there are no points"
             )
     X = stacked(
@@ -268,13 +300,12 @@ def _dataset(
     )
 
 
-def _labels(
-    lines: dict[Label, int], classes: dict[Label, tuple[Label, int]], options: Options
-) -> Array | None:
-    found = [classes.get(name, ("", line)) for name, line in lines.items()]
-    texts = [label if isinstance(label, str) else str(label).lower() for label, _ in found]
-    as_text = any(isinstance(label, str) and label not in ("true", "false") for label, _ in found)
-    return read_labels(texts, lambda index: f"line {found[index][1]}", options, as_text)
+def _labels(lines: dict[Label, int], classes: dict[Label, _Class], options: Options) -> Array | None:
+    """The label of each example in its type. One with no class has a blank, at the line of its series."""
+    stated = [classes.get(name, _Class("", line)) for name, line in lines.items()]
+    texts = [label if isinstance(label, str) else str(label).lower() for label, _ in stated]
+    as_text = any(isinstance(label, str) and label not in ("true", "false") for label, _ in stated)
+    return read_labels(texts, lambda index: f"line {stated[index].line}", options, as_text)
 
 
 @dataclass
@@ -286,6 +317,7 @@ class _Branching:
     settled: bool | None = False  # whether this or an earlier branch was taken
 
     def enter(self, condition: bool | None) -> None:
+        """Go on to the next branch, which has that condition."""
         if self.settled or condition is False:
             self.taken = False
         else:
@@ -304,13 +336,15 @@ def _loaded_clauses(text: str) -> Iterator[tuple[ClauseText, int | None]]:
                 branchings.pop()
             elif branchings:
                 branchings[-1].enter(branch[1] == "else" or _truth(branch[2]))
-        elif all(each.taken is not False for each in branchings):
+        elif all(branching.taken is not False for branching in branchings):
             if clause.text.strip() == "end_of_file":
                 return
-            yield clause, next((each.line for each in branchings if each.taken is None), None)
+            open_lines = (branching.line for branching in branchings if branching.taken is None)
+            yield clause, next(open_lines, None)
 
 
 def _truth(condition: str) -> bool | None:
+    """The truth of a condition such as true or \\+ fail, or None if only running it could tell."""
     bare = re.sub(r"[\s()]", "", condition)
     truth = _TRUTHS.get(bare.replace("\\+", ""))
     return truth if truth is None or bare.count("\\+") % 2 == 0 else not truth

@@ -16,11 +16,13 @@ import numpy as np
 from ilpboost.data.matching import are_alike
 from ilpboost.io.cells import GAPS, NUMBER, Row, decimal_mark, plain
 from ilpboost.io.flaws import Flaw, Flaws, OpenQuestion, shown
+from ilpboost.io.formats.bulk import is_worth_bulk, read_in_bulk
 from ilpboost.io.formats.column_list import ColumnList, Positions
 from ilpboost.io.formats.splitting import DELIMITERS, cells_of, rows_of
-from ilpboost.io.tables.cell_table import Table
+from ilpboost.io.tables.cell_table import Table, blank_cells
 from ilpboost.io.tables.column_names import rank, suggests
 from ilpboost.io.tables.header import (
+    ANNOTATIONS,
     BOM,
     MAX_UNITS,
     WHICH_HEADER,
@@ -67,6 +69,8 @@ class Expectations:
         units: By the name of a column, the unit that a later row of units must not contradict.
         mark: The decimal mark under the first header, in which all numbers are handed on.
         has_blank_rows: Whether a blank line is a row of gaps, as in a stream with no keys.
+        numeric: The columns of the first header whose cells count only as numbers, so that a large block may
+            be read in bulk.
     """
 
     probe: int | None = 0
@@ -75,6 +79,7 @@ class Expectations:
     units: Mapping[str, str] = field(default_factory=dict)
     mark: str | None = None
     has_blank_rows: bool = False
+    numeric: Sequence[int] = ()
 
 
 class LineReader:
@@ -107,9 +112,7 @@ class LineReader:
         self.first_line = next(
             line for line in count(min(heading_lines, default=0) + 1) if line not in heading_lines
         )
-        above = (
-            _as_title(lines[line - 1], delimiter) for line in {*range(1, self.first_line), *heading_lines}
-        )
+        above = (_as_title(lines[line - 1]) for line in {*range(1, self.first_line), *heading_lines})
         self._titles = {title for title in above if any(map(str.isalpha, title))}
         self._section: _Section | None = None  # None under the first header and its repeats
         self._header_line = -MAX_UNITS  # of the latest header
@@ -122,8 +125,9 @@ class LineReader:
         a header with known names is followed. `notes` gets what there is to tell of later headers.
         """
         row_flaws = Flaws() if flaws is None else flaws
-        rows = list(self._rows(lines, first, flaws is None, row_flaws, notes))
-        table = self.columns.table(rows, row_flaws)
+        table = self._in_bulk(lines, first) if not row_flaws else None
+        if table is None:
+            table = self.columns.table(self._rows(lines, first, flaws is None, row_flaws, notes), row_flaws)
         if not any(self.columns.names):
             table = replace(table, names=None)
         if not self._lost_by_line:
@@ -133,6 +137,21 @@ class LineReader:
             marked[row, self._lost_by_line.get(line, [])] = True
         self._lost_by_line = {}
         return replace(table, marked=marked)
+
+    def _in_bulk(self, lines: list[str], first: int) -> Table | None:
+        """The table of a large block, if each line is a whole row with plain numbers where they belong."""
+        width = self.width
+        numeric = [column for column in self.expectations.numeric if column < (width or 0)]
+        if not numeric or not width or self._section or not is_worth_bulk(sum(map(len, lines)), width):
+            return None
+        texts, line_numbers = set(range(width)) - set(numeric), np.arange(first, first + len(lines))
+        table = read_in_bulk(lines, line_numbers, self.delimiter, self.expectations.mark, texts)
+        if table is None or not np.all(table.widths == width):
+            return None
+        if np.isnan([table.columns[column] for column in numeric]).all(axis=0).any():
+            return None  # a line with no number may be blank, or a row of units
+        late_columns = [blank_cells(len(table)) for _ in self.columns.names[width:]]
+        return replace(table, columns=table.columns + late_columns, names=list(self.columns.names))
 
     def _rows(
         self, lines: list[str], first: int, is_strict: bool, flaws: Flaws, notes: Flaws
@@ -208,6 +227,8 @@ class LineReader:
         if not any(cells):
             is_whole_row = self.delimiter in text or self.width == 1
             return not (expected.has_blank_rows and is_whole_row)
+        if cells[0] in ANNOTATIONS:
+            return True
         if text in self._header_pieces or self._repeats_header(text, cells):
             self._section, self._header_line = None, line
             return True
@@ -218,7 +239,7 @@ class LineReader:
         may_be_units = (
             are_words and has_units and line <= self._header_line + (MAX_UNITS if expected.keys else 1)
         )
-        is_title = _as_title(text, self.delimiter) in self._titles
+        is_title = _as_title(text) in self._titles
         # Prose has a space after its commas, and a header has none.
         may_be_strange = not (is_strict or may_be_units or is_title or ", " in text)
         if self._follows_header(line, text, may_be_strange, notes):
@@ -329,7 +350,6 @@ class LineReader:
                 notes[line] = Flaw(f"{cause}, so it is all gaps under this header")
 
 
-def _as_title(text: str, delimiter: str) -> str:
-    """What a title keeps from file to file: its text without numerals, or the keyword of an annotation."""
-    text = text.strip().lstrip(BOM)
-    return text.partition(delimiter)[0] if text.startswith("#") else _NUMERAL.sub("", text)
+def _as_title(text: str) -> str:
+    """What a title keeps from file to file, which is its text without numerals."""
+    return _NUMERAL.sub("", text.strip().lstrip(BOM))

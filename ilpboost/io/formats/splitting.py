@@ -14,7 +14,7 @@ from ilpboost.io.tables.header import is_value
 
 DELIMITERS = "\t;|,"  # a comma last, since it may be a decimal mark
 QUOTED = re.compile(r'"[^"\n]*"')
-ARROW = re.compile(r"^([\d:.]{8,15}) -> ")  # after the stamps of Arduino's serial monitor
+_ARROW = re.compile(r"^([\d:.]{8,15}) -> ")  # after the stamps of Arduino's serial monitor
 
 _OPEN_QUOTE = re.compile(rf'(^|[{DELIMITERS}] *)"[^"]*$')
 _MOST_HEADER_LINES = 50  # each name of a header may have a line break, as before its unit
@@ -53,7 +53,7 @@ def rows_of(
     numbered = enumerate(lines, first)
     for line, text in numbered:
         if " -> " in text:
-            text = ARROW.sub(rf"\1{delimiter}", text)
+            text = _ARROW.sub(rf"\1{delimiter}", text)
         cells = text.split(delimiter)
         if '"' in text:
             following = (f"{more}\n" for _, more in numbered) if flaws is None else ()

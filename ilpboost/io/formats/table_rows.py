@@ -15,7 +15,7 @@ from ilpboost.io.cells import FORMULA, NUMBER
 from ilpboost.io.formats.example_lines import has_default_ids
 
 Rows = Iterator[list[Any]]
-# Of series that start at the start. The archive's ARFF may count from 1.
+# The names of a first column that is position 0. The archive's ARFF files may count from 1.
 _FIRST_COLUMNS = ("t0", "0", "att0", "att1")
 
 
@@ -27,7 +27,7 @@ def spreadsheet_text(text: str) -> str:
 def csv_lines(rows: Iterable[Iterable[Any]], delimiter: str = ",") -> Iterator[str]:
     """Each row with its line end. None is a blank cell."""
     buffer = io.StringIO()
-    # It quotes only the terminator's characters.
+    # The writer quotes a cell for the characters of its terminator, so that must have both.
     writer = csv.writer(buffer, delimiter=delimiter, lineterminator="\r\n")
     for row in rows:
         writer.writerow([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row])
@@ -37,12 +37,13 @@ def csv_lines(rows: Iterable[Iterable[Any]], delimiter: str = ",") -> Iterator[s
 
 
 def table_forms(dataset: Dataset, suffix: str) -> list[Callable[[Dataset], Rows]]:
-    """The tables that may hold the data, the plainest first."""
+    """The layouts of a table that may hold the data, the plainest first. Each function gives the rows."""
     if dataset.step is not None or dataset.variables != ("x",) or dataset.states:
         return [_attributes, _long] if dataset.n_points == 1 and dataset.step is None else [_long]
     columns = dataset.layout.columns or _FIRST_COLUMNS
-    bare = has_default_ids(dataset) and dataset.groups is None and columns[0] in _FIRST_COLUMNS
-    return [_archive, _wide] if suffix in (".tsv", ".txt") and dataset.y is not None and bare else [_wide]
+    needs_no_header = has_default_ids(dataset) and dataset.groups is None and columns[0] in _FIRST_COLUMNS
+    suits_archive = suffix in (".tsv", ".txt") and dataset.y is not None and needs_no_header
+    return [_archive, _wide] if suits_archive else [_wide]
 
 
 def _about(dataset: Dataset) -> tuple[list[str], Rows]:
@@ -57,36 +58,43 @@ def _cells(values: Iterable[float], gap: str | None = None) -> list[Any]:
 
 
 def _point(dataset: Dataset) -> Callable[[list[float]], list[Any]]:
-    """From a value of each variable to their cells, with words for states."""
+    """A function from a value of each variable to their cells, which has words for states."""
     words = [dataset.states.get(name) for name in dataset.variables]
     return lambda values: [
-        cell if cell is None or own is None else own[int(cell)]
-        for cell, own in zip(_cells(values), words, strict=True)
+        cell if cell is None or states is None else states[int(cell)]
+        for cell, states in zip(_cells(values), words, strict=True)
     ]
 
 
 def _archive(dataset: Dataset) -> Rows:
+    """A label and then the points in each row, with no header, as in the UCR archive."""
     for about, series in zip(_about(dataset)[1], np.asarray(dataset.X)[:, 0], strict=True):
         yield [about[-1], *_cells(series.tolist(), "NaN")]
 
 
 def _wide(dataset: Dataset) -> Rows:
-    (names, abouts), series = _about(dataset), np.asarray(dataset.X)[:, 0]
-    columns = dataset.layout.columns or [f"t{at}" for at in range(dataset.n_points)]
+    """A row for each example, and a column for each position that has a name."""
+    names, abouts = _about(dataset)
+    series = np.asarray(dataset.X)[:, 0]
+    columns = dataset.layout.columns or [f"t{position}" for position in range(dataset.n_points)]
     yield [*names, *filter(None, columns)]
     for about, values in zip(abouts, series[:, np.array(columns) != ""], strict=True):
         yield [*about, *_cells(values.tolist())]
 
 
 def _attributes(dataset: Dataset) -> Rows:
-    (names, abouts), point = _about(dataset), _point(dataset)
+    """A row for each example, and a column for each variable of one point."""
+    names, abouts = _about(dataset)
+    point = _point(dataset)
     yield [*names, *dataset.variables]
     for about, values in zip(abouts, np.asarray(dataset.X)[:, :, 0], strict=True):
         yield [*about, *point(values.tolist())]
 
 
 def _long(dataset: Dataset) -> Rows:
-    (names, abouts), point = _about(dataset), _point(dataset)
+    """A row for each point of each example, and a column for each variable."""
+    names, abouts = _about(dataset)
+    point = _point(dataset)
     X: Floats = np.asarray(dataset.X)
     yield [names[0], "position" if dataset.step is None else "time", *dataset.variables, *names[1:]]
     for index, (about, example, length) in enumerate(zip(abouts, X, lengths(X).tolist(), strict=True)):
@@ -96,6 +104,7 @@ def _long(dataset: Dataset) -> Rows:
 
 
 def _stamps(dataset: Dataset, example: int, n_points: int) -> list[Any]:
+    """The time of each point of an example, or its position if the data has no step."""
     if dataset.step is None:
         return list(range(n_points))
     start = 0.0 if dataset.starts is None else dataset.starts[example]

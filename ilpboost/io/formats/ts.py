@@ -36,36 +36,51 @@ def is_ts(text: str) -> bool:
 
 
 def read_ts(text: str, options: Options) -> Dataset:
+    """The examples of a .ts file, with their labels if it has any."""
     lines, comment = content_lines(text, "#%"), LayoutComment.of(text)
     tags = _tags(lines)
-    targets, stamped = (tags.get(tag, "").lower() == "true" for tag in ("targetlabel", "timestamps"))
-    if targets and not says_none(options.label) and not options.only_predicting:
+    if _is_true(tags, "targetlabel") and not says_none(options.label) and not options.only_predicting:
         raise DataError(
             "@targetlabel is true, so this is a regression set, with numeric targets and no classes; "
             "`label=False` reads its series alone"
         )
-    examples = {line: _COLON.sub(lambda match: match[1] or "\0", row).split("\0") for line, row in lines}
-    labelled = tags.get("classlabel", "").lower().startswith("true")
-    # With no labels, aeon and sktime still end each line with the colon that would come before one.
-    blank = all(len(parts) > 1 and not parts[-1].strip() for parts in examples.values())
-    said = "classlabel" in tags or "targetlabel" in tags
-    if not said and not blank and any(len(parts) > 1 for parts in examples.values()):
-        raise DataError("there is no @classLabel tag to say whether each line ends with a label")
-    ends = [parts.pop().strip() for parts in examples.values()] if labelled or targets or blank else []
-    words = comment.true_labels(ends)
+    examples = {line: _split_at_colons(row) for line, row in lines}
+    labels = comment.true_labels(_take_labels(examples, tags))
     _check_variables(examples, tags)
-    rows = list(examples)
-    wanted = labelled and not says_none(options.label)
-    y = read_labels(words, lambda index: f"line {rows[index]}", options) if wanted else None
-    if stamped:
+    example_lines, y = list(examples), None
+    if _is_true(tags, "classlabel") and not says_none(options.label):
+        y = read_labels(labels, lambda index: f"line {example_lines[index]}", options)
+    if _is_true(tags, "timestamps"):
         return comment.applied(_stamped(examples, y, options))
     if options.step:
         raise DataError("`step=` needs time stamps, and this file has none")
-    X = stacked([example_of(line, parts, options) for line, parts in examples.items()], rows)
+    X = stacked([example_of(line, parts, options) for line, parts in examples.items()], example_lines)
     return comment.applied(Dataset(X, y))
 
 
+def _is_true(tags: dict[str, str], tag: str) -> bool:
+    return tags.get(tag, "").lower().startswith("true")
+
+
+def _split_at_colons(row: str) -> list[str]:
+    """The parts of a line, in which a colon within brackets belongs to a time stamp."""
+    return _COLON.sub(lambda match: match[1] or "\0", row).split("\0")
+
+
+def _take_labels(examples: Examples, tags: dict[str, str]) -> list[str]:
+    """Remove the last part of each example and give those, if the lines end with labels or targets."""
+    # With no labels, aeon and sktime still end each line with the colon that would come before one.
+    all_end_blank = all(len(parts) > 1 and not parts[-1].strip() for parts in examples.values())
+    if all_end_blank or _is_true(tags, "classlabel") or _is_true(tags, "targetlabel"):
+        return [parts.pop().strip() for parts in examples.values()]
+    is_declared = "classlabel" in tags or "targetlabel" in tags
+    if not is_declared and any(len(parts) > 1 for parts in examples.values()):
+        raise DataError("there is no @classLabel tag to say whether each line ends with a label")
+    return []
+
+
 def _tags(lines: Iterator[tuple[int, str]]) -> dict[str, str]:
+    """The value of each tag, by its name in small letters. It takes the lines up to @data."""
     tags: dict[str, str] = {}
     for line, row in lines:
         if not row.startswith("@"):
@@ -78,10 +93,10 @@ def _tags(lines: Iterator[tuple[int, str]]) -> dict[str, str]:
 
 
 def _check_variables(examples: Examples, tags: dict[str, str]) -> None:
+    """Refuse examples whose number of variables is not the declared one, or else that of the first."""
     if not examples:
         raise DataError("there are no examples after @data")
-    univariate = tags.get("univariate", "").lower() == "true"
-    declared = "1" if univariate else tags.get("dimensions", tags.get("dimension", ""))
+    declared = "1" if _is_true(tags, "univariate") else tags.get("dimensions", tags.get("dimension", ""))
     expected = int(declared) if re.fullmatch("[0-9]{1,9}", declared) else len(next(iter(examples.values())))
     for line, parts in examples.items():
         if not parts or len(parts) != expected:
@@ -92,16 +107,19 @@ def _check_variables(examples: Examples, tags: dict[str, str]) -> None:
 
 
 def _pairs(line: int, part: str) -> Iterator[tuple[str, str]]:
-    at, part = 0, part.strip()
-    while at < len(part):
-        if not (pair := _PAIR.match(part, at)):
-            raise DataError(f"line {line}: expected (time,value), not {shown(part[at:])}")
+    """The time and the value of each point in the text of one variable."""
+    start, part = 0, part.strip()
+    while start < len(part):
+        pair = _PAIR.match(part, start)
+        if not pair:
+            raise DataError(f"line {line}: expected (time,value), not {shown(part[start:])}")
         yield pair[1].strip(), pair[2]
-        at = pair.end()
+        start = pair.end()
 
 
 def _stamped(examples: Examples, y: object, options: Options) -> Dataset:
-    # As in a long table, a row is one time stamp of one example.
+    """Examples whose points are pairs of a time and a value, on the grid that a long table would have."""
+    # A row is one time stamp of the example in one line, and has the value of each variable by its number.
     rows: dict[tuple[int, str], dict[int, str]] = {}
     for line, parts in examples.items():
         if not any(map(str.strip, parts)):
@@ -127,30 +145,33 @@ def _stamped(examples: Examples, y: object, options: Options) -> Dataset:
 
 
 def ts_text(dataset: Dataset) -> str:
+    """A data set as a .ts file, with a comment for what the format has no place for."""
     X = np.asarray(dataset.X)
     sizes = lengths(X)
     labels = [] if dataset.y is None else [str(label) for label in dataset.y.tolist()]
     spelled = _spellings(sorted(set(labels)))
     examples = [example[:, :size] for example, size in zip(X, sizes, strict=True)]
+    has_one_length = len(set(sizes)) == 1
     tags = {
         "problemName": "data",
         "timeStamps": "false",
         "missing": str(any(np.isnan(example).any() for example in examples)).lower(),
         "univariate": str(X.shape[1] == 1).lower(),
         **({"dimensions": X.shape[1]} if X.shape[1] > 1 else {}),
-        "equalLength": str(len(set(sizes)) == 1).lower(),
-        **({"seriesLength": sizes[0]} if len(set(sizes)) == 1 else {}),
+        "equalLength": str(has_one_length).lower(),
+        **({"seriesLength": sizes[0]} if has_one_length else {}),
         "classLabel": " ".join([str(bool(labels)).lower(), *spelled.values()]),
     }
     rows = [":".join(map(listed, example.tolist())) for example in examples]
-    rows = [f"{row}:{spelled[label]}" for row, label in zip(rows, labels, strict=False)] or rows
+    if labels:
+        rows = [f"{row}:{spelled[label]}" for row, label in zip(rows, labels, strict=True)]
     respelled = {word: label for label, word in spelled.items() if word != label}
     lines = [*(f"@{tag} {value}" for tag, value in tags.items()), "@data", *rows]
     return comment_line(dataset, "#", with_names=True, labels=respelled) + "\n".join(lines) + "\n"
 
 
 def _spellings(classes: list[str]) -> dict[str, str]:
-    """The header lists the classes with spaces between them, and the format has no quotes."""
+    """A word of its own for each class, with no space or colon, since the format has no quotes."""
     spelled: dict[str, str] = {}
     for label in classes:
         word = re.sub(r"[\s:]", "_", label)

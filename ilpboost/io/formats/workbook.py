@@ -24,12 +24,14 @@ from ilpboost.io.options import MAX_WORKBOOK_BYTES, Options, check_shape
 from ilpboost.io.tables.cell_table import SAMPLE, Table, table_of_cells
 from ilpboost.io.tables.header import find_heading, headed
 
-_MAX_ROWS, _MAX_COLUMNS = 1_048_576, 16_384  # of a spreadsheet
+_MAX_ROWS = 1_048_576  # in a sheet of Excel
+_MAX_COLUMNS = 16_384  # likewise
 # openpyxl has no error of its own for a damaged file.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError, ValueError)
 
 
 def read_workbook(path: Path, options: Options) -> Table:
+    """The table in the chosen sheet, or in the only one that holds numbers."""
     try:
         with warnings.catch_warnings(action="ignore"):
             rows = _texts(_sheet_cells(path, options), options)
@@ -43,30 +45,39 @@ def read_workbook(path: Path, options: Options) -> Table:
 
 
 def _sheet_cells(path: Path, options: Options) -> list[list[Any]]:
+    """The cells of that sheet, row by row, as openpyxl gives them."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         if size > MAX_WORKBOOK_BYTES:
             raise DataError(
                 f"the workbook unpacks to {size:,} bytes, and the limit is {MAX_WORKBOOK_BYTES:,}"
             )
-        parts = b"".join(archive.read(name) for name in archive.namelist() if "/work" in name)
-    merged = b"mergeCell " in parts  # which only the slower way of loading lists
-    with closing(openpyxl.load_workbook(path, read_only=not merged, data_only=True)) as book:
+        xml = b"".join(archive.read(name) for name in archive.namelist() if "/work" in name)
+    # Merged cells and formulas each need a slower way of loading, so the raw XML is asked first.
+    has_merged_cells = b"mergeCell " in xml
+    has_formulas = re.search(rb"[<:]f[ >]", xml)
+    with closing(openpyxl.load_workbook(path, read_only=not has_merged_cells, data_only=True)) as book:
         sheet = _chosen_sheet(book, options)
         cells = [list(row) for row in sheet.iter_rows(min_col=1, min_row=1)]
-        for span in sheet.merged_cells.ranges if merged else ():
-            # Titles and headers that are merged stay as they are.
-            for row in cells[span.min_row : span.max_row]:
-                if any(not isinstance(cell.value, str | None) for cell in row):
-                    row[span.min_col - 1] = cells[span.min_row - 1][span.min_col - 1]
-        if re.search(rb"[<:]f[ >]", parts):
+        if has_merged_cells:
+            _fill_merged(cells, sheet.merged_cells.ranges)
+        if has_formulas:
             _check_formulas(
-                path, sheet.title, cells, stale=bool(re.search(rb'fullCalcOnLoad="(1|true)"', parts))
+                path, sheet.title, cells, stale=bool(re.search(rb'fullCalcOnLoad="(1|true)"', xml))
             )
     return cells
 
 
+def _fill_merged(cells: list[list[Any]], spans: Iterable[Any]) -> None:
+    """Repeat a cell that is merged downwards in each of its rows of data, but not in a heading."""
+    for span in spans:
+        for row in cells[span.min_row : span.max_row]:
+            if any(not isinstance(cell.value, str | None) for cell in row):
+                row[span.min_col - 1] = cells[span.min_row - 1][span.min_col - 1]
+
+
 def _chosen_sheet(book: Any, options: Options) -> Any:
+    """The sheet that the flag or the record names, or else the only visible one that holds numbers."""
     sheets = {sheet.title: sheet for sheet in book.worksheets}
     for sheet in sheets.values():
         if book.read_only:
@@ -89,7 +100,10 @@ def _has_numbers(sheet: Any) -> bool:
 
 
 def _check_formulas(path: Path, title: str, cells: list[list[Any]], stale: bool) -> None:
-    """A program that cannot calculate saves no value, or saves 0 and marks the workbook as `stale`."""
+    """Refuse a formula that was never calculated.
+
+    A program that cannot calculate saves no value, or saves 0 and marks the workbook as `stale`.
+    """
     with closing(openpyxl.load_workbook(path, read_only=True)) as book:
         book[title].reset_dimensions()
         formulas = [cell for row in book[title].iter_rows() for cell in row if cell.data_type == "f"]
@@ -105,33 +119,41 @@ def _check_formulas(path: Path, title: str, cells: list[list[Any]], stale: bool)
 
 def _texts(cells: list[list[Any]], options: Options) -> list[Row]:
     """The rows that are not blank, from the first column in use, with numbers as Python writes them."""
-    margin = min((at for row in cells for at, cell in enumerate(row) if cell.value is not None), default=0)
+    used = (column for row in cells for column, cell in enumerate(row) if cell.value is not None)
+    margin = min(used, default=0)
     rows = [(line, row[margin:]) for line, row in enumerate(cells, start=1)]
-    typed = (
-        (line, [c.value for c in row if isinstance(c.value, str) and number(c.value) is None])
+    # Only a cell of text can have a decimal comma.
+    text_rows = (
+        (line, [cell.value for cell in row if isinstance(cell.value, str) and number(cell.value) is None])
         for line, row in rows
     )
-    mark = chosen_mark(typed, "", options)
+    mark = chosen_mark(text_rows, "", options)
     in_days = _columns_of_durations([row for _, row in rows[:SAMPLE]])
-    texts = [(line, [_text(cell, mark, at in in_days) for at, cell in enumerate(row)]) for line, row in rows]
+    texts = [
+        (line, [_text(cell, mark, column in in_days) for column, cell in enumerate(row)])
+        for line, row in rows
+    ]
     return [row for row in texts if any(map(str.strip, row[1]))]
 
 
 def _columns_of_durations(rows: list[list[Any]]) -> set[int]:
-    """pandas writes a duration as days, in the format of a whole number."""
+    """The columns that hold durations, which pandas writes as days in the format of a whole number."""
     days: dict[int, list[float]] = {}
-    for at, cell in (each for row in rows for each in enumerate(row)):
-        if isinstance(cell.value, float) and cell.number_format == "0":
-            days.setdefault(at, []).append(cell.value)
-    return {
-        at
-        for at, values in days.items()
-        if any(abs(day - round(day, 8)) > 1e-13 for day in values)
-        and all(abs(day * 86_400 - round(day * 86_400, 3)) < 1e-6 for day in values)
-    }
+    for row in rows:
+        for column, cell in enumerate(row):
+            if isinstance(cell.value, float) and cell.number_format == "0":
+                days.setdefault(column, []).append(cell.value)
+    return {column for column, values in days.items() if _are_days(values)}
+
+
+def _are_days(values: list[float]) -> bool:
+    """Whether numbers with long fractions are all whole milliseconds, if they are taken for days."""
+    have_long_fractions = any(abs(day - round(day, 8)) > 1e-13 for day in values)
+    return have_long_fractions and all(abs(day * 86_400 - round(day * 86_400, 3)) < 1e-6 for day in values)
 
 
 def _text(cell: Any, mark: str | None, in_days: bool) -> str:
+    """A cell as the text that a CSV file would have. With `in_days`, its number is a duration."""
     value = cell.value
     if isinstance(value, str):
         return plain(value.strip(), mark)
@@ -143,6 +165,7 @@ def _text(cell: Any, mark: str | None, in_days: bool) -> str:
 
 
 def write_workbook(rows: Iterable[Sequence[Any]], path: Path) -> None:
+    """Write rows as the only sheet of a workbook, unless they are more than a sheet can hold."""
     rows = list(rows)
     if len(rows) > _MAX_ROWS or len(rows[0]) > _MAX_COLUMNS:
         raise DataError(f"a sheet holds {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns; write .csv")

@@ -1,7 +1,7 @@
 """A table of cells that know their place, made from rows of text or from a DataFrame."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 from unicodedata import normalize
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
-from ilpboost.data.frames import as_pandas, frame_cells
+from ilpboost.data.frames import Cells, as_pandas, frame_cells
 from ilpboost.errors import DataError
 from ilpboost.io.cells import Row, is_gap, number, numbers, plain, texts_of, unguarded
 from ilpboost.io.flaws import Flaw, Flaws, Place, shown
@@ -241,8 +241,7 @@ def table_of_frame(source: Any, known_names: Container[str] = ()) -> Table:
     names = flat_names([path for path, _ in flat], known_names)
     columns, typed = [], set()
     table = Table([], names, index, "row", n_levels=len(levels))
-    for column, (_, series) in enumerate(flat):
-        cells = frame_cells(series)
+    for column, (_, cells) in enumerate(flat):
         if cells.words is None:
             columns.append(cells.values)
             continue
@@ -257,17 +256,15 @@ def table_of_frame(source: Any, known_names: Container[str] = ()) -> Table:
     return replace(table, columns=columns, typed=frozenset(typed))
 
 
-def _flattened(name: Any, series: Any, parents: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """A column with its path, or if it holds dictionaries, a column for each key in them."""
+def _flattened(name: Any, series: Any, parents: Path = ()) -> list[tuple[Path, Cells]]:
+    """The cells of a column with its path, or if it holds dictionaries, those of each key in them."""
     path = (*parents, str(name).strip())
-    cells = series.to_numpy() if series.dtype == object else ()
-    first = next((cell for cell in cells if cell is not None and not isinstance(cell, float)), None)
-    if not isinstance(first, dict):
-        yield path, series
-        return
-    inner = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in cells])
-    for inner_name, inner_series in inner.items():
-        yield from _flattened(inner_name, inner_series, path)
+    objects = series.to_numpy() if series.dtype == object else ()
+    filled = (cell for cell in objects if cell is not None and not isinstance(cell, float))
+    if not len(objects) or not isinstance(next(filled, None), dict):
+        return [(path, frame_cells(series))]
+    inner = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in objects])
+    return [part for key, cells in inner.items() for part in _flattened(key, cells, path)]
 
 
 def _rows_with_nul(codes: Ints, words: list[str]) -> Flaws:

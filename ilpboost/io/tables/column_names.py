@@ -141,6 +141,8 @@ def flat_names(paths: Sequence[Path], known: Container[str] = ()) -> list[str]:
 
     A path that is a `known` name is always used, since the first rows may lack the key's namesakes.
     """
+    if all(len(path) == 1 for path in paths):
+        return [path[0] for path in paths]
     counts = Counter(path[-1] for path in paths)
     dotted = [".".join(path) for path in paths]
     return [

@@ -29,6 +29,7 @@ _BODY_ROWS = 20  # that show what the data looks like
 _BODY_COLUMNS = 60  # likewise, so that a very wide table takes no longer
 _LONGEST_VALUE = 1000  # characters that are looked at, since `loose_number` keeps its texts
 _SORTED_BY_DESIGN = 8  # numbers; fewer may be in order by chance
+ANNOTATIONS = ("#group", "#datatype", "#default")  # which InfluxDB writes above its header
 _NO_UNIT = re.compile(r"\W*|[(\[].*[)\]]|units?|text|string", re.IGNORECASE)
 
 
@@ -238,7 +239,7 @@ def _header_of_words(rows: list[list[str]], start: int, body: _Body) -> int | No
         words, n_values, n_usual_names = body.words(row), len(_values(row)), body.n_usual_names(row)
         repeats_one_word = len(words) > 1 and len(set(words)) == 1  # as a marker of gaps would
         is_wordy = len(set(words)) > n_values and not repeats_one_word
-        if (n_usual_names or is_wordy) and not body.resembles(row):
+        if (n_usual_names or is_wordy) and not body.resembles(row) and row[0] not in ANNOTATIONS:
             fewest_names = body.width - 1 if n_usual_names else body.width  # R names no row names
             merits[index] = _Merit(len(row) >= fewest_names, n_usual_names, sum(map(bool, row[: body.width])))
         is_setting = row[0] in words or row[0].startswith("#") or len(row) < body.width / 2  # as "Rate,60" is

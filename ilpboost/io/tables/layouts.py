@@ -60,7 +60,8 @@ def _without_quality(table: Table, roles: Roles, options: Options) -> Roles:
     named = {quality.column for quality in roles.quality} - set(chosen_columns(table, "ignore", options))
     if not named or options.variables:
         return replace(roles, quality=[])
-    return replace(roles, values=sorted({*roles.values, *named}), quality=[])
+    states = sorted({*roles.states, *(named & set(table.categories))})
+    return replace(roles, values=sorted({*roles.values, *named}), states=states, quality=[])
 
 
 def _with_early_rows_named(table: Table, roles: Roles, options: Options) -> Table:

@@ -191,7 +191,8 @@ def find_roles(table: Table, options: Options) -> Roles:
     if table.names is not None:
         _set_aside(table, table.names, roles, options)
     _check_one_clock(table, roles, options)
-    may_run_down = options.cuts_logs or options.is_stream or says_none(options.time) or roles.time is not None
+    is_log = options.cuts_logs or options.is_stream
+    may_run_down = is_log or says_none(options.time) or roles.time is not None or table.files is not None
     if may_run_down or chosen_columns(table, "quality", options):
         assign_quality(table, roles, options)
     if roles.is_tall:

@@ -17,7 +17,7 @@ from ilpboost.errors import DataError
 from ilpboost.io.cells import SWITCHES, is_gap, number
 from ilpboost.io.flaws import Flaw, Flaws, OpenQuestion, in_order, placed, shown
 from ilpboost.io.labels import read_states
-from ilpboost.io.markers import are_markers
+from ilpboost.io.markers import are_markers, may_be_markers
 from ilpboost.io.options import Flags, Options
 from ilpboost.io.stamps import Stamps
 from ilpboost.io.tables.cell_table import Table, owners_of
@@ -159,20 +159,28 @@ class RowReader:
             if column is None:
                 continue
             flaws = self._read_cells(table, variable, column, rows, readings)
-            has_reading = ~np.isnan(readings) if variable.quality else np.zeros(0, dtype=bool)
-            marks = [judgements[quality].marks(has_reading) for quality in variable.quality]
-            if table.marked is not None and column < table.marked.shape[1]:
-                marks.append(table.marked[:, column])
+            marks = (
+                [] if table.marked is None or column >= table.marked.shape[1] else [table.marked[:, column]]
+            )
+            for quality in variable.quality:
+                has_reading = ~np.isnan(readings)
+                marks.append(judgements[quality].marks(has_reading))
+                questions |= questions_of(judgements[quality], has_reading) if variable.needed else {}
             for is_bad in marks:  # what such a cell holds is of no account
                 readings[rows] = np.where(is_bad[rows], BAD, readings[rows])
                 flaws = {row: flaw for row, flaw in flaws.items() if not is_bad[row]}
-            if variable.needed:
+            if flaws and variable.needed:
                 gaps = placed(flaws, table.place(column)) | gaps
-                for quality in variable.quality:
-                    questions |= questions_of(judgements[quality], has_reading)
-        marked = values == BAD
+        marked = (values == BAD) | self._are_conventional_markers(values)
         values[marked] = np.nan
         return Values(values, marked, gaps, questions)
+
+    def _are_conventional_markers(self, values: Floats) -> Bools:
+        """Which values, of shape (n_variables, n_rows), are markers that their variable does not admit."""
+        marked = may_be_markers(values)
+        for index in np.flatnonzero(marked.any(axis=1)).tolist():
+            marked[index] = are_markers(values[index], self.schema.variables[index].markers)
+        return marked
 
     def _cells_of(self, variable: Variable, tags: Keys | None) -> tuple[int | None, Any]:
         """The column that holds a variable, or None, and which of its rows do."""
@@ -197,8 +205,6 @@ class RowReader:
             if variable.unit:
                 notation = replace(notation, unit_optional=variable.may_be_bare)
             cells, flaws = notation.read(table.number_cells(column)[rows], variable.unit, BAD)
-            if variable.markers:
-                cells[are_markers(cells, variable.markers)] = BAD
         readings[rows] = cells
         if flaws:
             row_of_cell = np.arange(len(table))[rows].tolist()
