@@ -165,6 +165,7 @@ class Filled(Defined):
             yield from self.condition.walk(seen)
 
     def _text(self, prolog: bool, now: int | None) -> str:
+        """Return the template's name with its arguments, of which a position is written as in `now-5`."""
         assert self.template is not None
         arguments: Iterable[tuple[Parameter, Any]] = zip(
             self.template.parameters, self.arguments, strict=True

@@ -133,6 +133,7 @@ class SlidingInterval(Interval):
     """
 
     def __init__(self, track: Track, begin: int, end: int, slide: Slide) -> None:
+        """Take the rows from the first readable point of the first place to the last of the last place."""
         self._n_places = len(slide.shifts)
         n_points = end - begin + 1
         begin += slide.shifts[0]

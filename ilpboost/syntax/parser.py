@@ -227,6 +227,7 @@ class _WithinBrackets(PostLex):
     """
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        """Yield the lexer's tokens to the parser, without the line ends that lie inside brackets."""
         depth = 0
         for token in stream:
             if token.type in ("LPAR", "LSQB"):

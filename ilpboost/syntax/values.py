@@ -89,6 +89,7 @@ def _unquoted(term: Term) -> str:
     quote = term.text[0]
 
     def character(escape: re.Match[str]) -> str:
+        """Return the character that an escape or a doubled quote stands for."""
         if escape[0] == quote * 2:
             return quote
         if escape["letter"] in _CHARACTERS:

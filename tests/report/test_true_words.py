@@ -71,29 +71,13 @@ class Reader:
         ends = span.groups()[:2] if span[1] else span.group(3, 3)
         words, points = words.replace(span[0], ""), self.points(*ends)
         present = [value for value in points if value is not None]
-        for pattern, check in self.forms(points, present, limit, ends):
+        stretch = points, present, limit, ends
+        for pattern, check in [*self.forms_of_changes(*stretch), *self.forms(*stretch)]:
             if match := re.fullmatch(pattern, words):
                 return check(*match.groups())
         raise AssertionError(f"these words have no known form: {words}")
 
-    def forms(self, points, present, limit, ends):
-        def shows(text, value):
-            return float(text) == pytest.approx(value, rel=0.02, abs=0) and (
-                not limit or self.compares(value, limit)
-            )
-
-        def change(verb):
-            return (points[-1] - points[0]) * (1 if verb in ("rose", "rises") else -1)
-
-        def count(side):
-            return sum(self.is_so(value, side) for value in points)
-
-        def longest(side):
-            return max(self.runs(side, points), default=0)
-
-        def best():
-            return max(self.correlations(*ends), default=-np.inf)
-
+    def forms_of_changes(self, points, present, limit, ends):
         def entries(side):
             before = self.points(int(ends[0]) - 1) if self.literal.n_leading else []
             marks = [self.is_so(value, side) for value in before + points if value is not None]
@@ -118,8 +102,30 @@ class Reader:
             lambda side, word, n: COMPARISONS[word](entries(side), int(n)),
         )
         if limit:
-            yield r"changed to (.*?) (?:only )?(\d+) times?", lambda side, n: shows(n, entries(side))
+            yield (
+                r"changed to (.*?) (?:only )?(\d+) times?",
+                lambda side, n: int(n) == entries(side) and self.compares(int(n), limit),
+            )
         yield r"change[sd] to (.*)", lambda side: entries(side) > 0
+
+    def forms(self, points, present, limit, ends):
+        def shows(text, value):
+            return float(text) == pytest.approx(value, rel=0.02, abs=0) and (
+                not limit or self.compares(value, limit)
+            )
+
+        def change(verb):
+            return (points[-1] - points[0]) * (1 if verb in ("rose", "rises") else -1)
+
+        def count(side):
+            return sum(self.is_so(value, side) for value in points)
+
+        def longest(side):
+            return max(self.runs(side, points), default=0)
+
+        def best():
+            return max(self.correlations(*ends), default=-np.inf)
+
         # What happened.
         yield r"(rose|fell) by (?:only )?(\S+) \(.*", lambda verb, size: shows(size, change(verb))
         yield r"showed no net change .*", lambda: points[0] == points[-1]
