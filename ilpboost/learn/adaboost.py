@@ -97,7 +97,7 @@ def _candidates(data: TrainingSet, vocabulary: Vocabulary, rng: np.random.Genera
         block = np.searchsorted(block_starts, number, side="right") - 1
         variable, distance = blocks[block]
         begin = int(number - block_starts[block])
-        if distance == 0 and not vocabulary.is_state(variable):
+        if distance == 0 and vocabulary.has_level(variable):
             measures.append(PointValue(variable, begin, begin))
         else:
             measures += measures_of(variable, begin, begin + distance, vocabulary)

@@ -39,13 +39,15 @@ def synthetic_series(
     warps[:, rng.random(count) >= 0.5] = 0
     shifts, stretches = _SHIFT * warps[0], _STRETCH * warps[1]
     amounts = rng.uniform(0, _MOST_BLEND, count)
-    is_numeric = np.array([name not in data.layout.states for name in data.variables])
+    # There is no part way between two words, and that between 359 degrees and 1 is not 180.
+    never_blended = {*data.layout.states, *data.layout.angles}
+    is_numeric = np.array([name not in never_blended for name in data.variables])
 
     @lru_cache(maxsize=1)
     def block(start: int, stop: int) -> Floats:
         rows = slice(start, stop)
         series = warped(values[parents[rows]], shifts[rows], stretches[rows])
-        if is_numeric.any():  # a state is not blended, since there is no part way between two words
+        if is_numeric.any():
             others = values[partners[rows]][:, is_numeric]
             series[:, is_numeric] = blended(series[:, is_numeric], others, amounts[rows])
         return series

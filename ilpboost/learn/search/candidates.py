@@ -53,6 +53,7 @@ _SHARES = {
     "runs": 0.21,
     "sums": 0.15,
     "responses": 0.02,
+    "turns": 0.15,
     "lets": 0.15,
     "definitions": 0.15,
 }
@@ -130,6 +131,7 @@ def draw_families(
         data, [variables | summed, derived], vocabulary, int(_RUN_BUDGET * budget), rng
     )
     families["responses"] = discriminative_responses(screen)
+    families["turns"] = plain_measures(spans_of(vocabulary.turns, variables), vocabulary)
     families["lets"] = plain_measures(spans_of(vocabulary.lets, variables), vocabulary)
     families["definitions"] = condition_measures(data, vocabulary)
     return [Family(measures, _SHARES[name]) for name, measures in families.items() if measures]

@@ -338,7 +338,7 @@ def measures_of(signal: Signal, begin: int, end: int, vocabulary: Vocabulary) ->
     """Yield the counts, points, percentiles, range and rise of an interval that the vocabulary allows."""
     if vocabulary.allows("always", "sometimes", "true_percentage"):
         yield from (Outside(signal, begin, end, region) for region in vocabulary.regions_of(signal))
-    if vocabulary.is_state(signal):
+    if not vocabulary.has_level(signal):
         return
     if begin == end and vocabulary.allows("point_le"):
         yield PointValue(signal, begin, end)
@@ -373,7 +373,7 @@ def random_runs(
         sites = [
             (signal, length - 1)
             for signal, spans in signals.items()
-            if not vocabulary.fixed or vocabulary.regions_of(signal)
+            if _may_draw_regions(signal, vocabulary) or vocabulary.regions_of(signal)
             for length in spans.lengths
             if length - signal.first >= _SHORTEST_FOR_RUNS
         ]
@@ -387,13 +387,17 @@ def random_runs(
     measures: list[Measure] = []
     for signal, track in derive(n_regions, examples, data.columns, regions=vocabulary.regions):
         for interval, n_wanted in n_regions[signal].items():
-            if vocabulary.fixed or vocabulary.is_state(signal):
-                regions = vocabulary.regions_of(signal)
-            else:
+            if _may_draw_regions(signal, vocabulary):
                 regions = _random_regions(track.window(*interval), n_wanted, rng)
+            else:
+                regions = vocabulary.regions_of(signal)
             chosen = [regions[index] for index in rng.permutation(len(regions))[:n_wanted]]
             measures += [kind(signal, *interval, region) for region in chosen for kind in kinds]
     return measures
+
+
+def _may_draw_regions(signal: Signal, vocabulary: Vocabulary) -> bool:
+    return not vocabulary.fixed and vocabulary.has_level(signal)
 
 
 def _random_regions(points: Floats, count: int, rng: np.random.Generator) -> list[Region]:

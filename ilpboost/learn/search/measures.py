@@ -250,7 +250,7 @@ class Screen:
 
     Attributes:
         data: The sample.
-        variables: The variables whose values are numbers, not words.
+        variables: The variables that have a level, which states and angles lack.
         spans: The spans of those variables.
         values: Their values, of shape (n_examples, n_variables, n_points).
         most_evidence: For each class, the evidence of a reading that separates it perfectly.
@@ -260,7 +260,7 @@ class Screen:
         self, data: TrainingSet, vocabulary: Vocabulary, spans: dict[Signal, Spans], rng: np.random.Generator
     ) -> None:
         self.vocabulary = vocabulary
-        self.variables = [signal for signal in spans if not vocabulary.is_state(signal)]
+        self.variables = [signal for signal in spans if vocabulary.has_level(signal)]
         self.spans = {signal: spans[signal] for signal in self.variables}
         horizon = max((spans[signal].longest for signal in self.variables), default=1)
         n_examples = _SCREEN_VALUES // max(1, horizon * len(self.variables))

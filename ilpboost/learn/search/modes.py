@@ -90,7 +90,7 @@ def mode_measures(data: TrainingSet, vocabulary: Vocabulary) -> Iterator[Measure
     widths = sorted({1, max(1, window // 10), max(1, window // 4)}) if vocabulary.derived else [1]
     for name, column in data.columns.items():
         points = data.values[:, column, -1]
-        if vocabulary.is_state(name) or np.isnan(points).all():
+        if not vocabulary.has_level(name) or np.isnan(points).all():
             continue
         signals: list[Signal] = [Mean(name, width) if width > 1 else Variable(name) for width in widths]
         modes = find_modes(points)

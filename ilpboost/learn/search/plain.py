@@ -50,8 +50,10 @@ def spans_of(signals: Iterable[Signal], variables: dict[Signal, Spans]) -> dict[
 def first_measures(
     data: TrainingSet, vocabulary: Vocabulary, variables: dict[Signal, Spans], sums: Iterable[Signal]
 ) -> list[Measure]:
-    """Return the user's conditions, and plain measures of the user's signals, the variables and `sums`."""
-    signals = spans_of([*vocabulary.lets, *variables, *vocabulary.regions.signals, *sums], variables)
+    """Return the user's conditions, and plain measures of their signals, the variables, turns and `sums`."""
+    signals = spans_of(
+        [*vocabulary.lets, *variables, *vocabulary.regions.signals, *vocabulary.turns, *sums], variables
+    )
     return [*condition_measures(data, vocabulary), *plain_measures(signals, vocabulary)]
 
 
@@ -86,7 +88,7 @@ def _plain_measures_of(signal: Signal, begin: int, end: int, vocabulary: Vocabul
     for measure in measures_of(signal, begin, end, vocabulary):
         if not isinstance(measure, Percentile) or points_needed(measure.percent, width) in plain_ranks:
             yield measure
-    if width > 1 and vocabulary.derived and not vocabulary.is_state(signal):
+    if width > 1 and vocabulary.derived and vocabulary.has_level(signal):
         level = Mean(signal, width)
         trend = Slope(signal, width // 2)
         roughness = Mean(abs(Slope(signal, 1)), width - 1)

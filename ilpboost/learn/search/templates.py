@@ -14,6 +14,7 @@ import numpy as np
 
 from ilpboost.arrays import Floats
 from ilpboost.errors import ModelError
+from ilpboost.learn.search.angles import reads_level
 from ilpboost.learn.search.measures import Bounds, Measure, Source
 from ilpboost.learn.search.vocabulary import Vocabulary, widths
 from ilpboost.learn.training import TrainingSet
@@ -149,13 +150,16 @@ def _choices(kind: str, data: TrainingSet, vocabulary: Vocabulary) -> list[Any]:
 def _filled(
     template: Defined, arguments: Sequence[Any], data: TrainingSet, vocabulary: Vocabulary
 ) -> Condition | None:
-    """Return the template with these arguments, or None if that is invalid or has a blind spot."""
+    """Return the template with these arguments, or None if it is invalid, blind or reads an angle's level."""
     try:
         condition = template.fill(*arguments)
         check_condition(condition, data.variables, vocabulary.regions)
-        return None if any(blind_spots(condition, data.layout.window)) else condition
+        has_blind_spot = any(blind_spots(condition, data.layout.window))
     except ModelError:
         return None
+    angles = [name for name in vocabulary.angles if name in arguments]
+    reads_an_angle = any(reads_level(literal.signal, angles) for literal in condition.literals)
+    return None if has_blind_spot or reads_an_angle else condition
 
 
 def _n_digits(arguments: Sequence[Any]) -> int:

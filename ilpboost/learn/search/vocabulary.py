@@ -10,6 +10,7 @@ import numpy as np
 
 from ilpboost.arrays import Floats, Ints
 from ilpboost.errors import ModelError, suggestion
+from ilpboost.learn.search.angles import turns
 from ilpboost.learn.search.rounding import noise_floor, short_decimal
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
@@ -39,6 +40,8 @@ class Vocabulary:
         regions: The declared regions, and the words of the variables that are states.
         fixed: Whether those are the only regions. Otherwise each literal chooses its own bound.
         taken: The names that a new signal must not have.
+        angles: The names of the variables that are in degrees.
+        turns: The signals through which those may be used, from `angles.turns`.
         lets: The user's named signals, to be tried like variables.
         conditions: The user's conditions, to be tried like literals. They may have parameters.
         numbers: The user's named numbers, to be tried for those parameters.
@@ -49,6 +52,8 @@ class Vocabulary:
     regions: Regions
     fixed: bool
     taken: frozenset[str]
+    angles: tuple[str, ...] = ()
+    turns: tuple[Signal, ...] = ()
     lets: tuple[Signal, ...] = ()
     conditions: tuple[Condition, ...] = ()
     numbers: tuple[float, ...] = ()
@@ -59,6 +64,13 @@ class Vocabulary:
 
     def is_state(self, signal: Signal | str) -> bool:
         return signal in self.regions.states
+
+    def has_level(self, signal: Signal | str) -> bool:
+        """Tell whether a signal's values may be ordered and averaged. A state's and an angle's may not.
+
+        A literal on one of those can only ask whether it is in a declared region.
+        """
+        return not self.is_state(signal) and signal not in self.angles
 
     def regions_of(self, signal: Signal) -> list[Region]:
         """Return a state's words, or else a signal's numbered regions, unions 1..i and named regions."""
@@ -102,7 +114,16 @@ def make_vocabulary(
         check_variables(signal.variables, data.variables)
         declared.check_numeric(signal)
     taken = frozenset(data.variables).union(map(str, declared.signals))
-    return Vocabulary(frozenset(names), bool(derived), declared, regions is not None, taken)
+    angles = [name for name in data.variables if name in data.layout.angles]
+    return Vocabulary(
+        predicates=frozenset(names),
+        derived=bool(derived),
+        regions=declared,
+        fixed=regions is not None,
+        taken=taken,
+        angles=tuple(angles),
+        turns=tuple(turns(data, angles)) if derived else (),
+    )
 
 
 def _regions(given: Any, data: TrainingSet) -> Regions:
@@ -114,7 +135,8 @@ def _regions(given: Any, data: TrainingSet) -> Regions:
     if isinstance(given, Mapping):
         named = {variable: value for variable, value in given.items() if isinstance(value, Mapping)}
         return Regions({variable: value for variable, value in given.items() if variable not in named}, named)
-    numeric = {name: column for name, column in data.columns.items() if name not in data.layout.states}
+    without_level = {*data.layout.states, *data.layout.angles}
+    numeric = {name: column for name, column in data.columns.items() if name not in without_level}
     if isinstance(given, Iterable) and not isinstance(given, Integral):
         return Regions(dict.fromkeys(numeric, tuple(given)))
     count = whole(given, "`regions=`, if it is a number,", 2, _MAX_REGIONS)
