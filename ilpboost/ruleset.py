@@ -16,6 +16,9 @@ from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.errors import ModelError, ParseError
 from ilpboost.explain.description import describe
 from ilpboost.explain.explanation import Explanation, explain
+from ilpboost.export.c import CFiles, c_files
+from ilpboost.export.saving import save_c, save_sql
+from ilpboost.export.sql import DEFAULT_TABLE, sql_query
 from ilpboost.files import FilePath, read_text
 from ilpboost.model import stopping
 from ilpboost.model.alignment import blocks, observed_blocks
@@ -219,6 +222,22 @@ class RuleSet(Model):
         """
         return prolog_text(self, (self.name or "model") if name is None else name, module)
 
+    def to_c(self, name: str | None = None) -> CFiles:
+        """A model of windows in C99: the texts of NAME.c and NAME.h, as the attributes `source` and `header`.
+
+        Every public identifier starts with the name.
+        """
+        return c_files(self, (self.name or "model") if name is None else name)
+
+    def to_sql(self, dialect: str, table: str = DEFAULT_TABLE) -> str:
+        """A model of windows as one query, which gives the changes of state of the machines in a table.
+
+        Args:
+            dialect: "duckdb", "postgres" or "sqlite".
+            table: The table or view with the columns `id`, `time` and one for each variable that is used.
+        """
+        return sql_query(self, dialect, table)
+
     @classmethod
     def load(cls, path: FilePath, sketch: bool = False) -> Self:
         """Read a .pl (Prolog) or .rules (table text) file."""
@@ -233,15 +252,35 @@ class RuleSet(Model):
             raise ParseError(error.cause + hint, error.line, error.column, str(path)) from None
 
     def save(
-        self, path: FilePath, name: str | None = None, *, module: bool = False, force: bool = False
+        self,
+        path: FilePath,
+        name: str | None = None,
+        *,
+        module: bool = False,
+        force: bool = False,
+        dialect: str | None = None,
+        table: str | None = None,
     ) -> None:
-        """Write a .pl or .rules file. A model without a name takes the file's stem.
+        """Write a .pl or .rules file, or export to a .sql file, or to a .c file and its .h.
 
-        A file that is read-only, or that holds anything but a model, is replaced only with `force`.
+        A model without a name takes the file's stem. `dialect` and `table` are those of `to_sql`. A file
+        that is read-only, or that holds anything but a model or an unedited export, is replaced only with
+        `force`.
         """
         name = (self.name or name_from_stem(Path(path).stem)) if name is None else name
-        if module and not _is_prolog(path):
+        suffix = Path(path).suffix.lower()
+        if module and suffix != ".pl":
             raise ModelError(f"{path}: `module=True` needs a .pl file")
+        if suffix != ".sql" and (dialect, table) != (None, None):
+            raise ModelError(f"{path}: `dialect=` and `table=` are for a .sql file")
+        if suffix == ".c":
+            save_c(self, path, name, force)
+        elif suffix == ".sql":
+            save_sql(self, path, dialect, DEFAULT_TABLE if table is None else table, force)
+        else:
+            self._save_model(path, name, module, force)
+
+    def _save_model(self, path: FilePath, name: str, module: bool, force: bool) -> None:
         text = self.to_prolog(name, module) if _is_prolog(path) else str(self)
         if len(text.encode()) > MAX_MODEL_BYTES:
             raise ModelError(f"{path}: the model would not load again, being over {MAX_MODEL_BYTES:,} bytes")

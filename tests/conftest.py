@@ -1,5 +1,7 @@
 import os
 import shutil
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -46,3 +48,41 @@ def trealla():
     if not (folder / "node_modules" / "trealla").exists():
         missing("Trealla Prolog is not installed: npm install --prefix tests/trealla")
     return str(folder / "run.mjs")
+
+
+@pytest.fixture(scope="session")
+def gcc():
+    return require("gcc", "gcc")
+
+
+@pytest.fixture(scope="session")
+def arm_gcc():
+    return require("arm-none-eabi-gcc", "gcc-arm-none-eabi libnewlib-arm-none-eabi")
+
+
+@pytest.fixture(scope="session")
+def mosquitto():
+    require("mosquitto_sub", "mosquitto-clients")
+    return shutil.which("mosquitto", path="/usr/sbin") or require("mosquitto", "mosquitto")
+
+
+@pytest.fixture(scope="session")
+def databases():
+    """A function that gives the scratch database of a dialect. Each is started when it is first asked for."""
+    from ilpboost.export.engines import MissingEngineError, scratch_database
+
+    with ExitStack() as started:
+
+        @cache
+        def database(dialect):
+            try:
+                return started.enter_context(scratch_database(dialect))
+            except MissingEngineError as error:
+                return missing(str(error))
+
+        yield database
+
+
+@pytest.fixture(params=["duckdb", "postgres", "sqlite"])
+def database(request, databases):
+    return databases(request.param)

@@ -12,6 +12,7 @@ LAYERS = [
     "model",
     "syntax",
     "explain",
+    "export",
     "ruleset",
     "io",
     "live",

@@ -1,0 +1,92 @@
+"""The part of `convert` that writes a model as C or SQL, and checks the result on a log."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ilpboost.cli.shared.data_options import Reading
+from ilpboost.cli.shared.terminal import say
+from ilpboost.data.logs import Log
+from ilpboost.data.windows import time_texts
+from ilpboost.export.dialects import DIALECTS
+from ilpboost.export.saving import header_beside
+from ilpboost.export.sql import DEFAULT_TABLE
+from ilpboost.prose import class_name, counted, plain_name
+from ilpboost.ruleset import RuleSet
+from ilpboost.syntax.prolog_file import name_from_stem
+
+if TYPE_CHECKING:
+    from ilpboost.export.checking import Difference, Told
+
+EXPORT_SUFFIXES = (".c", ".sql")
+
+_dialect_option = click.option("--dialect", type=click.Choice(list(DIALECTS)), help="For SQL: the database.")
+_table_option = click.option(
+    "--table", metavar="NAME", help=f"For SQL: the table or view to read.  [default: {DEFAULT_TABLE}]"
+)
+_check_option = click.option(
+    "--check",
+    metavar="DATA",
+    multiple=True,
+    help="For C and SQL: run the result on these logs, and say whether every step agrees with numpy.",
+)
+
+
+def export_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags `dialect`, `table` and `check`."""
+    return _dialect_option(_table_option(_check_option(command)))
+
+
+@dataclass(frozen=True)
+class Export:
+    """Where and how a model is to be exported."""
+
+    path: str
+    name: str | None
+    force: bool
+    dialect: str | None
+    table: str | None
+
+    def run(self, rules: RuleSet, check: Sequence[str], reading: Reading) -> None:
+        """Write the model, and check it on any logs. A step that differs ends in the exit status 1."""
+        name = self.name or rules.name or name_from_stem(Path(self.path).stem)
+        rules.save(self.path, name, force=self.force, dialect=self.dialect, table=self.table)
+        if not check:
+            return
+        from ilpboost.export.checking import logs_for  # pandas would slow --help down.
+
+        logs = logs_for(rules, reading.read(check, rules))
+        differences = self._differences(rules, name, logs)
+        steps = f"{counted(sum(map(len, logs)), 'step')} of {counted(len(logs), 'log')}"
+        if not differences:
+            say(f"{self.path} gives numpy's class and alarms at all {steps}.")
+            return
+        n_differing = sum(len(difference.steps) for difference in differences)
+        say(f"{self.path} differs from numpy at {n_differing:,} of the {steps}.")
+        say(_first_words(differences[0]))
+        raise click.exceptions.Exit(1)
+
+    def _differences(self, rules: RuleSet, name: str, logs: Sequence[Log]) -> "list[Difference]":
+        from ilpboost.export.checking import check_c, check_sql
+        from ilpboost.export.engines import scratch_database
+
+        if self.dialect is None:
+            return check_c(rules, logs, name, header_beside(self.path).name)
+        with scratch_database(self.dialect) as database:
+            return check_sql(rules, logs, database, self.table or DEFAULT_TABLE)
+
+
+def _first_words(difference: "Difference") -> str:
+    log = difference.log
+    [time] = time_texts(log.times[[difference.steps[0]]])
+    place = time if log.name is None else f"{time} in {plain_name(log.name)}"
+    exported, expected = _told_words(difference.exported), _told_words(difference.expected)
+    return f"The first is at {place}, where it gives {exported}, and numpy gives {expected}."
+
+
+def _told_words(told: "Told") -> str:
+    label = "no class" if told.label is None else class_name(told.label)
+    return f"{label} with {told.alarms} standing" if told.alarms else label

@@ -1,0 +1,167 @@
+"""Checking exported code on some logs: does it give numpy's class and alarms at every step?"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ilpboost.arrays import Array, Floats
+from ilpboost.data.batch import Batch
+from ilpboost.data.calendar import CALENDAR, calendar_values
+from ilpboost.data.dataset import Dataset
+from ilpboost.data.logs import BAD, Log
+from ilpboost.export.c import c_files
+from ilpboost.export.engines import Database, Followed, run_c
+from ilpboost.export.program import listed_alarms, sensors_of
+from ilpboost.export.sql import sql_query
+from ilpboost.model.alignment import wanted
+from ilpboost.model.model import Model
+from ilpboost.model.pipeline import Pipeline
+from ilpboost.spelling import Label
+
+_SOME_MIDNIGHT = np.datetime64("2024-01-01", "us")  # A log whose stamps have no date is put on this day.
+
+
+class Told(NamedTuple):
+    """What holds at a step: the class, or None for no class, and the alarms that stand."""
+
+    label: Label | None
+    alarms: str
+
+
+Changes = dict[int, Told]  # What holds from each of some steps on. Before the first, there is no class.
+
+
+class Difference(NamedTuple):
+    """Some steps of a log at which the exported code does not give what numpy gives."""
+
+    log: Log
+    steps: range
+    exported: Told
+    expected: Told
+
+
+def logs_for(model: Model, data: Dataset) -> list[Log]:
+    """Return the logs of a data set with the model's variables and words, and with `BAD` for bad readings."""
+
+    def matched(values: Floats) -> Floats:
+        batch = Batch(values[None], len(values), values.shape[1], data.held_logs.layout)
+        return np.asarray(batch.matched(wanted(model)).dense()[0])
+
+    logs = []
+    for log in data.logs:
+        values = matched(log.values)
+        if log.marked is not None:
+            is_marked = ~np.isnan(matched(np.where(log.marked, 0, np.nan)))
+            values = np.where(is_marked, BAD, values)
+        logs.append(Log(log.name, values, log.times))
+    return logs
+
+
+def check_c(model: Model, logs: Sequence[Log], name: str, header_name: str | None = None) -> list[Difference]:
+    """Return where a model in C differs, on logs such as `logs_for` gives."""
+    results = run_c(c_files(model, name, header_name), name, [log.values for log in logs], header_name)
+    differences: list[Difference] = []
+    for log, followed in zip(logs, results, strict=True):
+        differences += _differences(log, changes_in_c(model, followed), _expected(model, log.values))
+    return differences
+
+
+def changes_in_c(model: Model, followed: Followed) -> Changes:
+    """Return the changes in what C gave at each step of a log."""
+    states, stands = followed
+    alarms = np.array([str(listed.alarm) for listed in listed_alarms(model)], dtype=object)
+    is_new = np.append(True, (states[1:] != states[:-1]) | (stands[1:] != stands[:-1]).any(axis=1))
+    return {
+        step: Told(
+            model.classes[states[step]] if states[step] >= 0 else None, ", ".join(alarms[stands[step]])
+        )
+        for step in np.flatnonzero(is_new).tolist()
+    }
+
+
+def check_sql(model: Model, logs: Sequence[Log], database: Database, table: str) -> list[Difference]:
+    """Return where a query differs. Its table gets a row for each step that has a reading."""
+    times = [_even_times(model, log) for log in logs]
+    frames = (_frame(model, str(number), log.values, times[number]) for number, log in enumerate(logs))
+    database.load(table, pd.concat(frames))
+    changes: list[Changes] = [{} for _ in logs]
+    for number, time, label, alarms in database.rows(sql_query(model, database.dialect.name, table)):
+        changes[int(number)][_step_at(model, time, times[int(number)])] = Told(label, alarms)
+    differences: list[Difference] = []
+    for log, stamps, exported in zip(logs, times, changes, strict=True):
+        differences += _differences(
+            log, exported, _expected(model, _with_calendar(model, log.values, stamps))
+        )
+    return differences
+
+
+def _even_times(model: Model, log: Log) -> Array:
+    """Return a time for each step of a log, as a query takes them. They run on through a change of clocks."""
+    seconds = model.time_base.seconds
+    if not seconds:
+        return np.arange(len(log)) * float(model.step or 1)
+    first = log.times[0].astype("M8[us]") if log.times.dtype.kind == "M" else _SOME_MIDNIGHT
+    return np.asarray(first + np.rint(np.arange(len(log)) * seconds * 1e6).astype("m8[us]"))
+
+
+def _step_at(model: Model, time: object, times: Array) -> int:
+    """Return the step of a log whose time a query has given."""
+    elapsed = np.array(time, dtype=times.dtype) - times[0]
+    if model.time_base.seconds:
+        elapsed = elapsed / np.timedelta64(1, "s")
+    return round(float(elapsed) / (model.step or 1))
+
+
+def _with_calendar(model: Model, values: Floats, times: Array) -> Floats:
+    """Return the readings with the calendar that a query takes from these times."""
+    values = values.copy()
+    for name in CALENDAR:
+        if name in model.columns and model.time_base.seconds:
+            values[model.columns[name]] = calendar_values(name, times)
+    return values
+
+
+def _frame(model: Model, machine: str, values: Floats, times: Array) -> pd.DataFrame:
+    """Return a log as rows of a table. Steps with no reading are left out, but for the first and the last."""
+    columns = {}
+    for column, sensor in sensors_of(model).items():
+        points = values[column]
+        if sensor.words:
+            no_word = "".join(sensor.words) + "?"
+            cells = np.array([*sensor.words, None, no_word], dtype=object)
+            columns[sensor.name] = cells[np.nan_to_num(points, nan=-2, neginf=-1).astype(np.int64)]
+        elif not (sensor.name in CALENDAR and model.time_base.seconds):
+            columns[sensor.name] = points
+    frame = pd.DataFrame({"id": machine, "time": times, **columns})
+    is_kept = frame[list(columns)].notna().any(axis=1).to_numpy(copy=True)
+    is_kept[[0, -1]] = True
+    return frame[is_kept]
+
+
+def _expected(model: Model, values: Floats) -> Changes:
+    """Return what the pipeline of `watch` gives on the readings (n_variables, n_steps) of one machine."""
+    values = values.copy()
+    for column, sensor in sensors_of(model).items():
+        is_bad = np.isin(values[column], [*sensor.markers, BAD])
+        values[column, is_bad] = BAD if sensor.is_lasting else np.nan
+    has_reading = np.asarray(~np.isnan(values).all(axis=0))
+    has_reading[-1] = True
+    steps = np.flatnonzero(has_reading)
+    pipeline = Pipeline(model, clock=lambda machine, position: None)
+    pipeline.start(0)
+    return {
+        news.status.n_points - 1: Told(news.status.label, ", ".join(map(str, news.alarms)))
+        for news in pipeline.advance(np.zeros_like(steps), steps, values[:, steps])
+    }
+
+
+def _differences(log: Log, exported: Changes, expected: Changes) -> Iterator[Difference]:
+    ours = theirs = Told(None, "")
+    for first, stop in pairwise(sorted({*exported, *expected, len(log)})):
+        ours = exported.get(first, ours)
+        theirs = expected.get(first, theirs)
+        if ours != theirs:
+            yield Difference(log, range(first, stop), ours, theirs)

@@ -1,0 +1,99 @@
+"""The streams of a lowered program as SQL formulas, over a grid that has a row for each step."""
+
+import math
+from collections.abc import Sequence
+
+from ilpboost.export.dialects import Dialect
+from ilpboost.export.operators import (
+    Apply,
+    Constant,
+    Count,
+    Extreme,
+    Kind,
+    Lag,
+    Latest,
+    Opening,
+    Operator,
+    Pick,
+    Rank,
+    Reading,
+    Value,
+)
+from ilpboost.export.program import Program
+from ilpboost.export.sql_layers import Formula, latest
+
+
+class Streams:
+    """A formula for each stream of a program. The grid has the columns `step`, and `r0`, `r1` and so on for
+    the readings."""
+
+    def __init__(self, program: Program, dialect: Dialect) -> None:
+        self._program = program
+        self._dialect = dialect
+        self._step = Formula("step")
+        self._place = Formula("place", "row_number() OVER w", is_window=True)
+        self.formulas: list[Formula] = []
+        for stream, operator in enumerate(program.operators):
+            self.formulas.append(self._formula(f"v{stream}", operator))
+
+    def _formula(self, name: str, operator: Operator) -> Formula:
+        operands = tuple(self.formulas[operand] for operand in operator.operands)
+        match operator:
+            case Constant(value=value, kind=kind):
+                return Formula(pattern=self._literal(value, kind))
+            case Reading(column=column):
+                return Formula(f"r{column}")
+            case Opening():
+                return Formula(name, f"({{0}} < {self._program.window - 1})", (self._step,))
+            case Apply():
+                return Formula(name, self._function(operator), operands)
+            case Rank(cuts=cuts):
+                return Formula(name, self._search(cuts, 0), operands)
+            case Pick(table=table, kind=kind):
+                cases = (
+                    f"WHEN {index} THEN {self._literal(entry, kind)}" for index, entry in enumerate(table)
+                )
+                return Formula(name, f"CASE {{0}} {' '.join(cases)} END", operands)
+            case Latest(hold=hold):
+                return latest(name, operands[0], hold, self._place, self._dialect)
+        return Formula(name, _window_function(operator), operands, is_window=True)
+
+    def _literal(self, value: Value, kind: Kind) -> str:
+        if value is None or kind is Kind.NUMBER:
+            return self._dialect.double(math.nan if value is None else value)
+        if kind is Kind.FLAG:
+            return "true" if value else "false"
+        return (
+            self._dialect.score(int(value))
+            if kind is Kind.SCORE
+            else f"({value})"
+            if value < 0
+            else str(value)
+        )
+
+    def _function(self, operator: Apply) -> str:
+        if operator.kind is not Kind.NUMBER:
+            return self._dialect.functions[operator.function]
+        operands = (self._program.operators[operand] for operand in operator.operands)
+        constants = [operand.value if isinstance(operand, Constant) else None for operand in operands]
+        return self._dialect.function_of_numbers(operator.function, constants)
+
+    def _search(self, cuts: Sequence[float], n_below: int) -> str:
+        """Return the pattern of a binary search among some cuts, below which lie so many others."""
+        if not cuts:
+            return str(n_below)
+        middle = len(cuts) // 2
+        lower = self._search(cuts[:middle], n_below)
+        upper = self._search(cuts[middle + 1 :], n_below + middle + 1)
+        return f"CASE WHEN {{0}} < {self._dialect.double(cuts[middle])} THEN {lower} ELSE {upper} END"
+
+
+def _window_function(operator: Operator) -> str:
+    match operator:
+        case Lag(n_steps=n_steps):
+            return f"lag({{0}}, {n_steps}) OVER w"
+        case Count(width=width):
+            return f"count(CASE WHEN {{0}} THEN 1 END) OVER (w ROWS {width - 1} PRECEDING)"
+        case Extreme(function=function, width=width):
+            return f"{'max' if function == 'fmax' else 'min'}({{0}}) OVER (w ROWS {width - 1} PRECEDING)"
+    raise NotImplementedError(operator)
