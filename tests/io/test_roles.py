@@ -21,7 +21,7 @@ HOT = RuleSet.from_table(
     "variables flow heat\nstep 60\nwindow 1\nhot :- always(E, heat, above(80), now, now).\notherwise ok"
 )
 START = pd.Timestamp("2025-03-01 10:00")
-A, B, C = (str(START + pd.Timedelta(minutes=minute)) for minute in range(3))
+A, B, C, D = (str(START + pd.Timedelta(minutes=minute)) for minute in range(4))
 POISON = 700  # far above all good readings, so it would show in any average
 # The column of quality or None, its good cell, the bad cell there or in place of the reading, and the flags.
 MARKS = [
@@ -35,6 +35,9 @@ MARKS = [
     ("sensor_status", "OK", "BAD", {}),
     ("StatusCode", "1024", "2156658688", {"good": "opc-ua"}),
     ("StatusCode", "0x0", "0x40900000", {"good": "opc-ua"}),
+    ("Heat (quality)", "Good", "Bad", {}),
+    ("quality.1", "Good", "Bad", {}),
+    ("Status Text", "Good", "BadNoCommunication", {}),
     ("validity", "1", "0", {}),
     ("heat_valid", "true", "false", {}),
     ("quality", "A", "B", {"good": "A"}),
@@ -98,7 +101,7 @@ def test_a_reading_that_is_marked_bad_is_never_taken(
     bad_heat = POISON if column else bad
     flags, records = flags | {"step": 60}, []
     if is_tall and column and column.lower().startswith("heat"):
-        column = column[len("heat_") :]
+        column = column[len("heat_") :].strip("()")
     for row in range(first_bad + 10):
         heat = 60 + row % 7 if row < first_bad else bad_heat
         cells = {"tag": "heat", "value": heat} if is_tall else {"flow": 9, "heat": heat}
@@ -167,6 +170,31 @@ def test_a_question_in_mid_stream_leaves_the_readings_out():
 def test_what_marks_no_reading_of_heat(name, cells, flags):
     for blocks in in_all_streams(with_cells(name, cells), **flags):
         assert heat_of(blocks).tolist() == [60, 60]
+
+
+def test_a_quality_that_is_a_tag_stands_until_its_next_row(read):
+    rows = [(A, "heat", 60), (B, "heat_quality", "Bad"), (B, "heat", 61), (B, "flow", 9), (C, "heat", 62)]
+    rows += [(D, "heat_quality", "Good"), (D, "heat", 63)]
+    records = [dict(zip(("time", "tag", "value"), row, strict=True)) for row in rows]
+    for blocks in in_all_streams(records):
+        assert np.nansum(heat_of(blocks)) == 60 + 63
+    by_tag = as_csv(sorted(records, key=lambda record: record["tag"]))
+    assert_array_equal(read(by_tag, model=HOT).logs[0].values, [[nan, 9, nan, nan], [60, nan, nan, 63]])
+
+
+def test_a_blank_quality_under_its_header_is_bad(read):
+    text = as_csv(with_cells("quality", ["", "Good", ""]))
+    assert_array_equal(heat_of(from_bytes(text, size=5)), [nan, 60, nan])
+    assert_array_equal(read(text, model=HOT).logs[0].values[1], [nan, 60, nan])
+
+
+def test_a_status_code_that_is_an_object():
+    records = with_cells("StatusCode", [None, {"Code": 2156658688, "Symbol": "BadNoCommunication"}])
+    assert_array_equal(heat_of(from_bytes(as_json(records))), [60, nan])
+
+
+def test_a_log_in_which_a_machine_changes_gets_a_question(refusal):
+    assert "`id='machine'`" in refusal(as_csv(with_cells("machine", ["a", "b"])), model=HOT)
 
 
 def test_a_status_that_the_model_reads_is_a_variable(read):

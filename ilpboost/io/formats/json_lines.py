@@ -18,7 +18,8 @@ _MOST_REMEMBERED = 1000  # sets of keys, and paths; a stream with ever new keys 
 
 def _float_text(text: str) -> str:
     """A number as it is spelled, but 1.0 as 1, since JSON makes no difference between them."""
-    return text.removesuffix(".0")
+    trimmed = text.rstrip("0")
+    return trimmed[:-1] if trimmed.endswith(".") else text
 
 
 # Numbers stay text, so that an id or a time in nanoseconds loses no digit.

@@ -37,8 +37,8 @@ _USUAL_NAMES = {
     "counter": ["(record|rec|row|line|sample|scan|seq|sequence)(no|nr|num|number|index)?|counter|no|nr|idx"],
     "quality": [
         "(data|opc|opcua|opcda)?quality(code|flag)?|(is)?valid(ity)?",
-        "(data|opc|opcua|opcda)?status(code|flag)?",
-        "q|(sensor|signal|tag|value|reading|device)(quality|status)",
+        "(data|opc|opcua|opcda)?status(code|flag|symbol|text)*",
+        r"q|(sensor|signal|tag|value|reading|device)(quality|status)|(quality|status)\d+",
     ],
 }
 _PATTERNS = {role: list(map(re.compile, patterns)) for role, patterns in _USUAL_NAMES.items()}
@@ -86,6 +86,7 @@ def is_sensor_name(name: str) -> bool:
 
 def quality_rank(name: str, names: Sequence[str]) -> int | None:
     """The rank of a name as that of a quality, whether it stands alone or goes with one of the `names`."""
+    name = _plain_quality_name(name)
     if not _MAY_BE_QUALITY.search(key(name)):
         return None
     sensor = sensor_of(name, names)
@@ -99,14 +100,22 @@ def quality_rank(name: str, names: Sequence[str]) -> int | None:
 
 def sensor_of(quality: str, names: Sequence[str]) -> str | None:
     """The column after which a column of quality is named, as flow_quality is after flow, or None."""
+    quality = _plain_quality_name(quality)
     if suggests(quality, "quality"):
         return None
     sensors = [
         name
         for name in names
-        if key(name) and (_rank_beside(quality, name) is not None or _starts_with_word(quality, name))
+        if key(name)
+        and (_rank_beside(quality, _plain_quality_name(name)) is not None or _starts_with_word(quality, name))
     ]
     return max(sensors, key=len, default=None)
+
+
+def _plain_quality_name(name: str) -> str:
+    """A name without a unit, the brackets of "Heat (quality)", or the ".1" that pandas adds to a twin."""
+    name = re.sub(r"[(\[](quality|status)[)\]]", r" \1", name, flags=re.IGNORECASE)
+    return re.sub(r"\(.*?\)|\[.*?\]|\.\d+$", "", name).strip()
 
 
 def _starts_with_word(name: str, word: str) -> bool:
@@ -139,13 +148,14 @@ def respelled(names: Sequence[str], known: Sequence[str]) -> list[str]:
 def flat_names(paths: Sequence[Path], known: Container[str] = ()) -> list[str]:
     """A name for each value of nested objects: its own key if that is unique, and else its path with dots.
 
-    A path that is a `known` name is always used, since the first rows may lack the key's namesakes.
+    A path that is a `known` name is always used, since the first rows may lack the key's namesakes. So is one
+    that names a quality, as StatusCode.Symbol does.
     """
     if all(len(path) == 1 for path in paths):
         return [path[0] for path in paths]
     counts = Counter(path[-1] for path in paths)
     dotted = [".".join(path) for path in paths]
     return [
-        name if counts[path[-1]] > 1 or name in known else path[-1]
+        name if counts[path[-1]] > 1 or name in known or rank(name, "quality") in (0, 1) else path[-1]
         for path, name in zip(paths, dotted, strict=True)
     ]

@@ -16,9 +16,10 @@ from ilpboost.errors import DataError
 from ilpboost.io.flaws import Flaw, Place
 from ilpboost.io.options import Options, check_shape, says_none
 from ilpboost.io.stamps import Stamps
-from ilpboost.io.tables.cell_table import Table, owners_of
+from ilpboost.io.tables.cell_table import Table, is_constant_in, owners_of
+from ilpboost.io.tables.column_names import rank
 from ilpboost.io.tables.roles import NO_TIME_COLUMN, Roles
-from ilpboost.io.tables.rows import ReadRows
+from ilpboost.io.tables.rows import ReadRows, which_id
 from ilpboost.io.tables.schema import Schema
 from ilpboost.io.timekeeper import backward_jumps, is_newest_first
 from ilpboost.sizes import MAX_POINTS
@@ -153,6 +154,7 @@ def table_grid(table: Table, schema: Schema, rows: ReadRows, options: Options) -
             break
         kept[left[far_rows]] = False
     if roles.id is None and options.id is None:
+        _ask_about_machine_names(part, schema, part_owners, options)
         _check_one_machine(part, schema, grid.part(~foreign[left][grid.rows]))
     return PlacedTable(part, left, grid)
 
@@ -349,6 +351,14 @@ def _grid_of_row_order(table: Table, roles: Roles, options: Options) -> Grid:
     positions = np.arange(len(rows)) - np.searchsorted(owners[rows], owners[rows])
     counts = positions[np.argsort(rows)].astype(np.float64)
     return Grid(Stamps(counts, counts, in_seconds=False), rows, owners[rows], counts[rows], positions, None)
+
+
+def _ask_about_machine_names(table: Table, schema: Schema, owners: Ints, options: Options) -> None:
+    """Refuse a log for a model in which a column such as machine changes, as a stream would ask about it."""
+    for column in schema.others if options.cuts_logs else ():
+        is_unread_name = column in schema.roles.values and rank(table.name(column), "machine") == 0
+        if is_unread_name and not is_constant_in(owners, table.texts(column)):
+            raise DataError(which_id(table, column))
 
 
 def _check_one_machine(table: Table, schema: Schema, grid: Grid) -> None:

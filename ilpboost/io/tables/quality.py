@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Kind(Enum):
     """Why a column counts as a quality, which decides from which row it is in force."""
 
     DECLARED = auto()  # by a flag or the record, so it is in force throughout
-    QUALITY = auto()  # by its name, and in force from its first filled cell
+    QUALITY = auto()  # by its name, and in force from the row in which it appears
     STATUS = auto()  # it may tell of something else, so it is in force only from its first Good or code
     WORDS_ONLY = auto()  # it is ignored or its name is doubtful, so it is never in force
 
@@ -70,7 +71,7 @@ class QualityColumn(NamedTuple):
 
     @property
     def good_values(self) -> set[str]:
-        return {class_key(word).lower() for word in self.good} - {OPC_UA, OPC_DA}
+        return {class_key(normalize("NFKC", word)).lower() for word in self.good} - {OPC_UA, OPC_DA}
 
 
 class Question(NamedTuple):
@@ -125,7 +126,7 @@ def find_quality(
 def _is_no_variable(table: Table, quality: QualityColumn) -> bool:
     """Whether all cells of a column in training data, taken together, suit a quality more than a variable."""
     words = [word for word in table.coded(quality.column)[0] if word]
-    if any(map(VERDICT.match, words)):
+    if any(VERDICT.match(normalize("NFKC", word)) for word in words):
         return True
     if not words or quality.kind is Kind.WORDS_ONLY:
         return False
@@ -135,6 +136,11 @@ def _is_no_variable(table: Table, quality: QualityColumn) -> bool:
     if quality.kind is Kind.QUALITY:
         return all(number(word) is None for word in words)
     return all(word.lower() == "ok" for word in words)
+
+
+def says_bad(word: str) -> bool:
+    """Whether a word is Bad or Uncertain, with any sub-code, and so needs no flag to be understood."""
+    return bool(_BAD_WORD.fullmatch(word))
 
 
 def _code(word: str) -> int | None:
@@ -163,7 +169,7 @@ def _verdict(word: str, quality: QualityColumn, is_validity: bool, scheme: str |
         return _Verdict.BLANK
     if class_key(word).lower() in quality.good_values:
         return _Verdict.GOOD
-    if _BAD_WORD.fullmatch(word):
+    if says_bad(word):
         return _Verdict.BAD
     if quality.kind is Kind.WORDS_ONLY:
         return _Verdict.OTHER
@@ -209,6 +215,7 @@ class QualityJudge:
         """What a column says of each row of a table. Only earlier rows of a stream have a bearing on one."""
         history = self._histories.setdefault(quality, _History(quality.scheme))
         words, codes = table.coded(quality.column)
+        words = [normalize("NFKC", word) for word in words]  # so that full-width letters count too
         verdicts = self._verdicts(words, codes, quality, "valid" in key(table.name(quality.column)), history)
         in_force = self._in_force(table, quality, verdicts, history)
         bad = (verdicts == _Verdict.BAD) | (in_force & np.isin(verdicts, (_Verdict.NO, _Verdict.OTHER)))
@@ -245,11 +252,16 @@ class QualityJudge:
         """The rows in which a cell must say good. Each file starts afresh."""
         if quality.kind is Kind.WORDS_ONLY:
             return np.zeros(len(table), dtype=bool)
-        is_everywhere = quality.column not in table.absent and quality.column not in table.appears_at
-        if history.is_in_force or (quality.kind is Kind.DECLARED and is_everywhere):
-            history.is_in_force = True
+        if history.is_in_force:
             return np.ones(len(table), dtype=bool)
-        starts = verdicts == _Verdict.GOOD if quality.kind is Kind.STATUS else verdicts != _Verdict.BLANK
+        # A DataFrame that was made from records cannot tell a blank from a key that had not yet come.
+        shows_its_start = quality.kind is Kind.DECLARED or table.unit == "line"
+        if quality.kind is Kind.STATUS:
+            starts = verdicts == _Verdict.GOOD
+        elif shows_its_start and quality.column not in table.absent:
+            starts = np.arange(len(table)) >= table.appears_at.get(quality.column, 0)
+        else:
+            starts = verdicts != _Verdict.BLANK
         history.is_in_force = bool(starts.any())
         if table.files is None:
             return _from_first(starts)

@@ -24,6 +24,7 @@ from ilpboost.io.tables.cell_table import Table, owners_of
 from ilpboost.io.tables.column_names import is_sensor_name, rank
 from ilpboost.io.tables.header import bare_unit
 from ilpboost.io.tables.quality import Judgement, QualityColumn, QualityJudge, Question
+from ilpboost.io.tables.quality_tags import QualityTags
 from ilpboost.io.tables.roles import Roles
 from ilpboost.io.tables.schema import Schema, Variable, schema_record, time_cells
 from ilpboost.io.timekeeper import Timekeeper
@@ -89,6 +90,7 @@ class RowReader:
         step = options.step.amount if options.step else options.expected.step
         self._timekeeper = Timekeeper(step, options.is_stream)
         self._judge = QualityJudge(options)
+        self._quality_tags = QualityTags(options)
 
     def read(self, table: Table) -> ReadRows:
         """The id, the time and the readings of each row, and what is wrong with any."""
@@ -98,6 +100,8 @@ class RowReader:
         if self._options.is_stream and roles.id in table.appears_at:
             machines = _with_unnamed_start(machines, table.appears_at[roles.id])
         tags = _keys(table, roles.tag if roles.is_tall else None)
+        if roles.is_tall and self._options.is_stream:
+            table = self._with_marks_of_tags(table, machines, tags)
         values, marked, gaps, questions = self.read_values(table, tags)
         is_empty = (np.isnan(values) & ~marked).all(axis=0)
         nameless = {
@@ -138,6 +142,17 @@ class RowReader:
 
     def judgements(self, table: Table, qualities: Sequence[QualityColumn]) -> dict[QualityColumn, Judgement]:
         return {quality: self._judge.judge(table, quality) for quality in dict.fromkeys(qualities)}
+
+    def _with_marks_of_tags(self, table: Table, machines: Keys, tags: Keys) -> Table:
+        """A block of a tall stream, in which the values that a quality tag calls bad are marked."""
+        value, tag_names = self.schema.roles.value, [name or "" for name in tags.names]
+        assert value is not None
+        is_bad = self._quality_tags.marks(table, value, tag_names, tags.codes, machines.of_rows(), None)
+        marked = (
+            np.zeros((len(table), len(table.columns)), dtype=bool) if table.marked is None else table.marked
+        )
+        marked[:, value] |= is_bad
+        return replace(table, marked=marked)
 
     def _read_stamps(self, table: Table, machines: Keys, tags: Keys, skipped: Flaws) -> tuple[Stamps, Flaws]:
         roles, clock = self.schema.roles, self.schema.clock
@@ -241,16 +256,21 @@ class RowReader:
             words, codes = table.coded(column)
             may_be_sensor = rank(table.name(column), "machine") != 0
             are_names = [self._may_be_name(word, may_be_sensor) for word in words]
-            question = Question(
-                f"{table.title(column)} may tell machines apart; pass `id={table.flag(column)}` if it does, "
-                "or `id=False` if all rows are of one"
-            )
+            question = Question(which_id(table, column))
             questions |= dict.fromkeys(np.array(are_names, dtype=bool)[codes].nonzero()[0].tolist(), question)
         return questions
 
     def _may_be_name(self, word: str, may_be_sensor: bool) -> bool:
         is_reading = word.lower() in ("on", "off", *SWITCHES) or (may_be_sensor and number(word) is not None)
         return not is_reading and not is_gap(word, self._options.missing)
+
+
+def which_id(table: Table, column: int) -> str:
+    """The question about a column that may name machines."""
+    return (
+        f"{table.title(column)} may tell machines apart; pass `id={table.flag(column)}` if it does, "
+        "or `id=False` if all rows are of one"
+    )
 
 
 def questions_of(judgement: Judgement, has_reading: Bools) -> Questions:

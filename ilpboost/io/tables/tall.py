@@ -20,6 +20,7 @@ from ilpboost.io.tables.cell_table import Table, blank_cells, is_constant_in, ow
 from ilpboost.io.tables.column_names import key, rank, suggests
 from ilpboost.io.tables.header import bare_unit
 from ilpboost.io.tables.placing import check_order
+from ilpboost.io.tables.quality_tags import QualityTags, is_quality_tag
 from ilpboost.io.tables.roles import Roles, column_of, find_roles, named_like, resolved
 from ilpboost.io.tables.rows import RowReader, ask, in_other_units, questions_of
 from ilpboost.io.tables.schema import sniff
@@ -105,7 +106,7 @@ def _are_tags(table: Table, roles: Roles, tag: int, value: int, options: Options
 
 def pivoted(table: Table, roles: Roles, options: Options) -> Pivoted:
     """A long table with a column for each tag and a row for each moment, in order."""
-    assert roles.tag is not None and roles.time is not None
+    assert roles.tag is not None and roles.time is not None and roles.value is not None
     table = _without_other_sensors(table, roles.tag, options)
     # Only the times are read for now, since a tag may yet turn out to be a label or a state.
     times_only = replace(options, expected=replace(options.expected, variables=()))
@@ -116,6 +117,8 @@ def pivoted(table: Table, roles: Roles, options: Options) -> Pivoted:
     tag_names, tags = table.coded(roles.tag)
     moments = _moments(table, roles, stamps, tags, options)
     is_bad = _marked_rows(table, roles, reader)
+    owners = owners_of(table, roles.id)
+    is_bad |= QualityTags(options).marks(table, roles.value, tag_names, tags, owners, stamps.ticks)
     units = _tag_units(table, roles, tag_names, tags, is_bad, options)
     long = _other_columns(table, roles, tags, moments, options)
     header = table.names or []
@@ -144,7 +147,10 @@ def _without_other_sensors(table: Table, tag: int, options: Options) -> Table:
         is_read = [not name.startswith("$RT_") for name in names]
     else:
         wanted = {name.lower() for name in (*options.named_columns, "")}
-        is_read = [name.lower() in wanted or suggests(name, "label") for name in names]
+        is_read = [
+            name.lower() in wanted or suggests(name, "label") or is_quality_tag(name, options)
+            for name in names
+        ]
     return table.of_rows(np.array(is_read)[tags]) if any(is_read) and not all(is_read) else table
 
 
