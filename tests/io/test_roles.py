@@ -188,6 +188,13 @@ def test_a_blank_quality_under_its_header_is_bad(read):
     assert_array_equal(read(text, model=HOT).logs[0].values[1], [nan, 60, nan])
 
 
+def test_each_file_has_its_quality_from_its_own_first_row(write):
+    cells = {"a.jsonl": [None, "Bad", "Good"], "b.jsonl": [None, None, None], "c.jsonl": [None, "Good", None]}
+    files = [write(as_json(with_cells("quality", words)), name) for name, words in cells.items()]
+    logs = read_dataset(files, model=HOT).logs
+    assert_array_equal([log.values[1] for log in logs], [[60, nan, 60], [60, 60, 60], [60, 60, nan]])
+
+
 def test_a_status_code_that_is_an_object():
     records = with_cells("StatusCode", [None, {"Code": 2156658688, "Symbol": "BadNoCommunication"}])
     assert_array_equal(heat_of(from_bytes(as_json(records))), [60, nan])

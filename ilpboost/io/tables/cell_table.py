@@ -40,7 +40,8 @@ class Table:
         n_levels: How many of the first columns are a DataFrame's index.
         files: If several files were joined, the name of each row's file.
         absent: The columns that one of those files lacks, each with the name of that file.
-        appears_at: The columns that only a later header or object brought, each with its first row.
+        appears_at: The columns that only a later header or object brought, each with its first row. If
+            files were joined, no one row is the first, and it is 0.
         flaws: The rows that cannot be trusted, by their index.
         frame_codes: For a DataFrame's columns of words, the index of each row's word, and the words.
         runs: If the clock starts again and again, the number of each row's run.
@@ -164,10 +165,12 @@ class Table:
     def of_rows(self, rows: Array) -> "Table":
         """The table of some rows, which are given by their indices or as a mask."""
         per_row = {name: getattr(self, name)[rows] for name in _PER_ROW if getattr(self, name) is not None}
-        old_rows = np.arange(len(self))[rows].tolist() if self.flaws else []
-        flaws = {new: self.flaws[old] for new, old in enumerate(old_rows) if old in self.flaws}
+        old_rows = np.arange(len(self))[rows]
+        flawed = np.flatnonzero(np.isin(old_rows, list(self.flaws))).tolist()
+        flaws = {row: self.flaws[old_rows[row]] for row in flawed}
+        appears_at = {column: int(np.sum(old_rows < row)) for column, row in self.appears_at.items()}
         columns = [cells[rows] for cells in self.columns]
-        return replace(self, columns=columns, flaws=flaws, frame_codes={}, appears_at={}, **per_row)
+        return replace(self, columns=columns, flaws=flaws, frame_codes={}, appears_at=appears_at, **per_row)
 
     def with_columns(self, names: Sequence[str]) -> "Table":
         """The table with the columns of these names first, blank where it has none, and then its others."""

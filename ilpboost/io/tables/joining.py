@@ -50,6 +50,12 @@ def joined(tables: dict[str, Table]) -> Table:
         n_levels=first.n_levels,
         files=np.repeat(np.array(list(tables), dtype=object), sizes),
         absent=absent if first.names else {},
+        appears_at={
+            keys.index(key): 0
+            for table, position in zip(parts, positions, strict=True)
+            for key, column in position.items()
+            if column in table.appears_at
+        },
         flaws={
             start + row: flaw
             for start, table in zip(starts, parts, strict=True)

@@ -256,9 +256,13 @@ class QualityJudge:
             return np.ones(len(table), dtype=bool)
         # A DataFrame that was made from records cannot tell a blank from a key that had not yet come.
         shows_its_start = quality.kind is Kind.DECLARED or table.unit == "line"
+        is_late_in_some_file = table.files is not None and quality.column in {
+            *table.absent,
+            *table.appears_at,
+        }
         if quality.kind is Kind.STATUS:
             starts = verdicts == _Verdict.GOOD
-        elif shows_its_start and quality.column not in table.absent:
+        elif shows_its_start and not is_late_in_some_file:
             starts = np.arange(len(table)) >= table.appears_at.get(quality.column, 0)
         else:
             starts = verdicts != _Verdict.BLANK
