@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
+from ilpboost.cli.exporting import EXPORT_SUFFIXES, Export, export_options
 from ilpboost.cli.shared.data_options import Reading, data_options
 from ilpboost.cli.shared.model_options import (
     ModelOutput,
@@ -23,7 +24,7 @@ from ilpboost.io.options import MAX_DATA_BYTES
 from ilpboost.io.sources import find_files
 from ilpboost.ruleset import RuleSet
 
-_FOR_MODELS = ("name", "module", "costs", "normal", "confirm")
+_FOR_MODELS = ("name", "module", "costs", "normal", "confirm", "dialect", "table", "check")
 
 
 @click.command()
@@ -33,6 +34,7 @@ _FOR_MODELS = ("name", "module", "costs", "normal", "confirm")
 @costs_option
 @normal_option
 @confirm_option
+@export_options
 @click.option("--model", metavar="MODEL", help="For data: read it as this model's training data was read.")
 @click.option("--readings", is_flag=True, help="For logs: write reading/4 facts, which NAME_events/2 takes.")
 @data_options
@@ -45,17 +47,30 @@ def convert(
     costs: str | None,
     normal: str | None,
     confirm: str | None,
+    dialect: str | None,
+    table: str | None,
+    check: tuple[str, ...],
     model: str | None,
     readings: bool,
     reading: Reading,
 ) -> None:
-    """Convert a model to a model, or data to data, by extension."""
+    """Convert a model to a model, C or SQL, or data to data, by extension."""
     if len(sources) > 1 or not _is_model(sources[0]):
         _refuse(_FOR_MODELS, f"is for models, and {sources[0]} is data")
         _convert_data(sources, target, force, model, readings, reading)
         return
-    _refuse(["model", "readings", *reading.arguments], f"is for data, and {sources[0]} is a model")
-    rules, output = RuleSet.load(sources[0]), ModelOutput(target, name, module, force)
+    data_flags = [] if check else reading.arguments  # With --check, they say how to read its logs.
+    _refuse(["model", "readings", *data_flags], f"is for data, and {sources[0]} is a model")
+    rules = RuleSet.load(sources[0])
+    if Path(target).suffix.lower() in EXPORT_SUFFIXES:
+        _refuse(["module"], "is for a .pl file")
+        if dialect:
+            _refuse(["name"], "is for a .pl or .c file")
+        rules = with_costs(with_state(rules, normal, confirm), costs)
+        Export(target, name, force, dialect, table).run(rules, check, reading)
+        return
+    _refuse(["dialect", "table", "check"], f"is for C and SQL, and {target} is neither")
+    output = ModelOutput(target, name, module, force)
     output.check(rules)
     if not output.is_prolog:
         _refuse(["name"], f"is for a .pl file, and {target} is table text")
