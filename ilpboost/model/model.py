@@ -204,6 +204,13 @@ class Model:
         """The index of each head's class."""
         return tuple(self.classes.index(head.label) for head in self.heads)
 
+    @cached_property
+    def class_alarms(self) -> dict[int, tuple[Alarm]]:
+        """By its index, each class but the all-clear as an alarm. With no all-clear there are none."""
+        if self.all_clear is None:
+            return {}
+        return {index: (Alarm(label),) for index, label in enumerate(self.classes) if label != self.all_clear}
+
     @property
     def all_clear(self) -> Label | None:
         """The class that is no alarm: the normal one, or else that of `otherwise`."""

@@ -70,7 +70,8 @@ class State:
     def __init__(self, confirm: int, model: Model | None = None) -> None:
         self.current = NO_VERDICT
         self.alarms: tuple[Alarm, ...] = ()
-        self._confirm, self._model = confirm, model
+        self._confirm = confirm
+        self._class_alarms = {} if model is None else model.class_alarms
         self._n_disagreeing = 0
 
     def restart(self) -> None:
@@ -100,10 +101,7 @@ class State:
         return NO_VERDICT if self.current == NO_VERDICT else NO_CLASS
 
     def _listed_alarms(self) -> tuple[Alarm, ...]:
-        if self._model is None or self._model.all_clear is None or self.current < 0:
-            return ()
-        label = self._model.classes[self.current]
-        return () if label == self._model.all_clear else (Alarm(label),)
+        return self._class_alarms.get(self.current, ())
 
 
 class AlarmState(State):

@@ -7,6 +7,7 @@ clauses, such as abnormal(flow), or else a class other than the normal one. It *
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cache, partial
 from operator import attrgetter
 from statistics import fmean, median
 from typing import Any, NamedTuple
@@ -368,7 +369,8 @@ def log_events(log: LabelledLog, changes: Sequence[Change], rules: RuleSet) -> L
     is_blind = states < 0
     is_in_alarm = ~is_blind & (states != log.normal)
 
-    standing = [_standing_alarms(change, log) for change in changes]
+    standing_of = cache(partial(_standing_alarms, log))  # a log may have many changes, but of few kinds
+    standing = [standing_of(change.state, change.alarms) for change in changes]
     spans = _spans(changes, standing)
     judged = [span for span in spans if log.judged[span.begin]]
     false_spans = [span for span in judged if log.far_from_faults[span.begin]]
@@ -422,17 +424,17 @@ def _n_within(tally: Ints, begins: Ints, ends: Ints) -> int:
     return int((tally[ends] - tally[begins]).sum())
 
 
-def _standing_alarms(change: Change, log: LabelledLog) -> tuple[Alarm, ...]:
-    """The alarms that stand after a change.
+def _standing_alarms(log: LabelledLog, state: int, listed: tuple[Alarm, ...]) -> tuple[Alarm, ...]:
+    """The alarms that stand in a state, given those that the model listed.
 
     A model that declares no normal class may list none, or list the class that the labels show to be normal.
     """
-    if change.state == log.normal:
+    if state == log.normal:
         return ()
     normal = None if log.normal is None else log.classes[log.normal]
-    alarms = tuple(alarm for alarm in change.alarms if alarm.label != normal)
-    if change.state >= 0 and not alarms:
-        return (Alarm(log.classes[change.state]),)
+    alarms = tuple(alarm for alarm in listed if alarm.label != normal)
+    if state >= 0 and not alarms:
+        return (Alarm(log.classes[state]),)
     return alarms
 
 
@@ -479,6 +481,7 @@ def _catches(
         is_blind: For each change, whether it leaves the state at no class.
     """
     begins = np.array([span.begin for span in spans], dtype=np.int64)
+    ends = np.array([log.n_steps if span.end is None else span.end for span in spans], dtype=np.int64)
     faultless = log.tallies.faultless
     faultless_at_begins = faultless[begins]
     sighted_begins = np.append(edges[:-1][~is_blind], log.n_steps)
@@ -489,7 +492,10 @@ def _catches(
         first_fresh = int(faultless_at_begins.searchsorted(faultless[fault.begin] - log.window))
         first_too_late = int(begins.searchsorted(fault.end, "right"))
         catch_steps = {}
-        for span in spans[first_fresh:first_too_late]:
+        # Where faults follow closely every alarm stays fresh, so those that have ended are left out at once.
+        has_not_ended = ends[first_fresh:first_too_late] > fault.begin
+        for number in (first_fresh + np.flatnonzero(has_not_ended)).tolist():
+            span = spans[number]
             step = span.begin if span.begin >= fault.begin else first_sighted
             stands_then = span.end is None or step < span.end
             if stands_then and step <= fault.end and span.alarm.label == log.classes[fault.label]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from rich.cells import cell_len
-from sklearn.metrics import auc, confusion_matrix, roc_curve
+from sklearn.metrics import auc, roc_curve
 
 from ilpboost.arrays import Bools, Floats, Ints
 from ilpboost.model.state import NO_CLASS
@@ -246,6 +246,16 @@ class Comparison(dict[str, Evaluation]):
         return "\n\n".join(sections)
 
 
+def _confusion(outcomes: Outcomes, n_classes: int) -> Ints:
+    """How many examples of each class (a row) got each class (a column), and in a last column no class.
+
+    scikit-learn's function loops over the examples in Python as soon as a label is negative.
+    """
+    given = np.where(outcomes.predicted == NO_CLASS, n_classes, outcomes.predicted.astype(np.int64))
+    cells = outcomes.actual.astype(np.int64) * (n_classes + 1) + given
+    return np.bincount(cells, minlength=n_classes * (n_classes + 1)).reshape(n_classes, -1)
+
+
 def summarise(
     parts: Sequence[Outcomes],
     classes: tuple[Label, ...],
@@ -257,9 +267,7 @@ def summarise(
 ) -> Evaluation:
     """Judge the examples of all the parts together. With a description of `folds`, each part is one."""
     outcomes = joined_outcomes(parts)
-    counts = confusion_matrix(outcomes.actual, outcomes.predicted, labels=[*range(len(classes)), NO_CLASS])[
-        :-1
-    ]
+    counts = _confusion(outcomes, len(classes))
     per_class = {label: _class_figures(counts, index, outcomes) for index, label in enumerate(classes)}
     tested_folds = [part for part in parts if len(part.actual)] if folds else []
     return Evaluation(
