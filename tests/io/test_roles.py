@@ -195,6 +195,12 @@ def test_each_file_has_its_quality_from_its_own_first_row(write):
     assert_array_equal([log.values[1] for log in logs], [[60, nan, 60], [60, 60, 60], [60, 60, nan]])
 
 
+def test_a_last_header_with_an_id_and_no_rows(read):
+    assert np.isnan(
+        read(f"time,flow,heat\n{A},,\nid,time,flow,heat\n", "p.csv", model=HOT).logs[0].values
+    ).all()
+
+
 def test_a_status_code_that_is_an_object():
     records = with_cells("StatusCode", [None, {"Code": 2156658688, "Symbol": "BadNoCommunication"}])
     assert_array_equal(heat_of(from_bytes(as_json(records))), [60, nan])

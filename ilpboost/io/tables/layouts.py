@@ -69,12 +69,14 @@ def _with_early_rows_named(table: Table, roles: Roles, options: Options) -> Tabl
     if roles.id not in table.appears_at:
         return table
     early = np.arange(table.appears_at[roles.id])
-    columns = roles.values if roles.value is None else [roles.value]
-    has_values = [
-        bool(np.any(table.columns[column][early] != "")) and not table.is_text(column, options)
-        for column in columns
+    sensors = [
+        column
+        for column in roles.values
+        if table.name(column) in options.known_variables or not table.is_text(column, options)
     ]
-    if not any(has_values):  # they are only notes, such as that a logger has started
+    columns = sensors if roles.value is None else [roles.value]
+    are_only_notes = not any(any(table.texts(column, len(early))) for column in columns)
+    if are_only_notes and len(early) < len(table):  # such as that a logger has started
         return table.of_rows(np.arange(len(early), len(table)))
     ids = table.columns[roles.id].copy()
     ids[early] = options.file or "log"
