@@ -5,7 +5,7 @@ truth as the literal did.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Context, Decimal
 
 import numpy as np
@@ -46,8 +46,8 @@ def difference_texts(first: float, last: float, limit: float, holds: Callable[[f
     return [decimal(number) for number in (first, last, abs(change))]
 
 
-def _roundings(values: Sequence[float], scale: float) -> list[list[Decimal]]:
-    """Return the values rounded to ever more decimals: from three digits of `scale` to all that they have."""
+def _roundings(values: Sequence[float], scale: float) -> Iterator[list[Decimal]]:
+    """Yield the values rounded to ever more decimals: from three digits of `scale` to all that they have."""
     exact = [Decimal(decimal(value)) for value in values]
     # These are powers of ten: that of the last digit that is shown.
     finest = min(int(number.as_tuple().exponent) for number in exact)
@@ -56,7 +56,8 @@ def _roundings(values: Sequence[float], scale: float) -> list[list[Decimal]]:
         coarsest = min(coarsest, 0)
     coarsest = max(finest, coarsest)
     exponents = range(coarsest, max(finest, coarsest - _MOST_EXTRA_DIGITS) - 1, -1)
-    return [[_EXACT.quantize(number, Decimal(f"1e{power}")) for number in exact] for power in exponents]
+    for power in exponents:
+        yield [_EXACT.quantize(number, Decimal(f"1e{power}")) for number in exact]
 
 
 def _written(number: Decimal) -> str:

@@ -122,6 +122,7 @@ class Example:
     timeline: Timeline
     brief: bool = False
     _tracks: dict[Signal, Track] = field(default_factory=dict)
+    _truths: dict[tuple[Formula, int | None], int] = field(default_factory=dict)
 
     def at(self, moment: int) -> "Example":
         """Return the same example with T fixed at that moment."""
@@ -139,7 +140,10 @@ class Example:
         return condition.truth(tested, moments).ravel()
 
     def truth(self, condition: Formula) -> int:
-        return int(self.truths(condition)[0])
+        key = condition, self.timeline.origin
+        if key not in self._truths:
+            self._truths[key] = int(self.truths(condition)[0])
+        return self._truths[key]
 
     def _test(self, test: Test, moments: Moments | None) -> Truths:
         """Test a literal at each of its moments, or else at the one moment at which T is fixed, if it is."""

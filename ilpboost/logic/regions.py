@@ -7,7 +7,7 @@ and holds the values v with low < v <= high. So the other kinds of bound are mov
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -45,7 +45,8 @@ class Region:
 
     def limits(self, signal: Signal, declared: "Regions") -> list[float]:
         """Return the numbers that its words mention."""
-        return list(astuple(self.resolved(signal, declared)))
+        region = self.resolved(signal, declared)
+        return [getattr(region, part.name) for part in fields(region)]
 
     @property
     def state(self) -> str | None:
