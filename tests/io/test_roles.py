@@ -182,6 +182,20 @@ def test_a_quality_that_is_a_tag_stands_until_its_next_row(read):
     assert_array_equal(read(by_tag, model=HOT).logs[0].values, [[nan, 9, nan, nan], [60, nan, nan, 63]])
 
 
+def test_codes_under_a_quality_tag_are_judged_like_those_of_a_column(read):
+    def records(good, bad):
+        rows = [(A, "heat_quality", good), (A, "heat", 60), (B, "heat_quality", bad), (B, "heat", 61)]
+        rows += [(C, "heat", 62), (D, "heat_quality", good), (D, "heat", 63)]
+        return [dict(zip(("time", "tag", "value"), row, strict=True)) for row in rows]
+
+    for blocks in in_all_streams(records(192, 0)):
+        assert np.nansum(heat_of(blocks)) == 60 + 63
+    in_opc_ua = as_csv(records(0, 2**31))
+    with pytest.raises(DataError, match="good='opc-ua'"):
+        read(in_opc_ua, model=HOT)
+    assert_array_equal(read(in_opc_ua, model=HOT, good="opc-ua").logs[0].values[1], [60, nan, nan, 63])
+
+
 def test_a_blank_quality_under_its_header_is_bad(read):
     text = as_csv(with_cells("quality", ["", "Good", ""]))
     assert_array_equal(heat_of(from_bytes(text, size=5)), [nan, 60, nan])

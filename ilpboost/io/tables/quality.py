@@ -46,6 +46,9 @@ class Kind(Enum):
     WORDS_ONLY = auto()  # it is ignored or its name is doubtful, so it is never in force
 
 
+KINDS_BY_RANK = (Kind.QUALITY, Kind.STATUS, Kind.WORDS_ONLY)  # by what `quality_rank` says of a name
+
+
 class _Verdict(IntEnum):
     """What one cell says."""
 
@@ -109,18 +112,20 @@ def find_quality(
         name_rank = quality_rank(table.name(column), table.names or [])
         if name_rank is None or table.name(column) in options.known_variables:
             continue
-        kind = (
-            Kind.WORDS_ONLY if column in ignored else (Kind.QUALITY, Kind.STATUS, Kind.WORDS_ONLY)[name_rank]
-        )
-        takes_good = kind is Kind.QUALITY or (kind is Kind.STATUS and not declared)
-        quality = QualityColumn(column, kind, options.good if takes_good else ())
-        if quality.good_values:
-            quality = quality._replace(kind=Kind.QUALITY)
+        kind = Kind.WORDS_ONLY if column in ignored else KINDS_BY_RANK[name_rank]
+        # Where a column was declared, `good=` is about that one, and not about a status beside it.
+        quality = named_quality(column, kind, () if declared and kind is Kind.STATUS else options.good)
         if options.expected or quality.good or _is_no_variable(table, quality):
             columns.append(quality)
     if options.good and not options.expected and not any(quality.good for quality in columns):
         raise DataError("`good=` needs `quality=`, the column that has those values")
     return columns
+
+
+def named_quality(column: int, kind: Kind, good: tuple[str, ...]) -> QualityColumn:
+    """A column that is a quality by its name. Given the values that mean good, a status is a quality."""
+    quality = QualityColumn(column, kind, () if kind is Kind.WORDS_ONLY else good)
+    return quality._replace(kind=Kind.QUALITY) if quality.good_values else quality
 
 
 def _is_no_variable(table: Table, quality: QualityColumn) -> bool:

@@ -12,7 +12,7 @@ from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.io.options import Options, says_none
 from ilpboost.io.tables.cell_table import Table
 from ilpboost.io.tables.column_names import quality_rank, sensor_of
-from ilpboost.io.tables.quality import says_bad
+from ilpboost.io.tables.quality import KINDS_BY_RANK, QualityJudge, Question, named_quality
 
 
 def is_quality_tag(tag: str, options: Options) -> bool:
@@ -28,7 +28,10 @@ class QualityTags:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._bad_tags: dict[object, set[str]] = {}  # by machine
+        self._numbers: dict[str, int] = {}
+        self._judge = QualityJudge(options)
+        # For each machine, its quality tags that do not say good, each with the question that it leaves open.
+        self._bad_tags: dict[object, dict[str, Question | None]] = {}
 
     def marks(
         self,
@@ -38,24 +41,48 @@ class QualityTags:
         tags: Ints,
         machines: Array,
         ticks: Floats | None,
-    ) -> Bools:
-        """Which rows come while a quality tag of their sensor says Bad or Uncertain in the column `value`.
+    ) -> tuple[Bools, dict[int, Question]]:
+        """The rows that come while a quality tag of their sensor is bad or in doubt, and any such questions.
 
-        Rows are taken as they come. Given their `ticks`, they go by time, with the qualities of a time first.
+        The tags' words are in the column `value`. Rows are taken as they come. Given their `ticks`, they go
+        by time, with the qualities of a time first.
         """
         is_quality = np.array([is_quality_tag(name, self._options) for name in tag_names], dtype=bool)[tags]
-        marked = np.zeros(len(table), dtype=bool)
+        marked, questions = np.zeros(len(table), dtype=bool), dict[int, Question]()
         if not is_quality.any() and not any(self._bad_tags.values()):
-            return marked
-        words, variables = table.texts(value), self._options.expected.variables
-        sensor_of_tag = cache(partial(sensor_of, names=variables))
+            return marked, questions
+        words = np.array(table.texts(value), dtype=object)
+        bad_rows: dict[int, Question | None] = {}
+        for tag in np.unique(tags[is_quality]):
+            bad_rows |= self._bad_rows(tag_names[tag], words, np.flatnonzero((tags == tag) & (words != "")))
+        sensor_of_tag = cache(partial(sensor_of, names=self._options.expected.variables))
         order = np.arange(len(table)) if ticks is None else np.lexsort((~is_quality, ticks))
         for row in order.tolist():
-            tag, bad_tags = tag_names[tags[row]], self._bad_tags.setdefault(machines[row], set())
+            tag, bad_tags = tag_names[tags[row]], self._bad_tags.setdefault(machines[row], {})
             if not is_quality[row]:
-                marked[row] = any(sensor_of_tag(bad_tag) in (None, tag) for bad_tag in bad_tags)
-            elif says_bad(words[row]):
-                bad_tags.add(tag)
+                doubts = [
+                    doubt for bad_tag, doubt in bad_tags.items() if sensor_of_tag(bad_tag) in (None, tag)
+                ]
+                marked[row] = bool(doubts)
+                if question := next(filter(None, doubts), None):
+                    questions[row] = question
+            elif row in bad_rows:
+                bad_tags[tag] = bad_rows[row]
             elif words[row]:
-                bad_tags.discard(tag)
-        return marked
+                bad_tags.pop(tag, None)
+        return marked, questions
+
+    def _bad_rows(self, tag: str, words: Array, rows: Ints) -> dict[int, Question | None]:
+        """Which of a quality tag's rows do not say good, judged as if they were a column of that name."""
+        # The judge knows a column by its number, so each tag keeps one. Earlier columns are fillers.
+        number = self._numbers.setdefault(tag, len(self._numbers))
+        column = Table([words[rows]] * (number + 1), [tag] * (number + 1), rows)
+        name_rank = quality_rank(tag, self._options.expected.variables)
+        assert name_rank is not None
+        judgement = self._judge.judge(
+            column, named_quality(number, KINDS_BY_RANK[name_rank], self._options.good)
+        )
+        return {
+            int(rows[index]): judgement.question if judgement.doubted[index] else None
+            for index in np.flatnonzero(judgement.bad | judgement.unvouched)
+        }

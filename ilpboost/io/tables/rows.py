@@ -100,9 +100,11 @@ class RowReader:
         if self._options.is_stream and roles.id in table.appears_at:
             machines = _with_unnamed_start(machines, table.appears_at[roles.id])
         tags = _keys(table, roles.tag if roles.is_tall else None)
+        tag_questions = Questions()
         if roles.is_tall and self._options.is_stream:
-            table = self._with_marks_of_tags(table, machines, tags)
+            table, tag_questions = self._with_marks_of_tags(table, machines, tags)
         values, marked, gaps, questions = self.read_values(table, tags)
+        questions |= tag_questions
         is_empty = (np.isnan(values) & ~marked).all(axis=0)
         nameless = {
             row: flaw for row, flaw in _lacking(table, roles.id, machines, "id").items() if row not in skipped
@@ -143,16 +145,18 @@ class RowReader:
     def judgements(self, table: Table, qualities: Sequence[QualityColumn]) -> dict[QualityColumn, Judgement]:
         return {quality: self._judge.judge(table, quality) for quality in dict.fromkeys(qualities)}
 
-    def _with_marks_of_tags(self, table: Table, machines: Keys, tags: Keys) -> Table:
-        """A block of a tall stream, in which the values that a quality tag calls bad are marked."""
+    def _with_marks_of_tags(self, table: Table, machines: Keys, tags: Keys) -> tuple[Table, Questions]:
+        """A block of a tall stream with the values marked that a quality tag doubts, and any questions."""
         value, tag_names = self.schema.roles.value, [name or "" for name in tags.names]
         assert value is not None
-        is_bad = self._quality_tags.marks(table, value, tag_names, tags.codes, machines.of_rows(), None)
+        is_bad, questions = self._quality_tags.marks(
+            table, value, tag_names, tags.codes, machines.of_rows(), None
+        )
         marked = (
             np.zeros((len(table), len(table.columns)), dtype=bool) if table.marked is None else table.marked
         )
         marked[:, value] |= is_bad
-        return replace(table, marked=marked)
+        return replace(table, marked=marked), questions
 
     def _read_stamps(self, table: Table, machines: Keys, tags: Keys, skipped: Flaws) -> tuple[Stamps, Flaws]:
         roles, clock = self.schema.roles, self.schema.clock

@@ -118,7 +118,9 @@ def pivoted(table: Table, roles: Roles, options: Options) -> Pivoted:
     moments = _moments(table, roles, stamps, tags, options)
     is_bad = _marked_rows(table, roles, reader)
     owners = owners_of(table, roles.id)
-    is_bad |= QualityTags(options).marks(table, roles.value, tag_names, tags, owners, stamps.ticks)
+    marked, questions = QualityTags(options).marks(table, roles.value, tag_names, tags, owners, stamps.ticks)
+    ask(questions)
+    is_bad |= marked
     units = _tag_units(table, roles, tag_names, tags, is_bad, options)
     long = _other_columns(table, roles, tags, moments, options)
     header = table.names or []
