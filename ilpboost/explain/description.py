@@ -11,19 +11,15 @@ from dataclasses import replace
 from ilpboost.arrays import Floats
 from ilpboost.data.layout import Layout
 from ilpboost.errors import ModelError
-from ilpboost.explain.bands import Bands
-from ilpboost.explain.bands import bands_of as bands_of
-from ilpboost.explain.sections import Entry, alarm_name, laid_out, with_aside
-from ilpboost.explain.sections import Section as Section
-from ilpboost.explain.sections import glossary as glossary
-from ilpboost.explain.signs import Sign as Sign
-from ilpboost.explain.signs import Signs as Signs
-from ilpboost.explain.signs import signs_of as signs_of
+from ilpboost.explain.bands import Bands, bands_of
+from ilpboost.explain.sections import Entry, Section, alarm_name, glossary, laid_out, with_aside
+from ilpboost.explain.signs import Signs, signs_of
 from ilpboost.logic.findings import Example
 from ilpboost.logic.signals import Signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
-from ilpboost.prose import class_name, counted, listed, plain_name, table
+from ilpboost.model.rules import Clause
+from ilpboost.prose import class_name, counted, listed, plain_name
 from ilpboost.sizes import whole
 from ilpboost.spelling import Label, labels_text, printable
 from ilpboost.time_base import TimeBase
@@ -52,29 +48,29 @@ def describe(model: Model, label: Label | None, strongest: int | None, width: in
     timeline = timeline_of(model)
     # A clause that is left out would give a false idea of the model.
     most_signs = None if model.clauses else how_many(model, strongest, "signs")
-    # Only a model with a single class of clauses has a table of bands, and that class comes first.
-    band_class = model.classes[0]
-    bands = bands_of(model, timeline) if label in (None, band_class) else None
+    bands = bands_of(model, timeline)
+    if bands and label not in (None, bands.label):
+        bands = None
 
     sections = []
     signals = [*bands.signals] if bands else []
     for described in model.classes:
         if label is not None and described != label:
             continue
-        class_bands = bands if described == band_class else None
+        class_bands = bands if bands and described == bands.label else None
         entries, class_signals = _sign_entries(model, signs, described, class_bands, most_signs)
         sections.append(Section(f"Signs of {class_title(model, described)}", entries))
         signals += class_signals
-        for alarm, ways in deadbands(model, described).items():
+        for alarm, ways in deadbands(model, described, bands).items():
             sections.append(Section(f"Once raised, {alarm} stands until", [Entry("-", way) for way in ways]))
-        clears = [clear for clear in model.clears if clear.label == described]
+        clears = _clears_outside(bands, model, described)
         signals += [literal.signal for clear in clears for literal in clear.literals]
 
     opening = [f"Warning: {printable(warning)}" for warning in model.warnings]
     opening.append(f"{what_it_reads(model)} {signs.reading}")
     paragraphs = [
         laid_out(opening, sections, [], width),
-        table(bands.rows) if bands else "",
+        bands.text(width) if bands else "",
         laid_out(glossary(signals, timeline), [], [], width),
     ]
     return Description("\n\n".join(filter(None, paragraphs)))
@@ -92,8 +88,9 @@ def _sign_entries(
     class_signs = signs.by_class[label]
     entries = []
     if bands:
-        entries.append(Entry("-", f"a signal leaves its band in the table below. {bands.legend}"))
-        class_signs = [sign for sign in class_signs if sign.condition not in bands.conditions]
+        entries.append(Entry("-", f"a sensor rings as the table below says. {bands.legend}"))
+        in_table = {clause.condition for clause in bands.clauses}
+        class_signs = [sign for sign in class_signs if sign.condition not in in_table]
     shown = class_signs[:most]
     for sign in shown:
         words = sign.condition.words(timeline, model.regions)
@@ -109,24 +106,25 @@ def _sign_entries(
     return entries or [Entry("-", "none")], signals
 
 
-def deadbands(model: Model, label: Label) -> dict[str, list[str]]:
+def _clears_outside(bands: Bands | None, model: Model, label: Label) -> list[Clause]:
+    """The `clear` clauses of a class that a table of bands does not show."""
+    in_table = bands.clauses if bands else set()
+    return [clear for clear in model.clears if clear.label == label and clear not in in_table]
+
+
+def deadbands(model: Model, label: Label, bands: Bands | None = None) -> dict[str, list[str]]:
     """The ways in which each alarm of a class ends, in words, such as {"hot": ["heat is below 70"]}.
 
-    An alarm with no deadband is left out. All but the first way of an alarm start with "or".
+    An alarm with no deadband is left out, and so is one that the table of `bands` shows.
+    All but the first way of an alarm start with "or".
     """
     timeline = timeline_of(model)
     ways_by_alarm: dict[str, list[str]] = {}
-    for clear in model.clears:
-        if clear.label == label:
-            ways = ways_by_alarm.setdefault(alarm_name(clear.head), [])
-            way = with_aside(clear.condition.words(timeline, model.regions), clear.comment.text)
-            ways.append(f"or {way}" if ways else way)
+    for clear in _clears_outside(bands, model, label):
+        ways = ways_by_alarm.setdefault(alarm_name(clear.head), [])
+        way = with_aside(clear.condition.words(timeline, model.regions), clear.comment.text)
+        ways.append(f"or {way}" if ways else way)
     return ways_by_alarm
-
-
-def clearing(model: Model, label: Label) -> list[str]:
-    """The ways in which the alarm that has only a class's name ends, in words."""
-    return deadbands(model, label).get(class_name(label), [])
 
 
 def class_title(model: Model, label: Label) -> str:

@@ -12,8 +12,10 @@ import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
 from ilpboost.data.batch import Batch
+from ilpboost.data.calendar_rows import logs_with_calendar
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import Log, normal_class
+from ilpboost.data.windows import HeldLogs
 from ilpboost.model.alignment import wanted
 from ilpboost.model.model import Model
 from ilpboost.report.arguments import as_judged, classes_with, indices_of
@@ -217,8 +219,10 @@ def _likely_normal(classes: tuple[Label, ...], counts: Array, labels_by_log: Ite
 
 def _held_values(model: Model, data: Dataset, number: int) -> Floats:
     """One log after the hold, with the model's variables and state words."""
-    held = data.held_logs.values(number)
-    batch = Batch(held[None], len(held), held.shape[1], data.held_logs.layout)
+    alone = HeldLogs((data.logs[number],), data.held_logs.layout)
+    source = logs_with_calendar(alone, model.used_variables)
+    held = data.held_logs.values(number) if source is alone else source.values(0)
+    batch = Batch(held[None], len(held), held.shape[1], source.layout)
     return np.asarray(batch.matched(wanted(model)).dense()[0])
 
 

@@ -3,6 +3,7 @@
 This module gathers the page's parts, and page.html.jinja lays them out. Pictures are embedded in the page.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import jinja2
 
 from ilpboost.arrays import Floats
 from ilpboost.errors import IlpboostError
-from ilpboost.explain.bands import bands_of
+from ilpboost.explain.bands import HEADINGS, Bands, bands_of
 from ilpboost.explain.description import timeline_of, what_it_reads
 from ilpboost.explain.explanation import Explanation
 from ilpboost.explain.sections import alarm_name
@@ -31,6 +32,7 @@ from ilpboost.report.page_signs import shown_classes
 from ilpboost.report.plots.alarm_timeline import chosen_logs
 from ilpboost.report.plots.canvas import embedded
 from ilpboost.report.plots.examples import Line, keyed, plot_marks, short_weight
+from ilpboost.report.plots.sensors import plot_sensors
 from ilpboost.ruleset import rules_of
 from ilpboost.sizes import ALWAYS
 from ilpboost.spelling import decimal, printable
@@ -39,6 +41,9 @@ _N_RIGHT = 2  # right decisions that are explained, which take about a printed s
 _N_MISTAKES = 4  # wrong ones, from which there is more to learn
 _MOST_TIMELINES = 18  # which bounds the size of the page
 _TIMELINES_ON_A_SHEET = 6  # as many as a printer fits on one
+_MOST_NAMED_ALARMS = 4  # in a sentence
+_MOST_SENSORS = 60  # that are drawn against their bands, which bounds it too
+_SENSORS_ON_A_SHEET = 6
 _MOST_TABLE_TEXT = 200_000  # characters of the model's table; a forest has millions
 
 
@@ -74,6 +79,7 @@ def write_report(
     signs = signs_of(rules)
     has_means = not rules.window and rules.horizon > 1
     table = str(rules)
+    bands = bands_of(rules, timeline_of(rules))
     page = _template().render(
         title=printable(title or rules.name or "A model"),
         source=source and printable(source),
@@ -83,7 +89,9 @@ def write_report(
         inputs=inputs_of(rules, importance(rules, cases.data).sum(axis=1)),
         expectations=list(expectations(rules)),
         signs=signs,
-        bands=bands_of(rules, timeline_of(rules)),
+        bands=bands,
+        band_headings=HEADINGS,
+        sensors=[embedded(picture) for picture in _sensor_pictures(bands, result)],
         means=has_means and embedded(plots.plot_model(rules, X, y, strongest=0)),
         classes=list(shown_classes(cases, signs)),
         result=result,
@@ -124,6 +132,19 @@ def _figures(result: Evaluation) -> Iterator[plots.Picture]:
         yield plots.plot_roc(result)
     if result.by_share_seen:
         yield plots.plot_share_seen(result)
+
+
+def _sensor_pictures(bands: Bands | None, result: Evaluation) -> Iterator[plots.Picture]:
+    """Each sensor against its band. Of many sensors, those that rang most often are drawn."""
+    if bands is None or result.events is None:
+        return
+    logs = result.events.logs
+    n_alarms = Counter(span.alarm.name for log in logs for span in log.alarms)
+    rows = [row for row in bands.rows if row.level]
+    loudest = sorted(rows, key=lambda row: -n_alarms[row.alarm])[:_MOST_SENSORS]
+    rows = [row for row in rows if row in loudest]
+    for first in range(0, len(rows), _SENSORS_ON_A_SHEET):
+        yield plot_sensors(rows[first : first + _SENSORS_ON_A_SHEET], logs)
 
 
 def _timelines(result: Evaluation) -> Iterator[plots.Picture]:
@@ -193,7 +214,9 @@ def expectations(model: Model) -> Iterator[str]:
         change = f"after {counted(model.confirm, 'window')} in a row" if model.confirm > 1 else "at once"
         yield f"Anything but {class_name(model.normal)} is an alarm. An alarm starts or ends {change}."
     alarms = list(dict.fromkeys(alarm_name(clear.head) for clear in model.clears))
-    if alarms:
+    if len(alarms) > _MOST_NAMED_ALARMS:
+        yield f"But {len(alarms)} alarms have a deadband, and stand until they have cleared."
+    elif alarms:
         yield f"But an alarm of {listed(alarms, 'or')} has a deadband, and stands until it has cleared."
     if len(model.heads) > 1 and model.window:
         yield "Each alarm begins and ends by itself, so several may stand at once."

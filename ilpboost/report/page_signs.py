@@ -107,7 +107,7 @@ def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
             signs=shown,
             n_more=len(signs.by_class[label]) - len(shown),
             is_otherwise=label == signs.otherwise,
-            deadbands=deadbands(rules, label),
+            deadbands=deadbands(rules, label, bands_of(rules, timeline)),
         )
 
 

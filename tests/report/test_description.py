@@ -74,15 +74,46 @@ def test_limits_are_a_table_with_a_row_for_each_sensor_and_no_clause_is_left_out
         odd :- not always(E, door, equals(0), now, now).
         otherwise fine
     """)
-    words = rules.describe()
-    assert [" ".join(line.split()) for line in words.split("\n\n")[-2].splitlines()] == [
-        "sensor level quick level roughness",
-        "flow 2 to 8 1 to 9",
-        "while speed is above 3 now 6 to 8",
-        "flow follows speed (slip) -1 to 1",
-        "speed 0.02 to 0.3",
+    words = rules.describe(width=300)
+    assert table_lines(words) == [
+        "flow its usual level its 3-point average is outside 1 to 9",
+        "its 20-point average is outside 2 to 8",
+        "its 20-point average is outside 6 to 8, while speed is above 3 now",
+        "speed it moves by under 0.02 or over 0.3 from one reading to the next, on average over 20 points",
+        "slip its usual level its 20-point average is outside -1 to 1",
     ]
     assert "6.  door is other than 0 now" in words and words.endswith("slip is flow minus 2 times speed.")
+
+
+def table_lines(words):
+    table = next(part for part in words.split("\n\n") if part.startswith("sensor "))
+    return [" ".join(line.split()) for line in table.splitlines()[1:]]
+
+
+def test_the_row_of_a_sensor_has_its_expected_value_and_every_clause_of_its_alarm_however_edited():
+    rules = RuleSet.from_table("""
+        step 10min
+        window 6
+        let slack = 700
+        let power_expected = curve(wind, [[3, 0], [9, 2100]]) - 5 * inside(air, above(30))
+        trip :- sometimes(E, power, above(4000), now, now).
+        abnormal(power) :- not always(E, mean(power - power_expected, 6), between(-slack, 600), now, now).
+        abnormal(power) :- not sometimes(E, power - power_expected, between(10, 90), now-5, now).  % says Ann
+        abnormal(power) :- not always(E, power - 3 * wind, between(-1, 1), now, now).
+        abnormal(power) :- decreases(E, power, now-1, now, 3000).
+        clear abnormal(power) :- always(E, mean(power - power_expected, 6), between(-400, 300), now, now).
+        otherwise normal
+    """)
+    words = rules.describe(width=400)
+    first, lasting, other_formula, other_kind, deadband = table_lines(words)
+    assert first == (
+        "power a curve of wind (0 at 3, 2100 at 9), minus 5 while air is above 30 "
+        "its 1-hour average is over 700 below that or 600 above it"
+    )
+    assert lasting == "it is off by an amount outside 10 to 90 for 1 hour on end [says Ann]"
+    assert other_formula.startswith("power minus 3 times wind is") and "3000" in other_kind
+    assert deadband == "It then stands until its 1-hour average is back within 400 below and 300 above"
+    assert "have no limits: wind and air." in words and "Signs of trip" in words
 
 
 def test_named_alarms_are_named_in_their_signs_and_have_a_deadband_each():

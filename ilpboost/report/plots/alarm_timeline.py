@@ -146,7 +146,7 @@ def _panel(
     lanes: Sequence[Axes], log: LogEvents, sensors: Sequence[int], colours: Mapping[Label, str]
 ) -> None:
     """Draw one log: a lane for each of the `sensors`, which are rows of its values, and then the strips."""
-    edges = _step_edges(log)
+    edges = step_edges(log)
     for axes in lanes:
         canvas.style(axes)
         axes.set_xlim(edges[0], edges[-1])
@@ -163,7 +163,7 @@ def _panel(
     lanes[0].set_title(title, loc="left", fontsize=9, color=INK)
 
 
-def _step_edges(log: LogEvents) -> Floats:
+def step_edges(log: LogEvents) -> Floats:
     """Where each step begins on the axis, and where the last one ends.
 
     The clock is taken to run evenly from the first step, since a change of daylight saving would fold it.
@@ -190,13 +190,19 @@ def _sensors(log: LogEvents) -> list[int]:
     return sorted(used, key=lambda row: -shares[row])[:_N_SENSORS]
 
 
+def thinned(times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """A curve with few enough points to draw. A long one becomes the range within each column of pixels."""
+    if len(values) <= 2 * _N_COLUMNS:
+        return times, values
+    firsts = np.linspace(0, len(values), _N_COLUMNS, endpoint=False).astype(int)
+    ranges = [np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)]
+    return times[firsts].repeat(2), np.column_stack(ranges).ravel()
+
+
 def _curve(axes: Axes, times: Floats, log: LogEvents, row: int) -> None:
     """Draw one variable of a log in its lane, with its name in the corner."""
-    name, values = log.rules.variables[row], log.values[row]
-    if len(values) > 2 * _N_COLUMNS:
-        firsts = np.linspace(0, len(values), _N_COLUMNS, endpoint=False).astype(int)
-        ranges = [np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)]
-        times, values = times[firsts].repeat(2), np.column_stack(ranges).ravel()
+    name = log.rules.variables[row]
+    times, values = thinned(times, log.values[row])
     axes.plot(times, values, color=canvas.COLOURS[0], lw=0.8)
     if words := log.rules.states.get(name):
         axes.set_yticks(range(len(words)), canvas.short_names(words, 10))
