@@ -1,5 +1,6 @@
 """The commands that learn: `fit`, `refit`, `cross-validate` and `demo`."""
 
+import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -112,10 +113,10 @@ def read_for_learning(reading: Reading, paths: Sequence[str], model: Model | Non
     return examples.overlapping() if examples.logs and not reading.arguments.get("stride") else examples
 
 
-def checked_optional(names: Sequence[str], variables: Sequence[str]) -> Sequence[str]:
-    """The values of --optional, each of which must be a variable."""
+def checked_variables(names: Sequence[str], flag: str, variables: Sequence[str]) -> Sequence[str]:
+    """The values of a flag, each of which must be a variable."""
     if unknown := [name for name in names if name not in variables]:
-        raise IlpboostError(f"--optional names {unknown[0]!r}, but the variables are {some(variables)}")
+        raise IlpboostError(f"{flag} names {unknown[0]!r}, but the variables are {some(variables)}")
     return names
 
 
@@ -126,6 +127,7 @@ class _Recipe:
     learner: str
     settings: dict[str, Any]
     false_alarms: str | None
+    inputs: tuple[str, ...]
     costs: str | None
     normal: str | None
     confirm: str | None
@@ -142,6 +144,10 @@ class _Recipe:
             refuse_unused(self.settings, ["background"], [self.learner])
         elif self.false_alarms is not None:
             raise IlpboostError("--false-alarms is for --learner limits; `tune` sets it for any other model")
+        elif self.inputs:
+            raise IlpboostError(
+                "--inputs is for --learner limits; other learners find what matters by the labels"
+            )
         else:
             new_estimators([self.learner], self.settings)
 
@@ -153,6 +159,8 @@ class _Recipe:
         """Learn bands from healthy logs. For this learner, --normal names a label of the data."""
         rules = ilpboost.learn_limits(
             train,
+            inputs=[name for name in self.inputs if name in train.variables],  # One machine may lack some.
+            optional=[name for name in self.optional if name in train.variables],
             false_alarms=self.false_alarms,
             background=parameter("background", self.settings.get("background", ()), train),
             normal=self.normal,
@@ -160,7 +168,7 @@ class _Recipe:
         )
         say_what_was_read(train)
         say_limits(rules)
-        return self._with_optional(rules)
+        return rules
 
     def _learn_from_labels(self, train: Dataset) -> RuleSet:
         """Check the flags against the data, fit the estimator, and perhaps fit it again to hold data out."""
@@ -201,6 +209,13 @@ class _Recipe:
 @click.option(
     "--false-alarms", metavar="BUDGET", help="For limits: how many to allow, such as 2/day or 1/5000."
 )
+@click.option(
+    "--inputs",
+    multiple=True,
+    metavar="NAME",
+    help="For limits: the weather, a set point or a command, which explains sensors and gets no alarm. "
+    "May be repeated.",
+)
 @click.option("--early", is_flag=True, help="Learn to decide before a series ends; --learner early.")
 @click.option(
     "--each",
@@ -221,6 +236,7 @@ def fit(
     data: tuple[str, ...],
     learner: str | None,
     false_alarms: str | None,
+    inputs: tuple[str, ...],
     early: bool,
     per_machine: bool,
     test: tuple[str, ...],
@@ -237,7 +253,7 @@ def fit(
     if early and learner not in (None, "boost", "early"):
         raise IlpboostError(f"--early is a learner of its own, and does not go with --learner {learner}")
     learner = "early" if early else learner or "boost"
-    recipe = _Recipe(learner, settings, false_alarms, costs, normal, confirm, optional, held_out)
+    recipe = _Recipe(learner, settings, false_alarms, inputs, costs, normal, confirm, optional, held_out)
     target = ModelOutput(**output)
     if per_machine:
         check_folder(target, reading, test)
@@ -249,7 +265,8 @@ def fit(
     train = reading.read(data) if learner == "limits" else read_for_learning(reading, data)
     if learner == "limits" and per_machine and not normal:
         recipe = replace(recipe, normal=fleet_normal(train))
-    checked_optional(optional, train.variables)
+    checked_variables(optional, "--optional", train.variables)
+    checked_variables(inputs, "--inputs", train.variables)
     with naming(source_name(data)):
         if per_machine:
             fit_each(train, recipe.learn, target, reading)
@@ -285,12 +302,22 @@ def refit(
     reading: Reading,
     **output: Any,
 ) -> None:
-    """Learn new weights for a hand-written or edited model."""
+    """Learn new weights for a hand-written or edited model.
+
+    With --healthy, accept DATA as healthy for a model of limits instead: widen the limits that rang in it,
+    and print the lines that changed.
+    """
     from ilpboost.learn.given import has_seen
 
     rules = RuleSet.load(model, sketch=True)
     target = ModelOutput(**output)
     target.check(rules)
+    if reading.arguments["healthy"]:
+        others = {"--test": test, "--optional": optional, "--costs": costs, "--confirm": confirm}
+        if given := [flag for flag, value in (others | {"--class-weight": class_weight}).items() if value]:
+            raise IlpboostError(f"{given[0]} does not go with --healthy, which only widens limits")
+        _accept_as_healthy(rules, data, normal, reading, target)
+        return
     check_test_files(data, test)
     train = read_for_learning(reading, data, rules)
     say_what_was_read(train)
@@ -302,7 +329,9 @@ def refit(
         train = read_for_learning(reading, data, rules)
     if reading.arguments["hold"] is not None:
         rules = rules.replace(holds={name: train.layout.holds.get(name, 0) for name in rules.used_variables})
-    rules = rules.replace(optional=[*rules.optional, *checked_optional(optional, rules.variables)])
+    rules = rules.replace(
+        optional=[*rules.optional, *checked_variables(optional, "--optional", rules.variables)]
+    )
 
     def learn(examples: Dataset) -> RuleSet:
         weighed = ilpboost.refit(rules, examples, class_weight=parameter("class_weight", class_weight, train))
@@ -317,6 +346,26 @@ def refit(
         say("Only the weights were learned anew, so any figure flatters rules that were chosen on this data.")
     save_and_report(refitted, target, train, chose_normal=normal is None and rules.normal is None)
     report_test(refitted, train, test, reading, is_data=set(test) == set(data))
+
+
+def _accept_as_healthy(
+    rules: RuleSet, data: Sequence[str], normal: str | None, reading: Reading, target: ModelOutput
+) -> None:
+    """Widen the limits that rang in some logs, save the model, and print the lines that differ."""
+    logs = Reading(reading.arguments | {"healthy": None}).read(data, rules)
+    with naming(source_name(data)):
+        widened = ilpboost.refit(with_state(rules, normal, None), logs, healthy=True)
+    if normal is not None:  # It named a label of these logs, and is no change to the model.
+        widened = widened.replace(inputs=replace(widened.inputs, flags=rules.inputs.flags))
+    target.save_and_say(widened)
+    difference = difflib.unified_diff(str(rules).splitlines(), str(widened).splitlines(), n=0, lineterm="")
+    changed = [
+        line for line in list(difference)[2:] if not line.startswith("@@")
+    ]  # Two lines name the files.
+    for line in changed:
+        click.echo(f"{line[0]} {line[1:]}")
+    if not changed:
+        say("No limit was widened, so the model is as it was.")
 
 
 @click.command("cross-validate")

@@ -277,6 +277,7 @@ def refit(
     class_weight: Any = None,
     groups: Any = None,
     variables: Sequence[str] | None = None,
+    healthy: bool = False,
 ) -> RuleSet:
     """The same rules in the same order, with weights and a bias learned from the data.
 
@@ -292,7 +293,15 @@ def refit(
         class_weight: "balanced", or a weight by label.
         groups: A name for each example, the same for those that belong together. By default, those of X.
         variables: Names for the variables of a bare array.
+        healthy: Learn no weights, but accept the logs X as healthy for a model of limits. Only the limits
+            that rang in them are widened. X is then a `Dataset`, or whatever `read_dataset` takes.
     """
+    if healthy:
+        if any(given is not None for given in (y, sample_weight, class_weight, groups, variables)):
+            raise DataError("`healthy=True` takes only a model of limits and the logs to accept")
+        from ilpboost.learn.limits.widening import accept_as_healthy  # which imports this module
+
+        return accept_as_healthy(rules if isinstance(rules, RuleSet) else read_given(rules, Layout()), X)
     batch = training_batch(X, variables)
     model = _for_variables(rules, batch, named_here=variables is not None)
     y = getattr(X, "y", None) if y is None else y

@@ -68,7 +68,7 @@ def test_a_new_fit_replaces_learned_comments_but_not_those_of_a_user(run, path):
     fit = *FIT[:-1], path, "--learner", "limits", "--states", "valve"
     run(*fit)
     run(*fit, "--ignore", "flow")
-    Path(path).write_text(Path(path).read_text().replace("its modes", "its modes, says Ann", 1))
+    Path(path).write_text(Path(path).read_text().replace("as usual", "as usual, says Ann", 1))
     assert "would overwrite the comment" in run(*fit, status=2)
 
 
@@ -90,3 +90,36 @@ def test_a_word_that_was_never_seen_does_not_pass_for_a_dead_signal(run):
     assert "or only words that the model does not know" in run(
         "watch", "pump.pl", stdin=rows.to_csv(index=False)
     )
+
+
+def test_inputs_get_no_limits_and_the_words_say_so(run):
+    flags = "--learner", "limits", "--states", "valve"
+    assert "set limits on 2 variables" in run(*FIT, *flags, "--inputs", "speed", both=True)
+    words = " ".join(run("show", "pump.pl", "--words").split())
+    assert "have no limits: speed." in words and "flow 0.05 times speed" in words
+    assert "--inputs names 'sped'" in run(*FIT, *flags, "--inputs", "sped", status=2)
+    assert "is for --learner limits" in run(*FIT, "--inputs", "speed", status=2)
+
+
+def test_a_false_alarm_is_accepted_and_only_its_lines_change(run):
+    run(*FIT, "--learner", "limits", "--states", "valve")
+    before = str(RuleSet.load("pump.pl")).splitlines()
+    changes = run("refit", "pump.pl", "live.csv", "--healthy", "-o", "pump.pl").splitlines()
+    after = str(RuleSet.load("pump.pl")).splitlines()
+    assert changes and all("abnormal(flow)" in line for line in changes)
+    assert [f"- {line}" for line in before if line not in after] == [
+        line for line in changes if line[0] == "-"
+    ]
+    assert "0 false alarms" in run("evaluate", "pump.pl", "live.csv", "--healthy")
+    assert "as it was" in run("refit", "pump.pl", "live.csv", "--healthy", "-o", "pump.pl", both=True)
+    assert "--costs does not go" in run(
+        "refit", "pump.pl", "live.csv", "--healthy", "--costs", "a=2", "-o", "m.pl", status=2
+    )
+
+
+def test_the_report_has_a_row_and_a_picture_for_each_sensor(run):
+    run(*FIT, "--learner", "limits", "--states", "valve")
+    run("report", "pump.pl", "later.csv", "--label", "status", "-o", "page.html")
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert page.count("<td>flow</td><td>0.05 times speed</td>") == 1
+    assert page.count("Sensors against their expected values and bands") == 1

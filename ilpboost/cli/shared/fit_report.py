@@ -128,7 +128,8 @@ def say_limits(rules: RuleSet) -> None:
     """Tell what was taken for healthy, since a fault among it would be learned as such."""
     labels = rules.inputs.flags.get(NORMAL, ())
     rows = f"the rows labelled {some(labels)}" if labels else "every row"
-    say(f"Took {rows} for healthy, and set limits on {counted(len(rules.used_variables), 'variable')}.")
+    n_watched = len({head.name for head in rules.heads}.intersection(rules.variables))
+    say(f"Took {rows} for healthy, and set limits on {counted(n_watched, 'variable')}.")
 
 
 def _near_duplicates(classes: Sequence[Label]) -> Iterator[str]:

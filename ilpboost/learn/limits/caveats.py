@@ -1,0 +1,199 @@
+"""What the user should know before trusting some limits, as sentences for the model's warnings."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ilpboost.arrays import Bools
+from ilpboost.learn.limits.bands import Side
+from ilpboost.learn.limits.healthy import Healthy, Stretch
+from ilpboost.learn.limits.sensors import Kind, Sensor
+from ilpboost.learn.limits.several import Several
+from ilpboost.learn.limits.statistics import present, quantiles
+from ilpboost.learn.limits.watches import Limit, Watch
+from ilpboost.learn.search.curves import rounded
+from ilpboost.model.inputs import Inputs
+from ilpboost.prose import counted, listed, plain_name, some
+from ilpboost.spelling import decimal
+
+_MOST_LEFT_OUT = 10  # So many of the stretches that were left out are named.
+_MOST_WIDENED = 3  # So many bands are named as widened, each with so many stretches.
+_FENCE = 4  # A peak stands out if it passes the upper quartile by so many times the interquartile range.
+_WIDENED = 3  # A band is named if the peaks that stand out make it reach so many times as far.
+_UNSETTLED = 2  # A sensor had not settled if the allowance for that is so many times its usual peaks.
+_RUNNING = 0.1  # A sensor is in normal running while it reads over this share of its largest size.
+_MISSED = 0.05  # It is named if a fall to zero would be missed in this share of that time.
+
+
+def caveats(
+    healthy: Healthy,
+    sensors: Sequence[Sensor],
+    watches: Sequence[Watch],
+    several: Several,
+    factor: float,
+    record: Inputs,
+) -> Iterator[str]:
+    """Yield the warnings for some watches, whose bands have `factor` times their room."""
+    unread = [sensor for sensor in sensors if sensor.kind is Kind.UNREAD]
+    yield from _naming("These have too few readings, and are not watched", unread)
+    yield from _left_out(healthy, watches, several.left_out(factor))
+    yield from _widening(healthy, watches, factor)
+    unsettled = [watch.sensor for watch in watches if _had_not_settled(watch)]
+    yield from _naming("These had not settled, so their bands are wide until you give longer logs", unsettled)
+    blind_to_zero = [watch.sensor for watch in watches if _misses_zero(watch, factor)]
+    yield from _naming("These could fall to zero in normal running without an alarm", blind_to_zero)
+    blind_to_freeze = [watch.sensor for watch in watches if _misses_freeze(watch, record)]
+    yield from _naming(
+        "These often stood still in health, so they could freeze without an alarm", blind_to_freeze
+    )
+
+
+def _naming(lead: str, sensors: Sequence[Sensor]) -> Iterator[str]:
+    if sensors:
+        yield f"{lead}: {', '.join(plain_name(sensor.name) for sensor in sensors)}."
+
+
+def _breaking_stretch(healthy: Healthy, limit: Limit, blocks: Bools) -> Stretch:
+    """Return the readings that broke a limit in the blocks of an incident."""
+    [around, *_] = healthy.stretches(blocks, healthy.confirm + limit.n_points)
+    end = int(np.flatnonzero(blocks)[-1] + 1) * healthy.window
+    values = healthy.values(limit.measure)[around.first : end]
+    outside = around.first + np.flatnonzero((values <= limit.band.low()) | (values > limit.band.high()))
+    if not len(outside):  # Rounding has moved the limit past them.
+        return around
+    # An average goes on breaking its limit until the last faulty reading has left it.
+    return Stretch(int(outside[0]), int(max(outside[0], outside[-1] - limit.measure.first)))
+
+
+class _Incident(NamedTuple):
+    stretch: Stretch
+    sensors: list[str]
+
+
+def _incidents(healthy: Healthy, watches: Iterable[Watch]) -> Iterator[_Incident]:
+    """Yield each stretch that was left out of some limit of a sensor."""
+    for watch in watches:
+        names = [plain_name(watch.sensor.name)]
+        if watch.sensor.incident and watch.sensor.kind is Kind.CONSTANT:
+            yield _Incident(watch.sensor.incident, names)
+        for limit in watch.limits:
+            for side in limit.band.sides:
+                is_beyond = side.peaks > side.reach.at(1)
+                if is_beyond.any():
+                    yield _Incident(_breaking_stretch(healthy, limit, is_beyond), names)
+
+
+def _left_out(healthy: Healthy, watches: Iterable[Watch], of_several: Iterable[Bools]) -> Iterator[str]:
+    """Yield a sentence on the stretches that were left out. Those that overlap or touch are named as one."""
+    incidents = list(_incidents(healthy, watches))
+    for blocks in of_several:
+        incidents += [
+            _Incident(stretch, ["several"]) for stretch in healthy.stretches(blocks, healthy.confirm)
+        ]
+    merged: list[_Incident] = []
+    for stretch, names in sorted(incidents):
+        if merged and stretch.first <= merged[-1].stretch.last + healthy.window:
+            earlier = merged.pop()
+            stretch = Stretch(earlier.stretch.first, max(earlier.stretch.last, stretch.last))
+            names = list(dict.fromkeys([*earlier.sensors, *names]))
+        merged.append(_Incident(stretch, names))
+    if merged:
+        texts = [f"{healthy.stretch_text(stretch)} ({some(names)})" for stretch, names in merged]
+        yield (
+            "These stretches are unlike all the rest, so they were left out, and their like will ring: "
+            f"{some(texts, '; ', _MOST_LEFT_OUT)}. If one was healthy, accept it with refit --healthy."
+        )
+
+
+class _Widened(NamedTuple):
+    """One side of a sensor's first band, and the blocks that stand out on it.
+
+    Attributes:
+        sign: 1 for the upper side, and -1 for the lower.
+        narrower: How far it would reach without those blocks.
+    """
+
+    watch: Watch
+    side: Side
+    sign: int
+    blocks: Bools
+    narrower: float
+
+    @property
+    def ratio(self) -> float:
+        return self.side.reach.at(1) / self.narrower
+
+
+def _widened_sides(watch: Watch) -> Iterator[_Widened]:
+    """Yield each side of a sensor's first band that a minority of its blocks makes much wider."""
+    for place, (sign, side) in enumerate(zip((-1, 1), watch.averages[0].band.sides, strict=True)):
+        lower, upper = quantiles(side.kept, 0.25, 0.75)
+        blocks = side.kept > upper + max(_FENCE * (upper - lower), side.least_room)
+        narrower = side.reach_for(side.kept[~blocks]).at(1)
+        # Spikes and changeovers do no harm where another limit on the level stays narrow.
+        if min(limit.band.sides[place].reach.at(1) for limit in watch.levels) >= _WIDENED * narrower:
+            yield _Widened(watch, side, sign, blocks, narrower)
+
+
+def _widening(healthy: Healthy, watches: Iterable[Watch], factor: float) -> Iterator[str]:
+    """Yield a sentence on each of the bands that a few stretches widen most, and one on what to do."""
+    sides = [side for watch in watches if watch.averages for side in _widened_sides(watch)]
+    for widened in sorted(sides, key=lambda widened: -widened.ratio)[:_MOST_WIDENED]:
+        yield _widened_text(healthy, widened, factor)
+    if sides:
+        yield "To cut out a stretch that was not healthy, delete its rows or label them as faulty."
+
+
+def _widened_text(healthy: Healthy, widened: _Widened, factor: float) -> str:
+    """Return a sentence that says which stretches widen a side, what the sensor read, and by how much."""
+    watch, side, sign, blocks, narrower = widened
+    limit, sensor = watch.averages[0], watch.sensor
+    stretches = healthy.stretches(blocks, 0)
+    longest = sorted(stretches, key=lambda stretch: -stretch.n_steps)[:_MOST_WIDENED]
+    # The steps at which the measure itself stood out show best what the sensor read.
+    stood_out = sign * (healthy.values(limit.measure) - limit.band.centre) >= side.kept[blocks].min()
+    [reading] = quantiles(healthy.values(sensor.signal)[stood_out], 0.5)
+    now = limit.band.high(factor) if sign > 0 else limit.band.low(factor)
+    without = rounded(limit.band.centre + sign * narrower, narrower / 10)
+    return (
+        f"The band of {plain_name(sensor.name)} is widened by {counted(len(stretches), 'episode')} "
+        f"({blocks.sum() / len(present(side.peaks)):.1%} of the time) in which it was far too "
+        f"{'high' if sign > 0 else 'low'}, typically at {decimal(rounded(reading, sensor.least_room))}. "
+        f"Its limit is {decimal(now)}, and would be about {decimal(without)} without them. "
+        f"The longest: {listed([healthy.stretch_text(stretch) for stretch in longest])}."
+    )
+
+
+def _had_not_settled(watch: Watch) -> bool:
+    if not watch.averages:
+        return False
+    sides = watch.averages[0].band.sides
+    usual_width = max(sum(side.reach.edge for side in sides), watch.sensor.least_room)
+    return all(side.allowance > _UNSETTLED * usual_width for side in sides)
+
+
+def _misses_zero(watch: Watch, factor: float) -> bool:
+    """Return whether a reading of zero in normal running would often lie within all of a sensor's limits."""
+    sensor = watch.sensor
+    if sensor.kind is not Kind.NUMBER or watch.rings_when_still:
+        return False
+    is_running = np.abs(sensor.sample) > _RUNNING * max(sensor.top, -sensor.quantile(0.01))
+    expected = np.zeros(1) if watch.expected is None else present(watch.expected[is_running])
+    is_missed = np.ones(len(expected), dtype=bool)
+    for limit in watch.levels:
+        is_missed &= (-expected > limit.band.low(factor)) & (-expected <= limit.band.high(factor))
+    if watch.idle:
+        is_missed &= expected <= watch.idle.band.high(factor)
+    return bool(is_missed.sum() > _MISSED * len(expected))
+
+
+def _misses_freeze(watch: Watch, record: Inputs) -> bool:
+    """Return whether a sensor could freeze at a new value with neither an alarm nor the loss of the class."""
+    sensor = watch.sensor
+    if sensor.kind not in (Kind.NUMBER, Kind.ANGLE) or sensor.is_switch or watch.rings_when_still:
+        return False
+    if sensor.name not in record.ranges:  # A signal of the background freezes only with its variables.
+        return False
+    has_wide_rest = any(rest.low < rest.high for rest in record.rests.get(sensor.name, ()))
+    return has_wide_rest or not record.ranges[sensor.name].varies
