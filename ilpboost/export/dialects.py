@@ -32,6 +32,7 @@ class Dialect:
         series: The rows 1 to {0}, as it stands in a select list. None if it takes a recursive query.
         looks_up_in_array: Whether a recursive query must look rows up in an array, since a join would scan
             its whole table in every round.
+        advice: A sentence for the comment at the top of the query.
     """
 
     name: ClassVar[str]
@@ -73,6 +74,7 @@ class Dialect:
     skips_nulls: ClassVar[bool] = False
     series: ClassVar[str | None]
     looks_up_in_array: ClassVar[bool] = False
+    advice: ClassVar[str] = ""
 
     def function_of_numbers(self, name: str, constants: Sequence[float | None]) -> str:
         """Return the pattern of a function that gives a double. An operand that is not constant is None."""
@@ -158,7 +160,9 @@ class Postgres(Dialect):
     ticks = "CAST(extract(epoch FROM {0}) * 1000000 AS BIGINT)"
     local_ticks = ticks.format("CAST({0} AS TIMESTAMP)")
     later = "{0} + {1} * INTERVAL '1 microsecond'"
-    series = "generate_series(1, {0})"
+    # A bare generate_series is taken for 1,000 rows, which would make the planner expect a vast grid.
+    series = "unnest(ARRAY(SELECT generate_series(1, {0})))"
+    advice = "Run SET jit = off first: compiling this query takes longer than running it."
     looks_up_in_array = True
 
     def function_of_numbers(self, name: str, constants: Sequence[float | None]) -> str:

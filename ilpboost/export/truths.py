@@ -63,7 +63,8 @@ class TracedTruths(LiteralTruths):
         }
 
     def of(self, condition: Condition) -> Trace:
-        return cast(Trace, condition.truth(self))
+        """Return the truth of a condition. It is lagged here once, and not for each later use."""
+        return Trace(self._graph, cast(Trace, condition.truth(self)).now())
 
     def __missing__(self, key: tuple[Literal, Moments | None]) -> Trace:
         """Return the truth of a literal. Inside a quantifier, it is that at the last of some moments."""
