@@ -8,11 +8,14 @@ nav:
       - guide-alarm.md
       - guide-healthy.md
       - guide-by-hand.md
+      - guide-deploy.md
   - Models:
       - literals.md
       - rule-sets.md
       - model-input.md
       - prolog.md
+      - c.md
+      - sql.md
   - Data:
       - data-files.md
       - plain-tables.md

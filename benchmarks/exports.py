@@ -96,7 +96,7 @@ def fleet_table(log, n_rows):
 
 
 def query_seconds(database, rules, table):
-    """The CPU seconds of the query on a table that is loaded already. For PostgreSQL they are the server's."""
+    """The CPU seconds of the query, once its table is loaded. For PostgreSQL they are the server's."""
     database.load("readings", table)
     query = rules.to_sql(database.dialect.name)
     if database.dialect.name != "postgres":

@@ -1,5 +1,7 @@
 import os
 import shutil
+import socket
+import subprocess
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -60,10 +62,39 @@ def arm_gcc():
     return require("arm-none-eabi-gcc", "gcc-arm-none-eabi libnewlib-arm-none-eabi")
 
 
-@pytest.fixture(scope="session")
-def mosquitto():
+@pytest.fixture
+def mosquitto(tmp_path, monkeypatch):
+    """Starts a broker on loopback, and puts the URL of a topic there into the variable TOPIC."""
     require("mosquitto_sub", "mosquitto-clients")
-    return shutil.which("mosquitto", path="/usr/sbin") or require("mosquitto", "mosquitto")
+    program = shutil.which("mosquitto", path="/usr/sbin") or require("mosquitto", "mosquitto")
+    with socket.create_server(("127.0.0.1", 0)) as placeholder:
+        _, port = placeholder.getsockname()
+    settings = tmp_path / "mosquitto.conf"
+    settings.write_text(
+        f"listener {port} 127.0.0.1\nallow_anonymous true\nlog_type information\nconnection_messages false\n"
+    )
+    monkeypatch.setenv("TOPIC", f"mqtt://127.0.0.1:{port}/plant/pumps")
+    with subprocess.Popen([program, "-c", settings], stderr=subprocess.PIPE, text=True) as broker:
+        try:
+            assert any("running" in line for line in broker.stderr)
+            yield
+        finally:
+            broker.terminate()
+
+
+@pytest.fixture
+def psql(databases, monkeypatch):
+    """Points psql at the scratch server of PostgreSQL, in which it finds an empty database."""
+    require("psql", "postgresql-client")
+    connection = databases("postgres").connection
+    connection.execute("DROP DATABASE IF EXISTS manual")
+    connection.execute("CREATE DATABASE manual")
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        monkeypatch.delenv(name)
+    server = connection.info
+    address = {"PGHOST": server.host, "PGPORT": server.port, "PGUSER": server.user, "PGDATABASE": "manual"}
+    for name, value in address.items():
+        monkeypatch.setenv(name, str(value))
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,14 @@ from samples import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
 BLOCK = re.compile(r"^(?:<!-- (?:file: (\S+)|(output)) -->\n)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# The fixture that each outside program needs, and the sign that a block uses that program.
+PROGRAMS = {
+    "swipl": r"swipl|PrologEngine|engine prolog",
+    "gprolog": "gprolog",
+    "gcc": r"\bgcc |\.c --check",
+    "psql": r"psql|postgres --check",
+    "mosquitto": "mosquitto_",
+}
 
 
 def shell(command):
@@ -68,7 +76,7 @@ def test_a_page_runs_shows_true_output_and_its_links_lead_somewhere(page, scratc
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     for file, is_output, language, code in BLOCK.findall(text):
-        for program, sign in (("swipl", r"swipl|PrologEngine|engine prolog"), ("gprolog", "gprolog")):
+        for program, sign in PROGRAMS.items():
             if language in ("python", "console") and re.search(sign, code):
                 request.getfixturevalue(program)
         if file:

@@ -80,6 +80,19 @@ class Dialect:
         """Return the pattern of a function that gives a double. An operand that is not constant is None."""
         return self.functions_of_numbers.get(name, self.functions[name])
 
+    def rank(self, cuts: Sequence[float], n_below: int = 0) -> str:
+        """Return the pattern of `Rank`: a binary search among some cuts, below which lie so many others."""
+        if not cuts:
+            return str(n_below)
+        middle = len(cuts) // 2
+        lower = self.rank(cuts[:middle], n_below)
+        upper = self.rank(cuts[middle + 1 :], n_below + middle + 1)
+        return f"CASE WHEN {{0}} < {self.double(cuts[middle])} THEN {lower} ELSE {upper} END"
+
+    def pick(self, entries: Sequence[str]) -> str:
+        """Return the pattern of `Pick` from some literals."""
+        return f"(ARRAY[{', '.join(entries)}])[{{0}} + 1]"
+
     def double(self, value: float) -> str:
         """Return a literal that the database reads as exactly this double."""
         if math.isnan(value):
@@ -176,6 +189,9 @@ class Postgres(Dialect):
                 return self._scaled("({0} / {1})", "{0}", 1 / Fraction(divisor))
         return super().function_of_numbers(name, constants)
 
+    def rank(self, cuts: Sequence[float], n_below: int = 0) -> str:
+        return f"width_bucket({{0}}, ARRAY[{', '.join(map(self.double, cuts))}])"
+
     def _scaled(self, pattern: str, operand: str, factor: Fraction) -> str:
         """Return the pattern of an operand times a factor, but with 0 where that product rounds to zero."""
         # The limit is a whole number of smallest doubles, less its last bits if it has over 53.
@@ -219,6 +235,10 @@ class SQLite(Dialect):
         "ELSE replace(strftime('%Y-%m-%d %H:%M:%f', {0}, ({1} / 1e6) || ' seconds'), '.000', '') END"
     )
     series = None
+
+    def pick(self, entries: Sequence[str]) -> str:
+        cases = (f"WHEN {index} THEN {entry}" for index, entry in enumerate(entries))
+        return f"CASE {{0}} {' '.join(cases)} END"
 
     def score(self, value: int) -> str:
         return f"({value})"

@@ -1,7 +1,6 @@
 """The streams of a lowered program as SQL formulas, over a grid that has a row for each step."""
 
 import math
-from collections.abc import Sequence
 
 from ilpboost.export.dialects import Dialect
 from ilpboost.export.operators import (
@@ -48,12 +47,10 @@ class Streams:
             case Apply():
                 return Formula(name, self._function(operator), operands)
             case Rank(cuts=cuts):
-                return Formula(name, self._search(cuts, 0), operands)
+                return Formula(name, self._dialect.rank(cuts), operands)
             case Pick(table=table, kind=kind):
-                cases = (
-                    f"WHEN {index} THEN {self._literal(entry, kind)}" for index, entry in enumerate(table)
-                )
-                return Formula(name, f"CASE {{0}} {' '.join(cases)} END", operands)
+                entries = [self._literal(entry, kind) for entry in table]
+                return Formula(name, self._dialect.pick(entries), operands)
             case Latest(hold=hold):
                 return latest(name, operands[0], hold, self._place, self._dialect)
         return Formula(name, _window_function(operator), operands, is_window=True)
@@ -77,15 +74,6 @@ class Streams:
         operands = (self._program.operators[operand] for operand in operator.operands)
         constants = [operand.value if isinstance(operand, Constant) else None for operand in operands]
         return self._dialect.function_of_numbers(operator.function, constants)
-
-    def _search(self, cuts: Sequence[float], n_below: int) -> str:
-        """Return the pattern of a binary search among some cuts, below which lie so many others."""
-        if not cuts:
-            return str(n_below)
-        middle = len(cuts) // 2
-        lower = self._search(cuts[:middle], n_below)
-        upper = self._search(cuts[middle + 1 :], n_below + middle + 1)
-        return f"CASE WHEN {{0}} < {self._dialect.double(cuts[middle])} THEN {lower} ELSE {upper} END"
 
 
 def _window_function(operator: Operator) -> str:

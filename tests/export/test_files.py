@@ -119,7 +119,7 @@ def test_names_that_a_database_cannot_tell_apart_are_refused(dialect, names):
     rules = RuleSet(
         [], [Clause("on", Always(name, Above(0), 0, 0)) for name in names], otherwise="ok", window=1
     )
-    with pytest.raises(ModelError, match="would take the variable .* for the column"):
+    with pytest.raises(ModelError, match=r"would take the variable .* for the column"):
         rules.to_sql(dialect)
 
 

@@ -1,4 +1,4 @@
-"""The grid that a query makes of a table's rows: uneven times, outages, zones, and cells that are no number."""
+"""The grid that a query makes of a table: uneven times, outages, zones, and cells that are no number."""
 
 import math
 import random

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import assume, given, settings
 from strategies import questions
 
-from ilpboost import Rule
+from ilpboost import Above, Always, Clause, Rule, RuleSet
 from ilpboost.data.logs import Log
 from ilpboost.errors import ModelError
 from ilpboost.export.checking import check_c, check_sql
@@ -56,3 +56,27 @@ def test_a_query_gives_each_truth(databases, dialect, question):
     except ModelError as error:
         assume("SQL cannot name" not in str(error) and "would take the variable" not in str(error))
         raise
+
+
+DEEP_SIGNALS = {
+    "sum": " + ".join(f"inside(x, above({level / 20 - 2.5}))" for level in range(100)) + " - 50",
+    "curve": "max(abs(" * 3
+    + f"curve(x, {[[level / 20 - 2.5, 1] for level in range(100)]}) * x"
+    + "), x) - 1" * 3,
+    "nest": "min(1, 2 * " * 50 + "x" + ")" * 50,
+}
+
+
+@pytest.mark.parametrize("signal", DEEP_SIGNALS.values(), ids=DEEP_SIGNALS)
+def test_a_signal_at_the_limits_of_the_language_is_not_too_deep_for_a_database(signal, database):
+    rules = RuleSet.from_table(f"window 1\nup :- always(E, {signal}, above(0), now, now).\notherwise ok")
+    values = np.random.default_rng(0).normal(size=(1, 50))
+    assert not check_sql(rules, [Log(None, values, values[0])], database, "readings")
+
+
+def test_many_classes_are_not_too_deep_for_a_database(database):
+    rules = RuleSet(
+        [], [Clause(level, Always("x", Above(-level), 0, 0)) for level in range(60)], otherwise=60, window=1
+    )
+    values = -np.arange(62.0)[None]
+    assert not check_sql(rules, [Log(None, values, values[0])], database, "readings")
