@@ -30,7 +30,7 @@ from streams import (
 )
 
 from ilpboost import Fleet, LiteralBoostClassifier, RuleSet, read_dataset
-from ilpboost.export.engines import scratch_database
+from ilpboost.export.databases import scratch_database
 
 N_MACHINES = 100
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-Os"]

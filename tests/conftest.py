@@ -100,7 +100,8 @@ def psql(databases, monkeypatch):
 @pytest.fixture(scope="session")
 def databases():
     """A function that gives the scratch database of a dialect. Each is started when it is first asked for."""
-    from ilpboost.export.engines import MissingEngineError, scratch_database
+    from ilpboost.export.databases import scratch_database
+    from ilpboost.export.engines import MissingEngineError
 
     with ExitStack() as started:
 

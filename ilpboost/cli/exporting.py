@@ -19,7 +19,7 @@ from ilpboost.ruleset import RuleSet
 from ilpboost.syntax.prolog_file import name_from_stem
 
 if TYPE_CHECKING:
-    from ilpboost.export.checking import Difference, Told
+    from ilpboost.export.checking import Difference, Outcome
 
 EXPORT_SUFFIXES = (".c", ".sql")
 
@@ -42,7 +42,10 @@ def export_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 @dataclass(frozen=True)
 class Export:
-    """Where and how a model is to be exported."""
+    """Where and how a model is to be exported. Each attribute is a flag's value, or None if it was not given.
+
+    The `name` starts each identifier in C. Only SQL has a `dialect`.
+    """
 
     path: str
     name: str | None
@@ -51,7 +54,10 @@ class Export:
     table: str | None
 
     def run(self, rules: RuleSet, check: Sequence[str], reading: Reading) -> None:
-        """Write the model, and check it on any logs. A step that differs ends in the exit status 1."""
+        """Write the model, and run it on the logs at the paths `check`, which `reading` says how to read.
+
+        If any step differs from numpy's, the command ends with the exit status 1.
+        """
         name = self.name or rules.name or name_from_stem(Path(self.path).stem)
         rules.save(self.path, name, force=self.force, dialect=self.dialect, table=self.table)
         if not check:
@@ -71,7 +77,7 @@ class Export:
 
     def _differences(self, rules: RuleSet, name: str, logs: Sequence[Log]) -> "list[Difference]":
         from ilpboost.export.checking import check_c, check_sql
-        from ilpboost.export.engines import scratch_database
+        from ilpboost.export.databases import scratch_database
 
         if self.dialect is None:
             return check_c(rules, logs, name, header_beside(self.path).name)
@@ -83,10 +89,10 @@ def _first_words(difference: "Difference") -> str:
     log = difference.log
     [time] = time_texts(log.times[[difference.steps[0]]])
     place = time if log.name is None else f"{time} in {plain_name(log.name)}"
-    exported, expected = _told_words(difference.exported), _told_words(difference.expected)
+    exported, expected = _outcome_words(difference.exported), _outcome_words(difference.expected)
     return f"The first is at {place}, where it gives {exported}, and numpy gives {expected}."
 
 
-def _told_words(told: "Told") -> str:
-    label = "no class" if told.label is None else class_name(told.label)
-    return f"{label} with {told.alarms} standing" if told.alarms else label
+def _outcome_words(outcome: "Outcome") -> str:
+    label = "no class" if outcome.label is None else class_name(outcome.label)
+    return f"{label} with {outcome.alarms} standing" if outcome.alarms else label

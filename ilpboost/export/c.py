@@ -1,7 +1,11 @@
 """A lowered program as C99, with no heap, no global that changes, and no library but `math.h`.
 
-Each stream is a local constant of one function. What must be remembered lies in the caller's struct: a *ring*
-with the recent values of each stream that is looked back on, and a *cursor* for all rings of one length.
+Each operator of the program makes a *stream* of values, one for each step, and `operators.py` says what each
+means. A stream is known by its number: stream 7 is the local constant `v7` of a function that runs once a
+step. What must be remembered lies in the caller's struct `state`. There each stream that is looked back on
+has a *ring*, a circular buffer of its recent values, and all rings of one length share a *cursor*, the place
+for this step's value. `templates/source.c.jinja` has the rest of the file, with the helper functions and the
+alarm's state.
 """
 
 import math
@@ -62,10 +66,8 @@ _FUNCTIONS_OF_NUMBERS = {
     "minimum": "{0} < {1} || isnan({0}) ? {0} : {1}",
     "maximum": "{0} > {1} || isnan({0}) ? {0} : {1}",
 }
-_LONGEST_WORD = (
-    30  # characters of a user's name in an identifier; C99 tells identifiers apart by their first 63
-)
-_LONGEST_STRING = 4095  # bytes; C99 promises no more
+_LONGEST_WORD = 30  # So much of a user's name goes into an identifier. C99 may look only at the first 63.
+_LONGEST_STRING = 4095  # C99 promises no more bytes in a string literal.
 
 
 class CFiles(NamedTuple):
@@ -89,6 +91,7 @@ def c_files(model: Model, name: str, header_name: str | None = None) -> CFiles:
     """
     name = checked_model_name(name)
     header_name = header_name or f"{name}.h"
+    # An #include has no escapes, and ?? would start a trigraph.
     if re.search(r"""["'\\]|\?\?""", header_name) or not header_name.isprintable():
         raise ModelError(f"C cannot include a file that is called {header_name!r}; choose another name")
     program = lowered(model)
@@ -146,16 +149,18 @@ class _Body:
         return _literal(operator.value) if isinstance(operator, Constant) else f"v{stream}"
 
     def _define(self, stream: int, operator: Operator) -> None:
+        """Add the statement that computes a stream, and one that stores it in its ring if it has one."""
         c_type = _TYPES[operator.kind]
         statement = f"const {c_type} v{stream} = {self._expression(stream, operator)};"
         title = self._program.titles.get(stream)
         self.statements.append(statement if title is None else f"{statement} /* {_comment(title)} */")
-        if length := self._ring_lengths.get(stream):
+        if stream in self._ring_lengths:
+            length = self._ring_lengths[stream]
             self.fields.append(f"{c_type} ring{stream}[{length}];")
             self.statements.append(f"state->ring{stream}[{self._cursor(length)}] = v{stream};")
 
     def _expression(self, stream: int, operator: Operator) -> str:
-        """Return the C for a stream that follows from this step's values alone, or else call `_recalled`."""
+        """Return the C for a stream's value at this step. One that looks back is left to `_recalled`."""
         operands = [self.value(operand) for operand in operator.operands]
         match operator:
             case Reading(column=column):
@@ -178,11 +183,12 @@ class _Body:
         match operator:
             case Lag(n_steps=n_steps):
                 return self._past(source, n_steps)
-            case Count(width=width):
+            case Count(width=width):  # It gains this step's flag, and loses the one that leaves the window.
                 self.fields.append(f"int32_t count{stream};")
                 return f"(state->count{stream} += {value} - {self._past(source, width)})"
             case Extreme(function=function, width=width):
                 self.fields.append(f"double block{stream}[{width + 1}];")
+                # The least of some numbers is minus the highest of their negatives.
                 signed = value if function == "fmax" else f"-{value}"
                 highest = self._call("highest", signed, f"state->block{stream}", self._cursor(width), width)
                 return highest if function == "fmax" else f"-{highest}"
@@ -193,12 +199,17 @@ class _Body:
         raise NotImplementedError(operator)
 
     def _reading(self, column: int) -> str:
+        """Return the C that takes the reading of the variable at that place, and weeds out a bad one.
+
+        A bad reading is an unknown word of a state variable, a huge number, or a *marker* such as -9999. It
+        becomes NAN, or minus infinity if it must end a hold that would never run out (`is_lasting`).
+        """
         sensor = self._program.sensors[column]
         reading = f"readings[{column}]"
         if_bad = "-INFINITY" if sensor.is_lasting else "NAN"
         if sensor.words:
             return self._call("read_word", reading, len(sensor.words), if_bad)
-        # An array cannot be empty, and an infinite reading is bad in any case.
+        # Infinity ends the helper's search among the markers.
         markers = sorted([*sensor.markers, math.inf], key=abs)
         return self._call("read_number", reading, self._table(Kind.NUMBER, markers), if_bad)
 
@@ -215,6 +226,7 @@ class _Body:
         return f"{helper}({', '.join(map(str, arguments))})"
 
     def _table(self, kind: Kind, entries: Sequence[float]) -> str:
+        """Return the name of a constant array with these entries, which is added unless there is one."""
         key = _TYPES[kind], ", ".join(map(_literal, entries))
         return self.tables.setdefault(key, f"table{len(self.tables)}")
 
@@ -231,7 +243,11 @@ def _ring_lengths(operators: Iterable[Operator]) -> dict[int, int]:
 
 
 def _alarm_test(listed: ListedAlarm, program: Program) -> str:
-    """Return the C that tells whether an alarm stands."""
+    """Return the C that tells whether an alarm stands.
+
+    It does while the head of its clauses stands and none of its silencers does, which are heads of the normal
+    class. Or else it does while the state is its class and no head stands. Only clauses have heads and calls.
+    """
     tests = []
     if listed.head is not None:
         unsilenced = [f"!state->stands[{head}]" for head in listed.silencers]
@@ -243,6 +259,7 @@ def _alarm_test(listed: ListedAlarm, program: Program) -> str:
 
 
 def _literal(value: Value) -> str:
+    """Return a constant in C. None is a missing number, and a negative one is in brackets."""
     if value is None:
         return "NAN"
     if isinstance(value, bool):
@@ -254,7 +271,8 @@ def _literal(value: Value) -> str:
 def _members(names: Iterable[str]) -> list[_Member]:
     """Return an enum member for each name. Names that come to the same identifier get a number at its end.
 
-    Only a single underscore stands within an identifier, so that two of them can join it to another.
+    So "Oil flow" gives Oil_flow, and a later "Oil-flow" at the place 3 gives Oil_flow_3. A name with no ASCII
+    letter or digit gives just its place. No identifier has two underscores in a row, so those can join two.
     """
     members: list[_Member] = []
     taken: set[str] = set()
@@ -278,6 +296,5 @@ def _string(text: str) -> str:
 
 
 def _comment(text: str) -> str:
-    """Return text for a /* comment */. A backslash parts each pair that would open or close one, or start a
-    trigraph."""
+    """Return text for a comment. A backslash goes into each */ and /*, and each ?? lest it be a trigraph."""
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", r"\\", printable(text))

@@ -1,4 +1,9 @@
-"""Checking exported code on some logs: does it give numpy's class and alarms at every step?"""
+"""Checking exported code on some logs: does it give numpy's class and alarms at every step?
+
+A *log* has one machine's readings (n_variables, n_steps) on the model's grid of times, with NaN for no
+reading and `BAD` for a bad one. A state variable's reading is the index of its word. numpy's side is
+`Pipeline`, which is what `watch` runs. The *calendar* is the variables time_of_day and day_of_week.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -13,7 +18,8 @@ from ilpboost.data.calendar import CALENDAR, calendar_values
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import BAD, Log
 from ilpboost.export.c import c_files
-from ilpboost.export.engines import Database, Followed, run_c
+from ilpboost.export.databases import Database
+from ilpboost.export.engines import CResults, run_c
 from ilpboost.export.program import listed_alarms, sensors_of
 from ilpboost.export.sql import sql_query
 from ilpboost.model.alignment import wanted
@@ -24,14 +30,14 @@ from ilpboost.spelling import Label
 _SOME_MIDNIGHT = np.datetime64("2024-01-01", "us")  # A log whose stamps have no date is put on this day.
 
 
-class Told(NamedTuple):
+class Outcome(NamedTuple):
     """What holds at a step: the class, or None for no class, and the alarms that stand."""
 
     label: Label | None
     alarms: str
 
 
-Changes = dict[int, Told]  # What holds from each of some steps on. Before the first, there is no class.
+Changes = dict[int, Outcome]  # What holds from each of some steps on. Before the first, there is no class.
 
 
 class Difference(NamedTuple):
@@ -39,14 +45,15 @@ class Difference(NamedTuple):
 
     log: Log
     steps: range
-    exported: Told
-    expected: Told
+    exported: Outcome
+    expected: Outcome
 
 
 def logs_for(model: Model, data: Dataset) -> list[Log]:
     """Return the logs of a data set with the model's variables and words, and with `BAD` for bad readings."""
 
     def matched(values: Floats) -> Floats:
+        """Put the rows in the order of the model's variables, and number the words as the model does."""
         batch = Batch(values[None], len(values), values.shape[1], data.held_logs.layout)
         return np.asarray(batch.matched(wanted(model)).dense()[0])
 
@@ -54,6 +61,7 @@ def logs_for(model: Model, data: Dataset) -> list[Log]:
     for log in data.logs:
         values = matched(log.values)
         if log.marked is not None:
+            # The mask of bad readings is reordered as if it were readings: 0 where bad, and else missing.
             is_marked = ~np.isnan(matched(np.where(log.marked, 0, np.nan)))
             values = np.where(is_marked, BAD, values)
         logs.append(Log(log.name, values, log.times))
@@ -61,21 +69,21 @@ def logs_for(model: Model, data: Dataset) -> list[Log]:
 
 
 def check_c(model: Model, logs: Sequence[Log], name: str, header_name: str | None = None) -> list[Difference]:
-    """Return where a model in C differs, on logs such as `logs_for` gives."""
-    results = run_c(c_files(model, name, header_name), name, [log.values for log in logs], header_name)
+    """Return where a model in C differs, on logs such as `logs_for` gives. See `c_files` for the names."""
+    by_log = run_c(c_files(model, name, header_name), name, [log.values for log in logs], header_name)
     differences: list[Difference] = []
-    for log, followed in zip(logs, results, strict=True):
-        differences += _differences(log, changes_in_c(model, followed), _expected(model, log.values))
+    for log, results in zip(logs, by_log, strict=True):
+        differences += _differences(log, changes_in_c(model, results), _expected(model, log.values))
     return differences
 
 
-def changes_in_c(model: Model, followed: Followed) -> Changes:
+def changes_in_c(model: Model, results: CResults) -> Changes:
     """Return the changes in what C gave at each step of a log."""
-    states, stands = followed
+    states, stands = results
     alarms = np.array([str(listed.alarm) for listed in listed_alarms(model)], dtype=object)
     is_new = np.append(True, (states[1:] != states[:-1]) | (stands[1:] != stands[:-1]).any(axis=1))
     return {
-        step: Told(
+        step: Outcome(
             model.classes[states[step]] if states[step] >= 0 else None, ", ".join(alarms[stands[step]])
         )
         for step in np.flatnonzero(is_new).tolist()
@@ -83,13 +91,13 @@ def changes_in_c(model: Model, followed: Followed) -> Changes:
 
 
 def check_sql(model: Model, logs: Sequence[Log], database: Database, table: str) -> list[Difference]:
-    """Return where a query differs. Its table gets a row for each step that has a reading."""
+    """Return where a query differs. The logs are loaded into the table, with their numbers as their ids."""
     times = [_even_times(model, log) for log in logs]
     frames = (_frame(model, str(number), log.values, times[number]) for number, log in enumerate(logs))
     database.load(table, pd.concat(frames))
     changes: list[Changes] = [{} for _ in logs]
     for number, time, label, alarms in database.rows(sql_query(model, database.dialect.name, table)):
-        changes[int(number)][_step_at(model, time, times[int(number)])] = Told(label, alarms)
+        changes[int(number)][_step_at(model, time, times[int(number)])] = Outcome(label, alarms)
     differences: list[Difference] = []
     for log, stamps, exported in zip(logs, times, changes, strict=True):
         differences += _differences(
@@ -99,7 +107,11 @@ def check_sql(model: Model, logs: Sequence[Log], database: Database, table: str)
 
 
 def _even_times(model: Model, log: Log) -> Array:
-    """Return a time for each step of a log, as a query takes them. They run on through a change of clocks."""
+    """Return a time for each step of a log, as a query takes them.
+
+    They are plain numbers unless the model's step is in seconds. They are evenly spaced even where the log's
+    own stamps jump, as at a change of clocks.
+    """
     seconds = model.time_base.seconds
     if not seconds:
         return np.arange(len(log)) * float(model.step or 1)
@@ -130,10 +142,11 @@ def _frame(model: Model, machine: str, values: Floats, times: Array) -> pd.DataF
     for column, sensor in sensors_of(model).items():
         points = values[column]
         if sensor.words:
-            no_word = "".join(sensor.words) + "?"
-            cells = np.array([*sensor.words, None, no_word], dtype=object)
+            # After the words come the cells for the indices -2, which is no reading, and -1, a bad one.
+            unknown_word = "".join(sensor.words) + "?"
+            cells = np.array([*sensor.words, None, unknown_word], dtype=object)
             columns[sensor.name] = cells[np.nan_to_num(points, nan=-2, neginf=-1).astype(np.int64)]
-        elif not (sensor.name in CALENDAR and model.time_base.seconds):
+        elif not (sensor.name in CALENDAR and model.time_base.seconds):  # The query derives those.
             columns[sensor.name] = points
     frame = pd.DataFrame({"id": machine, "time": times, **columns})
     is_kept = frame[list(columns)].notna().any(axis=1).to_numpy(copy=True)
@@ -144,22 +157,24 @@ def _frame(model: Model, machine: str, values: Floats, times: Array) -> pd.DataF
 def _expected(model: Model, values: Floats) -> Changes:
     """Return what the pipeline of `watch` gives on the readings (n_variables, n_steps) of one machine."""
     values = values.copy()
+    # As in a stream, a bad reading ends a hold that would never run out, and is otherwise just missing.
     for column, sensor in sensors_of(model).items():
         is_bad = np.isin(values[column], [*sensor.markers, BAD])
         values[column, is_bad] = BAD if sensor.is_lasting else np.nan
     has_reading = np.asarray(~np.isnan(values).all(axis=0))
-    has_reading[-1] = True
+    has_reading[-1] = True  # The pipeline runs up to the last step that it is given.
     steps = np.flatnonzero(has_reading)
     pipeline = Pipeline(model, clock=lambda machine, position: None)
     pipeline.start(0)
     return {
-        news.status.n_points - 1: Told(news.status.label, ", ".join(map(str, news.alarms)))
+        news.status.n_points - 1: Outcome(news.status.label, ", ".join(map(str, news.alarms)))
         for news in pipeline.advance(np.zeros_like(steps), steps, values[:, steps])
     }
 
 
 def _differences(log: Log, exported: Changes, expected: Changes) -> Iterator[Difference]:
-    ours = theirs = Told(None, "")
+    """Yield each stretch between two changes in which the two sides differ."""
+    ours = theirs = Outcome(None, "")
     for first, stop in pairwise(sorted({*exported, *expected, len(log)})):
         ours = exported.get(first, ours)
         theirs = expected.get(first, theirs)

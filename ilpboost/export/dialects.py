@@ -1,6 +1,8 @@
 """What differs between the databases: how to spell a double, a time and a series, and their limits.
 
-A *pattern* is SQL with {0}, {1} and so on in the places of its operands. A *tick* is a microsecond.
+A *pattern* is SQL with {0}, {1} and so on in the places of its operands. A *tick* is a microsecond. A *flag*
+is a boolean, and a *layer* is one SELECT in a chain. `operators.py` has the operators that the patterns
+print.
 """
 
 import math
@@ -81,7 +83,7 @@ class Dialect:
         return self.functions_of_numbers.get(name, self.functions[name])
 
     def rank(self, cuts: Sequence[float], n_below: int = 0) -> str:
-        """Return the pattern of `Rank`: a binary search among some cuts, below which lie so many others."""
+        """Return a pattern that counts the rising cuts that are at most {0}, plus `n_below`, by bisection."""
         if not cuts:
             return str(n_below)
         middle = len(cuts) // 2
@@ -90,7 +92,7 @@ class Dialect:
         return f"CASE WHEN {{0}} < {self.double(cuts[middle])} THEN {lower} ELSE {upper} END"
 
     def pick(self, entries: Sequence[str]) -> str:
-        """Return the pattern of `Pick` from some literals."""
+        """Return a pattern that picks one of some literals by the index {0}, which counts from 0."""
         return f"(ARRAY[{', '.join(entries)}])[{{0}} + 1]"
 
     def double(self, value: float) -> str:
@@ -105,7 +107,10 @@ class Dialect:
         return f"({value})::bigint"
 
     def text(self, text: str) -> str:
-        """Return a literal of some text. What an editor or a setting could change is given by its code."""
+        """Return a literal of some text. A backslash or an unprintable character is given by its code.
+
+        A database's settings could change the meaning of the one, and an editor could change the other.
+        """
         quoted = "".join(
             char if char.isprintable() and char != "\\" else f"' || {self._character(char)} || '"
             for char in text.replace("'", "''")
@@ -114,6 +119,7 @@ class Dialect:
 
     def identifier(self, name: str) -> str:
         """Return the name of one of the user's tables or columns, in quotes."""
+        # A carriage return would not survive a change of the file's line ends.
         if not name or "\r" in name:
             raise ModelError(f"SQL cannot name a table or a column {name!r}")
         return '"' + name.replace('"', '""') + '"'
@@ -194,11 +200,12 @@ class Postgres(Dialect):
 
     def _scaled(self, pattern: str, operand: str, factor: Fraction) -> str:
         """Return the pattern of an operand times a factor, but with 0 where that product rounds to zero."""
-        # The limit is a whole number of smallest doubles, less its last bits if it has over 53.
+        # A product of at most half the smallest double, 2^-1074, rounds to zero. So the operand's limit is
+        # 1 / (2 factor) smallest doubles, rounded down to a whole number of 53 bits.
         n_smallest = math.floor(1 / (2 * abs(factor))) if factor else 0
         n_dropped = max(0, n_smallest.bit_length() - 53)
         limit = math.ldexp(n_smallest >> n_dropped, n_dropped - 1074)
-        if not limit:
+        if not limit:  # The factor is 0 or over a half, so no product rounds to zero.
             return pattern
         return f"CASE WHEN abs({operand}) <= {self.double(limit)} THEN 0 ELSE {pattern} END"
 
@@ -224,6 +231,7 @@ class SQLite(Dialect):
     # Comparing with a cast makes a number of text that spells one, and of no other text.
     number = "CASE WHEN CAST({0} AS REAL) = {0} THEN CAST({0} AS REAL) END"
     has_value = "{0} <> ''"
+    # 2440587.5 is the Julian day on which 1970 began. SQLite keeps times to the millisecond.
     ticks = (
         "CAST(CASE WHEN CAST({0} AS REAL) = {0} THEN round({0} * 1e6) "
         "ELSE round((julianday({0}) - 2440587.5) * 86400000) * 1000 END AS BIGINT)"
@@ -244,7 +252,10 @@ class SQLite(Dialect):
         return f"({value})"
 
     def _positive_double(self, value: float) -> str:
-        """SQLite may misread the last bit of a decimal, so this gives exact parts that round at most once."""
+        """SQLite may misread the last bit of a decimal, so this gives exact parts that round at most once.
+
+        They are a whole number (31.0), a quotient (3178 / 1e2), or else a whole number times a power of two.
+        """
         _, digits, exponent = Decimal(repr(value)).normalize().as_tuple()
         whole = int("".join(map(str, digits)))
         assert isinstance(exponent, int)

@@ -1,7 +1,7 @@
 """The operators of a lowered program, and the graph in which they are put together.
 
-Each operator makes a *stream*, which has one value at each step of a machine. A stream is known by its
-number in the graph, and an operator's `operands` are the numbers of earlier streams.
+Each operator makes a *stream*, which has one value at each step of a machine. A stream is known by its number
+in the graph, and an operator's `operands` are the numbers of earlier streams.
 
 No result depends on the value that a stream had a whole window ago, apart from what `Latest` holds. So a
 target may start every stream in any way, as long as it then runs a window's worth of steps with no readings.
@@ -44,7 +44,7 @@ class Constant(Operator):
 
 @dataclass(frozen=True)
 class Reading(Operator):
-    """This step's reading of the variable at that place among the model's. `Sensor` says how it is read."""
+    """This step's reading of the variable at that place among the model's. It is missing if there is none."""
 
     column: int
 
@@ -110,7 +110,10 @@ class Latest(Operator):
 
 
 class Graph:
-    """Operators in the order of their computing. Each stands once, and what is constant is worked out."""
+    """Operators in the order of their computing. Each stands once, and what is constant is worked out.
+
+    Each method that is named after an operator returns the stream of that operator, or of a simpler equal.
+    """
 
     def __init__(self) -> None:
         self.operators: list[Operator] = []
@@ -162,7 +165,11 @@ class Graph:
         return then if then == otherwise else self.add(Apply(kind, (flag, then, otherwise), "where"))
 
     def apply(self, function: str, *operands: int) -> int:
-        """Return the stream of any function of `Apply` but where, with its operands brought to one kind."""
+        """Return the stream of any function of `Apply` but where, with its operands brought to one kind.
+
+        Outside logic, a flag counts as 1 or 0. A result that is constant, or equal to a stream that is there
+        already, adds no operator.
+        """
         kind = max(map(self.kind, operands))
         if not function.startswith("logical"):
             kind = max(kind, Kind.INTEGER)
@@ -181,11 +188,11 @@ class Graph:
         return self.add(Apply(result_kind, operands, function)) if simpler is None else simpler
 
     def _simplified(self, function: str, left: int, right: int) -> int | None:
-        """Return a stream that equals a function of two others and needs no such operator, if any does."""
+        """Return a stream that equals a function of two others and takes less work, or else None."""
         is_number = self.kind(left) is Kind.NUMBER
         if left == right and function in ("logical_and", "logical_or", "minimum", "maximum"):
             return left
-        if left == right and function == "equal" and is_number:
+        if left == right and function == "equal" and is_number:  # Only a missing number differs from itself.
             return self.apply("logical_not", self.apply("isnan", left))
         if left == right and function in COMPARISONS and not is_number:
             return self.constant(getattr(np, function)(0, 0), Kind.FLAG)

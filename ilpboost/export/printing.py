@@ -1,4 +1,7 @@
-"""What the printers share: their templates, the model text that heads a file, and the seal that ends it."""
+"""What the printers of C and SQL share: their templates, the model's text that heads a file, and its seal.
+
+The *seal* is a comment on a file's last line, with a checksum of all that is above it.
+"""
 
 import hashlib
 from functools import cache
@@ -18,6 +21,7 @@ def rendered(template: str, **parts: Any) -> str:
 
 @cache
 def _templates() -> Any:
+    """Return Jinja's environment, in which a line that holds only a tag leaves nothing in the output."""
     from jinja2 import Environment, PackageLoader, StrictUndefined  # Loading a model need not wait for it.
 
     return Environment(
@@ -35,12 +39,12 @@ def model_lines(model: Model) -> list[str]:
 
 
 def sealed(text: str, comment_mark: str) -> str:
-    """Return the text of a file with a last line by which `is_unedited` knows it."""
+    """Return the text of a file with its seal, after the language's mark for a comment, such as //."""
     return f"{text}{comment_mark} {_SEAL}{_checksum(text)}\n"
 
 
 def is_unedited(text: str) -> bool:
-    """Return whether a file is as this or any other release wrote it."""
+    """Return whether a file's seal still fits, so that it is as this or any other release wrote it."""
     body, _, last_line = text.rstrip("\n").rpartition("\n")
     return last_line.endswith(_SEAL + _checksum(body + "\n"))
 

@@ -1,8 +1,13 @@
 """The lowered program: all that a target needs to print, with no word of predicates.
 
-At each step a program takes a reading of each `Sensor`. Its operators make of those the window's verdict, and
-its call on each head. The target moves the alarm's state on by these, as `model/state.py` defines it, and
+At each step a program takes a reading of each `Sensor`, and fills gaps by the variable's *hold*, which is for
+how many steps a reading stands. Each of its operators makes a *stream* of values, known by its number. One
+stream is the *verdict* on the latest window: a class's index, or a negative number for none. A list of
+clauses has one more for each *head*, such as abnormal(flow), with the *call* for its alarm (1), for its end
+(-1), or neither (0). The target moves the alarm's state on by these, as `model/state.py` defines it, and
 lists the alarms that stand.
+
+The *all-clear* is the class that is no alarm. The *calendar* is the variables time_of_day and day_of_week.
 """
 
 import math
@@ -28,8 +33,8 @@ class Sensor(NamedTuple):
     A reading is *bad* if it is a marker, is over 1e150 in size, or is none of the variable's words.
 
     Attributes:
-        words: Those of a state variable. A reading of it is the index of its word.
-        markers: The numbers that loggers write in place of a reading.
+        words: The values of a state variable, and empty for any other. A reading is the index of its word.
+        markers: The numbers, such as -9999, that loggers write in place of a reading.
         takes_last: Whether a step with several readings takes the last of them, and not their mean.
         is_lasting: Whether its hold never runs out. A bad reading is then given to the program as `BAD`,
             which ends the hold. Any other variable's bad reading is just missing.
@@ -102,6 +107,7 @@ def lowered(model: Model) -> Program:
     judge = (ClausesJudge if model.clauses else WeightsJudge)(graph, model, windows)
     results = [judge.verdict.now(), *(call.now() for call in judge.calls())]
 
+    # Much of what was traced is never used, so only the streams behind the results are kept.
     titles = {
         truth.stream: condition.text(now=model.now) for condition, truth in judge.evidence.truths.items()
     }
@@ -126,6 +132,7 @@ def lowered(model: Model) -> Program:
 
 
 def _checked_window(model: Model) -> int:
+    """Return the length of a model's window, or refuse a model that the operators do not cover."""
     if model.window is None:
         raise ModelError(
             "C and SQL cover models of windows, which follow a log, and this model classifies whole series; "
@@ -152,7 +159,7 @@ def sensors_of(model: Model) -> dict[int, Sensor]:
 
 
 def _held(graph: Graph, model: Model, column: int, sensor: Sensor) -> Trace:
-    """Return a variable's readings with their gaps filled by its hold."""
+    """Return a variable's readings with their gaps filled by its hold. A bad one is held as a gap."""
     readings = Trace(graph, graph.add(Reading(Kind.NUMBER, (), column)))
     if not sensor.is_lasting:
         return readings.latest(model.holds.get(sensor.name, 0))
@@ -170,7 +177,11 @@ def _needed(graph: Graph, results: Iterable[int]) -> list[int]:
 
 
 def listed_alarms(model: Model) -> tuple[ListedAlarm, ...]:
-    """Return every alarm that can stand, in the order in which those that stand are listed."""
+    """Return every alarm that can stand, in the order in which those that stand are listed.
+
+    Each head is one, unless it is of the all-clear. So is each class of a table of weights but the all-clear,
+    and the class of `otherwise` if it is not the all-clear. With no all-clear, no class counts as an alarm.
+    """
     if model.all_clear is None:
         return ()
     alarms = {}
@@ -182,6 +193,7 @@ def listed_alarms(model: Model) -> tuple[ListedAlarm, ...]:
             alarms[head] = ListedAlarm(head, index, silencers, state=None)
     for label in [model.otherwise] if model.clauses else model.classes:
         if label is not None and label != model.all_clear:
+            # The class of `otherwise` may have clauses too, and is then listed already.
             listed = alarms.get(Alarm(label), ListedAlarm(Alarm(label), None, (), None))
             alarms[listed.alarm] = listed._replace(state=model.classes.index(label))
     return tuple(alarms.values())

@@ -12,7 +12,7 @@ from ilpboost.syntax.overwriting import check_target
 
 
 def save_c(model: Model, path: FilePath, name: str, force: bool) -> None:
-    """Write the source to a path, and the header beside it."""
+    """Write the source to a path, and the header beside it. Each public identifier starts with the name."""
     header = header_beside(path)
     files = c_files(model, name, header.name)
     _write({Path(path): files.source, header: files.header}, force)
@@ -27,7 +27,10 @@ def header_beside(source: FilePath) -> Path:
 
 
 def _write(texts: dict[Path, str], force: bool) -> None:
-    """Write some files that belong together, but none of them if one may not be replaced."""
+    """Write some files that belong together, but none of them if one may not be replaced.
+
+    Without `force`, a file is replaced only if it is writable, and is empty or an unedited export.
+    """
     for path in texts:
         check_target(path, "the export", _edits_in, MAX_MODEL_BYTES, force)
     for path, text in texts.items():
@@ -35,4 +38,5 @@ def _write(texts: dict[Path, str], force: bool) -> None:
 
 
 def _edits_in(text: str) -> str | None:
+    """Return words for what would be lost with an existing file's text, or None if nothing would."""
     return None if is_unedited(text) else "a file that was written or edited by hand"

@@ -1,7 +1,9 @@
 """A lowered program as one SQL query, which gives a row for each change of a machine's state or alarms.
 
-The query is a chain of named SELECTs, which make the grid, compute the streams in layers, and follow the
-state. `templates/query.sql.jinja` has the chain, and its comments explain each link.
+The query is a chain of named SELECTs. `templates/query.sql.jinja` has the chain, and its comments explain
+each link. The first links put the rows on a grid of times. The *layers* that follow compute the program,
+which gives each step a *verdict*, or class, and a *call* for or against the alarm of each *head* of a clause.
+The last links follow the state by those. There the column `stands3` says whether the head number 3 stands.
 """
 
 import re
@@ -20,12 +22,12 @@ from ilpboost.prose import listed
 from ilpboost.spelling import Label, printable
 
 DEFAULT_TABLE = "readings"
-_KEYS = ("id", "origin", "step")  # the columns that tell of which machine and time a row of the grid is
+_KEYS = ("id", "origin", "step")  # A step's machine, the time of that machine's first row, and its number.
 
 
 def sql_query(model: Model, dialect_name: str | None, table: str = DEFAULT_TABLE) -> str:
     """Return a model as a query on a table or a view, whose name may have a schema and a dot before it."""
-    dialect = dialect_named(dialect_name)
+    dialect = _dialect_named(dialect_name)
     program = lowered(model)
     grid = Grid(program, dialect)
     formulas = Streams(program, dialect).formulas
@@ -48,6 +50,7 @@ def sql_query(model: Model, dialect_name: str | None, table: str = DEFAULT_TABLE
         no_class=NO_CLASS,
         no_verdict=NO_VERDICT,
     )
+    # A SELECT of the chain, such as `_steps AS (`, would hide a table of the same name.
     if re.search(rf"(?mi)^{re.escape(table)}(\(.*\))? AS (MATERIALIZED )?\($", text):
         raise ModelError(
             f"the query has a part that is called {table}; put the table's schema before its name"
@@ -55,7 +58,7 @@ def sql_query(model: Model, dialect_name: str | None, table: str = DEFAULT_TABLE
     return sealed(text, "--")
 
 
-def dialect_named(name: str | None) -> Dialect:
+def _dialect_named(name: str | None) -> Dialect:
     if name not in DIALECTS:
         given = "" if name is None else f", not {name!r}"
         raise ModelError(f"SQL needs `dialect=`, which is {listed(list(DIALECTS), 'or')}{given}")
@@ -65,7 +68,8 @@ def dialect_named(name: str | None) -> Dialect:
 def _check_width(judging: list[Layer], n_heads_or_inputs: int, dialect: Dialect) -> None:
     """Refuse a model whose query would have more columns at once than the database allows.
 
-    A layer's window functions stand beside all that it reads. A head or an input takes up to two columns.
+    A layer needs all the columns of the one before, and one more for each of its window functions. Outside
+    those layers, each head and each variable takes up to two columns.
     """
     widths = [len(_KEYS) + 2 * n_heads_or_inputs]
     for before, layer in pairwise(judging):
@@ -80,13 +84,17 @@ def _check_width(judging: list[Layer], n_heads_or_inputs: int, dialect: Dialect)
 
 
 def _label(label: Label, dialect: Dialect) -> str:
+    """Return a class as a literal of its own type: text, a double, an integer, or true or false."""
     if isinstance(label, str):
         return dialect.text(label)
     return dialect.double(label) if isinstance(label, float) else str(label).lower()
 
 
 def _alarms_of_heads(program: Program, dialect: Dialect) -> list[str]:
-    """Return, for each alarm that a head raises, SQL that gives a comma and its text while it stands."""
+    """Return, for each alarm that a head raises, SQL that gives a comma and its text while it stands.
+
+    Its *silencers* are the heads of the normal class above it, any of which hides it.
+    """
     pieces = []
     for alarm in program.alarms:
         if alarm.head is not None:
@@ -97,7 +105,10 @@ def _alarms_of_heads(program: Program, dialect: Dialect) -> list[str]:
 
 
 def _alarm_of_state(program: Program, dialect: Dialect) -> str:
-    """Return SQL that gives the text of the alarm that `state` raises while no head stands."""
+    """Return SQL that gives the text of the alarm that the column `state` raises while no head stands.
+
+    In a table of weights, which has no heads, each class but the normal one is such an alarm.
+    """
     cases = [
         f"WHEN {alarm.state} THEN {dialect.text(str(alarm.alarm))}"
         for alarm in program.alarms

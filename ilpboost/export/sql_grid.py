@@ -1,5 +1,16 @@
-"""What the query needs to put a table's rows on the grid, by the rule of `data/grid.py`."""
+"""The parts of a query that read the user's table, and put its rows on the grid as `data/grid.py` does.
 
+The *grid* of a machine has evenly spaced *steps*, numbered from 0 at its first row, whose time is its
+*origin*. An *outage* is a stretch of steps with no row. A *tick* is a microsecond. The *calendar* is the
+variables time_of_day and day_of_week, which follow from a step's time.
+
+A variable's *hold* is for how many steps its reading stands in a gap, and the variable is *lasting* if that
+never runs out. A reading is *bad* if it is an unknown word, a huge number, or a *marker*: a number such as
+-9999, which a logger writes for want of a reading. In a formula's pattern, {0} and {1} stand for its
+operands.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ilpboost.data.calendar import CALENDAR, DAY_OF_WEEK, LONGEST_OUTAGE, TIME_OF_DAY
@@ -19,10 +30,13 @@ _MONDAY_TO_1970 = 3 * _TICKS_A_DAY  # The first day of 1970 was a Thursday.
 
 
 class Input(NamedTuple):
-    """A column that is read from the user's table.
+    """A value that the query takes from each row of the user's table.
 
     Attributes:
-        cell: The SQL of its value in one row. A bad reading is NULL, unless it `is_lasting`.
+        name: Its column within the query, such as r3 for the model's variable number 3.
+        cell: The SQL that gives it.
+        takes_last: Whether a step with several rows takes the last value, and not the mean.
+        is_lasting: Whether a bad reading is minus infinity, which ends the hold. Otherwise it is NULL.
     """
 
     name: str
@@ -32,17 +46,21 @@ class Input(NamedTuple):
 
 
 class Grid:
-    """The parts of the query that make the grid. The user's table has the alias `source`.
+    """The SQL and the numbers with which `templates/grid.sql.jinja` is filled in.
 
-    A model with a step in seconds takes times, and any other takes plain numbers. For both, `ticks` counts
-    from some fixed moment.
+    A model whose step is in seconds takes timestamps. Any other takes plain numbers, such as cycles, which
+    then serve as their own ticks.
 
     Attributes:
-        calendar: The SQL of each reading of the calendar by its column, given the ticks of `local_ticks`.
-        inputs: The other readings. If there is a calendar, they include `zone`, which is by how many ticks
-            the local clock is ahead.
+        time, ticks: The SQL of a row's time as it is written, and as a number of ticks.
+        bad: The literal of minus infinity, which stands for a bad reading of a lasting variable.
+        calendar: The SQL of each variable of the calendar by its column, in terms of `local_ticks`.
+        columns_read: The names of the variables that the table must have.
+        inputs: One for each of those. With a calendar there is also `zone`, which is by how many ticks the
+            local clock is ahead.
         n_after, n_before: Of a long outage, the grid has only so many steps after the last row, and so many
-            before the next. Those between would all be alike, and could change nothing.
+            before the next. The windows between would all be alike, and could change nothing.
+        longest_outage: After so many steps of an outage the calendar is missing, as it is in `watch`.
     """
 
     def __init__(self, program: Program, dialect: Dialect) -> None:
@@ -71,28 +89,32 @@ class Grid:
         self.n_before = program.window + max((hold for hold in holds if hold != ALWAYS), default=0)
         # Once the windows are all alike, the heads settle within `confirm` steps, and then the state does.
         self.n_after = self.n_before + 2 * model.confirm
-        if self.calendar and program.follows_calendar:
+        if self.calendar and program.follows_calendar:  # The windows then differ as long as the clock runs.
             self.n_after += LONGEST_OUTAGE
         self.longest_outage = LONGEST_OUTAGE
 
     def placing(self) -> list[Layer]:
-        """Return the layers that give each row its `step`, from its `ticks` and those of two other rows."""
+        """Return the SELECTs that give each row its `step`.
+
+        A row lies at floor((since + slack) / step), and never before the row above it. `since` is its time
+        from the machine's first row. The slack is half the rows' spacing, and at most half a step. The
+        spacing is the latest gap between two rows that is neither 0 nor an outage.
+        """
         double = self._dialect.double
         step = double(self._step)
-        ticks, first, previous, place = map(Formula, ("ticks", "first_ticks", "previous_ticks", "place"))
+        ticks, first, previous = map(Formula, ("ticks", "first_ticks", "previous_ticks"))
         elapsed = f"(({{0}} - {{1}}) / {double(_TICKS_A_SECOND if self._seconds else 1)})"
         since = Formula("since", elapsed, (ticks, first))
-        gap = Formula("gap", "({0} - {1})", (since, Formula("before", elapsed, (previous, first))))
-        is_telling = f"{{0}} > 0 AND {{0}} < {double(OUTAGE * self._step)}"
-        telling_gap = Formula("telling_gap", f"CASE WHEN {is_telling} THEN {{0}} END", (gap,))
-        spacing = latest("spacing", telling_gap, None, place, self._dialect)
-        slack = f"CASE WHEN {{1}} < {step} THEN {{1}} ELSE {step} END / 2"
-        by_itself = Formula(
-            "by_itself", f"CAST(floor(({{0}} + {slack}) / {step}) AS BIGINT)", (since, spacing)
-        )
-        position = Formula(
-            "reached", "max({0}) OVER (w ROWS UNBOUNDED PRECEDING)", (by_itself,), is_window=True
-        )
+        previous_since = Formula("previous_since", elapsed, (previous, first))
+        gap = Formula("gap", "({0} - {1})", (since, previous_since))
+        is_ordinary = f"{{0}} > 0 AND {{0}} < {double(OUTAGE * self._step)}"
+        ordinary_gap = Formula("ordinary_gap", f"CASE WHEN {is_ordinary} THEN {{0}} END", (gap,))
+        spacing = latest("spacing", ordinary_gap, hold=None, place=Formula("place"), dialect=self._dialect)
+        slack = f"CASE WHEN {{1}} < {step} THEN {{1}} ELSE {step} END / 2"  # At first the spacing is NULL.
+        rounded_down = f"CAST(floor(({{0}} + {slack}) / {step}) AS BIGINT)"
+        by_itself = Formula("by_itself", rounded_down, (since, spacing))
+        running_max = "max({0}) OVER (w ROWS UNBOUNDED PRECEDING)"
+        position = Formula("reached", running_max, (by_itself,), is_window=True)
         return layers({"step": position}, ["id", "origin", "place", *(column.name for column in self.inputs)])
 
     @property
@@ -112,6 +134,7 @@ class Grid:
         return f"CAST(round(step * {self._dialect.double(self._step * _TICKS_A_SECOND)}) AS BIGINT)"
 
     def _time_and_ticks(self) -> tuple[str, str]:
+        """Return the SQL of a row's time, and of the number by which rows are put on the grid."""
         time = _cell("time", self._dialect)
         if not self._seconds:
             return time, self._dialect.number.format(time)
@@ -121,6 +144,7 @@ class Grid:
         return time, self._dialect.ticks.format(time)
 
     def _calendar(self, name: str) -> str:
+        """Return the SQL of time_of_day in hours, or of day_of_week from 1 for Monday."""
         # The remainder of a negative number is negative, so it is taken twice.
         into_week = (
             f"((local_ticks + {_MONDAY_TO_1970}) % {_TICKS_A_WEEK} + {_TICKS_A_WEEK}) % {_TICKS_A_WEEK}"
@@ -132,37 +156,44 @@ class Grid:
         }[name]
 
     def _input(self, column: str, sensor: Sensor) -> Input:
-        dialect = self._dialect
-        cell = _cell(sensor.name, dialect)
+        """Return how a variable is read: as a double if its reading is good, and else as `Input` says."""
+        cell = _cell(sensor.name, self._dialect)
         if sensor.words:
-            word = f"CAST({cell} AS TEXT)"
-            cases = [
-                f"WHEN {word} = {dialect.text(text)} THEN {dialect.double(index)}"
-                for index, text in enumerate(sensor.words)
-            ]
-            has_value = f"{word} <> ''"
+            cases = self._word_cases(f"CAST({cell} AS TEXT)", sensor.words)
+            has_value = f"CAST({cell} AS TEXT) <> ''"
         else:
-            number = dialect.number.format(cell)
-            is_good = f"abs({number}) <= {dialect.double(MAX_MAGNITUDE)}"
-            cases = []
-            if sensor.markers:
-                # Most readings are smaller than any marker, which one comparison shows.
-                smallest = min(*map(abs, sensor.markers), MAX_MAGNITUDE)
-                cases.append(f"WHEN abs({number}) < {dialect.double(smallest)} THEN {number}")
-                is_good += f" AND {number} NOT IN ({', '.join(map(dialect.double, sensor.markers))})"
-            cases.append(f"WHEN {is_good} THEN {number}")
-            has_value = dialect.has_value.format(cell)
-        if sensor.is_lasting:
+            cases = self._number_cases(self._dialect.number.format(cell), sensor.markers)
+            has_value = self._dialect.has_value.format(cell)
+        if sensor.is_lasting:  # A value that no earlier case has taken is bad.
             cases.append(f"WHEN {has_value} THEN {self.bad}")
         return Input(column, f"CASE {' '.join(cases)} END", sensor.takes_last, sensor.is_lasting)
 
+    def _word_cases(self, cell: str, words: Sequence[str]) -> list[str]:
+        """Return the branches of a CASE that turn each word of a state variable into its index."""
+        text, double = self._dialect.text, self._dialect.double
+        return [f"WHEN {cell} = {text(word)} THEN {double(index)}" for index, word in enumerate(words)]
+
+    def _number_cases(self, number: str, markers: Sequence[float]) -> list[str]:
+        """Return the branches of a CASE that let a number through unless it is huge, NaN or a marker."""
+        double = self._dialect.double
+        is_in_range = f"abs({number}) <= {double(MAX_MAGNITUDE)}"
+        if not markers:
+            return [f"WHEN {is_in_range} THEN {number}"]
+        # Most readings are smaller in size than any marker, which the first branch shows in one comparison.
+        smallest = min(*map(abs, markers), MAX_MAGNITUDE)
+        return [
+            f"WHEN abs({number}) < {double(smallest)} THEN {number}",
+            f"WHEN {is_in_range} AND {number} NOT IN ({', '.join(map(double, markers))}) THEN {number}",
+        ]
+
 
 def _cell(name: str, dialect: Dialect) -> str:
-    """Return a column of the user's table. Without the alias, SQLite would take a wrong name for text."""
+    """Return a column of the user's table by its alias. SQLite would take a bare unknown name for text."""
     return f"source.{dialect.identifier(name)}"
 
 
 def _check_distinct(names: list[str], dialect: Dialect) -> None:
+    """Refuse column names that the database takes for the same, as DuckDB does Flow and flow."""
     seen: dict[bytes, str] = {}
     for name in names:
         key = dialect.compared_name(name)

@@ -1,4 +1,9 @@
-"""The streams of a lowered program as SQL formulas, over a grid that has a row for each step."""
+"""The operators of a lowered program as SQL formulas, over a grid that has a row for each step of a machine.
+
+Each operator makes a *stream* of values, one for each step, and `operators.py` says what each means. A
+*formula* is SQL with {0}, {1} and so on in the places of its operands. The window `w` is a machine's steps in
+order. The grid has the column `step`, from 0, and the readings of the variables as `r0`, `r1` and so on.
+"""
 
 import math
 
@@ -23,8 +28,7 @@ from ilpboost.export.sql_layers import Formula, latest
 
 
 class Streams:
-    """A formula for each stream of a program. The grid has the columns `step`, and `r0`, `r1` and so on for
-    the readings."""
+    """The `formulas` of a program, with one for each of its streams, in order."""
 
     def __init__(self, program: Program, dialect: Dialect) -> None:
         self._program = program
@@ -36,6 +40,7 @@ class Streams:
             self.formulas.append(self._formula(f"v{stream}", operator))
 
     def _formula(self, name: str, operator: Operator) -> Formula:
+        """Return the formula of an operator, whose column has this name if it gets one."""
         operands = tuple(self.formulas[operand] for operand in operator.operands)
         match operator:
             case Constant(value=value, kind=kind):
@@ -56,19 +61,17 @@ class Streams:
         return Formula(name, _window_function(operator), operands, is_window=True)
 
     def _literal(self, value: Value, kind: Kind) -> str:
+        """Return a constant in SQL. A negative one is in brackets, since two minus signs start a comment."""
         if value is None or kind is Kind.NUMBER:
             return self._dialect.double(math.nan if value is None else value)
         if kind is Kind.FLAG:
             return "true" if value else "false"
-        return (
-            self._dialect.score(int(value))
-            if kind is Kind.SCORE
-            else f"({value})"
-            if value < 0
-            else str(value)
-        )
+        if kind is Kind.SCORE:
+            return self._dialect.score(int(value))
+        return f"({value})" if value < 0 else str(value)
 
     def _function(self, operator: Apply) -> str:
+        """Return the pattern of a function. That of a double may depend on which operands are constant."""
         if operator.kind is not Kind.NUMBER:
             return self._dialect.functions[operator.function]
         operands = (self._program.operators[operand] for operand in operator.operands)
@@ -77,6 +80,7 @@ class Streams:
 
 
 def _window_function(operator: Operator) -> str:
+    """Return the pattern of an operator that looks back over a machine's steps."""
     match operator:
         case Lag(n_steps=n_steps):
             return f"lag({{0}}, {n_steps}) OVER w"

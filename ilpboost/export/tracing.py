@@ -1,5 +1,8 @@
 """Traces: stand-ins for numpy arrays, which record in a graph what is done with them.
 
+A *stream* is what an operator of the graph makes: a value at each step of a machine. It is known by its
+number.
+
 The code that computes signals and truths works on arrays with a row for each point of a window. Given traces,
 the same code builds the operators that compute them at every step, so their meaning is not written again.
 numpy hands its functions over to a trace through `__array_ufunc__` and `__array_function__`.
@@ -51,13 +54,14 @@ class Trace(NDArrayOperatorsMixin):
         return self._summary(partial(self.graph.extreme, choose.__name__), if_empty=math.nan)
 
     def _summary(self, over_last: Callable[[int, int], int], if_empty: float) -> "Trace":
+        """Return one value for all its rows. `over_last` records it, given the stream and the rows' count."""
         if not self.ages:
             return traced(self.graph, if_empty)
         assert len(self) == 1 or self.ages.step == -1
         return Trace(self.graph, over_last(self.stream, len(self)), self.ages[-1:])
 
     def latest(self, hold: int | None) -> "Trace":
-        """Return it with each gap filled by the last number present, for at most `hold` steps."""
+        """Return it with each gap filled by the last number present, for `hold` steps or (None) for ever."""
         return Trace(self.graph, self.graph.latest(self.stream, hold), self.ages)
 
     def earlier(self) -> "Trace":
@@ -107,6 +111,7 @@ class Trace(NDArrayOperatorsMixin):
         raise TypeError("a trace cannot be made into an array")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """Record a function of each row. With `out=`, as in `a += b`, that trace becomes the result."""
         if method != "__call__":
             return NotImplemented
         if ufunc is np.not_equal:
@@ -122,6 +127,7 @@ class Trace(NDArrayOperatorsMixin):
         return target
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        """Stand in for the few other functions of numpy that signals and predicates call."""
         if function is np.where:
             return where(*arguments)
         if function is np.copyto:
@@ -151,7 +157,7 @@ def where(mask: Trace, then: Any, otherwise: Any) -> Trace:
 
 
 def joined(join: np.ufunc, traces: Iterable[Trace], if_none: Trace) -> Trace:
-    """Return some traces joined by a function whose order does not matter, such as "or".
+    """Return some traces joined by a function whose order does not matter, such as "or", or else `if_none`.
 
     They are joined in pairs, so that the expression is shallow however many there are.
     """
@@ -179,10 +185,10 @@ def _row_by_row(record: Callable[..., int], graph: Graph, inputs: Sequence[Any])
     an old stretch is recorded as one of the present, and what has to be remembered is a flag, not a double.
     """
     traces = [traced(graph, value) for value in inputs]
-    if not all(trace.ages for trace in traces):
+    if not all(trace.ages for trace in traces):  # One has no rows, like a mean wider than the window.
         return Trace(graph, record(*(trace.stream for trace in traces)), range(0))
     varying = [trace.ages for trace in traces if not graph.is_constant(trace.stream)]
-    if not varying:
+    if not varying:  # A constant is the same at any age, and one of a single row is broadcast.
         ages = max((trace.ages for trace in traces), key=len)
         return Trace(graph, record(*(trace.stream for trace in traces)), ages)
     ages = min(varying, key=lambda ages: ages[-1])

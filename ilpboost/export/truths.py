@@ -1,4 +1,11 @@
-"""The truths of conditions as streams, which are found by evaluating them once on a window of traces."""
+"""The truths of conditions as operators, which are found by evaluating them once on a window of traces.
+
+A *trace* acts like an array with a row for each point, and records what is done with it in a graph of
+operators. A *truth* is 1, -1, or 0 for unknown. A *track* has the points of a signal, such as mean(flow, 5),
+and a literal decides its truth by asking questions of an *interval* of a track. A *mask* marks some of the
+interval's `values`, and an *offset* counts from its first position. A *quantifier* is `somewhere` or
+`everywhere`, and its *moments* are the positions at which it tests its condition.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -25,16 +32,22 @@ class RecordingInterval(Interval):
     """An interval of a track of traces. It answers each question with the operators that will answer it."""
 
     def count(self, mask: Any, start: int = 0, stop: int | None = None) -> Any:
+        """Count the marked points from the offset `start` and before `stop`. Offset 0 is the row `_index`."""
         first_row = max(self._index + start, 0)
         return mask[first_row : None if stop is None else max(self._index + stop, 0)].count()
 
     def count_steps(self, earlier: Any, later: Any) -> Any:
-        """Count the points at which a step arrives, but for the first present one: its step began earlier."""
+        """Count how often a point in the mask `earlier` is followed by one in `later`, passing over gaps.
+
+        Such a step *arrives* at its later point. One that arrives at the interval's first present point began
+        before the interval, and is taken off.
+        """
         if not len(later):
             return later.count()
         is_missing = np.isnan(cast(Any, self.values))
         was_earlier = where(is_missing, math.nan, earlier).latest(hold=None).earlier() == 1
         arrives = later & was_earlier
+        # A mark is 0 at a gap, so the first mark that is not 0 tells of the first present point.
         marks = where(is_missing, 0, where(arrives, 1, -1))
         first_mark = _of_all_rows(lambda older, newer: where(older == 0, newer, older), marks)
         return arrives.count() - (first_mark > 0)
@@ -43,6 +56,7 @@ class RecordingInterval(Interval):
         return cast(Trace, self.values).extreme(choose)
 
     def best(self, test: Callable[[range], Any], starts: range) -> Any:
+        """Return the greatest of the truths that `test` gives for the stretches at those starts."""
         return _of_all_rows(np.maximum, test(starts))
 
 
@@ -76,9 +90,10 @@ class TracedTruths(LiteralTruths):
         return cast(Trace, truth)
 
     def over(self, moments: Moments, condition: Formula, choose: np.ufunc) -> Any:
-        """Return the greatest or the least truth at some moments, in the way of the sweep.
+        """Return the greatest or the least truth at some moments, as np.maximum or np.minimum says.
 
-        Within a run of moments, the truth at an earlier one is what the truth at the last was some steps ago.
+        The moments fall into runs in which the window's ends cut the same points off each literal. Within a
+        run, the truth at an earlier moment is what the truth at the last one was some steps ago.
         """
         tests = [test for test, _ in condition.tests()]
         by_run = []
@@ -88,6 +103,7 @@ class TracedTruths(LiteralTruths):
         return joined(choose, by_run, if_none=by_run[0])
 
     def _track(self, wanted: Signal) -> Track:
+        """Return the track of a signal, after recording any that it is computed from."""
         if wanted not in self._tracks:
             # Only a variable reads the values of a block, and the variables have their tracks already.
             block = Block(np.empty(0), {}, by_example=False, bounds=self._regions.bounds)
@@ -98,7 +114,11 @@ class TracedTruths(LiteralTruths):
 
 
 def _computed(signal: Signal, block: Block, sources: list[Track]) -> Track:
-    """Return the track of a signal. A curve looks up its tables by methods that a trace cannot record."""
+    """Return the track of a signal, given the tracks that it is computed from.
+
+    `Curve.compute` looks up its straight segments by methods of plain arrays, which a trace cannot record. So
+    its arithmetic stands here once more. `limited` makes any value over 1e150 in size missing.
+    """
     if not isinstance(signal, Curve):
         return signal.compute(block, *sources)
     [base] = sources

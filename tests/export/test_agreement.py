@@ -39,9 +39,9 @@ def steps_for_c(rules, log):
 def test_c_gives_what_fleet_gives_with_no_warning_and_no_undefined_behaviour(seed, gcc):
     rules, logs, expected = case(seed)
     readings, times = zip(*(steps_for_c(rules, log) for log in logs.values()), strict=True)
-    results = run_c(rules.to_c(), "model", readings, flags=STRICT)
-    for machine, stamps, followed in zip(logs, times, results, strict=True):
-        given = [(stamps[step], *told) for step, told in changes_in_c(rules, followed).items()]
+    by_log = run_c(rules.to_c(), "model", readings, flags=STRICT)
+    for machine, stamps, results in zip(logs, times, by_log, strict=True):
+        given = [(stamps[step], *outcome) for step, outcome in changes_in_c(rules, results).items()]
         # C gives no class both before the first state and in a state of no class.
         assert from_first_news(given) == from_first_news([row[1:] for row in expected if row[0] == machine])
 

@@ -134,6 +134,13 @@ def test_a_model_that_is_too_wide_for_a_database_is_refused():
         RuleSet([], clauses, otherwise="ok", window=2).to_sql("postgres")
 
 
+def test_a_model_of_too_many_operations_is_refused():
+    """Each moment at which the window's end cuts the interval needs operators of its own."""
+    text = "window 90000\nup :- somewhere(T, 0, now, sometimes(E, x, above(0), T, T+50000)).\notherwise ok"
+    with pytest.raises(ModelError, match="over 100,000 operations a step"):
+        RuleSet.from_table(text).to_c()
+
+
 def test_c_includes_only_the_allowed_headers_and_has_no_global_that_changes(tmp_path, gcc):
     files = RuleSet.from_table(HEAT).to_c("model")
     assert set(re.findall(r"#include <(.*)>", "".join(files))) == {

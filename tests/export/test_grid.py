@@ -96,6 +96,19 @@ def test_whole_numbers_and_a_null_id_and_time_are_taken(database):
     ]
 
 
+def test_dates_serve_as_times(database):
+    replace_table(
+        database, 'id TEXT, "time" DATE, heat REAL', [f"('m', '2025-01-0{day}', 90)" for day in (1, 2, 4)]
+    )
+    rules = RuleSet.from_table(HEAT.replace("step 60", "step 86400"))
+    assert query_rows(database, rules) == [("m", pd.Timestamp("2025-01-03"), "hot", "hot")]
+
+
+def test_a_blank_row_at_the_present_time_shows_that_a_machine_has_fallen_silent(database):
+    table = at_minutes([0, 1, 2, 10**6], heat=[70, 70, 70, np.nan])
+    assert [row[2] for row in query_rows(database, RuleSet.from_table(HEAT), table)] == ["ok", None]
+
+
 def test_nan_is_no_reading_and_ends_no_hold(database):
     """Two of the databases take NaN for larger than any number. SQLite has blank text in its place."""
     gap = "''" if database.dialect.name == "sqlite" else "'NaN'"
