@@ -2,9 +2,10 @@
 
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from ilpboost.model.scoring import Scorer
 from ilpboost.sizes import ALWAYS, MAX_MAGNITUDE, whole
 from ilpboost.spelling import Label, atom
 
+if TYPE_CHECKING:
+    from ilpboost.io.point_quality import PointQuality
+
 
 class Monitor:
     """Takes the points of one series, or of one machine's log, as they arrive.
@@ -32,6 +36,7 @@ class Monitor:
     Args:
         rules: The model.
         clock: Gives the time of a position as text, for notes such as "no readings of flow since 10:14".
+        quality, good: As for `read_dataset`, for points whose values come by name with a key of quality.
 
     Attributes:
         status: That after the latest point.
@@ -39,13 +44,22 @@ class Monitor:
             that the latest call of `update` or `skip` brought.
     """
 
-    def __init__(self, rules: Model, clock: Callable[[int], str] | None = None) -> None:
+    def __init__(
+        self,
+        rules: Model,
+        clock: Callable[[int], str] | None = None,
+        *,
+        quality: Any = None,
+        good: Any = None,
+    ) -> None:
         self.rules, self.clock = rules, clock
         self.status = Status(None, False, 0)
         self.changes: list[tuple[Status, str]] = []
         self._follower = follower_of(rules, self._time)
         self._follower.start(0)
         self._follower.measures = False
+        self._has_met_others = False  # whether any point has had a key that is no variable
+        self._quality_flags = {"quality": quality, "good": good}
         declared = rules.inputs.flags.get("missing", ())
         self._missing_words = {word.lower() for word in declared}
         self._markers = {
@@ -58,10 +72,16 @@ class Monitor:
         """Add a point: a value, a value for each variable, or values by name. NaN or None is a gap.
 
         The value of a state variable is one of its words. A marker such as -9999, and any value that the
-        model was fitted with as `missing`, is a bad reading.
+        model was fitted with as `missing`, is a bad reading. So is one that a key such as "quality" marks.
         """
+        marked = self._marked(point)
         cells = zip(self.rules.variables, self._cells(point), strict=True)
-        values = np.array([self._value(name, cell) for name, cell in cells])
+        values = np.array(
+            [
+                self._if_bad.get(name, math.nan) if name in marked else self._value(name, cell)
+                for name, cell in cells
+            ]
+        )
         return self._took(self._follower.follow([0], values[None, :, None]))
 
     def skip(self, n_points: int) -> Status:
@@ -103,10 +123,28 @@ class Monitor:
         self.status = self._follower.status(0)
         return self.status
 
+    def _marked(self, point: Any) -> Collection[str]:
+        """The variables that the keys of quality in a point mark as bad."""
+        has_only_variables = isinstance(point, dict) and point.keys() <= self.rules.columns.keys()
+        # Once a quality has come, a point that lacks it is not vouched for.
+        if not _has_names(point) or (has_only_variables and not self._has_met_others):
+            return ()
+        self._has_met_others = True
+        try:
+            return self._quality.bad_variables(dict(point))
+        except DataError as error:
+            raise self._error(f": {error}") from None
+
+    @cached_property
+    def _quality(self) -> "PointQuality":
+        from ilpboost.io.point_quality import PointQuality  # which needs pandas, unlike all else here
+
+        return PointQuality(self.rules, self._quality_flags)
+
     def _cells(self, point: Any) -> list[Any]:
         """The value of each of the model's variables in a point, whichever form that has."""
         variables = self.rules.variables
-        if isinstance(point, Mapping) or hasattr(point, "to_dict"):  # such as a row of a DataFrame
+        if _has_names(point):
             if variables == ("x",) and len(point) == 1:
                 return [point[next(iter(point.keys()))]]
             for name in self.rules.used_variables:
@@ -141,6 +179,11 @@ class Monitor:
 
     def _error(self, cause: str) -> DataError:
         return DataError(f"point {self.status.n_points}{cause}")
+
+
+def _has_names(point: Any) -> bool:
+    """Whether a point gives its values by name, as a dictionary or a row of a DataFrame does."""
+    return isinstance(point, Mapping) or hasattr(point, "to_dict")
 
 
 def _is_gap(cell: Any) -> bool:

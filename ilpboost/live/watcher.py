@@ -29,9 +29,10 @@ from ilpboost.live.rows import NEVER, Refusal, Rows, first_rows
 from ilpboost.live.silence import Silences
 from ilpboost.live.warm_up import WarmUp
 from ilpboost.model.follower import News, Status
-from ilpboost.prose import plain_name
+from ilpboost.prose import plain_name, some
 
 _BLOCK_ROWS = 2**16  # Larger blocks are no quicker, and take more memory.
+_ROWS_TO_DOUBT_BY = 3  # one or two rows of other sensors may well come first
 _STEPS_TO_DOUBT_BY = 10  # So many steps must have been averaged before that is worth a warning.
 
 
@@ -93,6 +94,8 @@ class Watcher:
 
         self._n_machines = 0  # The stages know so many of the roster's machines.
         self._latest_cause = 0
+        self._sensors = [name for name in model.variables if name not in stream.calendar]
+        self._n_unread = 0  # the rows that came before any had a reading of those
         self._doubts_step = not stream.averages
 
     @property
@@ -227,7 +230,16 @@ class Watcher:
         first_kept = np.where(self._grid.has_begun(np.arange(self._n_machines)), 0, NEVER)
         native = np.flatnonzero(~rows.foreign)
         np.minimum.at(first_kept, rows.machines[native], native)
+        if first_kept.min() == NEVER:
+            self._note_unread(len(rows.lines))
         return believed.select(np.arange(len(rows.lines)) >= first_kept[rows.machines])
+
+    def _note_unread(self, n_rows: int) -> None:
+        """Warn once if the stream has begun with many rows, and none had a reading for the model."""
+        if self._n_unread < _ROWS_TO_DOUBT_BY <= self._n_unread + n_rows:
+            sensors = some([plain_name(name) for name in self._sensors])
+            warn(f"rows are arriving, but nothing is watched, since none has had a reading of {sensors}")
+        self._n_unread += n_rows
 
     def _judge(self, steps: Steps, stopping_line: int = NEVER) -> Iterator[Change]:
         """Have closed steps judged, and yield the rows for their news, up to the `stopping_line`."""

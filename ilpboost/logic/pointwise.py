@@ -3,7 +3,7 @@
 Each is missing wherever its base is. The arithmetic is done in the same order as in the Prolog runtime.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -15,9 +15,10 @@ from ilpboost.arrays import Floats
 from ilpboost.errors import ModelError
 from ilpboost.logic.calendar_words import value_words
 from ilpboost.logic.intervals import in_bounds
+from ilpboost.logic.moving import Lag
 from ilpboost.logic.nodes import set_fields
 from ilpboost.logic.regions import Region, checked_region
-from ilpboost.logic.signals import Block, Signal, checked_number, checked_signal
+from ilpboost.logic.signals import Arithmetic, Block, Let, Signal, Variable, checked_number, checked_signal
 from ilpboost.logic.timeline import Timeline
 from ilpboost.logic.track import ROUNDING_ROOM, Track
 from ilpboost.prose import listed, number_words
@@ -196,3 +197,16 @@ class Wrap(Pointwise):
     def glossary(self, timeline: Timeline) -> list[str]:
         meaning = "An angle is in degrees, and is taken the short way round, from -180 to 180."
         return [meaning, *super().glossary(timeline)]
+
+
+def wrapped_variables(signal: Signal, is_angle: bool = False) -> Iterator[str]:
+    """Yield the variables that a signal takes for degrees: those added or subtracted within a `wrap`.
+
+    `is_angle` says whether the signal itself is taken for degrees. In `wrap(yaw - 0.5 * rpm)` only yaw is.
+    """
+    if isinstance(signal, Variable) and is_angle:
+        yield signal.name
+    is_sum = isinstance(signal, Arithmetic) and signal.operator in "+-"
+    passes_on = is_angle and (is_sum or isinstance(signal, Let | Lag))
+    for operand in signal.operands:
+        yield from wrapped_variables(operand, passes_on or isinstance(signal, Wrap))

@@ -1,7 +1,7 @@
 """What a rule set is made of."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from warnings import warn
@@ -16,6 +16,7 @@ from ilpboost.logic.blind_spots import blind_spots
 from ilpboost.logic.conditions import Condition, implied_variables
 from ilpboost.logic.definitions import Defined, meanings_of, named_in, named_number
 from ilpboost.logic.nodes import numbers_in
+from ilpboost.logic.pointwise import wrapped_variables
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Let
 from ilpboost.model import checks
@@ -108,6 +109,7 @@ class Model:
         variables = checked_variables(variables)
         optional = [optional] if isinstance(optional, str) else [*optional]
         inputs = inputs or Inputs()
+        inputs = _with_wrapped_angles(inputs, conditions)
         checks.check_variables([*optional, *holds, *inputs.ranges, *inputs.units], variables)
         # The class is frozen, so its fields cannot be assigned in the usual way.
         vars(self).update(
@@ -286,6 +288,18 @@ class Model:
 
     def __hash__(self) -> int:
         return hash((self.classes, self.rules, self.bias))
+
+
+def _with_wrapped_angles(inputs: Inputs, conditions: Iterable[Condition]) -> Inputs:
+    """The record, with each variable that some `wrap` takes for degrees among its angles.
+
+    Otherwise a model that is written by hand would have 358 and 2 averaged to 180.
+    """
+    declared = inputs.flags.get("angles", ())
+    signals = dict.fromkeys(literal.signal for condition in conditions for literal in condition.literals)
+    wrapped = [name for signal in signals for name in wrapped_variables(signal)]
+    angles = tuple(dict.fromkeys([*declared, *wrapped]))
+    return inputs if angles == declared else replace(inputs, flags=inputs.flags | {"angles": angles})
 
 
 def _checked_holds(holds: Mapping[str, int | str], variables: Sequence[str]) -> dict[str, int]:

@@ -65,9 +65,11 @@ FLAWS = {
     "marker": with_value({"flow": -9999, "heat": 32767}),
     "quality": with_column("quality", "Good", "Bad"),
     "status": with_column("status", "OK", "Uncertain"),
+    "failure": with_column("{}_status", "OK", "Sensor Failure"),
+    "code": with_column("{}_quality", 192, 0),
     "sensor's status": with_column("{}_status", "OK", "Bad"),
 }
-IN_VALUES = ("frozen", "marker")  # Monitor and Prolog take no column of qualities
+IN_VALUES = ("frozen", "marker")  # Prolog takes no column of qualities
 
 
 def spoilt_logs(rules, flaws):
@@ -103,7 +105,7 @@ def by_monitor(rules, frame):
     monitor = Monitor(rules)
     for _, step in frame.groupby((frame.time - frame.time[0]) // pd.Timedelta("1min")):
         means = {name: sum(step[name]) / len(step) for name in SENSORS}
-        monitor.update(means)
+        monitor.update(dict(step.iloc[-1]) | means)
     return monitor.status.label
 
 
@@ -120,7 +122,7 @@ def test_a_spoilt_sensor_gives_the_all_clear_only_where_a_blank_one_does(rules, 
             by_watch(tmp_path / "m.rules", frame.to_json(orient="records", lines=True, date_format="iso"))
         )
         assert "normal" not in states, frame
-    for frame, if_blank in spoilt_logs(rules, IN_VALUES):
+    for frame, if_blank in spoilt_logs(rules, FLAWS):
         assert by_monitor(rules, frame) != "normal" or if_blank == "normal"
 
 
@@ -196,6 +198,49 @@ def test_a_marker_clears_no_alarm_in_a_monitor(declarations, value, state):
     monitor.update([90])
     assert monitor.update([value]).label == state
     assert monitor.alarms == ([] if state else ["hot"])
+
+
+HOT = RuleSet.from_table(
+    "step 1\nwindow 1\nhot :- always(E, heat - flow, above(80), now, now).\notherwise ok"
+)
+
+
+def test_a_monitor_asks_about_codes_of_quality():
+    point = {"heat": 60, "flow": 1, "StatusCode": 0}
+    with pytest.raises(DataError, match=r"point 0: .*good='opc-ua'"):
+        Monitor(HOT).update(point)
+    assert [Monitor(HOT, good=good).update(point).label for good in ("opc-ua", "opc-da")] == ["ok", None]
+    assert Monitor(HOT, quality=False).update(point | {"quality": "Bad"}).label == "ok"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"time": %d, "flow": {"value": 1, "quality": "Good"}, "heat": {"value": 60, "quality": "%s"}}',
+        '{"time": %d, "values": {"flow": 1, "heat": 60}, "quality": {"flow": "Good", "heat": "%s"}}',
+    ],
+)
+def test_nested_values_keep_their_qualities(line, tmp_path):
+    HOT.save(tmp_path / "m.rules")
+    good, bad = (line % cells + "\n" for cells in [(0, "Good"), (1, "Bad")])
+    assert by_watch(tmp_path / "m.rules", good) == "ok"
+    assert pd.isna(by_watch(tmp_path / "m.rules", good + bad))
+
+
+def test_a_stream_with_none_of_the_models_names_is_told_of(tmp_path, capsys):
+    HOT.save(tmp_path / "m.rules")
+    by_watch(tmp_path / "m.rules", "".join(f'{{"time": {time}, "Heat_C": 99}}\n' for time in range(4)))
+    assert "none has had a reading of heat, flow" in capsys.readouterr().err
+
+
+def test_what_a_model_wraps_is_never_averaged():
+    text = (
+        "step 60\nwindow 1\nlet off = wind - 0.1 * speed\nbad :- always(E, wrap(off), above(90), now, now)."
+    )
+    rules = RuleSet.from_table(text + "\notherwise ok")
+    frame = pd.DataFrame({"time": [0, 20], "wind": [358, 2], "speed": [0, 10]})
+    assert rules.angles == ("wind",)
+    assert read_dataset(frame, model=rules, step=60).X.ravel().tolist() == [2, 5]
 
 
 def test_a_model_with_durations_needs_clock_times():

@@ -38,13 +38,13 @@ _USUAL_NAMES = {
     "quality": [
         "(data|opc|opcua|opcda)?quality(code|flag)?|(is)?valid(ity)?",
         "(data|opc|opcua|opcda)?status(code|flag|symbol|text)*",
-        r"q|(sensor|signal|tag|value|reading|device)(quality|status)|(quality|status)\d+",
+        r"q|qual|(sensor|signal|tag|value|reading|device)(quality|status)|(quality|status)\d+",
     ],
 }
 _PATTERNS = {role: list(map(re.compile, patterns)) for role, patterns in _USUAL_NAMES.items()}
 _ENDS_IN_ID = re.compile(r"[\W_][iI][dD]$|[a-z]I[dD]$")  # as pump_id and pumpID do
 _SYMBOL_WITH_SUBSCRIPT = re.compile(r"[^\W_][\W_][^\W_]")  # such as i_d or t_s
-_MAY_BE_QUALITY = re.compile("quality|valid|status|q$")
+_MAY_BE_QUALITY = re.compile("quality|valid|status|q$|qual$")
 _LONGEST_SYMBOL = 2  # letters; in so short a name a capital changes the meaning, as from p to P
 
 
@@ -153,9 +153,19 @@ def flat_names(paths: Sequence[Path], known: Container[str] = ()) -> list[str]:
     """
     if all(len(path) == 1 for path in paths):
         return [path[0] for path in paths]
-    counts = Counter(path[-1] for path in paths)
-    dotted = [".".join(path) for path in paths]
-    return [
-        name if counts[path[-1]] > 1 or name in known or rank(name, "quality") in (0, 1) else path[-1]
-        for path, name in zip(paths, dotted, strict=True)
-    ]
+    counts = Counter(path[-1] for path in paths if not _is_under_quality(path))
+    return [_flat_name(path, counts[path[-1]] == 1, known) for path in paths]
+
+
+def _flat_name(path: Path, is_unique: bool, known: Container[str]) -> str:
+    dotted = ".".join(path)
+    if len(path) == 1 or dotted in known or rank(dotted, "quality") in (0, 1) or _is_under_quality(path):
+        return dotted
+    if path[-2] in known and rank(path[-1], "value") == 0:  # as in {"heat": {"value": 60}}
+        return path[-2]
+    return path[-1] if is_unique else dotted
+
+
+def _is_under_quality(path: Path) -> bool:
+    """Whether a value lies in an object of qualities, as the word does in {"quality": {"heat": "Good"}}."""
+    return len(path) > 1 and rank(path[-2], "quality") == 0

@@ -21,7 +21,7 @@ from ilpboost.io.flaws import shown
 from ilpboost.io.labels import class_key
 from ilpboost.io.options import Flags, Options, says_none
 from ilpboost.io.tables.cell_table import VERDICT, Table, coded
-from ilpboost.io.tables.column_names import key, quality_rank
+from ilpboost.io.tables.column_names import key, quality_rank, suggests
 
 OPC_UA = "opc-ua"
 OPC_DA = "opc-da"
@@ -266,7 +266,9 @@ class QualityJudge:
             *table.appears_at,
         }
         if quality.kind is Kind.STATUS:
-            starts = verdicts == _Verdict.GOOD
+            # OK in a plain `status` may speak of the machine, but in `heat_status` it speaks of that sensor.
+            is_of_a_sensor = not suggests(table.name(quality.column), "quality")
+            starts = (verdicts == _Verdict.GOOD) | (is_of_a_sensor & (verdicts == _Verdict.YES))
         elif shows_its_start and not is_late_in_some_file:
             starts = np.arange(len(table)) >= table.appears_at.get(quality.column, 0)
         else:
