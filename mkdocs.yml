@@ -24,6 +24,7 @@ nav:
   - Learning:
       - learners.md
       - learning-clauses.md
+      - learning-limits.md
       - trees-and-bayes.md
       - early.md
       - ecosystem.md

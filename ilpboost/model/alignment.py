@@ -8,6 +8,7 @@ import numpy as np
 
 from ilpboost.arrays import Floats
 from ilpboost.data.batch import Batch, as_batch, lengths
+from ilpboost.data.calendar_rows import with_calendar
 from ilpboost.data.matching import Wanted
 from ilpboost.data.windows import Windows
 from ilpboost.errors import DataError
@@ -48,7 +49,7 @@ def aligned(model: Model, X: Any) -> Batch:
     batch = as_batch(X)
     if len(batch) == 0:
         return Batch(np.empty((0, len(model.variables), 0)), len(model.variables), 0, batch.layout)
-    matched = batch.matched(wanted(model))
+    matched = with_calendar(batch, model.used_variables).matched(wanted(model))
     if matched.layout.attributes and model.horizon > 1:
         raise DataError(
             "each row would be an example of one point, and the model reads series. If they run down the "
