@@ -1,6 +1,13 @@
 """Weka's .arff format: plain, with an attribute a position, or relational, with a row a variable.
 
 scipy's reader takes neither labels past ASCII nor string attributes, and its errors give no line.
+
+An *attribute* is a column that the header declares. A *nominal* one lists its values, as in {open,closed},
+and a *relational* one holds a whole table in each cell. A *state variable* is a variable whose values are
+words. `options` has the user's flags, where `label=False` says that there are no labels, and `or_recorded`
+falls back on the flags with which the model was trained. `rank(name, "label")` is 0 for the most usual names
+of a label, such as class and target. The *comment* is a line that we write into a file, for what the format
+has no place for, such as the names of the variables.
 """
 
 import re
@@ -81,7 +88,12 @@ def read_arff(text: str, options: Options) -> Dataset:
 
 
 def _examples(text: str, options: Options, kept_variables: object) -> Dataset:
-    """The examples of a file. `kept_variables` are the names that our own comment in it gives, if any."""
+    """The examples of a file. `kept_variables` are the names that our own comment in it gives, or None.
+
+    A file with no relational attribute is read as any table is, with the header's declarations turned into
+    flags. A last attribute that is numeric and named like a label is a target for regression. It is refused,
+    unless a flag says what the label is or the data is only predicted.
+    """
     lines = content_lines(text, "%")
     attributes = _attributes(lines)
     rows = [(line, _cells(line, row, len(attributes))) for line, row in lines]
@@ -106,8 +118,13 @@ def _examples(text: str, options: Options, kept_variables: object) -> Dataset:
 
 
 def _with_class(attributes: list[_Attribute], options: Options, kept_variables: object) -> Options:
-    """The options with a last nominal attribute as the label, as in Weka, unless something says otherwise."""
+    """The options with a last nominal attribute as the label, as in Weka, unless something says otherwise.
+
+    It is no label if it is known to be a variable, or if a flag or a usual name gives the label.
+    `kept_variables` are the names in our own comment, if the file has one.
+    """
     names, last = [attribute.name for attribute in attributes], attributes[-1]
+    # We wrote this file with an attribute for each variable, and not one for each position of a series.
     if kept_variables in (names, names[:-1]):
         options = replace(options, attributes=True)
     is_variable = kept_variables == names or last.name in options.known_variables
@@ -120,10 +137,11 @@ def _with_class(attributes: list[_Attribute], options: Options, kept_variables: 
 def _with_states(attributes: list[_Attribute], options: Options) -> Options:
     """The options with each nominal attribute of words as a state variable, unless it has another role."""
     taken = {getattr(options, role) for role in ROLES} | set(options.ignore)
-    if says_none(options.label):
+    if says_none(options.label):  # the last attribute is then a class that is not wanted, and no variable
         taken.add("last")
     states = list(options.states)
     for position, attribute in enumerate(attributes, start=1):
+        # These are all the ways in which a flag can name this attribute.
         choices = {
             attribute.name,
             position,
@@ -136,10 +154,14 @@ def _with_states(attributes: list[_Attribute], options: Options) -> Options:
 
 
 def _with_date(attributes: list[_Attribute], options: Options) -> Options:
-    """The options with the first attribute of dates as the time, in the format that it declares."""
+    """The options with the first attribute of dates as the time, in the format that it declares.
+
+    The flags `time` and `time_format` each win over the declaration.
+    """
     date = next((attribute for attribute in attributes if attribute.kind == "date"), None)
     if date is None:
         return options
+    # The format is the quoted text or the first word after "date", and may be absent.
     form = re.match(rf"{_QUOTED}|[^\s%]+", date.rest)
     if form and options.time_format is None:
         options = replace(options, time_format=_strptime_format(_unquoted(form[0]), date.line))
@@ -171,6 +193,7 @@ def _attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
                 raise DataError(f"line {line}: a relational attribute may hold only numeric ones")
         elif tag == "@end":
             is_inside_relational = False
+        # A line that starts with # is passed over as a comment.
         elif tag != "@relation" and tag[0] != "#":
             raise DataError(f"line {line}: expected @attribute with a name and a type, not {shown(row)}")
     raise DataError("there is no @data line")
@@ -183,7 +206,11 @@ def _unquoted(text: str) -> str:
 
 
 def _cells(line: int, row: str, expected: int) -> list[str]:
-    """The cells of a row of data, which must be as many as `expected`, and neither sparse nor weighted."""
+    """The cells of a row of data, which must be as many as `expected`, and neither sparse nor weighted.
+
+    A sparse row, such as {0 1.5, 3 2}, lists only some values. A weight, such as {0.5}, follows the last
+    value. A weight of 1 changes nothing, and is dropped.
+    """
     if row.startswith("{"):
         raise DataError(f"line {line}: sparse rows are not read; save the file with every value written out")
     if weight := _WEIGHT.search(row, max(0, len(row) - _WEIGHT_WITHIN)):
@@ -200,18 +227,22 @@ def _cells(line: int, row: str, expected: int) -> list[str]:
 
 
 def _quoted_cells(line: int, row: str) -> Iterator[str]:
-    """The cells of a row that has quotes, tabs or a comment."""
+    """The cells of a row that has quotes, tabs or a comment, without their quotes. A % starts the comment."""
     start = 0
     while match := _CELL.match(row, start):
         yield _unquoted(match[1])
-        if not match[2] or match[2].endswith("%"):
+        if not match[2] or match[2].endswith("%"):  # the end of the row, or a comment, follows the cell
             return
         start = match.end()
     raise DataError(f"line {line}, column {start + 1}: a quote is misplaced or not closed")
 
 
 def _relational(attributes: list[_Attribute], rows: list[Row], options: Options) -> Dataset:
-    """Examples whose series are in one relational attribute, which has a line of text for each variable."""
+    """Examples whose series are in one relational attribute, which has a line of text for each variable.
+
+    An attribute before it holds the ids, and one after it the labels. Flags that choose columns are refused,
+    but for `label="last"`, which says what is so anyway.
+    """
     refuse_table_options(replace(options, label=None) if options.label == "last" else options, "this file")
     kinds = [attribute.kind for attribute in attributes]
     column = kinds.index("relational")
@@ -233,7 +264,10 @@ def arff_forms(dataset: Dataset) -> list[Callable[[Dataset], str]]:
 
 
 def _as_attributes(dataset: Dataset) -> str:
-    """A file with an attribute for each variable, for examples of one point."""
+    """A file with an attribute for each variable, for examples of one point.
+
+    A state variable is nominal, and its values in `X` are the indices of its words. A gap is written as ?.
+    """
     head, columns = [], []
     for name, values in zip(dataset.variables, np.asarray(dataset.X)[:, :, 0].T.tolist(), strict=True):
         words = [_word(word) for word in dataset.states.get(name, ())]
@@ -274,11 +308,16 @@ def _word(text: str) -> str:
 
 
 def _strptime_format(java: str, line: int) -> str:
-    """The format for strptime that means what one of Java's SimpleDateFormat, which ARFF uses, does."""
+    """A date's format in Java's SimpleDateFormat, which ARFF uses, as one for strptime.
+
+    "yyyy-MM-dd'T'HH:mm" gives "%Y-%m-%dT%H:%M". A letter with no equivalent is an error that names the
+    `line`.
+    """
 
     def translated(part: re.Match[str]) -> str:
-        if not part[2]:
+        if not part[2]:  # it is no run of letters, so it stands for itself, without its quotes
             return (part[1] or part[0]).replace("''", "'").replace("%", "%%")
+        # A run such as MMM may have a meaning of its own. Otherwise it means what its letter does.
         if directive := _DIRECTIVES.get(part[0]) or _DIRECTIVES.get(part[2]):
             return directive
         raise DataError(

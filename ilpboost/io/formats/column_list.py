@@ -1,6 +1,9 @@
 """The columns of a source in which later headers, objects or DataFrames may have other names than the first.
 
 The list only grows, so a column keeps its index, and a schema that was settled for it stays true.
+
+A *block* is the rows that are read in one go, and a `Row` is the number of a line and its cells. Readings of
+*other sensors*, whose names got no column, are not used, but they show that the machine is still sending.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -33,8 +36,13 @@ class ColumnList:
         self._other_readings: dict[int, str] = {}  # by line, a reading in a cell that has no column
 
     def positions(self, names: Sequence[str], line: int) -> Positions:
-        """The column of each of the names in a line. New names that are wanted are added."""
-        unused: dict[str, list[int]] = {}
+        """The column of each of the names in a header, or None for a name that gets none.
+
+        A new name is added if it is wanted, with `line` noted as where it first came. A name may differ from
+        its column's in capitals. One that comes twice takes the columns of that name in turn, and never adds
+        a second.
+        """
+        unused: dict[str, list[int]] = {}  # by name, the columns that this header has not yet taken
         for column, name in enumerate(self.names):
             unused.setdefault(name, []).append(column)
         positions: Positions = []
@@ -53,7 +61,11 @@ class ColumnList:
     def arranged(
         self, line: int, names: Iterable[str], cells: Iterable[str], positions: Positions
     ) -> list[str]:
-        """A row with each of the cells in its column, and with blanks in the other columns."""
+        """A row with each of the cells in its column, and with blanks in the other columns.
+
+        `positions` has the column of each of the `names`. Of the cells that have none, the first that is
+        another sensor's reading is kept for `table`.
+        """
         row = [""] * len(self.names)
         for name, cell, column in zip(names, cells, positions, strict=False):
             if column is not None:
@@ -63,13 +75,19 @@ class ColumnList:
         return row
 
     def table(self, rows: Iterable[Row], flaws: Flaws | None) -> Table:
-        """The table of a block of rows. Readings in cells that have no column go into a last one."""
+        """The table of a block of rows, whose `flaws` go by line. It ends the block.
+
+        The table's `appears_at` has the first row of each column that came within the block. If there were
+        readings of other sensors, they go into one more column at the end.
+        """
         table = table_of_cells(rows, self.names, flaws)
         lines, names, columns = table.rows, list(self.names), table.columns
         appears_at = {column: int(np.searchsorted(lines, line)) for column, line in self._first_lines.items()}
         for row in appears_at.values():
+            # `widths` counts each row's cells. Rows from before a column came must not look as if they had
+            # lost one.
             assert table.widths is not None
-            table.widths[:row] += 1  # a row is not short of a column that came after it
+            table.widths[:row] += 1
         if self._other_readings:
             readings = np.array([self._other_readings.get(line, "") for line in lines.tolist()], dtype=object)
             names, columns = [*names, "another sensor"], [*columns, readings]

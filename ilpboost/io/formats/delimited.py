@@ -1,4 +1,11 @@
-"""A table from a file of text that has a delimiter between its cells."""
+"""A table from a file of text that has a delimiter between its cells.
+
+The *heading* is what stands above the data: titles, a header with the names, and rows of units. `cells in
+heading` asks whether a row repeats the header or its units. A `Row` is the number of a line and its cells,
+and a cell is a *value* if it is a number, a time, true or false. The *mark* is the decimal mark. `Flaws` say
+by line why a row cannot be used. `options.expected` describes the model for which the data is read, and is
+false if there is none. `rank` and `quality_rank` are 0 for the most usual names of a role.
+"""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +36,9 @@ _QUOTED_COMMA = re.compile(r'"[^",\n]{1,30},\d')
 def read_delimited(text: str, options: Options, flaws: Flaws | None = None) -> Table:
     """The table in a file's text, under the names of its header.
 
-    If bad rows are skipped, `flaws` has the lines that are known to be spoiled, and gets the others.
+    The first rows settle the delimiter and the heading. A large, regular file is then parsed in bulk, and any
+    other line by line. `flaws` is None unless bad rows are skipped. It then has the lines that are known to
+    be spoiled, and gets the others.
     """
     lines = text.split("\n")
     header_pieces = _join_broken_header(lines)
@@ -49,14 +58,17 @@ def read_delimited(text: str, options: Options, flaws: Flaws | None = None) -> T
             return headed(replace(table, mark=mark), heading, options)
     reader = LineReader(heading, lines, delimiter, len(heading.names or ()) or None, header_pieces)
     reader.expectations = _expectations(heading, sample, mark, options)
-    notes = Flaws()
+    notes = Flaws()  # what is wrong with any later header, which is an error unless bad rows are skipped
     table = reader.table(body, first, flaws, notes)
     options.skip(in_order(placed(notes, "line {}".format)))
     return headed(replace(table, mark=mark), replace(heading, names=table.names or heading.names), options)
 
 
 def _join_broken_header(lines: list[str]) -> list[str]:
-    """Join, in place, the lines of a header with line breaks in its quotes. It gives those lines, if any."""
+    """Join, in place, the lines of a header with line breaks in its quotes. It gives those lines, or [].
+
+    The search ends where the data begins, at the first line with a value in one of its first two cells.
+    """
     for index, text in enumerate(lines[:MAX_TITLES]):
         length = header_length(lines, index) or 1
         if length > 1:
@@ -74,7 +86,13 @@ def _may_have_odd_mark(text: str, delimiter: str) -> bool:
 
 
 def _expectations(heading: Heading, sample: list[Row], mark: str | None, options: Options) -> Expectations:
-    """What a file's first rows and names tell of its other rows, before any column has a role."""
+    """What a file's first rows and names tell of its other rows, before any column has a role.
+
+    A `LineReader` tells rows from later headers by it. The `probe` is the first column that is seen to hold a
+    value, and the `keys` are the columns of the time and the id. A later header must not lack a `needed`
+    column. With no model that is any named one, and else a variable that the model's rules use. A column of
+    quality, which says whether readings are good, is needed too.
+    """
     names = heading.names or []
     keys = {
         column: role
@@ -92,7 +110,8 @@ def _expectations(heading: Heading, sample: list[Row], mark: str | None, options
         or name in options.expected.needed
         or quality_rank(name, names) == 0
     }
-    return Expectations(next(with_values, None), keys, needed, heading.units, mark)
+    probe = next(with_values, None)
+    return Expectations(probe, keys, needed, heading.units, mark)
 
 
 def sound_heading(head: Sequence[Row], options: Options, flaws: Flaws) -> Heading:

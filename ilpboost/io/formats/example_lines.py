@@ -1,4 +1,9 @@
-"""What the formats with an example a line share, and the comment that keeps what they have no place for."""
+"""What the formats with an example a line share, and the comment that keeps what they have no place for.
+
+Those formats are .ts, .arff and Prolog facts. The comment is one line of JSON near the top, such as `#
+ilpboost: {"step": 60.0}`. It keeps the data set's *layout*, which says what the axes of its array stand for
+and how it was read. The fields are described at `Layout`.
+"""
 
 import json
 import math
@@ -41,7 +46,10 @@ def example_of(line: int, parts: Sequence[str], options: Options) -> list[Floats
 
 
 def stacked(examples: Sequence[Sequence[Floats]], lines: Sequence[int]) -> Floats:
-    """Shape (n_examples, n_variables, n_points): the examples from some lines, padded to one length."""
+    """Shape (n_examples, n_variables, n_points): the examples, padded with NaN to one length.
+
+    All must have the same number of variables. `lines` has the line of each example, for that error.
+    """
     for line, example in zip(lines, examples, strict=True):
         if len(example) != len(examples[0]):
             raise DataError(
@@ -64,7 +72,9 @@ def listed(values: Iterable[float]) -> str:
 def comment_line(dataset: Dataset, sign: str, with_names: bool, labels: Mapping[str, str] = {}) -> str:
     """The comment that keeps a data set's layout, after the format's `sign`, or "" if there is none to keep.
 
-    `with_names` adds the variables and the ids. `labels` has the true label for each that was respelled.
+    `with_names` adds the names of the variables and the ids, for a format that has no place for them.
+    `labels` leads from each label that the format made us respell, such as "Worn_seal", to the true one.
+    Whatever is unknown or empty is left out, and so are ids that only count from 0.
     """
     layout = dataset.layout
     starts = layout.starts
@@ -72,6 +82,7 @@ def comment_line(dataset: Dataset, sign: str, with_names: bool, labels: Mapping[
         "step": layout.step,
         "time_unit": layout.time_unit,
         "window": layout.window,
+        # JSON has no dates, so those are kept as text.
         "starts": starts.astype(str) if starts is not None and starts.dtype.kind == "M" else starts,
         "places": layout.places,
         "groups": layout.groups,
@@ -110,6 +121,7 @@ class LayoutComment:
 
     @classmethod
     def of(cls, text: str) -> "LayoutComment":
+        """The comment in the first five lines of a file's text, or an empty one if there is none."""
         match = _COMMENT.match(text)
         if not match:
             return cls({}, 0)
@@ -130,11 +142,17 @@ class LayoutComment:
             return [checked_name(labels[word], "a label") if word in labels else word for word in written]
 
     def applied(self, dataset: Dataset) -> Dataset:
-        """The data with what the comment adds to it."""
+        """The data with the names, ids and layout that the comment keeps.
+
+        A user may have edited the file, so each value is checked, and one that does not fit is an error that
+        names the comment's line.
+        """
         kept = self.kept
         if not kept:
             return dataset
         with self._blamed():
+            # The variables get their names first, since the states go by name. Column names such as t0, which
+            # the format made us write, give way to those in the comment.
             named = Dataset(dataset.with_layout(columns=None), None, kept.get("variables"))
             described = Dataset(
                 named,
@@ -145,6 +163,7 @@ class LayoutComment:
                 window=whole(kept["window"], "the window", least=1) if "window" in kept else None,
                 places=np.reshape(kept["places"], (len(dataset), 2)) if "places" in kept else None,
                 groups=kept.get("groups"),
+                # The words of a state variable are added only if the file itself has not declared them.
                 states={
                     name: words
                     for name, words in self._texts("states").items()
@@ -153,6 +172,8 @@ class LayoutComment:
             )
             columns = tuple(checked_name(name, "a column") for name in kept.get("columns", ()))
             return described.with_layout(
+                # There is one name for each position, so the list is cut or filled with blanks to that
+                # length.
                 columns=(columns + ("",) * dataset.n_points)[: dataset.n_points] if columns else None,
                 holds={
                     name: whole(hold, "a hold", most=2**62) for name, hold in kept.get("holds", {}).items()

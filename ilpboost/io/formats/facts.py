@@ -1,4 +1,15 @@
-"""Prolog facts: series(Example, Variable, Values) and class(Example, Class), and the readings of logs."""
+"""Prolog facts: series(Example, Variable, Values) and class(Example, Class), and the readings of logs.
+
+The terms here are these:
+
+- A *state variable* has words for values, and an array holds each word's index. The atom `missing` is a gap.
+- A *log* is one machine's readings, a step apart, from which windows are cut as examples. Its facts are
+  reading(Log, Variable, Time, Value).
+- A reading's *hold* is the number of steps for which it fills a gap after it, and may be `ALWAYS`. A step
+  that is *marked* as bad ends such a hold. `BAD` is the number that stands for that mark.
+- Our *comment* is a line of JSON that keeps what facts do not say, such as the step. It starts with `MARK`.
+- `options.expected` describes the model for which the data is read, and is false if there is none.
+"""
 
 import math
 import re
@@ -53,13 +64,17 @@ class _Class(NamedTuple):
 def to_facts(X: Any, y: Any = None, *, variables: Sequence[str] | None = None, ids: Any = None) -> str:
     """Prolog text for a Dataset, or for series in any form that `predict` takes.
 
-    All the series/3 facts come first and then class/2, since GNU Prolog drops clauses that are apart.
+    All the series/3 facts come first and then class/2, since GNU Prolog drops clauses that are apart. The
+    labels `y` and the `ids` are by default those of the Dataset, and `variables` names the variables of an
+    array.
     """
     if isinstance(X, Dataset):
         y, ids = X.y if y is None else y, X.ids if ids is None else ids
     batch = as_batch(X, variables)
     dataset = Dataset(batch, y, None, ids)
-    # Gaps at the end are gaps in the latest window, unless they only pad a short example.
+    # Gaps at the end of a series are written, since they are its latest points, but padding is not. So an
+    # example from a list is cut to its own length, and one from a `padded` layout after its last reading.
+    # None cuts nothing.
     ends: list[int | None] = [None] * len(batch)
     if isinstance(batch.examples, list):
         ends = [example.shape[1] for example in batch.examples]
@@ -78,11 +93,16 @@ def to_facts(X: Any, y: Any = None, *, variables: Sequence[str] | None = None, i
             for name, label in zip(names, dataset.y.tolist(), strict=True)
         ]
     text = "".join(lines)
+    # `ENCODING` is the directive that tells SWI-Prolog to read UTF-8.
     return ("" if text.isascii() else ENCODING) + comment_line(dataset, "%", with_names=False) + text
 
 
 def reading_facts(dataset: Dataset) -> str:
-    """Prolog text for the logs that windows were cut from, step by step and before any hold."""
+    """The logs that windows were cut from, as reading/4 facts in the order of time, with no gap filled.
+
+    A clock time is written as seconds since 1970. A step that is marked as bad gets a fact with the value
+    `missing`, and one that is merely empty gets none, unless it is the first or the last.
+    """
     if not dataset.logs or dataset.step is None:
         raise DataError(
             "readings are those of logs with time stamps; read the data with `window=` or `model=`"
@@ -90,10 +110,12 @@ def reading_facts(dataset: Dataset) -> str:
     lines = []
     for log_number, log in enumerate(dataset.logs, 1):
         name = log.name or (f"log{log_number}" if len(dataset.logs) > 1 else "log")
+        # A name such as "7" is written as the integer 7, as it is when it is the id of an example.
         source, start = _term(read_ids([name])[0].item(), "an id"), log.times[0]
         if log.times.dtype.kind == "M":
             start = (start - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         facts = _facts_of(log, holds_always=dataset.layout.holds.get(dataset.variables[0]) == ALWAYS)
+        # `kind` is 0 for a step's reading, and 1 for its mark.
         for position, index, kind in np.argwhere(~np.isnan(facts)).tolist():
             variable, time = dataset.variables[index], float(start + position * dataset.step)
             value = _point(float(facts[position, index, kind]), dataset.states.get(variable))
@@ -106,8 +128,9 @@ def reading_facts(dataset: Dataset) -> str:
 def _facts_of(log: Log, holds_always: bool) -> Floats:
     """Shape (n_points, n_variables, 2): a step's reading, and then `BAD` if it ends marked. NaN is no fact.
 
-    Prolog's grid spans from the first fact to the last, so an empty step at either end gets a fact of the
-    first variable. That is `missing`, unless the variable `holds_always`, where it would count as a mark.
+    Prolog takes a log to run from its first fact to its last, so an empty step at either end gets a fact of
+    the first variable. Its value is `missing`. But if that variable `holds_always`, `missing` would end the
+    hold, so the reading that stands there is repeated, if there is one.
     """
     marks = np.full(log.values.shape, np.nan) if log.marked is None else np.where(log.marked, BAD, np.nan)
     facts = np.stack([log.values.T, marks.T], axis=2)
@@ -142,9 +165,13 @@ def beside_facts(text: str, readings: bool = False) -> str | None:
 
 
 def read_facts(text: str, options: Options) -> Dataset:
-    """The examples in a knowledge base. Every other clause is skipped, and none is run."""
-    series: dict[Label, dict[str, Floats]] = {}
-    lines: dict[Label, int] = {}
+    """The examples in the series/3 and class/2 facts of a text. Other clauses are skipped, and none is run.
+
+    A variable holds words if the flags, the model or our comment say so, and else numbers. A fact is refused
+    if only running a `:- if` could tell whether Prolog would load it.
+    """
+    series: dict[Label, dict[str, Floats]] = {}  # by example and variable
+    lines: dict[Label, int] = {}  # the first line of each example
     class_facts = []
     comment = LayoutComment.of(text)
     named = [*options.states, *options.expected.states]
@@ -164,7 +191,7 @@ def read_facts(text: str, options: Options) -> Dataset:
             if fact.points is None:
                 class_facts.append(fact)
                 continue
-            name, variable = _constant(fact.example), values.name(fact.subject, True)
+            name, variable = _constant(fact.example), values.name(fact.subject, prolog=True)
             lines.setdefault(name, clause.line)
             if variable in series.setdefault(name, {}):
                 raise fact.subject.error(f"the example {label_text(name)} has this variable twice")
@@ -173,6 +200,7 @@ def read_facts(text: str, options: Options) -> Dataset:
     except ParseError as error:
         raise DataError(str(error)) from None
     if not series:
+        # An exported model has predicates such as model_classes and model_rule.
         is_model = re.search(r"^\w+_(classes|rule)\(", text, re.MULTILINE)
         raise DataError(
             "this is a model and not data; data has series/3 facts"
@@ -185,12 +213,16 @@ def read_facts(text: str, options: Options) -> Dataset:
 
 
 def _fact(clause: ClauseText, options: Options, words: dict[str, dict[str, int]]) -> _Fact | None:
-    """A clause as a fact of series/3 or class/2, or None if it is neither. New states join `words`."""
+    """A clause as a fact of series/3 or class/2, or None if it is neither.
+
+    `words` has, for each state variable, the index of each word so far, and gets any new ones.
+    """
     head = _HEAD.match(clause.text)
     if not head:
         return None
-    # The parser is slow for thousands of numbers, so a plain list is cut out and goes around it.
-    text = clause.text.removeprefix("user:")
+    text = clause.text.removeprefix("user:")  # the default module, which changes nothing
+    # The parser is slow for thousands of numbers, so a plain list is cut out and split at its commas. It is
+    # found by the last bracket, which is not safe if a comment holds one.
     has_bracket_in_comment = re.search(r"%.*\[.*\n", text)
     plain_list = None if has_bracket_in_comment else _PLAIN_LIST.match(text, max(0, text.rfind("[")))
     if plain_list:
@@ -198,11 +230,11 @@ def _fact(clause: ClauseText, options: Options, words: dict[str, dict[str, int]]
     if _arity(text) != (3 if head[1] == "series" else 2):
         return None
     arguments = parse_clause(text, clause.line, clause.column).arguments
-    if len(arguments) < 2:
+    if len(arguments) < 2:  # `_arity` only counts commas, so the parser has the last word
         return None
     if head[1] == "class":
         return _Fact(arguments[0], arguments[1], None)
-    variable = values.name(arguments[1], True)
+    variable = values.name(arguments[1], prolog=True)
     if plain_list:
         cells = plain_list[1].replace("missing", "").split(",")
     else:
@@ -215,7 +247,11 @@ def _fact(clause: ClauseText, options: Options, words: dict[str, dict[str, int]]
 def _values(
     cells: list[str], variable: str, line: int, options: Options, words: dict[str, int] | None
 ) -> Floats:
-    """Numbers, or for a state variable the index of each word, which is added to `words` if it is new."""
+    """The points of one series, with NaN for a gap.
+
+    `words` is None for a variable of numbers. For a state variable it has the index of each word so far, and
+    gets any new ones. Words in a variable of numbers are an error that suggests `states=`.
+    """
     if words is not None:
         gaps, texts = ("", *options.missing), map(str.strip, cells)
         return np.array([math.nan if text in gaps else words.setdefault(text, len(words)) for text in texts])
@@ -226,7 +262,7 @@ def _values(
 
 
 def _arity(text: str) -> int | None:
-    """The number of a fact's arguments, or None for a rule."""
+    """The number of a fact's arguments, by its commas outside quotes and brackets, or None for a rule."""
     bare = _QUOTED.sub("", text)
     if ":-" in bare or "-->" in bare or "=>" in bare:
         return None
@@ -253,7 +289,10 @@ def _constant(term: Term) -> Label:
 
 
 def _classes(facts: list[_Fact], examples: Container[Label]) -> dict[Label, _Class]:
-    """The class of each example that has one. A class/2 fact about anything else is skipped."""
+    """The class of each example that has one. A class/2 fact about anything else is skipped.
+
+    An example may have its class stated twice, but two different classes are an error.
+    """
     classes: dict[Label, _Class] = {}
     for example, label, _ in facts:
         if example.arguments or example.is_variable or _constant(example) not in examples:
@@ -273,7 +312,9 @@ def _dataset(
 ) -> Dataset:
     """The data set of the `series` of each example and variable. `lines` has where each example starts.
 
-    Every example must have every variable, but for those that a model does not need.
+    Every example must have every variable. But for a model, a variable that no rule needs is dropped if some
+    example lacks it. `classes` is None or empty for no labels, and `states` has the words of each state
+    variable.
     """
     variables = list(dict.fromkeys(variable for example in series.values() for variable in example))
     everywhere = [name for name in variables if all(name in example for example in series.values())]
@@ -289,11 +330,13 @@ def _dataset(
     X = stacked(
         [[example[variable] for variable in variables] for example in series.values()], list(lines.values())
     )
+    # Ids of several types, such as 1 and a, stay objects, or numpy would turn them all into text.
     ids = np.array(list(series), dtype=None if len(set(map(type, series))) == 1 else object)
     y = _labels(lines, classes, options) if classes else None
     return Dataset(
         X,
         y,
+        # A lone variable x is what we write for a series with no name.
         None if variables == ["x"] else variables,
         ids,
         states={name: states[name] for name in variables if name in states},
@@ -304,6 +347,7 @@ def _labels(lines: dict[Label, int], classes: dict[Label, _Class], options: Opti
     """The label of each example in its type. One with no class has a blank, at the line of its series."""
     stated = [classes.get(name, _Class("", line)) for name, line in lines.items()]
     texts = [label if isinstance(label, str) else str(label).lower() for label, _ in stated]
+    # If any class is an atom other than true or false, all stay text, so that '1' does not become 1.
     as_text = any(isinstance(label, str) and label not in ("true", "false") for label, _ in stated)
     return read_labels(texts, lambda index: f"line {stated[index].line}", options, as_text)
 
@@ -326,8 +370,12 @@ class _Branching:
 
 
 def _loaded_clauses(text: str) -> Iterator[tuple[ClauseText, int | None]]:
-    """Each clause that Prolog would load, with the line of any `:- if` whose condition would have to run."""
-    branchings: list[_Branching] = []
+    """Each clause that Prolog would load, with the line of any `:- if` whose condition would have to run.
+
+    That line is None for a clause that is loaded for certain. Branches that are certainly not taken are left
+    out, and so are a first line with #! and all that follows `end_of_file`.
+    """
+    branchings: list[_Branching] = []  # each `:- if` that has not ended, from the outermost
     for clause in split_clauses(re.sub(r"\A#!.*", "", text)):
         if branch := _BRANCH.fullmatch(clause.text):
             if branch[1] == "if":

@@ -1,4 +1,8 @@
-"""Lines of text as rows of cells: which delimiter parts the cells, and how quotes hold them together."""
+"""Lines of text as rows of cells: which delimiter parts the cells, and how quotes hold them together.
+
+A `Row` is the number of a line and its cells. A cell is a *value* if it is a number, a time, true or false,
+as no name in a header is. `Flaws` say by line why a row cannot be used.
+"""
 
 import csv
 import re
@@ -23,11 +27,17 @@ _LINE_PROTOCOL = re.compile(rf"[^\s,=]+(,[^\s,=]+=([^\s,=\\]|\\.)+)* {_FIELD}(,{
 
 
 def delimiter_of(lines: Iterable[str], options: Options) -> str:
-    """The first of the usual delimiters that many of the first lines hold, or else a space or a tab."""
+    """The delimiter of a table, as its first lines show it.
+
+    It is the first of `DELIMITERS` that is on at least half as many lines as the commonest. With none of
+    them, it is a space if the later lines have several words, and else a tab, which leaves one column.
+    """
+    # Quoted text may hold any sign, so a "q" stands in for it.
     sample = [QUOTED.sub("q", line) for line in islice(filter(str.strip, lines), SAMPLE)] or [""]
     counts = {sign: sum(sign in line.strip() for line in sample) for sign in DELIMITERS}
     # A title may hold any of them, so one must be on the last line or on most.
     signs = [sign for sign in DELIMITERS if sign in sample[-1] or counts[sign] > len(sample) / 2]
+    # With a decimal comma, commas that are all between digits in the first line separate no cells.
     commas_are_marks = options.decimal == "," and not re.search(r",\D|\D,", sample[0])
     if commas_are_marks and "," in signs:
         signs.remove(",")
@@ -36,7 +46,8 @@ def delimiter_of(lines: Iterable[str], options: Options) -> str:
         return " " if has_spaces else "\t"
     highest_count = max(counts[sign] for sign in signs)
     best = next(sign for sign in signs if counts[sign] >= highest_count / 2)
-    # Commas that line up on more lines are no decimal marks, and the other sign is within a cell.
+    # If more lines have the last line's number of commas than have the other sign at all, the commas separate
+    # the cells, and that sign is only text within a cell.
     n_aligned = sum(line.count(",") == sample[-1].count(",") for line in sample)
     return "," if "," in signs and "," in sample[-1] and n_aligned > counts[best] else best
 
@@ -56,6 +67,8 @@ def rows_of(
             text = _ARROW.sub(rf"\1{delimiter}", text)
         cells = text.split(delimiter)
         if '"' in text:
+            # A quoted cell may go on over more lines. Those that the csv reader takes are gone from this
+            # loop.
             following = (f"{more}\n" for _, more in numbered) if flaws is None else ()
             quoted = chain([f"{text}\n"], following)
             try:
@@ -65,7 +78,7 @@ def rows_of(
                 if flaws is None:
                     raise DataError(str(flaw.at(f"line {line}"))) from None
                 flaws.setdefault(line, flaw)
-        elif delimiter == " ":
+        elif delimiter == " ":  # a run of spaces is one delimiter
             cells = list(filter(None, cells)) or [""]
         yield line, cells
 
@@ -92,6 +105,7 @@ def header_length(lines: Sequence[str], index: int) -> int | None:
     That is 1 for any other line, and None if the lines end before it is known.
     """
     text = lines[index]
+    # Only a line of names that ends within a quoted cell can go on. The next odd quote then closes that cell.
     if text.count('"') % 2 == 0 or not _OPEN_QUOTE.search(text) or starts_with_value(text):
         return 1
     following = lines[index + 1 : index + _MOST_HEADER_LINES]

@@ -1,4 +1,10 @@
-"""A data set as the rows of a table, and rows as CSV."""
+"""A data set as the rows of a table, and rows as CSV.
+
+`dataset.X` has the shape (n_examples, n_variables, n_points), with NaN for a gap. A *state* variable has
+words for values, and `X` holds each word's index. A lone variable with no name of its own is called x.
+`layout.columns` has the name of each position if the data came from a table with a column for each, where ""
+is a position that the table skipped.
+"""
 
 import csv
 import io
@@ -25,9 +31,13 @@ def spreadsheet_text(text: str) -> str:
 
 
 def csv_lines(rows: Iterable[Iterable[Any]], delimiter: str = ",") -> Iterator[str]:
-    """Each row with its line end. None is a blank cell."""
+    """Each row with its line end. None is a blank cell.
+
+    Lines end in a line feed, and text that a spreadsheet would run as a formula gets an apostrophe.
+    """
     buffer = io.StringIO()
-    # The writer quotes a cell for the characters of its terminator, so that must have both.
+    # The writer quotes a cell that holds a character of its terminator. So that is CR LF, and is replaced
+    # below.
     writer = csv.writer(buffer, delimiter=delimiter, lineterminator="\r\n")
     for row in rows:
         writer.writerow([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row])
@@ -38,6 +48,7 @@ def csv_lines(rows: Iterable[Iterable[Any]], delimiter: str = ",") -> Iterator[s
 
 def table_forms(dataset: Dataset, suffix: str) -> list[Callable[[Dataset], Rows]]:
     """The layouts of a table that may hold the data, the plainest first. Each function gives the rows."""
+    # A wide table has no place for a step, for the names of variables, or for words.
     if dataset.step is not None or dataset.variables != ("x",) or dataset.states:
         return [_attributes, _long] if dataset.n_points == 1 and dataset.step is None else [_long]
     columns = dataset.layout.columns or _FIRST_COLUMNS
@@ -92,7 +103,11 @@ def _attributes(dataset: Dataset) -> Rows:
 
 
 def _long(dataset: Dataset) -> Rows:
-    """A row for each point of each example, and a column for each variable."""
+    """A row for each point of each example, and a column for each variable.
+
+    The id and the time or position come first, and any group and label last. The padding at the end of a
+    short example is left out, but an empty example keeps one row.
+    """
     names, abouts = _about(dataset)
     point = _point(dataset)
     X: Floats = np.asarray(dataset.X)
@@ -104,7 +119,11 @@ def _long(dataset: Dataset) -> Rows:
 
 
 def _stamps(dataset: Dataset, example: int, n_points: int) -> list[Any]:
-    """The time of each point of an example, or its position if the data has no step."""
+    """The time of each point of an example, or its position if the data has no step.
+
+    Clock times are text such as "2024-03-14 10:00:00". Other times are numbers, with 15 digits so that three
+    steps of 0.1 give 0.3.
+    """
     if dataset.step is None:
         return list(range(n_points))
     start = 0.0 if dataset.starts is None else dataset.starts[example]

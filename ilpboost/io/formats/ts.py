@@ -1,4 +1,11 @@
-"""The .ts format of the time series archives: tags, then an example a line."""
+"""The .ts format of the time series archives: tags, then an example a line.
+
+A *tag* is a line such as "@classLabel true a b". An example such as "1,2,3:4,5,6:a" has colons between its
+variables and before its label. With time stamps, each point is a pair such as (0,1.5). Our *comment* is a
+line of JSON that keeps what the format has no place for, such as the names of the variables.
+`says_none(options.label)` means that the user wants no labels, and `options.only_predicting` that none are
+needed.
+"""
 
 import re
 from collections.abc import Iterator
@@ -47,6 +54,7 @@ def read_ts(text: str, options: Options) -> Dataset:
     examples = {line: _split_at_colons(row) for line, row in lines}
     labels = comment.true_labels(_take_labels(examples, tags))
     _check_variables(examples, tags)
+    # `examples` goes by the number of each line.
     example_lines, y = list(examples), None
     if _is_true(tags, "classlabel") and not says_none(options.label):
         y = read_labels(labels, lambda index: f"line {example_lines[index]}", options)
@@ -68,7 +76,11 @@ def _split_at_colons(row: str) -> list[str]:
 
 
 def _take_labels(examples: Examples, tags: dict[str, str]) -> list[str]:
-    """Remove the last part of each example and give those, if the lines end with labels or targets."""
+    """Remove the last part of each example and give those, if the lines end with labels or targets.
+
+    A blank last part that all lines have is removed too. With no tag to say what the last of several parts
+    is, the file is refused.
+    """
     # With no labels, aeon and sktime still end each line with the colon that would come before one.
     all_end_blank = all(len(parts) > 1 and not parts[-1].strip() for parts in examples.values())
     if all_end_blank or _is_true(tags, "classlabel") or _is_true(tags, "targetlabel"):
@@ -80,7 +92,7 @@ def _take_labels(examples: Examples, tags: dict[str, str]) -> list[str]:
 
 
 def _tags(lines: Iterator[tuple[int, str]]) -> dict[str, str]:
-    """The value of each tag, by its name in small letters. It takes the lines up to @data."""
+    """The text after each tag, by its name in small letters with no @ or _. It reads on to @data."""
     tags: dict[str, str] = {}
     for line, row in lines:
         if not row.startswith("@"):
@@ -118,7 +130,11 @@ def _pairs(line: int, part: str) -> Iterator[tuple[str, str]]:
 
 
 def _stamped(examples: Examples, y: object, options: Options) -> Dataset:
-    """Examples whose points are pairs of a time and a value, on the grid that a long table would have."""
+    """Examples whose points are pairs of a time and a value, with the labels `y`.
+
+    The points go onto evenly spaced positions, as the rows of a table with a time column do. A step with no
+    point is a gap.
+    """
     # A row is one time stamp of the example in one line, and has the value of each variable by its number.
     rows: dict[tuple[int, str], dict[int, str]] = {}
     for line, parts in examples.items():
@@ -138,8 +154,10 @@ def _stamped(examples: Examples, y: object, options: Options) -> Dataset:
     check_shape(1, n_variables, len(rows))
     cells = ([row.get(variable, "") for row in rows.values()] for variable in range(n_variables))
     columns = [numbers(column, options, place) for column in cells]
+    # For each row, this is the index of its example.
     owners = np.unique(lines, return_inverse=True)[1]
     stamps = read_stamps([stamp for _, stamp in rows], owners, place, options)
+    # A stamp that lies far from the others is an error here, even if bad rows are skipped.
     grid, _ = on_grid(stamps, owners, place, replace(options, skipped=None))
     return Dataset(grid.examples(columns), y, step=grid.step, starts=grid.starts())
 
@@ -147,7 +165,7 @@ def _stamped(examples: Examples, y: object, options: Options) -> Dataset:
 def ts_text(dataset: Dataset) -> str:
     """A data set as a .ts file, with a comment for what the format has no place for."""
     X = np.asarray(dataset.X)
-    sizes = lengths(X)
+    sizes = lengths(X)  # of each example, without the gaps that pad its end
     labels = [] if dataset.y is None else [str(label) for label in dataset.y.tolist()]
     spelled = _spellings(sorted(set(labels)))
     examples = [example[:, :size] for example, size in zip(X, sizes, strict=True)]
@@ -171,7 +189,10 @@ def ts_text(dataset: Dataset) -> str:
 
 
 def _spellings(classes: list[str]) -> dict[str, str]:
-    """A word of its own for each class, with no space or colon, since the format has no quotes."""
+    """A word of its own for each class, with no space or colon, since the format has no quotes.
+
+    "Worn seal" becomes "Worn_seal", with more underscores at its end if another class has that spelling.
+    """
     spelled: dict[str, str] = {}
     for label in classes:
         word = re.sub(r"[\s:]", "_", label)
