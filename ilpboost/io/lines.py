@@ -35,9 +35,14 @@ class LineCutter:
         self._is_overlong = False  # the unfinished line passed the limit, and its bytes were dropped
 
     def cut(self, data: bytes, is_last: bool = False) -> tuple[list[str], Flaws]:
-        """The lines that end in this piece, and by their numbers the flaws of those that are not text."""
+        """The lines that end in this piece of input, and the flaws of those that are too long or not text.
+
+        Flaws go by the number of the line in the whole input, from 1. The bytes after the last line end are
+        kept for the next call, unless the piece `is_last`.
+        """
         data, self._unfinished = self._unfinished + data, b""
         if not self._knows_encoding:
+            # So few bytes may be the start of a byte order mark, so wait for more.
             if not is_last and any(mark.startswith(data) for mark in _BYTE_ORDER_MARKS):
                 self._unfinished = data
                 return [], {}
@@ -46,11 +51,12 @@ class LineCutter:
             self._knows_encoding = True
         feed = "\n".encode(self._encoding)
         *pieces, self._unfinished = self._with_plain_line_ends(data, feed).split(feed)
+        # The last line needs no line end, and an overlong one counts even if none of its bytes are left.
         has_open_line = self._unfinished or (self._is_overlong and not pieces)
         if is_last and has_open_line:
             pieces.append(self._unfinished)
             self._unfinished = b""
-        clean = self._decoded_at_once(pieces, feed)
+        clean = self._decoded_at_once(pieces, feed)  # the quick way, which gives None if it meets a fault
         lines, flaws = self._decoded(pieces) if clean is None else (clean, {})
         if len(self._unfinished) > self._longest + len(feed):
             self._unfinished = self._unfinished[-len(feed) :]  # its line end may have begun
@@ -59,11 +65,16 @@ class LineCutter:
         return lines, flaws
 
     def _with_plain_line_ends(self, data: bytes, feed: bytes) -> bytes:
-        """The bytes with a line feed for each line end, even one of two characters that came apart."""
+        """The bytes with each CR LF or lone CR turned into `feed`, which is the encoded line feed.
+
+        A piece may end between CR and LF. The CR then ends the line at once, and the LF is dropped from the
+        start of the next piece.
+        """
         carriage_return = "\r".encode(self._encoding)
         if self._ended_in_return and len(data) >= len(feed):
             data = data.removeprefix(feed)
             self._ended_in_return = False
+        # In UTF-16 a piece may also end after the first byte of the LF.
         unfinished_ends = tuple(carriage_return + feed[:size] for size in range(len(feed)))
         self._ended_in_return |= data.endswith(unfinished_ends)
         if carriage_return not in data:
@@ -71,7 +82,10 @@ class LineCutter:
         return data.replace(carriage_return + feed, feed).replace(carriage_return, feed)
 
     def _decoded_at_once(self, pieces: list[bytes], feed: bytes) -> list[str] | None:
-        """The text of all lines, or None if any of them needs a look of its own."""
+        """The text of all lines by one call of the codec, or None if `_decoded` must look at each.
+
+        That is so if a line may be too long, is not valid text, or holds a NUL or a byte order mark.
+        """
         data = feed.join(pieces)
         if self._is_overlong or len(data) > self._longest:
             return None
@@ -83,7 +97,11 @@ class LineCutter:
         return lines if len(lines) == len(pieces) and "\0" not in text and "\ufeff" not in text else None
 
     def _decoded(self, pieces: list[bytes]) -> tuple[list[str], Flaws]:
-        """The text of each line, with a replacement character for what is not text, and the flaws."""
+        """The text of each line, with a replacement character for what is not text, and the flaws.
+
+        A line that is too long becomes one such character. A byte order mark is dropped from the start of any
+        line, since each of several files that were joined may have one.
+        """
         lines, flaws = [], Flaws()
         for line, piece in enumerate(pieces, self.n_lines + 1):
             if self._is_overlong or len(piece) > self._longest:

@@ -2,6 +2,19 @@
 
 A stream may start anywhere, even within a row, and cannot look ahead. So each line that may be data is tried
 as the first row, under the lines above it.
+
+The terms here are these:
+
+- The *heading* is what stands above the data: titles, a header with the names, and rows of units.
+- A `Row` is the number of a line and its cells. A cell is a *value* if it is a number, a time, true or false.
+- A row is *torn* if the stream began in the middle of it, so that its front is lost.
+- The *schema* says which column has which role, such as the time, and how each variable is written. Its
+  `clock` says how the stamps are written, where "daytimes" are times of day with no date. The *mark* is the
+  decimal mark.
+- A *refusal* is the reason why a line could not be the first row. An `OpenQuestion` is an error that only a
+  flag can settle.
+- `options.expected` describes the model, which `is_unnamed_series` if its one variable is x, for which a
+  column of any name will do. `options.named_columns` has the names that the flags and the model use.
 """
 
 import re
@@ -58,19 +71,24 @@ class Opening:
     """
 
     def __init__(self, options: Options) -> None:
+        """Start with no lines. Lines are numbered from 1."""
         self.lines: list[str] = []
         self.flaws = Flaws()
         self._options = options
         self._n_tried = 0  # lines
         self._above: list[tuple[int, str]] = []  # the lines that are not rows of data, with their numbers
         self._header: str | None = None  # the first of those that has the names of a header
-        self._header_pieces: list[str] = []
+        self._header_pieces: list[str] = []  # the lines of a header that has line breaks in its quotes
         self._last_note = 0  # the last line with an object that held no reading
         self._refusals: list[str] = []  # why each row that was tried could not be the first
-        self._held: Start | None = None  # until the next line shows that its row was whole
+        self._held: Start | None = None  # a start whose row may be torn, until the next line tells
 
     def add(self, lines: list[str], flaws: Flaws, is_last: bool) -> Start | None:
-        """Take more lines. It gives the start once that is settled, and raises if no start can be."""
+        """Take more lines and their `flaws`, and give the start once it is settled, or else None.
+
+        It raises if too many lines have failed, or if the input ends (`is_last`) with no usable row. An input
+        that has only a header is empty, and is no error.
+        """
         self.lines += lines
         self.flaws |= flaws
         while self._n_tried < len(self.lines) and self._is_next_line_whole(is_last):
@@ -86,6 +104,7 @@ class Opening:
 
     def _is_next_line_whole(self, is_last: bool) -> bool:
         """False while the next line waits for the rest of a header, with which it is then joined."""
+        # Once there is a header or a row, an open quote is a fault in that line alone.
         if self._header or self._held or self._refusals:
             return True
         length = header_length(self.lines, self._n_tried)
@@ -104,7 +123,12 @@ class Opening:
         return start
 
     def _may_be_torn(self, start: Start) -> bool:
-        """Whether a first row may have lost its front unseen. Only a model of windows can afford to wait."""
+        """Whether a first row may have lost its front unseen, so that the next line must confirm it.
+
+        That is so if no header gives the number of cells, or if the row starts with a number or a time of day
+        that may be the end of a longer stamp. A torn object of JSON never parses. Only a model of windows
+        waits, since it needs more rows anyway.
+        """
         clock = start.schema.clock
         starts_with_short_stamp = (
             clock and clock.kind in ("numbers", "daytimes") and start.schema.roles.time == 0
@@ -130,11 +154,16 @@ class Opening:
         return DataError("no line holds a number; if a word marks a gap, pass `missing=`")
 
     def _try(self, line: int, text: str) -> Start | None:
-        """How to read the stream, if this line is a usable row under those above."""
+        """How to read the stream, if this line is a usable row under those above, and else None.
+
+        A line that is no row is kept as part of the heading. For a row that fails, the reason is kept as a
+        refusal, and the next line gets its turn.
+        """
         refuse_line_protocol(line, text)
         flat = flat_object(text)
         shows_delimiter = [self._header] if self._header else [*(text for _, text in self._above), text]
         delimiter = delimiter_of(shows_delimiter, self._options)
+        # A misplaced quote is added to the flaws, but not in JSON, whose quotes are not those of CSV.
         row = next(rows_of([text], delimiter, line, {} if flat else self.flaws))
         if not flat and not self._may_be_row(row):
             self._keep_above(line, text)
@@ -144,6 +173,8 @@ class Opening:
                 raise DataError(str(self.flaws[line].at(f"line {line}")))
             return self._start_at_object(line, flat) if flat else self._start_at_row(row, delimiter)
         except OpenQuestion as question:
+            # A question about a whole row goes to the user at once. One about a row that may be torn does
+            # not.
             fits_header = self._header and len(trimmed(cells_of(self._header, delimiter))) == len(row[1])
             may_be_torn = not self._refusals and _END_OF_DATE.match(text)
             if (flat or fits_header) and not may_be_torn:
@@ -154,7 +185,10 @@ class Opening:
         return None
 
     def _may_be_row(self, row: Row) -> bool:
-        """Whether a line holds a value or one of the model's states, or else is all gaps."""
+        """Whether a line may be data: it holds a value or a word that the model reads, or is all gaps.
+
+        A cell that is the name of a known column does not count, and nor do the lines up to a given header.
+        """
         options, cells = self._options, [cell.strip() for cell in row[1]]
         if row[0] <= (options.header_line or 0):
             return False
@@ -164,6 +198,7 @@ class Opening:
         return has_value or all(is_gap(cell, options.missing) for cell in cells)
 
     def _keep_above(self, line: int, text: str) -> None:
+        """Keep a line of the heading. The first that names a known column or the time is the header."""
         self._above.append((line, text))
         names = trimmed(cells_of(text, delimiter_of([text], self._options)))
         known = self._options.named_columns
@@ -172,7 +207,10 @@ class Opening:
             self._header = text
 
     def _start_at_object(self, line: int, flat: FlatObject) -> Start | None:
-        """The start that an object of JSON gives, or None if the object is only a note with no reading."""
+        """The start that an object of JSON gives, or None if the object is only a note with no reading.
+
+        It raises if the object holds readings but cannot be used.
+        """
         options = self._options
         table = table_of_cells([(line, flat.cells)], flat_names(flat.paths, options.named_columns))
         table = table.spelled_as(options.expected.variables)
@@ -182,6 +220,8 @@ class Opening:
         # An absent key is a gap, so the first object may lack any that the flags or the model name.
         flagged = [choice for choice in (options.id, options.time, *options.quality) if _is_name(choice)]
         table = _with_keys(table, flagged)
+        # In a tall table the variables are named in the cells, and calendar variables follow from the stamps,
+        # so neither needs a key.
         if not options.expected.is_unnamed_series and not tall_roles(table, resolved(table, options)):
             table = _with_keys(table, [name for name in options.expected.variables if name not in CALENDAR])
         schema = self._usable_schema(table, has_header=True)
@@ -190,7 +230,10 @@ class Opening:
         return Start(reader, schema)
 
     def _start_at_row(self, row: Row, delimiter: str) -> Start:
-        """The start that a row of cells gives, under the lines above it."""
+        """The start that a row of cells gives, under the lines above it.
+
+        It raises if the row cannot be used.
+        """
         options = self._options
         above = [(line, cells_of(text, delimiter)) for line, text in self._above]
         heading = sound_heading([*above, row], options, self.flaws)
@@ -204,13 +247,17 @@ class Opening:
             schema = _with_open_mark(schema, delimiter, options)
         heading = replace(heading, names=table.names or _names_by_role(schema, options))
         reader = LineReader(heading, self.lines, delimiter, len(table.columns), self._header_pieces)
-        if not heading.rows:  # a line that failed as a row is then told of, and is no title
+        # With no header, reading starts below the last title, so that the refused rows are reported as bad.
+        if not heading.rows:
             reader.first_line = 1 + max((line for line, _ in self._above), default=0)
         reader.expectations = expectations_of(schema, reader.columns.names)
         return Start(reader, schema)
 
     def _usable_schema(self, table: Table, has_header: bool) -> Schema:
-        """The schema, if it reads the row that showed it. With no header, a word may make that a title."""
+        """The schema that the one row of a table gives. It raises if that schema would skip the row.
+
+        With no header it also raises for a single bad cell, since the line may be a title such as "Rate,60".
+        """
         schema = first_schema(table, self._options)
         rows = RowReader(schema, self._options).read(table)
         flaws = rows.skipped if has_header else rows.gaps | rows.skipped
@@ -247,7 +294,12 @@ def _names_by_role(schema: Schema, options: Options) -> list[str] | None:
 
 
 def expectations_of(schema: Schema, names: list[str]) -> Expectations:
-    """What a schema tells a `LineReader` about the rows of data under these names."""
+    """What a schema tells a `LineReader` about the rows of data under these names.
+
+    The reader tells rows from later headers by it. The `probe` is a column in which a row has a value, and
+    the `keys` are the columns that say where a row belongs. The `needed` columns are the variables that the
+    model's rules use, and the columns that say whether their readings are good.
+    """
     roles = {getattr(schema.roles, role): role for role in ("time", "id", "date", "tag", "value")}
     keys = {column: role for column, role in roles.items() if column is not None}
     variables = [variable for variable in schema.variables if variable.needed]
@@ -259,12 +311,24 @@ def expectations_of(schema: Schema, names: list[str]) -> Expectations:
         if variable.column is not None and variable.unit
     }
     probe = next((column for column in (schema.roles.time, *needed) if column is not None), 0)
-    mark = schema.notation.mark
-    return Expectations(probe, keys, {*needed, *qualities}, units, mark, not keys, _numeric_columns(schema))
+    return Expectations(
+        probe=probe,
+        keys=keys,
+        needed={*needed, *qualities},
+        units=units,
+        mark=schema.notation.mark,
+        has_blank_rows=not keys,  # with no time or id, a blank line still takes up a step
+        numeric=_numeric_columns(schema),
+    )
 
 
 def _numeric_columns(schema: Schema) -> list[int]:
-    """The columns of the variables of numbers, unless only its text can tell what such a cell means."""
+    """The columns of numbers that pandas may parse in bulk, which are none if the text of a cell matters.
+
+    It matters if a word such as NA was declared to mark a bad reading, since pandas would make a mere blank
+    of it. It also matters if each number must show its own decimal mark, and a point may separate
+    thousands.
+    """
     notation = schema.notation
     has_marker_among_gaps = any(is_gap(marker, ()) for marker in notation.missing)
     if has_marker_among_gaps or "." in notation.doubtful or (notation.doubtful and notation.mark == ","):
@@ -274,7 +338,11 @@ def _numeric_columns(schema: Schema) -> list[int]:
 
 
 def _shows_tear(text: str, start: Start) -> bool:
-    """Whether a line shows that the row before had lost its front, by more cells or by a longer stamp."""
+    """Whether a line shows that the row before had lost its front, by more cells or by a longer stamp.
+
+    `text` is the line after the row that gave the `start`. If that row's stamp was 5 or 10:00, a whole Unix
+    time or a date here shows that it was only the end of one.
+    """
     reader, clock = start.reader, start.schema.clock
     assert isinstance(reader, LineReader)
     cells = trimmed(cells_of(text, reader.delimiter))

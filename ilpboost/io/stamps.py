@@ -2,6 +2,12 @@
 
 A stamp is a number, a duration, or a clock time in one of the usual spellings. A column's way of writing them
 is its `Clock`. Putting the times of many rows on one scale is the job of `timekeeper`.
+
+A *tick* is a microsecond, or one unit of stamps that are plain numbers. *Universal* time is UTC. A *compact*
+date has only digits, as 20240314 has. A *flag* is an argument in `options`, and the *record* is what a model
+keeps of how its training data was read: `options.or_recorded` gives the flag, or else the record. An
+`OpenQuestion` is an error that asks the user for a flag, and `place` words a row's place for a message. In
+numpy, the dtype kind "M" is a datetime and "m" a timedelta.
 """
 
 import re
@@ -122,11 +128,15 @@ def zone_named(name: str | None) -> ZoneInfo | None:
 
 
 def sniff_clock(cells: Array, place: Place, options: Options) -> Clock:
-    """How a column of texts, numbers or times is written: by the flags, or else as most stamps are."""
+    """How a column of texts, numbers or times is written: by the flags, or else as most stamps are.
+
+    It raises if the stamps leave open how to read them, as 01/02/2024 may.
+    """
     zone = zone_named(options.timezone)
     if cells.dtype.kind in "Mm":
         return Clock("dates" if cells.dtype.kind == "M" else "durations", zone=zone)
     sample, form = texts_of(cells[:_SAMPLE]), options.or_recorded("time_format")
+    # A format that was given always counts, and a recorded one only if it reads some of these stamps.
     if form and (options.time_format or not np.isnat(_formatted(sample, form)).all()):
         return Clock("formatted", form.endswith("%z"), form, zone=zone)
     clocks = Counter(filter(None, map(_clock_of, sample)))
@@ -149,20 +159,26 @@ def _clock_of(text: str) -> Clock | None:
     date, _, offset = stamp_parts(text)
     if not date:
         return Clock("daytimes", offset is not None)
-    has_no_reading = np.isnat(day_of(date, True)) and np.isnat(day_of(date, False))
+    # A date such as 31/02/28 is no day in either order, but it is one if its year comes first.
+    has_no_reading = np.isnat(day_of(date, True)) and np.isnat(day_of(date, False))  # day or month first
     if has_no_reading and not _may_start_with_year(date):
         return None
     return Clock("dates", offset is not None)
 
 
 def _numeric_clock(cells: Array, clock: Clock, place: Place, options: Options) -> Clock:
-    """What stamps that are numbers stand for: compact dates, Unix time, or only themselves."""
+    """The `clock` of stamps that are numbers, with its kind changed if they are compact dates or Unix time.
+
+    Unix time may be in seconds, or in milli-, micro- or nanoseconds. A spreadsheet's numbers for dates, such
+    as 45365.4166667, are refused, unless a step with no unit says to take them as plain numbers.
+    """
     values = Notation().read(cells)[0]
     rows = np.flatnonzero(~np.isnan(values))
     if not len(rows):
         return Clock("")
     values = values[rows]
     sample = texts_of(cells[rows[:: len(rows) // _SAMPLE + 1]])
+    # All stamps must fit a kind, but if bad rows are skipped, most will do.
     share_needed = 0.6 if options.skips_bad_rows else 1.0
     if np.mean([bool(_COMPACT.fullmatch(text)) for text in sample]) >= share_needed:
         return replace(clock, kind="compact")
@@ -191,11 +207,12 @@ def _are_spreadsheet_days(values: Floats) -> bool:
 def _day_first(cells: Array, place: Place, options: Options) -> bool | None:
     """Whether dates such as 14/03/2024 start with the day, or None if their order does not matter.
 
-    The flag decides, then a date that allows only one order, then the record. Otherwise it is a question.
+    The flag decides, then a date that allows only one order, then the record. After those, dates with dots
+    start with the day, as is the custom where they are used. Otherwise it is a question.
     """
     if options.day_first is not None or not any(map(_NUMERIC_DATE.match, cells[:_SAMPLE])):
         return options.day_first
-    first_rows: dict[str, int] = {}
+    first_rows: dict[str, int] = {}  # for each different date, the first row that has it
     for row, match in enumerate(map(_NUMERIC_DATE.match, cells)):
         if match:
             first_rows.setdefault(match[0], row)
@@ -211,6 +228,7 @@ def _day_first(cells: Array, place: Place, options: Options) -> bool | None:
     if "." in _parts_of(first_rows, "sign"):
         return True
     for date, row in first_rows.items():
+        # 01/01/2024 is the same day in both orders, but a stream will go on to dates that are not.
         if options.is_stream or day_of(date, True) != day_of(date, False):
             raise OpenQuestion(
                 f"{place(row)}: {shown(date)} may start with the day or the month; "
@@ -225,9 +243,14 @@ def _parts_of(dates: dict[str, int], part: str) -> set[str]:
 
 
 def _ask_about_years(first_rows: dict[str, int], cells: Array, place: Place) -> None:
-    """Refuse dates that may all start with a year of two digits. `first_rows` has the first row of each."""
+    """Refuse dates such as 24/03/01, which may start with a year of two digits as well as end with one.
+
+    `first_rows` has the first row of each different date in `cells`. The dates pass if one of them cannot
+    start with a year, or if the first part varies as a day would.
+    """
     firsts, n_lasts = _parts_of(first_rows, "first"), len(_parts_of(first_rows, "last"))
-    # From one day of a log to the next, it is not the year that changes.
+    # In a log the day takes more values than the year. Dates with dots usually start with the day, so a tie
+    # is enough for them. Others must also repeat their first part, since a table may have a row a year.
     if "." in _parts_of(first_rows, "sign"):
         first_is_day = len(firsts) >= n_lasts
     else:
@@ -261,10 +284,16 @@ def _year_first_format(stamp: str) -> str:
 
 
 def read_times(cells: Array, clock: Clock) -> tuple[Array, Array | None]:
-    """The times as they are written, and in UTC if they say so themselves. NaT or NaN stands for none."""
+    """A column's times as they are written, and the same in UTC, or None if the stamps do not give that.
+
+    The written times are floats for plain numbers, timedelta64 for durations and for times of day, and else
+    datetime64. A cell that does not fit the `clock` gives NaN or NaT.
+    """
     if getattr(cells.dtype, "tz", None):
         times = pd.DatetimeIndex(cells)
         return np.asarray(times.tz_localize(None), "M8[us]"), np.asarray(times.tz_convert(None), "M8[us]")
+    # Typed cells are taken as they are if they suit the clock, which an earlier block of a stream may have
+    # set.
     if cells.dtype.kind == "M" and clock.kind not in ("numbers", "durations", "daytimes"):
         return cells.astype("M8[us]"), None
     if cells.dtype.kind == "m" and clock.kind == "durations":
@@ -275,7 +304,8 @@ def read_times(cells: Array, clock: Clock) -> tuple[Array, Array | None]:
 
 
 def _times_of_numbers(cells: Array, clock: Clock) -> tuple[Array, Array | None]:
-    if cells.dtype.kind in "Mm":  # which are then flawed, as their text is
+    """What `read_times` gives, for plain numbers and for Unix time, which is in UTC as it is written."""
+    if cells.dtype.kind in "Mm":  # as text, dates and durations cannot pass for numbers
         cells = np.array(texts_of(cells), dtype=object)
     values = clock.notation.read(cells)[0]
     if clock.kind == "numbers":
@@ -286,20 +316,23 @@ def _times_of_numbers(cells: Array, clock: Clock) -> tuple[Array, Array | None]:
 
 
 def _times_of_texts(texts: list[str], clock: Clock) -> tuple[Array, Array | None]:
-    """What `read_times` gives, for each kind of stamp that is text."""
+    """The written times and those in UTC, as `read_times` gives them, for each kind of stamp that is text."""
     if clock.kind == "durations":
         durations = [text if DURATION.fullmatch(text) else "" for text in texts]
         return np.asarray(pd.to_timedelta(durations, errors="coerce")), None
     if clock.kind == "compact":
+        # Zeros fill in the hours, minutes and seconds that a stamp leaves out.
         padded = [text.ljust(14, "0") if _COMPACT.fullmatch(text) else "" for text in texts]
         return _formatted(padded, "%Y%m%d%H%M%S"), None
     if clock.kind == "formatted" and clock.has_offsets:
+        # The written time is read without the offset at its end, and the universal time with it.
         local_form = clock.form.removesuffix("%z").rstrip()
         return _formatted(texts, local_form, exact=False), _formatted(texts, clock.form)
     if clock.kind == "formatted":
         return _formatted(texts, clock.form), None
     if clock.kind != "dates" or clock.has_offsets:
         return _freely_spelled(texts, clock)
+    # Dates with no offset are mostly in ISO form, so the slow way is taken only for the rest.
     written = _local_iso(texts)
     others = np.isnat(written).nonzero()[0].tolist()
     if others:
@@ -308,7 +341,7 @@ def _times_of_texts(texts: list[str], clock: Clock) -> tuple[Array, Array | None
 
 
 def _local_iso(texts: list[str]) -> Array:
-    """The stamps such as 2024-03-14 10:00, which numpy reads quickly, and NaT for all others."""
+    """The times of stamps such as 2024-03-14 10:00, which numpy reads quickly, and NaT for all others."""
     if not all(map(_LOCAL_ISO.fullmatch, texts)):
         texts = [text if _LOCAL_ISO.fullmatch(text) else "NaT" for text in texts]
     with suppress(ValueError):
@@ -321,10 +354,11 @@ def _local_iso(texts: list[str]) -> Array:
 
 
 def _freely_spelled(texts: list[str], clock: Clock) -> tuple[Array, Array | None]:
-    """What `read_times` gives, for dates or times of day in any usual spelling.
+    """The written times and those in UTC, as in `read_times`, for dates or times of day in any spelling.
 
-    pandas wants one spelling for all, and spreadsheets leave out a midnight. So each date is read apart from
-    its time of day.
+    pandas wants one spelling for a whole column, but spreadsheets write a midnight as the date alone. So each
+    date is read apart from its time of day. A stamp gives NaT unless it has a date, and an offset, just when
+    the `clock` has.
     """
     has_dates = clock.kind == "dates"
     stamps = list(map(stamp_parts, texts))
@@ -355,14 +389,18 @@ def _formatted(cells: Sequence[str], form: str, exact: bool = True) -> Array:
 
 
 def stamp_parts(text: str) -> StampParts:
-    """Take the time of day and the offset from the end of a stamp. The date is left as text."""
+    """Take the time of day and the offset from the end of a stamp. The date is left as text, and not checked.
+
+    "14/03/2024 10:00+01:00" gives ("14/03/2024", 36000.0, 3600). A text that ends in no time is all date.
+    """
     if len(text) > _LONGEST_STAMP:
-        return StampParts("?")
+        return StampParts("?")  # a date that cannot be read
     match = _TIME_AT_END.search(text, max(0, len(text) - _LONGEST_TIME))
     if not match:
         return StampParts(text)
     hour, minute, second, am_or_pm, zone = match.groups()
     date, hours = text[: match.start()].rstrip("T ,"), int(hour)
+    # With no date the hours may count on past a day, as in 36:00:00, but after a date they may not.
     if date and hours > (12 if am_or_pm else 24):
         return StampParts(text)
     if am_or_pm:
@@ -381,12 +419,15 @@ def _offset_of(zone: str) -> int:
 
 @lru_cache(maxsize=64)
 def day_of(date: str, day_first: bool) -> np.datetime64:
-    """The midnight at which a date starts, or NaT if the text is no date in that order."""
+    """The midnight at which a date starts, or NaT if the text is no date in that order.
+
+    `day_first` matters only for a date of numbers that ends with its year, such as 01/02/2024.
+    """
     form = None
     if match := _NUMERIC_DATE.fullmatch(date):
         day_and_month = ["%d", "%m"] if day_first else ["%m", "%d"]
         form = match["sign"].join([*day_and_month, "%Y" if len(match["last"]) == 4 else "%y"])
-    elif not _PLAIN_DATE.fullmatch(date):
+    elif not _PLAIN_DATE.fullmatch(date):  # pandas would guess at any other text
         return NO_TIME
     with warnings.catch_warnings(action="ignore"):
         day = pd.to_datetime(date, format=form, errors="coerce")
@@ -394,7 +435,7 @@ def day_of(date: str, day_first: bool) -> np.datetime64:
 
 
 def stamp_flaw(text: str, clock: Clock) -> Flaw:
-    """Why a cell gave no time."""
+    """Why a cell gave no time under a `clock`, with a hint where the user can do something about it."""
     if not text:
         return Flaw("the time is missing")
     if clock.form:

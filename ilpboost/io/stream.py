@@ -2,6 +2,12 @@
 
 Each block takes one way: it becomes a `Table` in the stream's columns, the schema is widened if the block has
 brought a new column, and a `RowReader` applies the schema.
+
+A *schema* says which column has which role, such as the time, and how each variable is written. To *widen* it
+is to give roles to *late* columns, which the first rows did not have. A *machine* is the source of a row, as
+its id says. A `Flaw` says why a row or a cell cannot be used. A `Question` is a doubt that a flag must
+settle, and until then the readings that it concerns are *marked* as bad. `options.expected` describes the
+model.
 """
 
 import math
@@ -90,10 +96,12 @@ class Stream:
     """
 
     def __init__(self, model: Model, **flags: Any) -> None:
+        """Check the flags, and settle the attributes by them and by the model. No data is needed yet."""
         known = {*(option.name for option in fields(Options)), "bad_rows"} - _INTERNAL
         for name, value in flags.items():
             if name not in known or (name in NOT_FOR_STREAMS and is_given(value)):
                 raise DataError(f"`{name}=` does not apply to a stream")
+        # Bad rows come back in `Readings`, so the options need not gather them.
         self._options = options = replace(options_of(flags, model), skipped=None, is_stream=True)
         expected, given = options.expected, options.step.amount if options.step else None
         if given and expected.step and not math.isclose(given, expected.step):
@@ -117,8 +125,12 @@ class Stream:
         self._has_rows = False
 
     def read_bytes(self, data: bytes) -> Readings | None:
-        """The rows that end in a piece of the input, where b"" is its end. None if it has no schema yet."""
-        first = self._cutter.n_lines + 1
+        """The rows that end in a piece of the input, where b"" is its end.
+
+        It gives None while `Opening` still gathers the first lines, which settle the schema. The call that
+        settles it also gives the rows among those lines.
+        """
+        first = self._cutter.n_lines + 1  # the number of the first of the new lines
         lines, flaws = self._cutter.cut(data, is_last=not data)
         if self._text_reader is None:
             start = self._opening.add(lines, flaws, is_last=not data)
@@ -128,17 +140,22 @@ class Stream:
             self._begin(start.schema, start.reader.columns)
             first, flaws = start.reader.first_line, self._opening.flaws
             lines, self._opening.lines = self._opening.lines[first - 1 :], []
-        notes = Flaws()
+        notes = Flaws()  # the reader adds what is wrong with any later header
         table = self._text_reader.table(lines, first, flaws, notes)
         return self._read(replace(table, mark=self._schema.notation.mark), notes)
 
     def read_frame(self, frame: Any) -> Readings:
-        """New rows in a DataFrame of pandas, Polars or pyarrow, which is laid out as a file would be."""
+        """New rows in a DataFrame of pandas, Polars or pyarrow, which is laid out as a file would be.
+
+        The first frame that holds data settles the schema. Those before it, which are empty or hold only a
+        logger's notes, give no rows. Rows are numbered from 1 through all frames.
+        """
         options = self._options
         table = table_of_frame(frame, options.named_columns)
         table = replace(table, rows=np.arange(1, len(table) + 1) + self._n_frame_rows)
+        # A clock has no kind if no stamp could be read, and the next frame then settles the schema anew.
         is_settled = self._row_reader is not None and not (self._schema.clock and not self._schema.clock.kind)
-        if not is_settled:  # a first frame with no readable time leaves open how times are written
+        if not is_settled:
             table = table.spelled_as(options.expected.variables)
             if not len(table) or not may_be_data(table, options):
                 self._n_frame_rows += len(table)
@@ -154,7 +171,11 @@ class Stream:
         return self._row_reader.schema
 
     def _begin(self, schema: Schema, columns: ColumnList) -> None:
-        """Read by a schema from now on, whose columns are those of the list."""
+        """Read by a schema from now on, whose columns are those of the list.
+
+        From here on, the list takes a new name only if it may have a role, and only up to a limit. The time
+        base and the calendar variables are set as the schema has them.
+        """
         self._row_reader, self._columns = RowReader(schema, self._options), columns
         most_columns = len(columns.names) + _MOST_LATE_COLUMNS
 
@@ -166,7 +187,11 @@ class Stream:
         self.calendar = tuple(variable.name for variable in schema.variables if variable.is_calendar)
 
     def _in_columns(self, table: Table) -> Table:
-        """The table of a DataFrame in the stream's columns. One that the frame lacks is blank."""
+        """The table of a DataFrame in the stream's columns. One that the frame lacks is blank.
+
+        A new column that may have a role joins the stream's. `appears_at` then has the first row that fills
+        it.
+        """
         if table.names == self._columns.names:
             return table
         table = table.spelled_as(self._columns.names)
@@ -178,9 +203,13 @@ class Stream:
         return replace(table, appears_at={column: _first_filled(table, column) for column in new_columns})
 
     def _read(self, table: Table, notes: Flaws) -> Readings:
-        """The readings of a table in the stream's columns. `notes` are about its headers, by their lines."""
+        """The readings of a table in the stream's columns. `notes` are about its headers, by their lines.
+
+        New columns get their roles first. If that raises a question, all rows from there on are marked as
+        bad. A question about the stream's very first usable row is an error, unless later rows may settle it.
+        """
         assert self._row_reader is not None
-        first_doubted = 0
+        first_doubted = 0  # the first row that `_question` concerns; one from an earlier block concerns all
         if len(self._columns.names) > self._schema.width and self._question is None:
             first_doubted = self._widen(table)
         rows = self._row_reader.read(table)
@@ -195,10 +224,14 @@ class Stream:
         return _readings(table, rows, notes)
 
     def _widen(self, table: Table) -> int:
-        """Give the new columns their roles. After a question, it gives the first row that has them."""
+        """Widen the schema for the new columns of a table.
+
+        If their roles are in doubt, it sets `_question`, and gives the index of the first row that has one of
+        them. Otherwise it gives 0, which means nothing.
+        """
         assert self._row_reader is not None
         names = list(self._columns.names)
-        try:
+        try:  # Columns past the names hold only other sensors' readings, and are left out.
             schema = widened(
                 self._schema, replace(table, columns=table.columns[: len(names)], names=names), self._options
             )
@@ -222,16 +255,19 @@ def _no_readings(n_variables: int) -> Readings:
 
 
 def _readings(table: Table, rows: ReadRows, notes: Flaws) -> Readings:
-    """The rows that were kept, with what there is to tell of the others."""
+    """The kept `rows` of a table as `Readings`, with a message for each bad row, cell or header.
+
+    Messages and questions go by the number of the line, which `table.rows` has for each row.
+    """
     bad_rows = [BadRow(line, printable(str(note.at(f"line {line}")))) for line, note in notes.items()]
     for flaws, what in ((rows.skipped, "row"), (rows.gaps, "cell")):
         bad_rows += [BadRow(int(table.rows[row]), _told(flaw, what)) for row, flaw in flaws.items()]
     questions = {
         int(table.rows[row]): printable(question.message) for row, question in rows.questions.items()
     }
-    kept: Any = slice(None)
+    kept: Any = slice(None)  # all rows, without the copy that a mask would make
     names, machines = rows.machines
-    if not len(table) or not rows.kept.all():  # then some names may have no row
+    if not len(table) or not rows.kept.all():  # then drop the machines with no row, and number the rest anew
         kept = rows.kept
         machines, used = pd.factorize(machines[kept])
         names = [names[index] for index in used]

@@ -1,4 +1,16 @@
-"""The schema of a stream: settled by its first row, and widened when a later row brings a new column."""
+"""The schema of a stream: settled by its first row, and widened when a later row brings a new column.
+
+A *schema* says which column has which role, and how each variable is written. `sniff` settles one from a
+table. The *roles* are the time, the id of a row's machine, the label, and the *qualities*, which say whether
+readings are good. `roles.values` has the remaining columns, which may be variables. A role `is_open` if no
+column has it and the user has not said that none has. A *tall* table has one reading in each row, under a
+*tag* that names its variable. *Calendar* variables, such as time_of_day, follow from the stamps and have no
+column.
+
+`options.expected` describes the model, which `is_unnamed_series` if its one variable is x, for which a column
+of any name will do. `resolved` applies what the model recorded of its training data to the options, where it
+fits the table. `suggests` tells whether a name is a usual one for a role.
+"""
 
 from dataclasses import replace
 
@@ -25,9 +37,14 @@ from ilpboost.spelling import atom
 
 
 def first_schema(table: Table, options: Options) -> Schema:
-    """The schema of a stream that starts with these rows. It has the model's variables, in their order."""
+    """The schema of a stream that starts with these rows. It has the model's variables, in their order.
+
+    It raises if the rows do not give those variables, or if they seem to have a time column that was not
+    found.
+    """
     options, expected = resolved(table, options), options.expected
     roles = tall_roles(table, options) or find_roles(table, options)
+    # The index that pandas writes does not name machines, unless the user says so.
     if roles.id is not None and options.id is None and is_index(table.name(roles.id)):
         roles.id = None
     schema = sniff(table, roles, options)
@@ -41,6 +58,7 @@ def first_schema(table: Table, options: Options) -> Schema:
             f"the rows have {counted(len(names), 'cell')} of values, and the model needs one for each of "
             f"{sensors}, in that order or under those names in a header"
         )
+    # A column that is no variable may hold the time, so ask before taking the rows to be one step apart.
     has_spare_column = len(roles.values) > sum(not variable.is_calendar for variable in schema.variables)
     if roles.time is None and expected.step and has_spare_column and not says_none(options.time):
         raise DataError(NO_TIME_COLUMN)
@@ -62,6 +80,7 @@ def may_be_data(table: Table, options: Options) -> bool:
         is_key = suggests(name, "time", "id") or name in options.named_columns
         if not is_key and any(map(_is_reading, table.texts(column, SAMPLE))):
             return True
+    # If the model's one variable holds words, any word under any name may be a reading.
     return options.expected.is_unnamed_series and bool(options.expected.states)
 
 
@@ -80,10 +99,12 @@ def may_have_role(name: str, names: list[str], options: Options) -> bool:
 def widened(schema: Schema, table: Table, options: Options) -> Schema:
     """The schema for a table that has further columns after the schema's own, which keep their roles.
 
-    A new column may be the id, a quality or a variable. If its role is in doubt, that is an error.
+    A new column may be the id, a quality, or a variable that had no column so far. If its role is in doubt,
+    that is an error.
     """
     options, new_columns = resolved(table, options), list(range(schema.width, len(table.columns)))
     ignored = {column_of(table, choice, "ignore") for choice in options.ignore}
+    # `late` gathers the roles of the new columns alone. The id is sought by its flag, and then by its name.
     late = Roles([column for column in new_columns if column not in ignored], id=schema.roles.id)
     if late.is_open("id", options):
         late.assign("id", column_of(table, options.id, "id"))
@@ -91,6 +112,7 @@ def widened(schema: Schema, table: Table, options: Options) -> Schema:
         assign_by_name("id", table, late, options)
     if schema.roles.is_open("time", options):
         _ask_about_late_time(table, late, options)
+    # A table's only column of values is never taken for a quality, but a lone new column may be one.
     assign_quality(table, late, options, only_variable_stays=False)
     qualities = [quality for quality in late.quality if quality.column in new_columns]
     roles = replace(
@@ -99,6 +121,7 @@ def widened(schema: Schema, table: Table, options: Options) -> Schema:
         values=schema.roles.values + late.values,
         quality=schema.roles.quality + qualities,
     )
+    # The variables of a tall table are its tags, and never its columns.
     column_named = {} if roles.is_tall else {table.name(column): column for column in late.values}
     variables = [
         replace(variable, column=column_named.get(variable.name))

@@ -2,6 +2,12 @@
 
 Times on that scale are *ticks*, which for clock times are microseconds. At the end of daylight saving an hour
 comes twice, in a first and a second *pass*, and only the order of the rows tells the two apart.
+
+A *machine* is the source of a row, as its id says. In a table with one reading in each row, the *tag* names
+the row's sensor. A *series* is the rows of one machine, or of one machine and tag, and `owners` numbers the
+series of each row. A `Clock` says how a column writes its stamps, where "daytimes" are times of day with no
+date. A *written* time is as the stamp shows it, and a *universal* one is in UTC. `Flaws` say by row why a
+stamp cannot be used. Where a method takes `rows`, they are the indices of the rows that count.
 """
 
 import math
@@ -76,7 +82,9 @@ class Timekeeper:
     ) -> tuple[Stamps, Flaws]:
         """The stamps of a column of cells, and the flaws of the rows that have none.
 
-        `machines` and `tags` say whose each row is. The rows to `skip` have no bearing on the others.
+        `machines` and `tags` say whose each row is, and `tags` is None if the table has none. The rows to
+        `skip` are known to be bad, and have no bearing on the others. Times of day run on over midnight, and
+        local times in a known zone get universal ticks.
         """
         written, universal = read_times(cells, clock)
         if self.is_stream and written.dtype.kind == "M":
@@ -86,28 +94,34 @@ class Timekeeper:
         flaws = {
             row: stamp_flaw(text, clock) for row, text in zip(unread, texts_of(cells[unread]), strict=True)
         }
-        if written.dtype.kind == "f":
+        if written.dtype.kind == "f":  # plain numbers are their own ticks
             return Stamps(written, written, clock.in_seconds), flaws
         if clock.kind == "durations":
             ticks, seconds = written / np.timedelta64(1, "us"), written / np.timedelta64(1, "s")
-            return Stamps(ticks, seconds, True, _SECOND), flaws
+            return Stamps(ticks, seconds, in_seconds=True, per_unit=_SECOND), flaws
         is_unread[list(skip or ())] = True
         rows = (~is_unread).nonzero()[0]
         ticks = (written if universal is None else universal).astype(np.float64)
         if clock.kind == "daytimes":
             flaws |= self._pass_midnights(ticks, rows, machines, tags)
-            return Stamps(ticks, ticks.astype("m8[us]"), True, _SECOND), flaws
+            return Stamps(ticks, ticks.astype("m8[us]"), in_seconds=True, per_unit=_SECOND), flaws
         if clock.zone and universal is None:
             flaws |= self._make_universal(ticks, rows, clock.zone, machines, tags)
         elif clock.zone and clock.shows_zone and universal is not None:
+            # `shows_zone` asks for the zone's own time, from which the time of day and the weekday follow.
             written = _local_times(universal, clock.zone)
         has_offsets = universal is not None or clock.zone is not None
-        return Stamps(ticks, written, True, _SECOND, has_offsets), flaws
+        return Stamps(ticks, written, in_seconds=True, per_unit=_SECOND, has_offsets=has_offsets), flaws
 
     def _with_new_spellings(
         self, cells: Array, clock: Clock, written: Array, universal: Array | None
     ) -> tuple[Array, Array | None]:
-        """The times of a stream, with those filled in whose logger has changed how it writes them."""
+        """A stream's `written` and `universal` times, with a second try at each stamp that was not read.
+
+        A logger may change how it writes stamps, and a stream must go on. Each such stamp is read with the
+        help of the last time that was read before it, which is kept for the next block too. `universal` is
+        None, and stays so, if the stream's stamps have no offsets.
+        """
         has_offsets = universal is not None
         if universal is None:
             universal = written
@@ -128,26 +142,37 @@ class Timekeeper:
         return written, universal if has_offsets else None
 
     def _pass_midnights(self, ticks: Floats, rows: Ints, machines: Array, tags: Array | None) -> Flaws:
-        """Add, in place, the days that have passed to some rows' times of day. It gives the rows in doubt."""
+        """Add, in place, the days that have passed to the `ticks` of some rows, which are times of day.
+
+        So 00:01 after 23:59 becomes 24:01. It gives the flaws of the rows whose day cannot be told.
+        """
         if self.is_stream:
             self._add_days(ticks, rows, machines)
             return {}
         series = machines[rows] if tags is None else paired(machines[rows], coded(tags[rows])[1])
         backward, jumps = backward_jumps(ticks[rows], series)
+        # No day is added if no midnight shows as a long jump back, or if the stamps count on past 24 hours.
         if not np.any(jumps > _DAY / 2) or ticks[rows].max() > _DAY:
             return {}
+        # If each tag's rows come in one run, the time starts again with each tag, and the days cannot be
+        # counted.
         is_sorted_by_tag = tags is not None and np.sum(np.diff(series) != 0) == series.max() > 0
         if is_sorted_by_tag:
             return {rows[backward[np.argmax(jumps)]]: _NEED_DATES}
         if is_newest_first(ticks[rows], series):
             rows = rows[::-1]
         self._add_days(ticks, rows, machines)
-        # A gap of over half a day has been taken for a step back.
+        # A large step back that is still there may really be a gap of over half a day, so its day is in
+        # doubt.
         backward, jumps = backward_jumps(ticks[rows], machines[rows])
         return dict.fromkeys(rows[backward[jumps > _HOUR]].tolist(), _NEED_DATES)
 
     def _add_days(self, ticks: Floats, rows: Ints, machines: Array) -> None:
-        """Put each row on the day that is nearest to the row before, so that a wrong stamp adds no day."""
+        """Move the `ticks` of each row, in place, by whole days to within 12 hours of its machine's last.
+
+        Taking the nearest day, and not the next, keeps one wrong stamp from adding a day to all later rows. A
+        machine's first row stays on day 0, but in a stream it goes by the latest row of any machine.
+        """
         for row, machine, time in zip(rows.tolist(), machines[rows], ticks[rows].tolist(), strict=True):
             joins_others = self.is_stream and not math.isnan(self._last_daytime)
             before = self._daytimes.get(machine, self._last_daytime if joins_others else time)
@@ -157,13 +182,18 @@ class Timekeeper:
     def _make_universal(
         self, ticks: Floats, rows: Ints, zone: ZoneInfo, machines: Array, tags: Array | None
     ) -> Flaws:
-        """Turn some rows' local times into universal ones, in place. It gives the rows that have none."""
+        """Turn the `ticks` of some rows from local times in a `zone` into universal ones, in place.
+
+        It gives the flaws of the rows whose time the clocks skipped, and for a whole table those of rows that
+        are out of order in the hour that comes twice.
+        """
         written = ticks[rows].astype("M8[us]")
         first_pass, second_pass = _universal_times(written, zone)
         flaws = {
             int(rows[index]): Flaw(f"the clocks of {zone} skipped {written[index].astype('M8[s]')}")
             for index in np.isnat(first_pass).nonzero()[0]
         }
+        # The two passes differ only in the hour that comes twice. Its rows are then taken from the oldest on.
         repeated = (first_pass < second_pass).nonzero()[0]
         if not self.is_stream and len(repeated) and is_newest_first(ticks[rows], machines[rows]):
             repeated = repeated[::-1]
@@ -178,11 +208,18 @@ class Timekeeper:
         return flaws
 
     def _choose_pass(self, series: Any, before: _Latest, earlier: float, later: float) -> float:
-        """Which of a stamp's two universal times is meant, given the row of its series `before` it."""
+        """Which of a stamp's two universal times is meant, given the row of its series `before` it.
+
+        It is the `earlier` one, unless that would take the series back in time. The row is then remembered as
+        the latest of its `series`.
+        """
         may_be_hourly = before.gap == math.inf and (self.step or math.inf) >= _HOUR / _SECOND
-        if may_be_hourly and 0 <= before.ticks - earlier < _MINUTE:  # hourly stamps repeat, and never go back
+        # An hourly log shows the second pass by the same stamp twice, and not by a step back. An infinite gap
+        # means that the series has had at most one row in this hour.
+        if may_be_hourly and 0 <= before.ticks - earlier < _MINUTE:
             return later
-        # A row of a stream that is only a little behind is late, and not in the second pass.
+        # A row of a stream that is only a little behind is late, and not in the second pass. A little is two
+        # and a half gaps between rows, but from 5 to 20 minutes.
         lateness = min(max(2.5 * before.gap, 5 * _MINUTE), 20 * _MINUTE) if self.is_stream else 0
         time = later if earlier < before.ticks - lateness else earlier
         gap = time - before.ticks if time > before.ticks else before.gap
@@ -191,14 +228,16 @@ class Timekeeper:
 
 
 def _respelled(text: str, before: _Moment, zone: ZoneInfo | None) -> _Moment | None:
-    """A stamp in a new spelling, or None. The row `before` gives a missing offset and the order of the date.
+    """The time of a stamp that is not spelled as the stream's first was, or None if it cannot be told.
 
-    A `zone` is that of a stream of local times, into which a stamp with an offset is brought.
+    The row `before` gives a missing offset. It also tells the day from the month, since the date must lie
+    within a week of that row, unless it starts with its year. `zone` is None unless the stream has local
+    times in a known zone, into which a stamp with an offset is then brought.
     """
     date, seconds, offset = stamp_parts(text)
-    if ":" not in text or date == text:
+    if ":" not in text or date == text:  # it ends in no time of day
         return None
-    days = {day_of(date, True), day_of(date, False)}
+    days = {day_of(date, True), day_of(date, False)}  # with the day first, and with the month first
     starts_with_year = len(days) == 1 and date[:4].isdigit()
     likely_days = [day for day in days if starts_with_year or abs(day - before.written) < _WEEK]
     if len(likely_days) != 1 or np.isnat(likely_days[0]):
@@ -224,7 +263,11 @@ def _local_times(universal: Array, zone: ZoneInfo) -> Array:
 
 
 def _universal_times(local: Array, zone: ZoneInfo) -> tuple[Array, Array]:
-    """The earliest and the latest universal time that each local one may be, or NaT if it was skipped."""
+    """The earliest and the latest universal time that each local one may be, or NaT if it was skipped.
+
+    The two are equal but in the hour that comes twice. pandas gives the offsets for the `near` times, and
+    they are added to the true ones.
+    """
     near = _within_pandas(local)
 
     def universal(is_summer: bool) -> Array:
@@ -256,7 +299,11 @@ def is_newest_first(times: Floats, owners: Ints) -> bool:
 
 
 def backward_jumps(times: Floats, owners: Ints) -> tuple[Ints, Floats]:
-    """The rows that go against the order of their series, and by how much. Shuffled rows give none."""
+    """The rows that go against the order of their series, and the size of each jump, as a positive time.
+
+    That order is the way in which most steps go, which may be newest first. If over a quarter of the steps go
+    against it, the rows are shuffled and have no order, so none is given.
+    """
     order, gaps = _gaps(times, owners)
     if np.sign(gaps).sum() < 0:
         gaps = -gaps
