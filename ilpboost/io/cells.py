@@ -2,6 +2,11 @@
 
 The *mark* is the decimal mark, a point or a comma. A *marker* is a text or a number that stands for a reading
 that is bad, such as "Bad" or -999, while a blank cell only says that nothing was sent.
+
+A *gap* is either of those, or a usual word for no reading, such as "NA". `missing` always lists the markers.
+A *switch* is the word true or false, which counts as 1 or 0. A `Flaw` says why a cell cannot be used, and an
+`OpenQuestion` is an error that asks the user for a flag. The *record* is what a model keeps of how its
+training data was read.
 """
 
 import math
@@ -31,6 +36,7 @@ FORMULA = re.compile(r"'*\s*[-+=@\uff1d\uff0b\uff0d\uff20]|'*[\t\r]")
 SWITCHES = {"true": True, "false": False}
 
 _SPACES = " \xa0\u202f'’"  # these may part thousands
+# For each decimal mark, a number that may have its thousands grouped, such as 1,234.5 or 1.234,5.
 _NUMBER_WITH_MARK = {
     mark: re.compile(
         rf"(?:[-+−] ?)?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+|\d*)"
@@ -39,6 +45,7 @@ _NUMBER_WITH_MARK = {
     for mark, thousands in (".,", ",.")
 }
 _TO_PYTHON = {".": str.maketrans("−", "-", "," + _SPACES), ",": str.maketrans(",−", ".-", "." + _SPACES)}
+# A number with an optional currency before it or unit after it, such as $5 or 20.5 °C.
 _WITH_UNIT = re.compile(
     r"(?P<currency>[$€£]?)(?P<digits>(?:[-+−] ?)?[\d.,]*\d(?:[eE][-+]?\d+)?)"
     r"\s?(?P<unit>(?:[^\W\d_]|[°%$€£℃℉])\S{0,11}|)"
@@ -90,10 +97,12 @@ def _which_mark(text: str) -> Flaw:
 def decimal_mark(rows: Iterable[Row], points_may_group: bool) -> str | None:
     """The decimal mark of most numbers in some rows, or None if no number has one.
 
-    If the only evidence is a number such as 1,234, that is a question. With `points_may_group`, so is 1.234.
+    A number counts only if it fits one mark alone, as 1,5 and 0.25 do. 1,234 fits both, and if there is no
+    better evidence, it raises an `OpenQuestion`. So does 1.234 with `points_may_group`, which is for files in
+    which a point may separate thousands, such as those with semicolons between their cells.
     """
     votes: Counter[str] = Counter()
-    doubt = None
+    doubt = None  # about the first number that fits both marks
     for line, cells in rows:
         for cell in cells:
             if "." not in cell and "," not in cell:
@@ -130,8 +139,9 @@ class Notation:
     Args:
         mark: The decimal mark, or None if it is not known.
         missing: The markers of a bad reading.
-        doubtful: The signs that may part either decimals or thousands. If there are any, each number shows
-            its own mark, and `mark` serves only for a number that fits both.
+        doubtful: The signs, "," or ",.", that may separate either decimals or thousands, in a stream whose
+            first row showed no mark. If there are any, each number is read by the mark that it fits, and
+            `mark` serves only for one that fits both, such as 1,234.
         unit_optional: Whether a bare number may stand in a column whose numbers carry a unit.
     """
 
@@ -150,8 +160,8 @@ class Notation:
     def read(self, cells: Array, unit: str | None = "", bad: float = math.nan) -> tuple[Floats, Flaws]:
         """A column's values, and the flaws of its cells by their index.
 
-        A blank is NaN, and a marker or a flawed cell is `bad`. The numbers must carry the `unit`, unless that
-        is None.
+        A blank is NaN, and a marker or a flawed cell is `bad`. The numbers must carry the `unit`, where ""
+        asks for bare numbers and None allows any unit. Cells of the dtype object are text.
         """
         flaws = Flaws()
         if cells.dtype == object:
@@ -160,6 +170,7 @@ class Notation:
             values = cells.astype(float)
         is_huge = np.abs(values) > MAX_MAGNITUDE
         if self.missing:
+            # A marker such as 1e300 is no flaw, however large it is.
             marked = self._are_markers(cells, values)
             values[marked], is_huge[marked] = bad, False
         for index in is_huge.nonzero()[0].tolist():
@@ -169,10 +180,14 @@ class Notation:
         return values, flaws
 
     def _are_markers(self, cells: Array, values: Floats) -> Bools:
-        """Which cells hold one of the markers, by its value or by its text."""
+        """Which cells hold one of the markers, given the `values` that were read from them.
+
+        A marker that is a number is matched by value, so -999 also finds -999.0. A word is matched in any
+        case, among the cells that gave NaN.
+        """
         marked = np.zeros(len(values), dtype=bool)
         for marker in self.missing:
-            with suppress(ValueError):
+            with suppress(ValueError):  # the marker is a word
                 marked |= values == float(plain(marker, self.mark).replace("−", "-"))
         words = {marker.lower() for marker in self.missing if marker}
         if words and cells.dtype == object:
@@ -186,7 +201,11 @@ class Notation:
         return "_" not in text and (point_is_mark or "." not in text)
 
     def _read_texts(self, cells: Array, unit: str | None) -> tuple[Floats, Flaws]:
-        """The values and flaws of cells of text: all at once if they are plain, and else one by one."""
+        """The values of cells of text, with NaN for a gap or a flaw, and the flaws by their index.
+
+        For speed it tries float() on the whole column, and then on each cell. Only a cell that float() cannot
+        read, or might misread, goes to `_read_cell`. `unit` is as in `read`.
+        """
         takes_bare_numbers = not unit or self.unit_optional
         texts = cells.tolist()
         if takes_bare_numbers and self._suits_float("".join(texts)):
@@ -209,7 +228,11 @@ class Notation:
         return np.array(values, dtype=np.float64), flaws
 
     def _read_cell(self, text: str, unit: str | None) -> tuple[float, Flaw | None]:
-        """The value of one cell, or NaN together with the flaw if it is not simply a gap."""
+        """The value of one cell and its flaw, if any. A gap is NaN with no flaw, and a flawed cell is NaN.
+
+        A cell is flawed if it is no number, if its decimal mark is in doubt, or if it lacks the column's
+        `unit`, which is as in `read`.
+        """
         word = unguarded(text.strip())
         if is_gap(word, self.missing):
             return math.nan, None
@@ -230,23 +253,28 @@ class Notation:
         return bool(column_unit) and are_alike(column_unit, cell_unit)
 
     def _value_and_unit(self, word: str) -> tuple[float | None, str]:
-        """A cell's value and its unit. The value is None for a word, and NaN if the mark is in doubt."""
+        """A cell's value and its unit, such as (20.5, "°C") for "20.5 °C". The unit is "" if it has none.
+
+        A switch is 1 or 0, and the value of any other word is None. It is NaN for a number such as 1,234 if
+        nothing says whether its sign is the decimal mark.
+        """
         digits, unit = word, ""
         if match := _WITH_UNIT.fullmatch(word):
             digits, unit = match["digits"].replace(" ", ""), match["currency"] + match["unit"]
         mark = self.mark
-        marks = _fitting_marks(digits) if self.doubtful else []
-        if len(marks) == 1:
-            mark = marks[0]
-        elif marks and not mark:
+        fitting_marks = _fitting_marks(digits) if self.doubtful else []
+        if len(fitting_marks) == 1:  # the number shows its own mark, as 1,5 does
+            mark = fitting_marks[0]
+        elif fitting_marks and not mark:  # both marks fit, and neither is known to be the right one
             if any(sign in digits for sign in self.doubtful):
                 return math.nan, unit
-            mark = "."
+            mark = "."  # the number is 12, say, or 1.234 where only a comma is doubtful
         return SWITCHES.get(word.lower(), number(plain(digits, mark))), unit
 
     def _unreadable(self, word: str, why: str) -> Flaw:
         """The flaw of a cell. A number in a notation that is not read is never offered as a marker."""
         cause = f"{shown(word)} {why}"
+        # 1/2 is such a number, while #DIV/0! is a spreadsheet's error, which may well mark a gap.
         is_odd_number = re.search(r"\d", word) and number(word) is None and not word.startswith("#")
         if is_odd_number:
             return Flaw(cause, "write it as a plain number", hint_edits_file=True)
@@ -259,10 +287,15 @@ def missing_flags(text: str, missing: Sequence[str]) -> str:
 
 
 def numbers(cells: Sequence[str] | Array, options: Options, place: Place, mark: str | None = None) -> Floats:
-    """The cells of one variable as floats, with NaN for a gap. A flawed cell is an error or is skipped."""
+    """The cells of one variable as floats, with NaN for a gap.
+
+    The numbers may all carry one unit. A flawed cell is an error that names its `place`, or a gap if the
+    options say to skip bad rows.
+    """
     cells = cells if isinstance(cells, np.ndarray) else np.array(cells, dtype=object)
     notation = Notation(mark, options.missing)
     values, flaws = notation.read(cells)
+    # Most columns have bare numbers, so a unit is looked for only if some cells failed as such.
     unit = notation.unit(cells) if flaws and cells.dtype == object else None
     if unit:
         values, flaws = notation.read(cells, unit)
@@ -271,9 +304,10 @@ def numbers(cells: Sequence[str] | Array, options: Options, place: Place, mark: 
 
 
 def texts_of(cells: Array) -> list[str]:
-    """Cells of any type as text, with a blank for a gap."""
+    """Cells of any type as text, with "" for NaN and NaT. Cells of the dtype object are text already."""
     if cells.dtype == object or not len(cells):
         return list(cells)
+    # Integers and booleans have no gaps.
     if cells.dtype.kind in "iub":
         return list(map(str, cells.tolist()))
     import pandas as pd  # here, so that the command line starts without it

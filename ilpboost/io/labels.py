@@ -1,4 +1,13 @@
-"""Cells of text as class labels, as ids and as the words of state variables."""
+"""Cells of text as class labels, as ids and as the words of state variables.
+
+A *state variable* has words for values, such as "open" and "closed", and an array holds each word's index. A
+*marker* is a text that the user lists in `missing`, for a reading that is bad, and `BAD` is the number that
+stands for such a reading. `SWITCHES` has the words true and false.
+
+`options.expected` describes the model for which the data is read, and is false if there is none. With
+`options.only_predicting` there is a model and the labels are not needed, so faulty labels are dropped and are
+no error.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -22,7 +31,11 @@ _FEW_CLASSES = 20  # more different numbers than this may be targets for regress
 
 
 def blank_labels(texts: Sequence[str], options: Options) -> set[str]:
-    """Those of the texts that stand for no label. NA is one among numbers, and a class among words."""
+    """Those of the texts that stand for no label: "", "?", a marker, or a spreadsheet's error such as #REF!.
+
+    A word such as NA is blank too if all other labels are numbers or booleans, but among words it may be a
+    class, such as North America. A class of the model is never blank.
+    """
     words = set(texts)
     blank = {
         word for word in words if word in ("", "?", *options.missing) or _SPREADSHEET_ERROR.fullmatch(word)
@@ -34,7 +47,12 @@ def blank_labels(texts: Sequence[str], options: Options) -> set[str]:
 
 
 def read_labels(texts: Sequence[str], place: Place, options: Options, as_text: bool = False) -> Array | None:
-    """A label for each cell, or None if there are none. With `as_text`, a label such as "1" stays text."""
+    """A label for each cell, or None if all are blank, or if they are faulty and not needed.
+
+    Labels take the type and spelling of the model's classes. With no model they are booleans or integers if
+    all can be, and else text. With `as_text`, a label such as "1" then stays text. A blank among other labels
+    is an error at its `place`, and so are targets for regression.
+    """
     blank = blank_labels(texts, options)
     words = [word for word in dict.fromkeys(texts) if word not in blank]
     if not words or (blank and options.only_predicting):
@@ -42,8 +60,10 @@ def read_labels(texts: Sequence[str], place: Place, options: Options, as_text: b
     if blank:
         index = next(index for index, text in enumerate(texts) if text in blank)
         raise DataError(f"{place(index)}: the label is missing, and other examples have one")
-    # Background knowledge with no header has the one class 0, which says nothing of what labels are like.
-    if options.expected and (options.expected.classes != (0,) or options.only_predicting):
+    # A file of background knowledge that declares no classes is loaded as a model with the one class 0,
+    # which says nothing of the type of the training labels.
+    declares_classes = options.expected.classes != (0,)
+    if options.expected and (declares_classes or options.only_predicting):
         return _model_labels(texts, words, place, options)
     if as_text:
         return np.array(texts)
@@ -53,7 +73,11 @@ def read_labels(texts: Sequence[str], place: Place, options: Options, as_text: b
 
 
 def _model_labels(texts: Sequence[str], words: list[str], place: Place, options: Options) -> Array | None:
-    """The texts, whose distinct `words` are given, in the type and spelling of the model's classes."""
+    """The texts, whose distinct `words` are given, in the type and spelling of the model's classes.
+
+    A word that cannot have that type, such as "worn" for the classes 0 and 1, is an error. If the labels are
+    not needed, the result is then None.
+    """
     classes = options.expected.classes
     labels = {word: model_label(word, classes) for word in words}
     strangers = [word for word in words if labels[word] is None]
@@ -68,7 +92,11 @@ def _model_labels(texts: Sequence[str], words: list[str], place: Place, options:
 
 
 def model_label(word: str, classes: Sequence[Label]) -> Label | None:
-    """A label in the type and spelling of a model's classes, or None if it cannot have that type."""
+    """A label in the type and spelling of a model's classes, or None if it cannot have that type.
+
+    For the classes 1 and 2, "1.0" gives 1 and "worn" gives None. "3" gives 3, since a label need not be a
+    class that the model knows.
+    """
     if isinstance(classes[0], bool):
         return SWITCHES.get(word.lower())
     if isinstance(classes[0], str):
@@ -88,6 +116,8 @@ def are_classes(words: Sequence[str], options: Options) -> bool:
 def integer(word: str) -> int | None:
     """The value of 1, 1.0 or 1.0e+00, and None for a fraction, a word, or a code such as 007."""
     value = number(word)
+    # The limit keeps integers within 64 bits. The pattern finds a leading zero, or an exponent of four
+    # digits.
     if value is None or abs(value) >= 1e18 or re.match(r"[-+]?0\d|.*[eE][-+]?\d{4}", word):
         return None
     exact = Decimal(word.replace("−", "-"))
@@ -119,7 +149,7 @@ def _refuse_targets(words: list[str], texts: Sequence[str], place: Place) -> Non
     fractions = [word for word, value in zip(words, values, strict=True) if value and value % 1]
     are_many = len(set(values)) > _FEW_CLASSES
     seldom_repeat = len(set(values)) > max(2, 0.75 * len(texts))
-    # Whole numbers are usual as classes, so they need both signs.
+    # Whole numbers are usual as classes, so they count as targets only if both tests say so.
     are_targets = (are_many or seldom_repeat) if fractions else (are_many and seldom_repeat)
     if are_targets:
         word = (fractions or words)[0]
@@ -148,7 +178,11 @@ def states_among(texts: Iterable[str], missing: Sequence[str]) -> tuple[str, ...
 
 
 def read_states(texts: Sequence[str], words: Sequence[str], missing: Sequence[str]) -> tuple[Floats, Flaws]:
-    """Each text as the index of its word, with NaN for a blank, and `BAD` for a marker or a flaw."""
+    """Each text as its index among a state variable's `words`, and the flaws by the index of their cell.
+
+    A blank, or a word such as NA, gives NaN. A marker gives `BAD`, and so does an unknown word, which is also
+    a flaw.
+    """
     index_of = {class_key(word): index for index, word in enumerate(words)}
     # Spreadsheets write true as TRUE.
     index_of_switch = {word.lower(): index for index, word in enumerate(words) if word.lower() in SWITCHES}

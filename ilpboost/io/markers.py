@@ -2,6 +2,9 @@
 
 In data that is read for a model they are bad readings, unless the model admits them. In data that is read for
 learning they are a question, since one such number would shape what is learned.
+
+`options.expected` describes the model for which the data is read, and is false if there is none.
+`options.genuine` has the numbers that the user declared to be true readings.
 """
 
 from collections.abc import Sequence
@@ -35,7 +38,12 @@ def are_markers(values: Floats, markers: Sequence[float]) -> Bools:
 
 
 def ask_about_markers(values: Floats, place: Place, options: Options) -> None:
-    """Refuse a conventional marker that lies far from all other readings of a variable, in training data."""
+    """Refuse a conventional marker that lies far from all other readings of a variable, in training data.
+
+    Far means further than those readings span, and than half the marker's own size. So 999 is refused beside
+    readings from 0 to 100, but not beside readings from 900 to 950. The error names the first `place` of the
+    marker, and the flags that say what it is.
+    """
     if options.expected:
         return
     is_marker = are_markers(values, list(set(CONVENTIONAL_MARKERS) - numbers_among(options.genuine)))
@@ -57,8 +65,12 @@ def ask_about_markers(values: Floats, place: Place, options: Options) -> None:
 
 
 def settle_markers(dataset: Dataset, options: Options) -> None:
-    """Ask about the markers in whole examples, or for a model make gaps of them, in place."""
+    """Turn the markers in a data set into NaN, in place, if it is read for a model, or else ask about them.
+
+    The model has its own list for each variable, without the numbers that it admits as true readings.
+    """
     names = dataset.variables
+    # If the file names no variables, they are the model's, in its order.
     is_matched_by_order = dataset.layout.variables is None and len(names) == len(options.expected.variables)
     if is_matched_by_order:
         names = options.expected.variables

@@ -2,6 +2,8 @@
 
 The *record* is what a model keeps of how its training data was read. It has the form of arguments, but an
 argument must fit the data, while the record counts only where it fits.
+
+A *flag* is an argument of `read_dataset`. A *role* is what a column is for, such as the label or the time.
 """
 
 import csv
@@ -57,9 +59,13 @@ class Expected:
     Args:
         needed: The variables that a rule uses. The others may be absent or unreadable.
         required: Those of the needed variables that no table may lack.
+        states: The words of each variable whose values are words.
+        normal: The class that means health.
         averages: Whether rows at any spacing go onto the model's step.
+        window: The number of points in an example, or None if the model does not cut logs into windows.
+        holds: For each variable, the most steps for which a reading stands in a gap.
         one_point: Whether the model reads one point of each variable, as one of a plain table does.
-        markers: For each variable, the conventional markers that are bad readings of it.
+        markers: For each variable, the numbers such as -9999 that are bad readings of it.
     """
 
     variables: tuple[str, ...] = ()
@@ -193,7 +199,12 @@ def flag_texts(value: Any) -> tuple[str, ...]:
 
 
 def options_of(given: Mapping[str, Any], model: Model | None = None, need_labels: bool = False) -> Options:
-    """The checked arguments, with the model's record. This is the only place where reading sees a model."""
+    """The checked arguments, with the model's record. This is the only place where reading sees a model.
+
+    The parts of the record that hold for any data become arguments, unless those were given. The other parts
+    go into `recorded`, to be used only where they fit. With `need_labels`, the caller will use the labels,
+    and not only predict.
+    """
     arguments = {name: _checked(name, value) for name, value in given.items() if is_given(value)}
     if "ahead" in arguments and "events" not in arguments:
         raise DataError("`ahead=` needs `events=`")
@@ -202,6 +213,7 @@ def options_of(given: Mapping[str, Any], model: Model | None = None, need_labels
         return Options(**arguments, need_labels=need_labels, skipped=skipped)
     recorded = {}
     for name, value in _record_of(model).items():
+        # That no column has a role, as in `id=False`, holds for any data too.
         is_denied_role = name in ROLES and says_none(value)
         if name in _FIT_ANY_FILE or is_denied_role:
             arguments.setdefault(name, value)
@@ -214,7 +226,10 @@ def options_of(given: Mapping[str, Any], model: Model | None = None, need_labels
 
 
 def _record_of(model: Model) -> dict[str, Any]:
-    """A model's flags as the values of arguments."""
+    """The flags that a model keeps as text, as the values of arguments: ("true",) gives True, for instance.
+
+    Flags that reading does not take from the record are left out.
+    """
     record = {}
     for name, texts in model.inputs.flags.items():
         if not texts or name not in _RECORDED or name in _KNOWN_FROM_MODEL:
@@ -227,6 +242,7 @@ def _record_of(model: Model) -> dict[str, Any]:
 
 
 def _expected_by(model: Model, genuine: Iterable[str]) -> Expected:
+    """What a model needs of the data. `genuine` has numbers such as 9999 that are true readings."""
     return Expected(
         variables=model.variables,
         needed=model.used_variables,
@@ -249,7 +265,11 @@ def is_given(value: Any) -> bool:
 
 
 def _checked(name: str, value: Any) -> Any:
-    """The value of an argument in the one type that `Options` has for it."""
+    """The value of an argument in the one type that `Options` has for it, or an error if it does not fit.
+
+    For instance, window="5min" becomes a `Span`, missing=-999 becomes ("-999",), and id=False becomes "none",
+    which says that there is no such column.
+    """
     if name in _SPANS:
         return span(value, name)
     if name in _LISTS_OF_TEXTS:
@@ -265,12 +285,14 @@ def _checked(name: str, value: Any) -> Any:
     choices = {"decimal": (".", ","), "bad_rows": ("stop", "skip")}.get(name)
     if choices and value not in choices:
         raise DataError(f"`{name}=` takes {' or '.join(choices)}, and not {value!r}")
+    # False says no more than leaving the argument out.
     if name == "healthy":
         return True if value else None
     return value
 
 
 def _checked_list(name: str, value: Any) -> tuple[str, ...]:
+    """An argument as a tuple of texts. `variables` and `columns` may be one line of CSV, such as "a,b"."""
     if name in ("variables", "columns") and isinstance(value, str):
         value = next(csv.reader([value.replace("\n", " ").replace("\r", " ")], skipinitialspace=True))
     if name == "quality" and value is False:

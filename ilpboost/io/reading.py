@@ -2,6 +2,12 @@
 
 Each file is first read into a *part*: a `Table` of cells, or a `Dataset` if its format says what its examples
 are. The parts are then joined, and a table's columns get their roles.
+
+A *role* is what a column is for, such as the label. A *log* is one long series, from which windows are cut as
+examples, and *events* are the time spans by which a log is labelled. A `Flaw` says why a row or a cell cannot
+be used. `options.expected` describes the model for which the data is read, and is false if there is none.
+`options.or_recorded(name)` gives an argument, or else its value when that model was trained. `FOLDER` is the
+word in `label="folder"`, which labels each file by the name of its folder.
 """
 
 import os
@@ -141,7 +147,7 @@ def read_dataset(
     Raises:
         DataError: If the data leaves something open. The message names the argument that settles it.
     """
-    arguments = dict(locals())
+    arguments = dict(locals())  # This must come first, while the arguments are the only locals.
     flags = {
         name: value for name, value in arguments.items() if name not in ("source", "model", "need_labels")
     }
@@ -161,6 +167,7 @@ def read_dataset(
 
 
 def _lack_of_labels(dataset: Dataset, options: Options) -> str:
+    """The message for data with no labels, which names the ways to give them or to do without."""
     message = "there are no labels; name their column with `label=`, or give `events=` for a log"
     if not dataset.logs:
         return message
@@ -170,6 +177,7 @@ def _lack_of_labels(dataset: Dataset, options: Options) -> str:
 
 
 def _warn_of_skipped(name: str, flaws: list[Flaw]) -> None:
+    """Give one warning that counts the skipped rows of the source `name`, and names the first few."""
     flaws = list(dict.fromkeys(flaws))
     if not flaws:
         return
@@ -181,10 +189,14 @@ def _warn_of_skipped(name: str, flaws: list[Flaw]) -> None:
 
 
 def _read_paths(source: Any, options: Options, events: EventList | None) -> tuple[str, Dataset]:
-    """What messages call some files, folders or patterns, and the examples in them."""
+    """Read one file, folder or pattern, or a list of those. It gives a name for messages, and the examples.
+
+    The files must be all tables, or all in formats that describe their own examples.
+    """
     sources = source if isinstance(source, list | tuple) else [source]
     if not all(isinstance(path, str | os.PathLike) for path in sources):
         raise DataError(f"read_dataset takes paths or a DataFrame, not {type(source).__name__}")
+    # The file of events may lie in the folder of the logs, and is no log.
     files = find_files(sources, but=None if is_frame(options.events) else options.events)
     name = str(sources[0]) if len(sources) == 1 else f"{len(files)} files"
     parts = {file: _read_file(path, options) for file, path in files.items()}
@@ -210,22 +222,34 @@ def _read_tables(
     options: Options,
     events: EventList | None,
 ) -> Dataset:
-    """The examples in some tables. Unless one file was named, those with no id take their file's name."""
+    """The examples in some tables, which like their `files` go by the short name of each file.
+
+    `is_one_file` says that the user named just one file, and no folder or pattern. Otherwise the tables are
+    joined, even if there is only one, so that rows with no id take the name of their file.
+    """
+    # A real column called folder wins over the special meaning of that word.
     has_folder_column = any(FOLDER in (table.names or ()) for table in tables.values())
     by_folder = options.or_recorded("label") == FOLDER and not has_folder_column
     first_file = next(iter(files))
     table = tables[first_file] if is_one_file and not by_folder else joined(tables)
+    # Data that is only predicted may lie in any folder, so there the model's record alone gives no labels.
     if by_folder and (options.label is not None or not options.only_predicting):
         table = with_folders(table, files)
-        options = replace(options, label=len(table.columns))
+        options = replace(options, label=len(table.columns))  # the column of folders, counted from 1
+    # A lone file with no id column is known in the list of events by its name.
     if events and table.files is None:
         events = replace(events, file=first_file)
     dataset = read_table(table, replace(options, file=first_file), events)
+    # A model should record the word folder, and not the number of the column that was added.
     return dataset.with_layout(flags={**dataset.layout.flags, "label": (FOLDER,)}) if by_folder else dataset
 
 
 def _joined_datasets(datasets: list[Dataset], files: dict[str, Path], options: Options) -> Dataset:
-    """The examples of files that describe their own, with the flags that they were read by."""
+    """One data set from those of the `files`, which describe their own examples.
+
+    Markers of a gap such as -9999 are dealt with, the labels come from the folders if that was asked for, and
+    the flags are kept for a model to record.
+    """
     dataset = Dataset.concat(datasets) if len(datasets) > 1 else datasets[0]
     settle_markers(dataset, options)
     if options.or_recorded("label") == FOLDER:
@@ -236,7 +260,10 @@ def _joined_datasets(datasets: list[Dataset], files: dict[str, Path], options: O
 
 
 def _read_events(source: Any, options: Options) -> EventList:
-    """The events in a file or a DataFrame. Of the log's flags, only those for times apply."""
+    """The events in a file or a DataFrame.
+
+    `options` describe the log and not this table, so only their encoding and their flags for times apply.
+    """
     part = (
         None
         if is_frame(source)
@@ -266,6 +293,8 @@ def _read_file(path: Path, options: Options) -> Table | Dataset:
             raise DataError("`sheet=` is for .xlsx workbooks")
         if suffix == ".parquet":
             return _read_parquet(path, options)
+        # Bytes that are not text are an error, unless bad rows are skipped. Then each line is decoded alone,
+        # so that they spoil only their own row.
         if not options.skips_bad_rows or suffix in SELF_DESCRIBING:
             return _read_text(read_text(path, MAX_DATA_BYTES, options.encoding or "UTF-8"), suffix, options)
         lines, flaws = LineCutter(options.encoding, MAX_DATA_BYTES).cut(path.read_bytes(), is_last=True)
@@ -273,7 +302,10 @@ def _read_file(path: Path, options: Options) -> Table | Dataset:
 
 
 def _read_text(text: str, suffix: str, options: Options, flaws: Flaws | None = None) -> Table | Dataset:
-    """The part in a file of text. `flaws` has the lines that are spoiled, if such lines are to be skipped."""
+    """The part in a file of text, whose format is known by its extension or else by its first lines.
+
+    `flaws` has the lines that could not be decoded, by their numbers. It is None unless bad rows are skipped.
+    """
     text = _without_padding(text)
     first_object = flat_object(text[:_LONGEST_OBJECT].partition("\n")[0])
     if suffix in _JSON_LINES or (first_object and first_object.cells):
@@ -288,7 +320,11 @@ def _read_text(text: str, suffix: str, options: Options, flaws: Flaws | None = N
 
 
 def _without_padding(text: str) -> str:
-    """Text without the NUL characters that fill the last block of a logger that lost its power."""
+    """Text without the NUL characters that fill the last block of a logger that lost its power.
+
+    Such padding follows the last whole line. A NUL anywhere else is an error, and in the first line it
+    suggests UTF-16, in which every other byte of plain text is one.
+    """
     first_nul = text.find("\0")
     if first_nul < 0:
         return text
@@ -301,8 +337,8 @@ def _without_padding(text: str) -> str:
 
 
 def _read_examples(text: str, suffix: str, options: Options) -> Dataset:
-    """The examples in one of the formats that describe their own."""
-    if options.label == FOLDER:
+    """The examples in the text of a .arff, .ts or .pl file. Flags that the format cannot use are refused."""
+    if options.label == FOLDER:  # `_joined_datasets` adds those labels afterwards
         options = replace(options, label=None)
     if suffix == ".arff":
         return read_arff(text, options)
@@ -311,6 +347,7 @@ def _read_examples(text: str, suffix: str, options: Options) -> Dataset:
         return read_ts(text, options)
     from ilpboost.io.formats.facts import read_facts
 
+    # `states=` is allowed, since facts do not declare which variables hold words.
     refuse_table_options(replace(options, states=()), "a .pl file")
     if options.step:
         raise DataError("`step=` needs time stamps, and facts have none")
@@ -330,7 +367,11 @@ def _read_parquet(path: Path, options: Options) -> Table:
 def _partitioned(
     parts: dict[str, Table | Dataset], files: dict[str, Path], sources: Sequence[FilePath]
 ) -> Table | None:
-    """One table from Parquet files under folders such as pump=a, which stand for columns. None for others."""
+    """One table from Parquet files under folders such as pump=a, or None unless all files are such.
+
+    Each of those folders becomes a column, here `pump` with "a" in each row, unless the file has that column.
+    A file that the user named in `sources` is read as it is, and is no partition.
+    """
     tables = {}
     for (file, table), path in zip(parts.items(), files.values(), strict=True):
         keys = _partition_keys(path)
@@ -342,6 +383,7 @@ def _partitioned(
         columns = [np.full(len(table), value, dtype=object) for value in keys.values()]
         tables[file] = replace(table, columns=[*table.columns, *columns], names=[*names, *keys])
     table = joined(tables)
+    # Forget the files, which would otherwise each be a series of its own.
     return replace(table, files=None, rows=pd.RangeIndex(len(table)))
 
 

@@ -17,7 +17,11 @@ _NO_DATA = re.compile(r"[.~]|(read_?me|licen[cs]e|copying|notice|citation|change
 
 
 def find_files(sources: Iterable[FilePath], but: FilePath | None = None) -> dict[str, Path]:
-    """The files, by short names that tell them apart. A folder or a pattern does not yield the file `but`."""
+    """The files that some files, folders and patterns stand for, by short names that tell them apart.
+
+    A file that is named twice comes once. A folder or a pattern does not yield the file `but`, so that a list
+    of events may lie among the logs.
+    """
     paths: dict[Path, Path] = {}
     for source in map(Path, sources):
         files = _files_of(source, but)
@@ -41,7 +45,11 @@ def _files_of(source: Path, but: FilePath | None) -> list[Path]:
 
 
 def _data_files(path: Path) -> list[Path]:
-    """The file itself, or the data files in a folder and its subfolders."""
+    """The file itself, or the data files in a folder and its subfolders.
+
+    Names that match `_NO_DATA` are left out. Within a folder, only the known extensions count, and links to
+    folders are not followed.
+    """
     if not path.is_dir():
         return [] if _NO_DATA.match(path.name) else [path]
     files = []
@@ -58,7 +66,10 @@ def _natural_order(path: Path) -> list[str]:
 
 
 def _names(paths: list[Path]) -> list[str]:
-    """A name for each file. It has neither folders nor an extension, unless those tell two files apart."""
+    """A name for each file, in the shortest of three forms that tells all the files apart.
+
+    The forms are "run", "monday/run" and "monday/run.csv". The folders that all files share are left out.
+    """
     absolute = [type(path)(os.path.normpath(path.absolute())) for path in paths]
     levels = zip(*(path.parent.parts for path in absolute), strict=False)
     n_shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))  # 0, on two drives

@@ -1,4 +1,8 @@
-"""Data sets as files that read back the same."""
+"""Data sets as files that read back the same.
+
+A format may have several *forms*, such as a wide and a long table. Each is a function from a data set to text
+or rows. They are tried in turn, and a file is kept only if reading it back gives the same data.
+"""
 
 import math
 import zipfile
@@ -42,6 +46,7 @@ def write_dataset(dataset: Dataset, path: FilePath, *, force: bool = False, read
     suffix = Path(path).suffix.lower()
     if not dataset.X.size:
         raise DataError(f"{path}: there are no points to write")
+    # The scratch file takes the place of `path` on return, and is deleted on an error.
     with replacing(path, force) as scratch:
         for form in _forms(dataset, suffix):
             loss = _write_and_compare(dataset, form, scratch)
@@ -52,11 +57,13 @@ def write_dataset(dataset: Dataset, path: FilePath, *, force: bool = False, read
 
 
 def _write_and_compare(dataset: Dataset, form: Callable[[Dataset], str | Rows], path: Path) -> str | None:
-    """Write the data in one form and read it back. It gives what was lost on the way, or None."""
+    """Write the data in one form and read it back. It gives what was lost on the way, in words, or None."""
+    # A table does not say which columns hold the words of state variables, so the reader is told.
     states = () if path.suffix.lower() in SELF_DESCRIBING else tuple(dataset.states)
     try:
         _save(form(dataset), path)
-        # A variable with a name such as status is still a variable.
+        # A variable called status must not be taken for a column that says which readings are good, nor a
+        # value such as -9999 for a marker of a gap, which `genuine` prevents.
         quality = () if path.suffix.lower() in SELF_DESCRIBING else "none"
         return _loss(
             dataset, read_dataset(path, states=states, quality=quality, genuine=CONVENTIONAL_MARKERS)
@@ -68,7 +75,11 @@ def _write_and_compare(dataset: Dataset, form: Callable[[Dataset], str | Rows], 
 
 
 def check_data_target(path: FilePath, force: bool, readings: bool = False) -> None:
-    """Refuse a path that data cannot or must not be written to, so that this is known before the work."""
+    """Refuse a path that data cannot or must not be written to, so that this is known before the work.
+
+    Unless `force` is given, that includes a file whose other contents would be lost: a .pl file with more
+    than facts of data, or a workbook of several sheets. The arguments are those of `write_dataset`.
+    """
     suffix = Path(path).suffix.lower()
     if readings and suffix != ".pl":
         raise DataError(f"{path}: `readings=True` writes Prolog facts, so the name must end in .pl")
@@ -120,7 +131,9 @@ def _loss(dataset: Dataset, back: Dataset) -> str | None:
     """The first thing that differs in the data as it was read `back`, in words, or None if nothing does."""
     if back.variables != dataset.variables or set(back.states) != set(dataset.states):
         return "the variables"
+    # The words of a state variable may have come back in another order, so give them their old indices.
     values = back.batch.matched(Wanted(dataset.variables, states=dataset.states)).dense()
+    # Gaps at the end of all examples are only padding, which a file need not keep.
     n_points = int(lengths(np.asarray(dataset.X)).max())
     same_points = np.array_equal(values[:, :, :n_points], dataset.X[:, :, :n_points], equal_nan=True)
     kept = {
@@ -129,6 +142,7 @@ def _loss(dataset: Dataset, back: Dataset) -> str | None:
         "the type and spelling of the ids": _typed(back.ids) == _typed(dataset.ids),
         "the groups": dataset.groups is None or _texts(back.groups) == _texts(dataset.groups),
         "the time step": math.isclose(back.step or 0, dataset.step or 0, rel_tol=1e-9),
+        # `places` has the log and the first position of each window.
         "which windows overlap": back.layout.places is not None or not _overlap(dataset),
     }
     return next((what for what, is_kept in kept.items() if not is_kept), None)
