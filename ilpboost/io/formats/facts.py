@@ -256,7 +256,8 @@ def _values(
         gaps, texts = ("", *options.missing), map(str.strip, cells)
         return np.array([math.nan if text in gaps else words.setdefault(text, len(words)) for text in texts])
     first = next((cell.strip() for cell in cells if not is_gap(cell.strip(), options.missing)), "0")
-    if number(first) is None and first not in ("true", "false") and not any(map(number, cells)):
+    starts_with_word = number(first) is None and first not in ("true", "false")
+    if starts_with_word and all(number(cell) is None for cell in cells):
         raise DataError(f"line {line}: {atom(variable)} holds words; for states, pass `states={variable!r}`")
     return numbers(cells, options, lambda index: f"line {line}, value {index + 1}")
 
