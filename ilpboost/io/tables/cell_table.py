@@ -1,4 +1,10 @@
-"""A table of cells that know their place, made from rows of text or from a DataFrame."""
+"""A table of cells that know their place, made from rows of text or from a DataFrame.
+
+A cell's *place* is the words by which a message points to it, such as "line 4, column 'heat'". A *flaw* says
+why a row cannot be used. A *gap* is a cell with no reading: a blank, NaN, or a text that `missing=` lists. A
+column's *role* is what it holds: the label, the id, the time, or a variable. To *code* a column is to give
+its distinct texts, and for each row the index of its text: a, b, a is ["a", "b"] and [0, 1, 0].
+"""
 
 import re
 from collections.abc import Container, Iterable, Sequence
@@ -21,8 +27,10 @@ SAMPLE = 200  # rows that show the shape of a table
 VERDICT = re.compile(r"good|bad|uncertain", re.IGNORECASE)  # how OPC's qualities begin
 # For each decimal mark, what a number must hold for `plain` to change it.
 _CHANGED_BY = {".": re.compile(r",| (\d{3}|(?<=[-+] ))"), ",": re.compile(r"[,.]| (\d{3}|(?<=[-+] ))")}
+# The start of a cell that is meant as a number, such as 20.5 °C, $3 or true. A date such as 2024-03-14 is
+# not.
 _LIKE_A_NUMBER = re.compile(r"[$€£]?[-+−]? ?[\d.]+(e|[^-/:\d.]|$)|-?inf|true$|false$", re.IGNORECASE)
-_PER_ROW = ("rows", "widths", "files", "runs", "marked")
+_PER_ROW = ("rows", "widths", "files", "runs", "marked")  # the fields of a table with an entry for each row
 
 
 @dataclass(frozen=True)
@@ -74,14 +82,17 @@ class Table:
         return self.names[column] if self.names else ""
 
     def flag(self, column: int) -> str:
-        """How to name a column in an argument."""
+        """How an argument names a column: by its name in quotes, or with no name by its number from 1."""
         return shown(self.name(column)) if self.name(column) else str(column + 1)
 
     def title(self, column: int) -> str:
         return f"column {self.flag(column)}"
 
     def place(self, column: int | None, rows: Sequence[int] | Array | None = None) -> Place:
-        """The place of each cell in a column, or in some rows of it. With no column, that of each row."""
+        """A function from the index of a cell in a column to words such as "line 4, column 'heat'".
+
+        Given `rows`, the index counts within those rows. With no column, the words name only the row.
+        """
 
         def place(index: int) -> str:
             row = index if rows is None else rows[index]
@@ -106,12 +117,17 @@ class Table:
         return words, same_word[codes]
 
     def _cleaned(self, cells: Array) -> list[str]:
-        """Cells as text with no spaces at its ends, and with numbers as Python writes them."""
+        """Cells as text with no spaces at its ends, and with numbers as Python writes them.
+
+        With a decimal comma, "1,5" becomes "1.5". The apostrophe that keeps a spreadsheet from taking a text
+        for a formula is dropped too.
+        """
         if cells.dtype != object:
             return texts_of(cells)
         texts = cells.tolist()
         joined = "".join(texts)
         may_change_numbers = self.mark and _CHANGED_BY[self.mark].search(joined)
+        # The quick way for the usual column, in which nothing but spaces can need cleaning.
         if joined.isascii() and "'" not in joined and not may_change_numbers:
             return list(map(str.strip, texts))
         # An accent is one character or two, which look the same. The first spelling stands for both.
@@ -128,14 +144,18 @@ class Table:
         return np.array(texts_of(cells), dtype=object) if cells.dtype.kind in "Mm" else cells
 
     def numbers(self, column: int, options: Options) -> Floats:
+        """A column as floats, with NaN for a gap. A bad cell is refused, unless bad rows are skipped."""
         self.ask_about_words(column, options)
         return numbers(self.number_cells(column), options, self.place(column), self.mark)
 
     def ask_about_words(self, column: int, options: Options) -> None:
-        """Refuse a column that has words and no number. It has some other role, and its cells are not bad."""
+        """Refuse a column that has words and no number, and list the arguments that give it another role.
+
+        Such a column was never a numeric variable, so it would mislead to report its cells as bad readings.
+        """
         if self.columns[column].dtype.kind in "fiub":
             return
-        first_rows: dict[str, int] = {}
+        first_rows: dict[str, int] = {}  # the row in which each word first comes
         for row, text in enumerate(unguarded(cell.strip()) for cell in self.number_cells(column)):
             if text not in first_rows and not is_gap(text, options.missing):
                 if _LIKE_A_NUMBER.match(text):
@@ -163,7 +183,10 @@ class Table:
         return sum(number(text) is None for text in cells) > len(cells) / 2
 
     def of_rows(self, rows: Array) -> "Table":
-        """The table of some rows, which are given by their indices or as a mask."""
+        """The table of some rows, which are given by their indices or as a mask.
+
+        The fields that hold indices of rows are renumbered. `frame_codes` only saves time, and is dropped.
+        """
         per_row = {name: getattr(self, name)[rows] for name in _PER_ROW if getattr(self, name) is not None}
         old_rows = np.arange(len(self))[rows]
         flawed = np.flatnonzero(np.isin(old_rows, list(self.flaws))).tolist()
@@ -173,10 +196,14 @@ class Table:
         return replace(self, columns=columns, flaws=flaws, frame_codes={}, appears_at=appears_at, **per_row)
 
     def with_columns(self, names: Sequence[str]) -> "Table":
-        """The table with the columns of these names first, blank where it has none, and then its others."""
+        """The table with the columns of these names first, blank where it has none, and then its others.
+
+        It lines a later block of a stream up with the columns of the earlier ones. A name that is asked for
+        twice takes the table's columns of that name in turn.
+        """
         if self.names == names:
             return self
-        unused: dict[str, list[int]] = {}
+        unused: dict[str, list[int]] = {}  # by name, the columns that no wanted name has taken yet
         for column, name in enumerate(self.names or ()):
             unused.setdefault(name, []).append(column)
         sources = [unused[name].pop(0) if unused.get(name) else None for name in names]
@@ -208,7 +235,11 @@ def blank_cells(n_rows: int) -> Array:
 
 
 def table_of_cells(rows: Iterable[Row], names: list[str] | None = None, flaws: Flaws | None = None) -> Table:
-    """Rows of text, of which the short ones are filled with blanks. `flaws` go by the number of the line."""
+    """A table from rows of text, each a line's number and its cells. Short rows are filled with blanks.
+
+    `flaws` are keyed by the number of the line, and the table's by the index of the row. A table that would
+    pass the limits of size is refused.
+    """
     lines, counts, all_cells = [], [], []
     for line, cells in rows:
         lines.append(line)
@@ -230,14 +261,16 @@ def table_of_cells(rows: Iterable[Row], names: list[str] | None = None, flaws: F
 def table_of_frame(source: Any, known_names: Container[str] = ()) -> Table:
     """A DataFrame as a table, with its index first unless that only numbers the rows.
 
-    Columns of dictionaries are flattened, as JSON is, and `known_names` are those that `flat_names` takes.
+    A level of the index that is also a column is taken once. A column of dictionaries becomes a column for
+    each key, which is called `heat` if that is unique, and else `inlet.heat`. A dotted name that is among
+    `known_names` is kept in any case. A row with a NUL character gets a flaw.
     """
     frame = as_pandas(source)
     if frame.columns.nlevels > 1:
         raise DataError("the columns have several levels of names; flatten them to one")
     index, levels = frame.index, []
-    numbers_rows = index.names == [None] and index.dtype.kind in "iu"
-    if not numbers_rows:
+    index_only_counts_rows = index.names == [None] and index.dtype.kind in "iu"
+    if not index_only_counts_rows:
         all_levels = map(index.get_level_values, range(index.nlevels))
         levels = [(level.name or "", pd.Series(level)) for level in all_levels if level.name not in frame]
     flat = [part for name, series in [*levels, *frame.items()] for part in _flattened(name, series)]
@@ -260,7 +293,11 @@ def table_of_frame(source: Any, known_names: Container[str] = ()) -> Table:
 
 
 def _flattened(name: Any, series: Any, parents: Path = ()) -> list[tuple[Path, Cells]]:
-    """The cells of a column with its path, or if it holds dictionaries, those of each key in them."""
+    """The cells of a column with its path, or if it holds dictionaries, those of each key in them.
+
+    A path is the keys that lead to a value, such as ("inlet", "heat"). The first filled cell decides whether
+    the column holds dictionaries. Floats are passed over there, since pandas writes a gap as NaN.
+    """
     path = (*parents, str(name).strip())
     objects = series.to_numpy() if series.dtype == object else ()
     filled = (cell for cell in objects if cell is not None and not isinstance(cell, float))
@@ -271,6 +308,7 @@ def _flattened(name: Any, series: Any, parents: Path = ()) -> list[tuple[Path, C
 
 
 def _rows_with_nul(codes: Ints, words: list[str]) -> Flaws:
+    """A flaw for each row of a coded column whose word holds a NUL character."""
     if "\0" not in "".join(words):
         return {}
     spoiled = np.isin(codes, [code for code, word in enumerate(words) if "\0" in word])
@@ -289,7 +327,10 @@ def paired(first: Ints, second: Ints) -> Ints:
 
 
 def owners_of(table: Table, id_column: int | None) -> Ints:
-    """The number of each row's series, which is its *owner*. A series has one id, one file and one run."""
+    """For each row, the number from 0 of the series that it is in, which is called its *owner*.
+
+    Rows are in one series if they have the same id, file and run, as far as the table has these.
+    """
     owners = np.zeros(len(table), dtype=np.int64) if table.files is None else coded(table.files)[1]
     if table.runs is not None:
         owners = paired(owners, table.runs)

@@ -1,4 +1,9 @@
-"""What the name of a column suggests: a role, a quality, or nothing, as a sensor's name does."""
+"""What the name of a column suggests: a role, a quality, or nothing, as a sensor's name does.
+
+A *role* is what a column holds, such as the label, the id or the time. A *quality* is a column that says
+whether readings are good. A name's *rank* for a role says how surely it suggests that role, from 0 for the
+surest: for the time, `timestamp` has rank 0 and `t` has rank 2.
+"""
 
 import re
 from collections import Counter
@@ -20,6 +25,7 @@ _USUAL_NAMES = {
         "t|ts|timestep|xvalue",
     ],
     "group": ["examplegroup"],  # as `write_dataset` names it
+    # In a table with one reading a row, the tag names the sensor and the value is its reading.
     "tag": [
         "tag(name|index)?|field",
         "(variable|sensor|signal|channel|parameter|metric|measurement|point|item)(name)?",
@@ -28,7 +34,7 @@ _USUAL_NAMES = {
     "value": ["value|val|reading", "state"],
     "time or sensor": ["step|position"],
     "unit": ["(eng|engineering)?units?(ofmeasure(ment)?)?|uom|eu"],
-    # Numbers under a name of the second rank may well be a sensor's.
+    # Numbers under a name of rank 1, such as pump, may well be a sensor's readings.
     "machine": [
         "(machine|device|asset|equipment|station|host|node)(name)?",
         "(unit|site|plant|rig|pump|turbine)(name)?",
@@ -50,13 +56,17 @@ _LONGEST_SYMBOL = 2  # letters; in so short a name a capital changes the meaning
 
 @lru_cache(maxsize=2 * MAX_VARIABLES)
 def key(name: str) -> str:
-    """A name without its case, its punctuation and a unit in brackets."""
+    """A name without its case, its punctuation and a unit in brackets: "Flow Rate (l/s)" gives flowrate."""
     return re.sub(r"[(\[].*|[\W_]", "", normalize("NFKC", name)).lower()
 
 
 @lru_cache(maxsize=4096)
 def rank(name: str, role: str) -> int | None:
-    """0 for the most usual names of a role, more for rarer ones, and None if the name does not suggest it."""
+    """How surely a name suggests a role: 0 for its most usual names, 1 or 2 for rarer ones, None for others.
+
+    The rank is the index of the first of the role's patterns in `_USUAL_NAMES` that fits. A name such as
+    pump_id ranks after all the patterns of an id. T and t_s are symbols of physics, and suggest no role.
+    """
     if role == "counter" and (name == "#" or is_index(name)):
         return 0
     word = key(name)
@@ -80,13 +90,22 @@ def is_index(name: str) -> bool:
 
 
 def is_sensor_name(name: str) -> bool:
-    """Whether a column that is not read may hold readings."""
+    """Whether a column that is not read may hold readings, since its name is not that of another thing.
+
+    Those other things are a counter of rows, a label, and a quality or a status.
+    """
     return not suggests(name, "counter", "label") and rank(name, "quality") not in (0, 1)
 
 
 def quality_rank(name: str, names: Sequence[str]) -> int | None:
-    """The rank of a name as that of a quality, whether it stands alone or goes with one of the `names`."""
+    """How surely a name is that of a quality, either alone or joined to one of the sensors in `names`.
+
+    0 is a quality for certain, such as `quality`, `valid` or `flow_quality`. 1 is a status, which may tell of
+    something else, such as `status` or `flow_status`. 2 is doubtful, such as `q` or `sensor_status`. None is
+    no quality at all.
+    """
     name = _plain_quality_name(name)
+    # A quick test spares most names the search through all the others.
     if not _MAY_BE_QUALITY.search(key(name)):
         return None
     sensor = sensor_of(name, names)
@@ -99,7 +118,11 @@ def quality_rank(name: str, names: Sequence[str]) -> int | None:
 
 
 def sensor_of(quality: str, names: Sequence[str]) -> str | None:
-    """The column after which a column of quality is named, as flow_quality is after flow, or None."""
+    """The one of the `names` after which a quality is named, as flow_quality is after flow, or None.
+
+    A plain name such as `status` belongs to no one sensor. If several names fit, the longest wins, so that
+    flow_rate_quality goes with flow_rate and not with flow.
+    """
     quality = _plain_quality_name(quality)
     if suggests(quality, "quality"):
         return None
@@ -123,17 +146,25 @@ def _starts_with_word(name: str, word: str) -> bool:
 
 
 def _rank_beside(quality: str, sensor: str) -> int | None:
-    """The rank of what a quality's name has beside the sensor's. flow.quality goes with flow.value too."""
-    whole, stems = key(quality), (key(sensor), re.sub("(?<=.)(value|val|pv)$", "", key(sensor)))
-    rests = {rest for stem in stems for rest in (whole.removeprefix(stem), whole.removesuffix(stem))} - {
-        whole
-    }
+    """The rank as a quality of what is left of a name once the sensor's is cut off either end, or None.
+
+    For the sensor flow, flow_status leaves status, which has rank 1. A last value, val or pv in the sensor's
+    name may be left out, so that flow.quality goes with flow.value too.
+    """
+    whole = key(quality)
+    stems = (key(sensor), re.sub("(?<=.)(value|val|pv)$", "", key(sensor)))
+    rests = {rest for stem in stems for rest in (whole.removeprefix(stem), whole.removesuffix(stem))}
+    rests.discard(whole)  # nothing was cut off
     ranks = (rank(rest, "quality") for rest in rests if rest)
     return min((position for position in ranks if position is not None), default=None)
 
 
 def respelled(names: Sequence[str], known: Sequence[str]) -> list[str]:
-    """The names, with each that differs from a `known` one only in its capitals spelled as that is."""
+    """The names, with each that differs from a `known` one only in its capitals spelled as that is.
+
+    So HEAT becomes heat if heat is known. A name stays as it is if it has only one or two letters, if it is
+    known itself, or if another of the `names` also differs from it only in capitals.
+    """
     present = set(names)
     absent = {name.lower(): name for name in known if name not in present and len(name) > _LONGEST_SYMBOL}
     if not absent:
@@ -148,8 +179,9 @@ def respelled(names: Sequence[str], known: Sequence[str]) -> list[str]:
 def flat_names(paths: Sequence[Path], known: Container[str] = ()) -> list[str]:
     """A name for each value of nested objects: its own key if that is unique, and else its path with dots.
 
-    A path that is a `known` name is always used, since the first rows may lack the key's namesakes. So is one
-    that names a quality, as StatusCode.Symbol does.
+    So `inlet.heat` is called `heat`, unless there is an `outlet.heat` too. A dotted path that is a `known`
+    name is always used, since `outlet.heat` may come only in later rows. So is one that names a quality or a
+    status, as StatusCode.Symbol does.
     """
     if all(len(path) == 1 for path in paths):
         return [path[0] for path in paths]

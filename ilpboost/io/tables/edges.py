@@ -1,7 +1,12 @@
 """The labels and the ids of a wide table whose columns have no telling names, by what its outer columns hold.
 
-A column at an *edge* is the first or the last of those that may be points. It gets a role only if its cells
-plainly show one, and is a question if they may.
+A *wide* table has an example in each row, and most of its columns are the *points* of that example's series.
+`roles.values` lists the columns that may still be points, and an *edge* is the first or the last of them. An
+edge gets the *role* of label or id only if its cells plainly show that. If they only hint at it, an error
+asks the user to say. A role is *open* if no column has it and no argument speaks of it.
+
+Data may be read for a model. `are_classes` then says whether texts are among that model's classes, and it is
+false if there is no model. `options.only_predicting` says that there is a model and no need of labels.
 """
 
 import numpy as np
@@ -21,7 +26,11 @@ _MANY_FRACTIONS = 20  # cells; beside so many, a column of whole numbers stands 
 
 
 def assign_edges(table: Table, roles: Roles, options: Options) -> None:
-    """Give the label and the id to the outer columns that plainly hold them, and ask about those that may."""
+    """Give the label and the id to the outer columns that plainly hold them, and ask about those that may.
+
+    It changes `roles` in place. It works inwards from the left and then from the right, each time until an
+    edge holds points, and it always leaves one column of points.
+    """
     for is_first in (True, False):
         while len(roles.values) > 1:
             open_roles = [
@@ -41,12 +50,16 @@ def assign_edges(table: Table, roles: Roles, options: Options) -> None:
 def _role_of_edge(
     table: Table, inwards: list[int], is_first: bool, open_roles: list[str], options: Options
 ) -> str | None:
-    """The role that the first of some columns plainly has, or None if it holds points."""
+    """The role that an edge plainly has, which is "label" or "id", or None if it holds points.
+
+    `inwards` is the edge and then its nearest columns, and `is_first` says that it is the left edge. Times of
+    day at the start of rows with no header are refused, since the rows may be the steps of one series.
+    """
     edge, has_header = inwards[0], table.names is not None
     texts = table.texts(edge)
-    starts_bare_rows = is_first and not has_header
+    leads_without_header = is_first and not has_header
     if (
-        starts_bare_rows
+        leads_without_header
         and "id" in open_roles
         and options.time is None
         and all(map(TIME_OF_DAY.match, texts))
@@ -56,38 +69,50 @@ def _role_of_edge(
             f"{table.title(edge)} holds times; pass `time={flag}`, or `id={flag}` if each row is an example"
         )
     n_distinct, holds_classes = len(set(texts)), are_classes(texts, options)
+    # With no header, words are labels if they repeat or are the model's classes, and else ids.
     if table.is_text(edge, options):
         if has_header:
             return None
         return "label" if holds_classes or n_distinct < len(texts) else "id"
     values = np.array([_floats(table.texts(column)) for column in inwards])
+    # Shape (n_columns, n_rows), for the rows in which the edge has a number.
     values = values[:, ~np.isnan(values[0])]
     has_gaps = values.shape[1] < 0.9 * len(texts)
+    # Gaps or fractions mean points, unless they come first, repeat, and are the model's classes, such as 0.5.
     if has_gaps or np.any(values[0] % 1):
-        return "label" if holds_classes and starts_bare_rows and 1 < n_distinct < len(texts) else None
+        return "label" if holds_classes and leads_without_header and 1 < n_distinct < len(texts) else None
     return _role_of_whole_numbers(table, edge, values, is_first, open_roles, options)
 
 
 def _role_of_whole_numbers(
     table: Table, edge: int, values: Floats, is_first: bool, open_roles: list[str], options: Options
 ) -> str | None:
-    """The role of an edge of whole numbers. `values` has a row for it, and one for each column near it."""
+    """The role of an edge of whole numbers: "label" if that is plain, or None if it holds points.
+
+    Only a first column with no header can plainly be the label. An edge that may hold labels or ids is
+    refused, with the arguments that settle it. `values` has shape (n_columns, n_rows): the edge, and then its
+    nearest columns. `is_first` says that it is the left edge.
+    """
     texts, has_header = table.texts(edge), table.names is not None
     n_distinct, holds_classes = len(set(texts)), are_classes(texts, options)
-    starts_bare_rows = is_first and not has_header
+    leads_without_header = is_first and not has_header
     counts_rows = len(texts) > 2 and bool(np.all(np.diff(values[0]) == 1))
     is_unlike_points = _are_fractions(values[1:]) or _are_class_numbers(values[0], values[1])
     repeats = 1 < n_distinct < len(texts)
     is_like_labels = repeats or (holds_classes and (n_distinct > 1 or _leaps_from_constant(values)))
-    is_plainly_label = starts_bare_rows and is_unlike_points and is_like_labels and not counts_rows
+    is_plainly_label = leads_without_header and is_unlike_points and is_like_labels and not counts_rows
     if is_plainly_label and "label" in open_roles:
         return "label"
+    # Ids all differ. Three rows or fewer differ by chance too easily, unless they count up by one.
     may_be_id = n_distinct == len(texts) and (counts_rows or (is_unlike_points and len(texts) > 3))
     may_be_label = may_be_id or (is_unlike_points and (n_distinct > 1 or (holds_classes and not has_header)))
-    if starts_bare_rows:  # where the files of the UCR archive have their labels
+    # The files of the UCR archive have their labels here. So this column is always in doubt, unless labels
+    # are not needed and none of its cells is a class of the model.
+    if leads_without_header:
         has_a_class = any(are_classes([text], options) for text in set(texts))
         may_be_label = may_be_label or has_a_class or not options.only_predicting
     possible = [role for role in open_roles if (may_be_label if role == "label" else may_be_id)]
+    # Once the label is settled, whole numbers in the last column pass for points.
     if possible and (is_first or "label" in open_roles):
         flag = table.flag(edge)
         raise DataError(
@@ -99,6 +124,7 @@ def _role_of_whole_numbers(
 
 
 def _floats(texts: list[str]) -> Floats:
+    """The texts as numbers, with NaN for any other. They are clipped so that arithmetic cannot overflow."""
     return np.array([number(text) for text in texts], dtype=np.float64).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
 
 
@@ -116,18 +142,27 @@ def _are_class_numbers(values: Floats, beside: Floats) -> bool:
 
 
 def _leaps_from_constant(values: Floats) -> bool:
-    """Whether every row leaps from a first value that is not 0, as series that all start alike do not."""
+    """Whether in each example the step from the edge to the next column is over twice any step after it.
+
+    That tells a label which is the same in all rows from a first point that all series share. A constant 0
+    never counts, since many series start there. `values` has shape (n_columns, n_rows), with the edge first.
+    """
     steps = np.abs(np.diff(values, axis=0))
     return bool(values[0, 0] and len(steps) > 1 and np.all(steps[0] > 2 * steps[1:].max(axis=0)))
 
 
 def _check_ragged_ends(table: Table) -> None:
-    """Ask about rows of unequal lengths that each end with a whole number after fractions."""
+    """Ask about rows of unequal lengths that each end with a whole number after fractions.
+
+    Such a number may be a label, as in "0.5,0.7,1" above "0.2,0.4,0.9,2". It lies in another column in each
+    row, so the test of the last column does not see it.
+    """
     if table.widths is None or np.ptp(table.widths) == 0:
         return
     widths = np.minimum(table.widths[:SAMPLE], len(table.columns))
 
     def from_end(count: int) -> Floats:
+        """One cell of each row as a number, counted from that row's own end, where 1 is the last."""
         return _floats(
             [str(table.columns[max(width - count, 0)][row]).strip() for row, width in enumerate(widths)]
         )

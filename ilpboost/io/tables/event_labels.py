@@ -1,4 +1,13 @@
-"""Labels for the rows of logs, from a table of events with a start, an end, a label and perhaps an id."""
+"""Labels for the rows of logs, from a table of events with a start, an end, a label and perhaps an id.
+
+A *log* is one machine's series of rows, and an *event* is a stretch of time in it, such as a fault. With
+`options.ahead`, the label goes to the span before each event instead, so that a model learns to warn of it.
+`options.expected` describes the model that the data is read for, and is false if there is none, as in
+training. `options.or_recorded` gives an argument, or else what that model recorded of it.
+
+Of `Stamps`, `written` is each time as the data shows it, with the dtype kind "M" for dates, and `ticks` is
+the same on a scale that never jumps. The ticks are UTC if the stamps have offsets.
+"""
 
 import re
 import warnings
@@ -35,7 +44,7 @@ class EventList:
     Args:
         stamps: All the starts, and then all the ends.
         ids: The log that each event is in, or "" if it is in all.
-        others: What each further column holds, if no column is the id.
+        others: If no column is the id, the texts of each further column. They show one that should be the id.
         file: The name of the log's file, if there is only one.
     """
 
@@ -47,9 +56,13 @@ class EventList:
 
 
 def read_events(table: Table, options: Options) -> EventList:
-    """The events of a table, whose times are written as the `options` say that the log's are."""
+    """The events of a table, whose times are written as the `options` say that the log's are.
+
+    The columns start, end and label are found by their names, and so is the id if there is one.
+    """
 
     def column_named(pattern: str, role: str = "") -> int | None:
+        """The first column whose name fits a pattern, or else has a usual name for the role, or None."""
         columns = [
             column for column, name in enumerate(table.names or ()) if re.fullmatch(pattern, key(name))
         ]
@@ -62,12 +75,15 @@ def read_events(table: Table, options: Options) -> EventList:
         column_named("end(time)?"),
         column_named("label", "label"),
     )
+    # The events may call their id column what the log calls its own.
     id_column = column_named(re.escape(key(str(options.or_recorded("id") or "id"))), "id")
+    # Only the span before the start is labelled then, so the end may be absent.
     if end is None and options.ahead:
         end = start
     if start is None or end is None or label is None:
         raise DataError("a table of events needs the columns start, end and label, and may have id")
-    # The log's format of times counts here only if it fits, as a recorded one does.
+    # The events may write their times otherwise than the log. So its format is passed on as a recorded one,
+    # which is used only if it fits, and not as an argument, which must fit.
     recorded = {**options.recorded, "time_format": options.or_recorded("time_format")}
     options = replace(options, need_labels=True, time_format=None, recorded=recorded)
     stamps = _starts_and_ends(table, start, end, options)
@@ -92,23 +108,30 @@ def _starts_and_ends(table: Table, start: int, end: int, options: Options) -> St
 
 
 def event_labels(events: EventList, table: Table, roles: Roles, grid: Grid, options: Options) -> Array:
-    """The label of each row of a table of logs. Rows outside every event are normal."""
+    """The label of each row of a table of logs: that of the event in which it lies, or else the normal one.
+
+    An event includes its start and its end. A row in two events with different labels is refused. With
+    `options.ahead`, an event covers that span up to just before its start, and where two such spans overlap,
+    the event that comes sooner wins. `grid` gives the stamps of the rows and the time between two steps.
+    """
     _check_times(events, table, roles, grid.stamps, options)
     logs = _log_names(events, table, roles)
     are_universal = grid.stamps.has_offsets and events.stamps.has_offsets
     times = _comparable(grid.stamps, are_universal)
     starts, ends = _comparable(events.stamps, are_universal).reshape(2, -1)
     if ahead := options.ahead:
-        length = ahead.amount * (1 if ahead.is_duration else grid.step or 1)
+        length = ahead.amount * (1 if ahead.is_duration else grid.step or 1)  # a bare number counts steps
         length *= 1e6 if grid.stamps.written.dtype.kind == "M" else 1  # dates count microseconds
         starts, ends = starts - length, np.nextafter(starts, -np.inf)
 
     @cache
     def rows_of(log: str) -> Ints:
+        """The rows of the log with this name. All rows count if the event or the log has no name."""
         return np.flatnonzero(logs == log) if log and logs is not None else np.arange(len(table))
 
-    event_of_row, n_in_gaps = np.full(len(table), -1), 0
-    for event in np.argsort(-starts):  # the latest first, so that of two warnings that of the sooner stands
+    event_of_row = np.full(len(table), -1)  # -1 is no event, and picks the normal label that is appended last
+    n_in_gaps = 0  # the events that lie wholly between two rows of their log
+    for event in np.argsort(-starts):  # the latest first, so that a sooner event overwrites it
         log_rows = rows_of(events.ids[event])
         after_start, before_end = times[log_rows] >= starts[event], times[log_rows] <= ends[event]
         rows = log_rows[after_start & before_end]
@@ -124,6 +147,7 @@ def event_labels(events: EventList, table: Table, roles: Roles, grid: Grid, opti
 
 
 def _comparable(stamps: Stamps, are_universal: bool) -> Floats:
+    """The times as numbers: in UTC if both the log and the events have offsets, and else as written."""
     return stamps.ticks if are_universal else stamps.written.astype(float)
 
 
@@ -134,12 +158,18 @@ def _check_times(events: EventList, table: Table, roles: Roles, stamps: Stamps, 
         raise DataError("`events=` needs times of one kind, dates or numbers, in the events and in the log")
     if options.ahead and options.ahead.is_duration and not stamps.in_seconds:
         raise DataError("the rows have no clock times, so `ahead=` takes a bare number and not a duration")
+    # Times of day with no date are seconds since the first midnight, so 01:00 could be on any of the days.
     if not are_dates and stamps.written.max() >= _DAY and TIME_OF_DAY.match(table.texts(roles.time, 1)[0]):
         raise DataError("the log passes midnight, so it and the `events=` need their dates")
 
 
 def _log_names(events: EventList, table: Table, roles: Roles) -> Array | None:
-    """The name of each row's log, by which events find it, or None for a lone log that all events are in."""
+    """The name of each row's log, by which events find it, or None for a lone log that all events are in.
+
+    The name is the row's id, or else its file's. Two mistakes are refused, since each would put the events of
+    one machine on another: events with ids of which none is plainly the lone log's, and names of logs in a
+    column of the events that is not their id.
+    """
     written = table.files if roles.id is None else table.texts(roles.id)
     if written is None:
         file = normalize("NFC", events.file or "")
@@ -181,6 +211,9 @@ def _composed(names: Sequence[str] | Array) -> Array:
 
 
 def _normal(events: EventList, options: Options) -> Label:
-    """The label of a row outside every event."""
+    """The label of a row outside every event: "normal", False or 0, by the type of the events' labels.
+
+    For a model that has no such class, it is that model's own normal class, if it has one.
+    """
     expected, usual = options.expected, _NORMAL.get(events.labels.dtype.kind, 0)
     return expected.normal if expected.normal is not None and usual not in expected.classes else usual

@@ -2,6 +2,12 @@
 
 Together these lines are the *heading*, and the rows of data below them are the *body*. A cell is a *value* if
 it is a number, a switch or a time, and a *word* if it is neither that nor a gap.
+
+A *switch* is true or false, and a *gap* is a blank or a text such as NaN that stands for no reading. A
+*title* is any line above the header. When data is read for a model, the *record* is what that model kept of
+how its training data was read. `options.header` is only what the user gave now, while
+`options.or_recorded("header")` falls back on the record. An argument must fit the file, and the record is
+used only where it fits.
 """
 
 import re
@@ -50,13 +56,18 @@ class Heading:
     units: dict[str, str] = field(default_factory=dict)
 
     def __contains__(self, cells: list[str]) -> bool:
+        """Whether a later row repeats the header or a row of units, as where files were joined."""
         return any(
             row[0] == cells[0].strip(BOM + ' \t"') and row[1:] == trimmed(cells)[1:] for _, row in self.rows
         )
 
 
 class _Merit(NamedTuple):
-    """How much a row looks like the header. The fields are compared in turn."""
+    """How much a row looks like the header. The fields are compared in turn.
+
+    They are whether it has a name for each column of the data, how many of its names are usual ones such as
+    `time`, and how many of its cells are filled.
+    """
 
     is_wide_enough: bool
     n_usual_names: int
@@ -70,11 +81,19 @@ def is_value(cell: str) -> bool:
 
 
 class _Body:
-    """What the rows of data look like, judged by the last rows of a sample that hold values."""
+    """What the rows of data look like, judged by the last rows of a sample that hold values.
+
+    Attributes:
+        rows: Those rows, the last first.
+        width: Their usual number of cells.
+        columns: The distinct cells in each of their columns.
+        text_columns: The columns that hold mostly words, as labels and ids do.
+    """
 
     def __init__(self, rows: Sequence[list[str]], options: Options) -> None:
         self.options = options
         last = next((index for index in reversed(range(len(rows))) if _values(rows[index])), len(rows) - 1)
+        # Only the later half of the sample is used, and never its first row, since the heading may be there.
         later = rows[max(1, last // 2, last - _BODY_ROWS) : last + 1]
         self.rows = list(takewhile(_values, later[::-1])) or later[-1:]
         self.width = median_low([len(row) for row in self.rows or rows])
@@ -117,7 +136,10 @@ class _Body:
 
 
 def find_heading(head: Sequence[Row], options: Options) -> Heading:
-    """The heading in the first rows of a table that are not blank."""
+    """The heading in the first rows of a table that are not blank.
+
+    With no header, the names are those that `columns=` gives, or None. A table with no data is refused.
+    """
     lines, rows = [line for line, _ in head], [trimmed(cells) for _, cells in head]
     if not rows:
         raise DataError("there are no rows of data")
@@ -128,6 +150,7 @@ def find_heading(head: Sequence[Row], options: Options) -> Heading:
         _check_start(lines[start:], rows[start:])
         return Heading(_given_names(None, body, options), lines[start], [])
     start = header + 1
+    # Pass over the rows of units, but leave at least one row for the data.
     while start <= header + MAX_UNITS and start + 1 < len(rows) and body.are_units(rows[start]):
         start += 1
     if start == len(rows):
@@ -150,10 +173,13 @@ def _find_header(lines: list[int], rows: list[list[str]], start: int, body: _Bod
     has_header, header_line = options.or_recorded("header"), options.or_recorded("header_line")
     if options.header_line and options.header_line not in lines:
         raise DataError(f"`header_line=` is {options.header_line}, and that line is blank or past the end")
+    # A recorded line may hold data in this file. It counts only if it has words where the data has values, or
+    # if `columns=` replaces its names anyway.
     if header_line in lines:
         index = lines.index(header_line)
         if options.header_line or options.or_recorded("columns") or body.words(rows[index]):
             return index
+    # A record of no header gives way to a first row that has usual names, such as time or label.
     if options.header is False or (has_header is False and not body.n_usual_names(rows[start])):
         return None
     header = _header_of_words(rows, start, body)
@@ -177,7 +203,12 @@ def bare_unit(cell: str) -> str:
 
 
 def headed(table: Table, heading: Heading, options: Options) -> Table:
-    """The cells below a heading, with its names, and without the blank columns at their end."""
+    """The cells below a heading, with its names, and without the blank columns at their end.
+
+    With no names and `label='last'`, the last cell of each row is moved to the last column, since rows may
+    differ in length. With names, a filled cell past the last name is refused, and a name past the last cell
+    gets a blank column.
+    """
     columns, names = list(table.columns), heading.names
     n_kept = len(names) if names else 1
     while len(columns) > n_kept and not any(table.texts(len(columns) - 1)):
@@ -233,16 +264,23 @@ def _is_title(row: list[str], body: _Body) -> bool:
 
 
 def _header_of_words(rows: list[list[str]], start: int, body: _Body) -> int | None:
-    """The index of the row above the data with the most `_Merit` as a header, or None if none has words."""
+    """The index of the row above the data with the most `_Merit` as a header, or None if none has words.
+
+    The rows from `start` are tried until the data begins. A row is a candidate if it has a usual name, or
+    more different words than values, and does not look like the data. Of equals, the first wins.
+    """
     merits = {}
     for index, row in enumerate(rows[start : start + MAX_TITLES + 1], start):
         words, n_values, n_usual_names = body.words(row), len(_values(row)), body.n_usual_names(row)
         repeats_one_word = len(words) > 1 and len(set(words)) == 1  # as a marker of gaps would
         is_wordy = len(set(words)) > n_values and not repeats_one_word
         if (n_usual_names or is_wordy) and not body.resembles(row) and row[0] not in ANNOTATIONS:
-            fewest_names = body.width - 1 if n_usual_names else body.width  # R names no row names
+            # R writes a header that is one cell short, since its first column, of row names, has no name.
+            fewest_names = body.width - 1 if n_usual_names else body.width
             merits[index] = _Merit(len(row) >= fewest_names, n_usual_names, sum(map(bool, row[: body.width])))
-        is_setting = row[0] in words or row[0].startswith("#") or len(row) < body.width / 2  # as "Rate,60" is
+        # A comment, or a logger's setting such as "Rate,60", may have values too, but is no data.
+        is_setting = row[0] in words or row[0].startswith("#") or len(row) < body.width / 2
+        # It takes two values to show data, or one in a table of only one or two columns.
         n_values_of_data = 1 if body.width <= len(row) <= 2 else 2
         if not is_wordy and not is_setting and n_values >= n_values_of_data:
             break  # the data has begun
@@ -250,19 +288,26 @@ def _header_of_words(rows: list[list[str]], start: int, body: _Body) -> int | No
 
 
 def _is_header_of_numbers(line: int, row: list[str], body: _Body) -> bool:
-    """Whether the first row has times or counts the columns. An even or a sorted one is a question."""
+    """Whether a first row with few or no words is a header: it has times, or it counts 0, 1, 2 or 1, 2, 3.
+
+    A row that is evenly spaced or sorted while the data is not, such as 400, 410, 420, may be a header or an
+    example. It is refused, unless `columns=` gives the names. `line` is the row's number for that message.
+    """
     if body.resembles(row) or not body.rows:
         return False
+    # The first and the last cell may head an id and a label.
     if len(row) > 2 and all(STAMP.match(cell) for cell in row[1:-1]):
         return True
     values, examples = _numbers(row), list(map(_numbers, body.rows))
     if len(values) < 2:
         return False
-    counts = values[0] in (0, 1) and all(after == before + 1 for before, after in pairwise(values))
+    counts_columns = values[0] in (0, 1) and all(after == before + 1 for before, after in pairwise(values))
     is_above_fractions = len(values) > 2 and any(value % 1 for example in examples for value in example)
-    if counts and (not row[0] or body.words(row) or is_above_fractions):
+    # An example may count too, so it takes a further sign: a blank above an index, a word, or fractions
+    # below.
+    if counts_columns and (not row[0] or body.words(row) or is_above_fractions):
         return True
-    alone_is_even = _is_even(values) and (counts or not any(map(_is_even, examples)))
+    alone_is_even = _is_even(values) and (counts_columns or not any(map(_is_even, examples)))
     is_sorted = len(values) >= _SORTED_BY_DESIGN and _is_sorted(values)
     alone_is_sorted = is_sorted and not any(map(_is_sorted, examples))
     if (alone_is_even or alone_is_sorted) and not body.options.or_recorded("columns"):
@@ -281,7 +326,10 @@ def _is_sorted(values: list[float]) -> bool:
 
 
 def _check_start(lines: list[int], rows: list[list[str]]) -> None:
-    """Ask about a file that starts as those of some wearables do, with a Unix time and then a rate."""
+    """Refuse a file with no header that starts as those of some wearables do, with a Unix time and a rate.
+
+    The sign is that only its first row holds Unix times. Both rows would else be taken for readings.
+    """
     are_times = [
         bool(values) and all(UNIX_TIME[0] <= value < UNIX_TIME[1] for value in values)
         for values in map(_numbers, rows)
@@ -294,7 +342,11 @@ def _check_start(lines: list[int], rows: list[list[str]]) -> None:
 
 
 def _names(header: list[str], below: list[list[str]]) -> list[str]:
-    """The names of the columns, given the header's cells and the rows of data below it."""
+    """The names of the columns, given the header's cells and the rows of data below it.
+
+    They are the header's cells, without the "#" that numpy puts first. If the header is one cell short
+    because R wrote it, a blank name is put first for R's column of row names.
+    """
     widths = list(map(len, below))
     if header[0] == "#" and len(header) > max(widths):  # numpy writes "# " first, which spaces make a cell
         header = header[1:]
@@ -304,20 +356,28 @@ def _names(header: list[str], below: list[list[str]]) -> list[str]:
     lacks_one_name = max(widths) == median_low(widths) == len(names) + 1
     if not lacks_one_name or len(firsts) < len(below) or not all(map(str.isdigit, firsts)):
         return names
+    # Under a first name such as id or time, those numbers may be just that, and it is the last name that
+    # lacks.
     first_name_fits = suggests(names[0], "id", "time") and loose_number(below[0][1]) is not None
     return names if first_name_fits else ["", *names]
 
 
 def _given_names(names: list[str] | None, body: _Body, options: Options) -> list[str] | None:
-    """The names that `columns=` gives, unless the file has those very ones or there is no such flag."""
+    """The names of the columns: those of `columns=` or its record, or else the header's `names`, or None.
+
+    The header also wins if one list of names includes the other, since the file may have them in another
+    order. Given names that do not fit the width of the rows are refused.
+    """
     given = list(options.or_recorded("columns"))
     if not given or (names and (set(names) <= set(given) or set(given) <= set(names))):
         return names
     width = max(map(len, body.rows), default=len(given))
-    if not options.columns and width == len(given) - 1:  # new data has no labels
+    # Recorded names are those of the training data, and new data may lack its column of labels.
+    if not options.columns and width == len(given) - 1:
         labels = (name for name in given if name == options.or_recorded("label") or rank(name, "label") == 0)
         label = next(labels, None)
         given = [name for name in given if name != label]
+    # With no header, rows of unequal lengths are let through, since series may differ in length.
     if width != len(given) and (names or body.width == width):
         raise DataError(f"`columns=` has {len(given)} names, and the rows have {width} cells")
     return given

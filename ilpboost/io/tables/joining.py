@@ -21,7 +21,12 @@ _Key = tuple[str, int]  # the name of a column, and how many columns of that nam
 
 
 def joined(tables: dict[str, Table]) -> Table:
-    """The rows of several tables in turn, by their files' names. With no header, columns go in order."""
+    """One table with the rows of several in turn. `tables` is keyed by the name of each one's file.
+
+    Columns are matched by name, or by order if no file has a header. A column that a file lacks is blank in
+    that file's rows, and is noted in `absent`. It is refused if only some files have a header, or if they
+    give one column different units.
+    """
     first_file, first = next(iter(tables.items()))
     for file, table in tables.items():
         if (table.names is None) != (first.names is None):
@@ -37,10 +42,11 @@ def joined(tables: dict[str, Table]) -> Table:
         for column, key in enumerate(keys)
         if key not in position
     }
+    # The index that each table's first row gets in the joined table.
     starts = [0, *accumulate(sizes[:-1])]
     return Table(
         [_joined_column(parts, [position.get(key) for position in positions]) for key in keys],
-        first.names and [name for name, _ in keys],
+        first.names and [name for name, _ in keys],  # None if there is no header
         np.concatenate([np.asarray(table.rows) for table in parts]),
         first.unit,
         # Where the rows end says something only if the columns are in one order.
@@ -50,6 +56,7 @@ def joined(tables: dict[str, Table]) -> Table:
         n_levels=first.n_levels,
         files=np.repeat(np.array(list(tables), dtype=object), sizes),
         absent=absent if first.names else {},
+        # These columns began part of the way through some file. No one row is their first now, so it is 0.
         appears_at={
             keys.index(key): 0
             for table, position in zip(parts, positions, strict=True)
@@ -76,6 +83,7 @@ def with_folders(table: Table, paths: dict[str, Path]) -> Table:
 
 
 def _positions(table: Table) -> dict[_Key, int]:
+    """The index of each column by its key. The names a, b, a have the keys (a, 0), (b, 0) and (a, 1)."""
     seen: Counter[str] = Counter()
     positions = {}
     for column in range(len(table.columns)):
@@ -86,7 +94,10 @@ def _positions(table: Table) -> dict[_Key, int]:
 
 
 def _joined_column(parts: Sequence[Table], columns: Sequence[int | None]) -> Array:
-    """A column of each table in turn, blank where there is none. It is text unless their types agree."""
+    """One column of the joined table. `columns` has its index in each part, or None where it is to be blank.
+
+    Cells of one type keep it, and floats with integers become floats. Any other mix becomes text.
+    """
     sources = list(zip(parts, columns, strict=True))
     arrays = [None if column is None else table.columns[column] for table, column in sources]
     kinds = {cells.dtype.kind if isinstance(cells, np.ndarray) else "O" for cells in arrays}
@@ -102,6 +113,7 @@ def _joined_widths(parts: Sequence[Table]) -> Ints | None:
 
 
 def _joined_marks(parts: Sequence[Table], positions: list[dict[_Key, int]], keys: list[_Key]) -> Bools | None:
+    """Shape (n_rows, n_columns): the joined cells that are known to be bad, or None if no part has a mask."""
     if all(table.marked is None for table in parts):
         return None
     blocks = [np.zeros((len(table), len(keys)), dtype=bool) for table in parts]

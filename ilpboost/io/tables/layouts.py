@@ -1,4 +1,14 @@
-"""A table as examples: wide, with an example a row, or long or tall, with series that run down the rows."""
+"""A table as examples: wide, with an example a row, or long or tall, with series that run down the rows.
+
+A row of a *long* table has all variables at one time. A row of a *tall* one has a single reading, with a
+*tag* that names its variable. The columns of a *wide* table are either *positions* in one series, such as t0
+and t1, or *attributes*, which are variables of one point. A *log* is a series that is cut into windows.
+
+`Roles` says which column holds the id, the time, the label and so on, each as its index or None, and its
+`values` are the columns that may be variables. A *flag* is an argument in `Options`. It is None if it was not
+given, and `says_none` if the user said that no column has the role. `options.expected` describes the model
+that the data is read for, and is false if there is none.
+"""
 
 from dataclasses import replace
 
@@ -17,11 +27,15 @@ from ilpboost.io.tables.schema import names_expected, names_in_order
 from ilpboost.io.tables.tall import pivoted, tall_roles
 from ilpboost.io.tables.wide import read_wide
 
-_FOR_LOGS = ("stride", "hold", "events", "healthy")
+_FOR_LOGS = ("stride", "hold", "events", "healthy")  # the flags that mean nothing without windows
 
 
 def read_table(table: Table, options: Options, events: EventList | None = None) -> Dataset:
-    """The examples of a table in any layout. Their layout has the flags, and all that reading settled."""
+    """The examples of a table in any layout. Their layout has the flags, and all that reading settled.
+
+    A tall table is first pivoted into a long one. `events` labels the rows of logs. The flags are kept so
+    that a model can record them, and read later data in the same way.
+    """
     if not len(table) or not table.columns:
         raise DataError("there are no rows of data")
     table = table.spelled_as(options.expected.variables)
@@ -40,11 +54,12 @@ def read_table(table: Table, options: Options, events: EventList | None = None) 
     else:
         dataset = read_wide(table, _without_quality(table, roles, options), options)
         settle_markers(dataset, options)
+    # What was settled after a pivot is about the pivoted table, and would not fit the user's next file.
     return dataset.with_layout(flags=flags if tall else {**flags, **dataset.layout.flags})
 
 
 def _check_flags(options: Options, runs_down: bool) -> None:
-    """Refuse the flags that this layout would pass over."""
+    """Refuse the flags that would have no effect, given whether series run down the rows and are logs."""
     given = [name for name in ("window", "step", *_FOR_LOGS) if getattr(options, name) is not None]
     for name in given:
         if name in _FOR_LOGS and not options.cuts_logs:
@@ -56,7 +71,11 @@ def _check_flags(options: Options, runs_down: bool) -> None:
 
 
 def _without_quality(table: Table, roles: Roles, options: Options) -> Roles:
-    """The roles in a wide table, where a column that is named like a quality is one more attribute."""
+    """The roles in a wide table, which has no columns that say whether readings are good.
+
+    A column that is named like one, such as `status`, is a variable again, unless `ignore=` names it or
+    `variables=` has chosen the variables.
+    """
     named = {quality.column for quality in roles.quality} - set(chosen_columns(table, "ignore", options))
     if not named or options.variables:
         return replace(roles, quality=[])
@@ -65,7 +84,11 @@ def _without_quality(table: Table, roles: Roles, options: Options) -> Roles:
 
 
 def _with_early_rows_named(table: Table, roles: Roles, options: Options) -> Table:
-    """The table, in which the rows from before a late id column are a series with the name of their file."""
+    """The table with an id for the rows from before its id column began, as it may under a later header.
+
+    Those rows become a series with the name of their file, or "log". If they hold no reading, they are
+    dropped instead. A table whose id column was there from the start is returned as it is.
+    """
     if roles.id not in table.appears_at:
         return table
     early = np.arange(table.appears_at[roles.id])
@@ -84,9 +107,15 @@ def _with_early_rows_named(table: Table, roles: Roles, options: Options) -> Tabl
 
 
 def _runs_down(table: Table, roles: Roles, options: Options) -> bool:
-    """Whether series run down the rows, so that the table is long and not wide."""
+    """Whether series run down the rows, so that the table is long and not wide.
+
+    The flags and the model decide where they can, and else the time and id columns do. A table whose ids
+    never repeat though it has a time column could be either, and is refused unless its other columns settle
+    it.
+    """
     if roles.tag is not None and roles.time is not None:
         raise DataError("`tag=` needs `value=` too, the column of values, where a row has a time")
+    # Both are for wide tables. A tag with no time says that each row is one variable's whole series.
     if options.attributes is not None or roles.tag is not None:
         return False
     expected, suits_model = options.expected, _suits_model(table, roles, options)
@@ -97,12 +126,14 @@ def _runs_down(table: Table, roles: Roles, options: Options) -> bool:
         return is_asked_for or _is_a_series_a_file(table, roles, options)
     if roles.time is None:
         return is_asked_for or (ids_repeat and says_none(options.time))
+    # `write_dataset` calls the time column of its long tables position.
     if model_has_steps or ids_repeat or table.name(roles.time) == "position":
         return True
     if roles.id is None or options.time is not None or len(table) == 1:
         # For a model of one unnamed series, a date beside many columns only dates each example.
         dates_examples = expected.is_unnamed_series and not expected.step and not suits_model
         return is_asked_for or not dates_examples
+    # Here each row has its own id and a time. The table is wide if its values are plainly whole examples.
     if is_asked_for or not (suits_model or _are_positions(table, roles)):
         raise DataError(
             f"{table.title(roles.id)} differs in every row, though {table.title(roles.time)} suggests series "
@@ -117,12 +148,18 @@ def _suits_model(table: Table, roles: Roles, options: Options) -> bool:
 
 
 def _are_positions(table: Table, roles: Roles) -> bool:
+    """Whether there are several columns of values, with no names or with names such as t0, t1 and t2."""
     names = [table.name(column) for column in roles.values]
     return len(names) > 1 and (table.names is None or are_positions(names))
 
 
 def _is_a_series_a_file(table: Table, roles: Roles, options: Options) -> bool:
-    """For a table with neither ids nor times, whether each file is one example, as a recording is."""
+    """For a table with neither ids nor times, whether each file is one example, as a recording is.
+
+    Otherwise each row is an example. That is so for a model that reads one point of each variable, and where
+    the label changes within a file. Several files are a series each, unless their columns are positions and
+    nothing else speaks for series. A lone file needs `time=False`, and one variable or those of the model.
+    """
     suits_model = _suits_model(table, roles, options)
     if suits_model and options.expected.one_point:
         return False

@@ -1,4 +1,15 @@
-"""Tables with a time a row and a variable a column: whole examples, or logs to cut into windows."""
+"""Tables with a time a row and a variable a column: whole examples, or logs to cut into windows.
+
+A *log* is one machine's series, and a *window* is an example that is cut from it every *stride* steps. The
+*hold* is the number of steps for which a reading fills the gap after it. A *marked* gap is a reading that was
+said to be bad, and not just a blank. `owners` has the number of each row's series. A `Grid` puts the rows on
+evenly spaced *steps*: its `rows` are the table's rows in the order of series and time, and its `positions`
+are their steps.
+
+`Roles` says which column holds the id, the time, the label and so on, and its `values` are the columns that
+may be variables. `options.expected` describes the model that the data is read for, and is false if there is
+none, as in training. `options.skip` refuses a flaw, or only notes it if bad rows are skipped.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -40,7 +51,11 @@ _A_MIDNIGHT = np.datetime64(0, "us")
 
 
 class _Identity(NamedTuple):
-    """What tells one log from the others. Each part is None if the table has none."""
+    """What tells one log from the others. Each part is None if the table has none.
+
+    The `name` is unique, as monday/p1 is. The `machine` is the bare id, p1, which logs in several files may
+    share. The logs of one `group` are never split between training and test.
+    """
 
     name: str | None
     group: object
@@ -71,9 +86,11 @@ class _Readings:
 
     def examples(self, grid: Grid) -> Floats:
         """Shape (n_series, n_variables, n_points): the readings on a grid, and the calendar at each step."""
+        # A step takes the mean of its rows, but words have no mean, and that of 358° and 2° would be 180°.
         takes_last = [bool(variable.words) or variable.name in self.angles for variable in self.variables]
         X = grid.examples(self.values, takes_last)
         for index, variable in enumerate(self.variables):
+            # The time of day and the day of the week are worked out from the stamps, if they are used.
             if variable.is_calendar and variable.needed:
                 for example, series in zip(X, grid.series(), strict=True):
                     times = _local_times(grid.part(series).times())
@@ -81,7 +98,10 @@ class _Readings:
         return X
 
     def last_marks(self) -> list[Floats]:
-        """By variable and row, 1 for a mark, 0 for a reading and else NaN. Empty if nothing is marked."""
+        """By variable and row, 1 for a mark, 0 for a reading and else NaN. Empty if nothing is marked.
+
+        The last of these that is not NaN in a step tells whether the step ends on a bad reading.
+        """
         if not any(marked.any() for marked in self.marked):
             return []
         return [
@@ -95,8 +115,15 @@ def _local_times(times: Array) -> Array:
 
 
 def read_long(table: Table, roles: Roles, options: Options, events: EventList | None = None) -> Dataset:
-    """The series of a long table as examples, or with a window as the windows of logs."""
+    """The series of a long table as examples, or with a window as the windows of logs.
+
+    It settles how the cells are written, reads the rows, puts them on a grid, and leaves out the columns that
+    only count rows. Numbers such as -9999 that may stand for no reading are then asked about. If `events` are
+    given, they label the rows of logs.
+    """
     _check_named(table, roles, options)
+    # Too many variables are refused before any is read. A model reads only its own, so any number may be
+    # there.
     check_shape(1, 1 if options.expected else len(roles.values), 1)
     if not options.cuts_logs:
         table = without_unlabelled(table, roles, owners_of(table, roles.id), options)
@@ -118,11 +145,16 @@ def read_long(table: Table, roles: Roles, options: Options, events: EventList | 
         ask_about_markers(values, table.place(variable.column), options)
     if roles.time is None:
         _ask_about_rising_columns(table, readings, options)
-    elif not months and table.name(roles.time) != "position":  # which is how `write_dataset` numbers points
+    # Months differ in length, and a column called position only numbers the points, as `write_dataset` does.
+    # Neither gives a step in time.
+    elif not months and table.name(roles.time) != "position":
         layout = replace(layout, step=grid.step, starts=grid.starts(), time_unit=schema.time_unit)
     if options.cuts_logs:
         layout = replace(
-            layout, variables=tuple(variable.name for variable in readings.variables), starts=None
+            # Holds go by name, so even unnamed variables need one. Each window gets its own start later.
+            layout,
+            variables=tuple(variable.name for variable in readings.variables),
+            starts=None,
         )
         return _read_logs(table, roles, grid, readings, layout, options, events)
     labels, ids = series_labels(table, roles, owners, options), series_names(table, roles.id, owners)
@@ -131,7 +163,10 @@ def read_long(table: Table, roles: Roles, options: Options, events: EventList | 
 
 
 def _check_named(table: Table, roles: Roles, options: Options) -> None:
-    """Refuse words in a table with no header, which is most likely a tall one."""
+    """Refuse a variable of words in training data with no header, unless `states=` declares it.
+
+    The words most likely name sensors, in a tall table that has one reading in each row.
+    """
     if table.names is not None or options.expected:
         return
     for column in roles.values:
@@ -143,7 +178,11 @@ def _check_named(table: Table, roles: Roles, options: Options) -> None:
 
 
 def _months(rows: ReadRows, schema: Schema, options: Options) -> Stamps | None:
-    """Stamps that count months, if the rows of whole examples go by calendar months."""
+    """Stamps that count months since 1970, if the rows go by calendar months, and else None.
+
+    Months differ in length, so only their numbers are evenly spaced. It is None too for logs, and wherever a
+    flag or the model gives a step.
+    """
     has_step = options.cuts_logs or options.step or options.expected.step
     if has_step or rows.stamps is None or rows.stamps.written.dtype.kind != "M":
         return None
@@ -156,7 +195,12 @@ def _months(rows: ReadRows, schema: Schema, options: Options) -> Stamps | None:
 
 
 def _readings(table: Table, schema: Schema, rows: ReadRows, placed_rows: Ints, options: Options) -> _Readings:
-    """The readings of the rows that have a place, for the variables that are left once counters are out."""
+    """The readings of the rows that have a place on the grid, for the variables that are left.
+
+    `schema` and `rows` date from before the counters were taken out of `schema.roles`, so the variables are
+    picked again here. `placed_rows` are indices into `rows`. In training, an angle that names no numeric
+    variable is refused.
+    """
     # Without a header, the names of the variables depend on which columns are left. So they go by column.
     index_of = {
         variable.name if variable.column is None else variable.column: index
@@ -170,7 +214,7 @@ def _readings(table: Table, schema: Schema, rows: ReadRows, placed_rows: Ints, o
     numeric = [variable.name for variable in variables if not variable.words]
     if strangers := [name for name in options.angles if name not in numeric and not options.expected]:
         raise DataError(f"`angles=` names {strangers[0]!r}, which is not a variable of numbers")
-    kept = slice(None) if len(placed_rows) == len(rows.kept) else placed_rows
+    kept = slice(None) if len(placed_rows) == len(rows.kept) else placed_rows  # a slice spares a copy
     values, marked = (
         [rows.values[index, kept] for index in names],
         [rows.marked[index, kept] for index in names],
@@ -179,7 +223,10 @@ def _readings(table: Table, schema: Schema, rows: ReadRows, placed_rows: Ints, o
 
 
 def _ask_about_rising_columns(table: Table, readings: _Readings, options: Options) -> None:
-    """In a table with no time column, refuse a variable that only rises, since it may be the time."""
+    """In a table with no time column, refuse a variable that only rises, since it may be the time.
+
+    Nothing is asked after `time=False`, for a model, or about a table's only variable.
+    """
     if says_none(options.time) or options.expected or len(readings.variables) < 2:
         return
     for position, (variable, values) in enumerate(zip(readings.variables, readings.values, strict=True), 1):
@@ -199,7 +246,12 @@ def _read_logs(
     options: Options,
     events: EventList | None,
 ) -> Dataset:
-    """Make a log of each series, and cut the logs into windows."""
+    """Make a log of each series, and cut the logs into windows.
+
+    The window and the holds come from the flags or else from the model. With neither, the holds are chosen
+    from the gaps in the logs. The stride is by default the window. The labels come from the `events`, from
+    the label column or from `healthy=True`. For a model, a last window ends at each log's newest row.
+    """
     expected = options.expected
     time_base = TimeBase((grid.step or 1) if grid.stamps.in_seconds else None, layout.time_unit)
     window = time_base.steps(options.window, "window") if options.window else expected.window or 0
@@ -207,6 +259,7 @@ def _read_logs(
     lengths = np.array([grid.positions[series][-1] + 1 for series in grid.series()])
     if lengths.max() < window and not expected:
         raise DataError(f"`window=` takes {window:,} points, and the longest log has {lengths.max():,}")
+    # A log that is shorter than a window is padded to one.
     check_shape(int(np.maximum(lengths, window).sum()), len(readings.variables), 1)
     labels: _RowLabels | None
     if events is None:
@@ -225,6 +278,7 @@ def _read_logs(
 
 
 def _healthy_labels(n_rows: int, labels: _RowLabels | None, options: Options) -> _RowLabels:
+    """The normal class for every row, as `healthy=True` asks. Logs that have `labels` are refused."""
     expected = options.expected
     if labels is not None:
         raise DataError("`healthy=True` is for logs with no labels, and these have some")
@@ -236,7 +290,10 @@ def _healthy_labels(n_rows: int, labels: _RowLabels | None, options: Options) ->
 def _logs(
     table: Table, roles: Roles, grid: Grid, readings: _Readings, labels: _RowLabels | None, file: str | None
 ) -> Iterator[Log]:
-    """Each series on its grid, before any hold. A step is marked if its last reading was."""
+    """Each series on its grid, before any hold. A step is marked if its last reading was.
+
+    `file` is the name of the data's file, which stands for the machine of a log that has no id or name.
+    """
     marks = readings.last_marks()
     for identity, series in zip(_identities(table, roles), grid.series(), strict=True):
         part = grid.part(series)
@@ -252,7 +309,7 @@ def _logs(
 
 
 def _identities(table: Table, roles: Roles) -> list[_Identity]:
-    """The name, the group and the id of each log."""
+    """The name, the group and the machine of each log, in the order of their numbers as owners."""
     owners = owners_of(table, roles.id)
     names, groups = series_names(table, roles.id, owners), series_groups(table, roles, owners)
     ids = None
@@ -285,8 +342,9 @@ def _labels_in_column(
 ) -> _RowLabels | None:
     """The labels in a table's own column, or None if it has none that can be used.
 
-    A window must not end at a step that has readings and no label. If bad rows are skipped, the readings of
-    such steps are dropped from `readings`, which leaves a gap in the log.
+    A window takes the label of its last row, so that row's step must have one. Where it has none, the result
+    is None if the labels are not needed, and else it is refused. If bad rows are skipped, all unlabelled
+    steps of that log lose their `readings` instead, in place, which leaves gaps.
     """
     if roles.label is None:
         return None
@@ -308,6 +366,7 @@ def _labels_in_column(
         for values, marked in zip(readings.values, readings.marked, strict=True):
             values[unlabelled], marked[unlabelled] = np.nan, True  # marked, so that no hold bridges them
     labels = labels_at(table, roles, np.flatnonzero(labelled), options)
+    # `labels` has an entry for each labelled row. The other rows get a filler, which does not count.
     return None if labels is None else _RowLabels(labels[np.cumsum(labelled) - 1], labelled)
 
 
@@ -316,7 +375,10 @@ def _rows_of_unlabelled_steps(grid: Grid, labelled: Bools) -> Ints:
 
 
 def _unlabelled_ends(grid: Grid, is_filled: Bools, labelled: Bools, window: int, stride: int) -> Ints:
-    """Of one log's filled rows, those that are the last in a window and lie at a step with no label."""
+    """Of one log's filled rows, those that are the last in a window and lie at a step with no label.
+
+    A row `is_filled` if it has a reading or a label. Both masks go by the table's rows, as the result does.
+    """
     positions, rows = grid.positions[is_filled[grid.rows]], grid.rows[is_filled[grid.rows]]
     window_ends = np.arange(window - 1, max(grid.positions[-1] + 1, window), stride)
     lasts = np.searchsorted(positions, window_ends, "right") - 1

@@ -1,6 +1,16 @@
 """A table's rows in order and on the time grid, with the checks of their clock.
 
 The rows of one series have the same *owner*, which is its number. A row's *position* is that of its step.
+
+Of `Stamps`, `written` is each time as the data shows it, with the dtype kind "M" for dates. `ticks` is the
+same on a scale that never jumps, with `per_unit` ticks to a second or to one unit of plain numbers. A *run*
+is a stretch of rows between two restarts of the clock. A *foreign* row holds only readings of sensors that
+are not read: it shows that time passes, but must not change the step or where other rows fall.
+
+`options.expected` describes the model that the data is read for, and is false if there is none.
+`options.skip` refuses a flaw, or only notes it if bad rows are skipped. `options.id` is None only if the user
+has neither named an id column nor said that there is none. A `Place` turns the index of a row into words such
+as "line 4", for a message.
 """
 
 from collections.abc import Sequence
@@ -31,7 +41,7 @@ _NAME_THE_ZONE = (
     "has none"
 )
 _HOUR = 3600  # seconds
-_DAY_IN_TICKS = 86_400e6
+_DAY_IN_TICKS = 86_400e6  # the ticks of dates are microseconds
 _HOURS_OF_CLOCK_CHANGES = (23, 0, 1, 2, 3)  # at which some zone ends its daylight saving
 _FAR = 1000  # steps; no shorter gap is taken for a mistyped stamp
 _TIMES_THE_REST = 100  # a mistyped stamp lies so many times further off than the other rows span
@@ -93,10 +103,15 @@ class Grid:
         return np.asarray(self.stamps.written[self.rows[_are_first(self.owners)]])
 
     def examples(self, columns: Sequence[Floats], takes_last: Sequence[bool] = ()) -> Floats:
-        """Shape (n_series, n_columns, n_points): each step's mean, or where `takes_last` its last value."""
+        """Shape (n_series, n_columns, n_points): the columns on the grid, with NaN at a step with no value.
+
+        Each column has a value for each row of the table. A step takes the mean of its rows, or the last if
+        `takes_last` is true for that column. An empty `takes_last` asks for means throughout.
+        """
         n_examples, n_points = int(self.owners[-1]) + 1, int(self.positions.max()) + 1
         check_shape(n_examples, len(columns), n_points)
         X = np.full((n_examples, len(columns), n_points), np.nan)
+        # One number for each step of each series, so that all series are done at once.
         slots = self.owners * n_points + self.positions
         for index, column in enumerate(columns):
             filled, values = on_steps(column[self.rows], slots, bool(takes_last) and takes_last[index])
@@ -104,7 +119,10 @@ class Grid:
         return X
 
     def times(self) -> Array:
-        """The time of each step of a single series, on the clock of the latest row."""
+        """The time of each step of a single series, as the data's own clock would show it.
+
+        Each is counted from the latest row up to that step, so that the times follow a change of clocks.
+        """
         written, steps = self.stamps.written[self.rows], np.arange(self.positions[-1] + 1)
         latest = np.searchsorted(self.positions, steps, "right") - 1
         if written.dtype.kind != "M":
@@ -130,11 +148,16 @@ def _slices(owners: Ints) -> list[slice]:
 
 
 def table_grid(table: Table, schema: Schema, rows: ReadRows, options: Options) -> PlacedTable:
-    """Put the rows that were read on a grid. A stamp out of order or far off is refused or skipped."""
+    """Put the rows that were read on a grid. A stamp out of order or far off is refused or skipped.
+
+    If bad rows are skipped, a clock that starts again begins a new series. In a table with no id column, rows
+    that seem to come from several machines are refused.
+    """
     roles, kept, stamps = schema.roles, rows.kept.copy(), rows.stamps
     if stamps is None:
         table = table if kept.all() else table.of_rows(kept)
         return PlacedTable(table, np.flatnonzero(kept), _grid_of_row_order(table, roles, options))
+    # If all rows are foreign, they must make the grid themselves.
     foreign = rows.foreign if np.any(kept & ~rows.foreign) else np.full(len(table), False)
     timed_rows, owners = np.flatnonzero(kept & ~foreign), owners_of(table, roles.id)
     backward = check_order(table, roles, stamps, timed_rows, owners, options)
@@ -142,6 +165,7 @@ def table_grid(table: Table, schema: Schema, rows: ReadRows, options: Options) -
         runs, strays = _runs(table.place(roles.time), stamps.ticks, timed_rows, owners, backward, options)
         table, kept[strays] = replace(table, runs=runs), False
         owners = owners_of(table, roles.id)
+    # A stamp that is far off may have spoiled the step and the start, so the grid is made again without it.
     while True:
         # A log starts at its own first row, whatever other sensors sent before.
         starts = np.full(owners.max() + 1, np.inf)
@@ -162,12 +186,15 @@ def table_grid(table: Table, schema: Schema, rows: ReadRows, options: Options) -
 def check_order(
     table: Table, roles: Roles, stamps: Stamps, rows: Ints, owners: Ints, options: Options
 ) -> Ints:
-    """Refuse a time that runs back among some rows, where that shows several runs or a change of clocks.
+    """Refuse a time that runs back among some `rows`, where that shows several runs or a change of clocks.
 
-    If bad rows are skipped, it gives the rows at which the time does so.
+    If bad rows are skipped, it returns the rows at which the time runs back instead. The result is empty if
+    it never does, or if the rows only need sorting. That is so if they are shuffled. Unless the clocks seem
+    to have changed, it is also so with an id, after `id=False`, and for three rows or fewer.
     """
     backward, jumps = backward_jumps(stamps.ticks[rows] / stamps.per_unit, owners[rows])
     backward, place = rows[backward], table.place(roles.time)
+    # Clocks go back an hour, less the step from one row to the next.
     clock_changes = backward[(jumps >= _HOUR / 2) & (jumps <= _HOUR) & _may_come_twice(stamps, backward)]
     may_be_runs = len(backward) > 0 and len(rows) > 3 and roles.id is None and options.id is None
     if not len(clock_changes) and not may_be_runs:
@@ -196,12 +223,14 @@ def _runs(
 ) -> tuple[Ints, list[int]]:
     """The number of each row's run, and the stray rows, where the time goes `backward` among some `rows`.
 
-    A run starts where the clock goes back and carries on from there. Otherwise a lone stamp has strayed.
+    A run starts where the clock goes back and carries on from there, as in 7, 8, 1, 2. Otherwise a lone stamp
+    has strayed: the 1 in 7, 8, 1, 9, or the 50 in 7, 50, 8, 9. Each case is noted as a flaw.
     """
     ticks = -ticks if is_newest_first(ticks[rows], owners[rows]) else ticks
     starts, strays = np.zeros(len(ticks), dtype=np.int64), []
 
     def time_near(index: int, offset: int) -> float:
+        """The time `offset` rows after `rows[index]`, or NaN if its series has no such row."""
         near = index + offset
         is_same_series = 0 <= near < len(rows) and owners[rows[near]] == owners[rows[index]]
         return float(ticks[rows[near]]) if is_same_series else np.nan
@@ -224,11 +253,12 @@ def on_grid(
 ) -> tuple[Grid, list[int]]:
     """The grid, and the rows that lie so far off that it must be made again without them.
 
-    `owners` numbers the series of each row from 0. A `foreign` row only shows that time passes.
+    `owners` numbers the series of each row from 0. If nothing shows a step, every row is at position 0.
     """
     moves_grid = np.full(len(owners), True) if foreign is None else ~foreign
-    # Daily stamps keep their hour through a change of clocks, and stay a day apart.
     written = stamps.written.astype(np.float64)
+    # Daily stamps keep their local hour through a change of clocks, which makes one day 23 or 25 hours in
+    # UTC. So if all have one time of day, the written times are used, which stay a day apart.
     has_one_hour = np.ptp(written[moves_grid] % _DAY_IN_TICKS) == 0 if stamps.has_offsets else False
     ticks = written if has_one_hour and np.ptp(written[moves_grid]) > 0 else stamps.ticks
     rows = np.lexsort((ticks, owners))
@@ -238,6 +268,8 @@ def on_grid(
     step = _step(unplaced.part(moves_grid), place, options)
     if step is None:
         return unplaced, []
+    # A foreign row keeps the step that it falls in. The others are placed by `grid_positions`, which allows
+    # for jitter. No row may then lie before the row above it.
     positions, far_rows = np.floor(since / step), []
     for series in _slices(owners):
         moving = moves_grid[series]
@@ -248,11 +280,17 @@ def on_grid(
 
 
 def _step(grid: Grid, place: Place, options: Options) -> float | None:
-    """The step of rows that are sorted and have no positions yet: a given one, their own, or the model's."""
+    """The step of rows that are sorted and have no positions yet: a given one, their own, or the model's.
+
+    A step that was given takes rows at any spacing. Without one, a repeated time is refused, and so are
+    uneven times unless the model has a step. The result is None if no series has two rows and no step is
+    known.
+    """
     if given := options.averaging_step:
         return given.amount
-    stamps, follows = grid.stamps, np.diff(grid.owners) == 0
-    gaps, later_rows = np.diff(grid.since)[follows], grid.rows[1:][follows]
+    stamps = grid.stamps
+    within_series = np.diff(grid.owners) == 0
+    gaps, later_rows = np.diff(grid.since)[within_series], grid.rows[1:][within_series]
     repeats = later_rows[gaps == 0]
     if len(repeats):
         if _may_come_twice(stamps, repeats).all() and np.median(gaps) == _HOUR:
@@ -275,7 +313,10 @@ def _step(grid: Grid, place: Place, options: Options) -> float | None:
 def _refuse_uneven(
     gaps: Floats, later_rows: Ints, stamps: Stamps, place: Place, options: Options
 ) -> NoReturn:
-    """Name the first gap that is no whole number of steps, and a step that suits the other flags."""
+    """Raise an error that names the first gap that is no whole number of steps, and offers a `step=`.
+
+    `gaps` are the times between neighbouring rows, and `later_rows` has the row that ends each gap.
+    """
     usual, unit = usual_step(gaps), "s" if stamps.written.dtype.kind == "M" else ""
     in_steps = gaps / usual
     odd = int(np.argmax(np.abs(in_steps - np.maximum(1, np.rint(in_steps))) > 1e-3))
@@ -289,7 +330,10 @@ def _refuse_uneven(
 
 
 def _offered_step(usual: float, options: Options) -> float:
-    """The usual gap, or else the nearest round step, which divides all durations in the flags."""
+    """The step for a hint: the `usual` gap if it divides the window, stride and hold that are durations.
+
+    Otherwise it is the nearest round step that does so, and the usual gap again if none does.
+    """
     lengths = (options.window, options.stride, options.hold)
     durations = [length for length in lengths if length and length.is_duration]
     nearest_first = sorted(_ROUND_STEPS, key=lambda step: abs(np.log(step / usual)))
@@ -310,9 +354,12 @@ def _divides(step: float, length: Span) -> bool:
 def _far_rows(
     positions: Floats, rows: Ints, n_rows: int, step: float, place: Place, options: Options
 ) -> list[int]:
-    """The row of one series that lies far from all its others, if there is one and it is to be skipped.
+    """The row of one series that lies far from all its others, as a list of one, or else an empty list.
 
-    One mistyped year would make a series of millions of gaps. `n_rows` are those of the whole table.
+    One mistyped year would make a series of millions of gaps. Such a row is the first or the last in time,
+    and is refused unless bad rows are skipped. A series that passes the limit of points for another cause is
+    always refused. `positions` and `rows` are the series' own, in the order of time, and `n_rows` counts the
+    whole table's.
     """
     if positions[-1] < _FAR:
         return []
@@ -321,7 +368,8 @@ def _far_rows(
     gap = gaps[widest]
     row = int(rows[0] if widest == 0 and len(gaps) > 1 else rows[widest + 1])
     cause = f"this time is {gap:,.0f} steps of {decimal(step)} from the others of its series"
-    # In a log, a row that stands where its time says may be the first after an outage.
+    # In a log, a row that is also first or last in the file may be a true one, with an outage beside it. That
+    # is believed for up to a million steps.
     may_follow_outage = options.cuts_logs and row in (rows.min(), rows.max()) and gap < _FAR**2
     is_far = gap > _TIMES_THE_REST * max(n_rows, positions[-1] - gap)
     is_lone = widest in (0, len(gaps) - 1) and is_far and not may_follow_outage
@@ -335,7 +383,11 @@ def _far_rows(
 
 
 def _grid_of_row_order(table: Table, roles: Roles, options: Options) -> Grid:
-    """The grid of rows with no stamps, each of which is one step after the last of its series."""
+    """The grid of rows with no stamps, each of which is one step after the last of its series.
+
+    A model that has a step in time needs stamps, unless the user passes `time=False`. A line that was left
+    out within a series, as a blank one is, is refused, since it may have been a missing point.
+    """
     if options.expected.step and not says_none(options.time):
         raise DataError(NO_TIME_COLUMN)
     owners = owners_of(table, roles.id)
@@ -349,12 +401,17 @@ def _grid_of_row_order(table: Table, roles: Roles, options: Options) -> Grid:
         )
     rows = np.argsort(owners, kind="stable")
     positions = np.arange(len(rows)) - np.searchsorted(owners[rows], owners[rows])
+    # The positions in the table's own order serve as its stamps.
     counts = positions[np.argsort(rows)].astype(np.float64)
     return Grid(Stamps(counts, counts, in_seconds=False), rows, owners[rows], counts[rows], positions, None)
 
 
 def _ask_about_machine_names(table: Table, schema: Schema, owners: Ints, options: Options) -> None:
-    """Refuse a log for a model in which a column such as machine changes, as a stream would ask about it."""
+    """Refuse a log in which a column that the model does not read has a name such as machine, and changes.
+
+    It most likely tells several machines apart. A stream asks about such a column too, and the two must
+    agree.
+    """
     for column in schema.others if options.cuts_logs else ():
         is_unread_name = column in schema.roles.values and rank(table.name(column), "machine") == 0
         if is_unread_name and not is_constant_in(owners, table.texts(column)):
@@ -362,12 +419,19 @@ def _ask_about_machine_names(table: Table, schema: Schema, owners: Ints, options
 
 
 def _check_one_machine(table: Table, schema: Schema, grid: Grid) -> None:
-    """Refuse to average the rows of several machines, whose id column has a name that is not known."""
+    """Refuse to average the rows of several machines, whose id column has a name that is not known.
+
+    The signs are that many rows share a step with the row before, and that some column takes turns among
+    them, as A, B, A, B does. Either it has exactly one value for each of the rows that share a time, or it is
+    no variable, has few values, and mostly changes within a step.
+    """
     shares_step = np.diff(grid.positions) == 0
     if shares_step.sum() <= 0.3 * len(shares_step):  # with two machines it would be half
         return
+    # The sorted rows that have the same time as the next row of their series.
     repeats = np.flatnonzero(np.diff(grid.since) == 0)
     repeats = repeats[grid.owners[repeats] == grid.owners[repeats + 1]]
+    # The longest streak of such rows, and one more for the row that ends it.
     most_at_one_time = np.bincount(np.cumsum(np.diff(repeats, prepend=-2) > 1)).max(initial=0) + 1
     read = {variable.column for variable in schema.variables}
     for column in schema.roles.values + schema.roles.spare:

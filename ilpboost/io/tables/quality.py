@@ -3,6 +3,11 @@
 `Bad` and `Uncertain` mark a reading wherever they stand in such a column. Once a column is *in force*, any
 other cell that does not say good marks it too. A number is a code of some *scheme*, and means nothing until
 the scheme is known, since 0 is good in OPC UA and bad in OPC DA.
+
+To *mark* a reading is to take it for bad, which makes it a gap. The *flags* are the user's arguments:
+`quality=` names such columns, and `good=` gives their scheme or the values that mean good. A model keeps a
+*record* of these for later data. `options.expected` describes the model that the data is read for, and is
+false in training. A *stream* is read block by block, so it cannot look at later rows as a file can.
 """
 
 import re
@@ -74,6 +79,7 @@ class QualityColumn(NamedTuple):
 
     @property
     def good_values(self) -> set[str]:
+        """The values that were given as good, without the schemes, in lower case and with 1.0 as 1."""
         return {class_key(normalize("NFKC", word)).lower() for word in self.good} - {OPC_UA, OPC_DA}
 
 
@@ -99,13 +105,19 @@ class Judgement(NamedTuple):
     question: Question | None = None
 
     def marks(self, has_reading: Bools) -> Bools:
+        """Which rows are marked: the bad ones, and the unvouched ones that hold a reading."""
         return np.asarray(self.bad | (self.unvouched & has_reading))
 
 
 def find_quality(
     table: Table, declared: Sequence[int], free: Sequence[int], ignored: Sequence[int], options: Options
 ) -> list[QualityColumn]:
-    """The `declared` columns, and those `free` or `ignored` ones that are named like a quality."""
+    """The `declared` columns, and those `free` or `ignored` ones that are named like a quality.
+
+    The declared ones are those that `quality=` names, and the free ones have no role yet. After
+    `quality=False` no name counts, and a known variable never does. In training, the cells must suit a
+    quality too, unless `good=` applies to the column. There a `good=` that applies to no column is refused.
+    """
     columns = [QualityColumn(column, Kind.DECLARED, options.good) for column in declared]
     candidates = [] if any(map(says_none, options.quality)) else [*free, *ignored]
     for column in candidates:
@@ -129,7 +141,12 @@ def named_quality(column: int, kind: Kind, good: tuple[str, ...]) -> QualityColu
 
 
 def _is_no_variable(table: Table, quality: QualityColumn) -> bool:
-    """Whether all cells of a column in training data, taken together, suit a quality more than a variable."""
+    """Whether all cells of a column in training data, taken together, suit a quality more than a variable.
+
+    Any Good, Bad or Uncertain settles it. Otherwise a blank column, or one with a doubtful name, is a
+    variable. Whole numbers are codes if they are few or one is plainly OPC UA's. Any other cells must hold no
+    number in a column that is named as a quality, and must all be OK in a status.
+    """
     words = [word for word in table.coded(quality.column)[0] if word]
     if any(VERDICT.match(normalize("NFKC", word)) for word in words):
         return True
@@ -157,7 +174,10 @@ def _code(word: str) -> int | None:
 
 
 def _scheme_of(word: str) -> str | None:
-    """The only scheme that a cell can be a code of, or None."""
+    """The only scheme that a cell can be a code of, or None if it is no code or does not show one.
+
+    192 is a good code of OPC DA, and 0x80000000 is a bad one of OPC UA. 0 could be of either.
+    """
     code = _code(word)
     if code is None:
         return None
@@ -169,7 +189,11 @@ def _scheme_of(word: str) -> str | None:
 
 
 def _verdict(word: str, quality: QualityColumn, is_validity: bool, scheme: str | None) -> _Verdict:
-    """What a cell says, in a column whose codes are of that scheme."""
+    """What a cell says, in a column whose codes are of that `scheme`, which is None while it is not known.
+
+    `is_validity` says that the column has a name such as valid, under which 1 is good and any other number
+    bad.
+    """
     if not word:
         return _Verdict.BLANK
     if class_key(word).lower() in quality.good_values:
@@ -178,6 +202,7 @@ def _verdict(word: str, quality: QualityColumn, is_validity: bool, scheme: str |
         return _Verdict.BAD
     if quality.kind is Kind.WORDS_ONLY:
         return _Verdict.OTHER
+    # The user has listed the good values, and this is none of them.
     if quality.good_values and not scheme:
         return _Verdict.BAD
     if _code(word) is not None or number(word) is not None:
@@ -187,7 +212,10 @@ def _verdict(word: str, quality: QualityColumn, is_validity: bool, scheme: str |
 
 
 def _code_verdict(code: int | None, is_validity: bool, scheme: str | None) -> _Verdict:
-    """What a number says. The code is None for a fraction, which no scheme takes for good."""
+    """Whether a number is good or bad, or `CODE` if its scheme is not known.
+
+    The code is None for a fraction, which is never good. In a column with a name such as valid, only 1 is.
+    """
     if is_validity:
         is_good = code == 1
     elif scheme == OPC_UA:
@@ -217,7 +245,12 @@ class QualityJudge:
         self._histories: dict[QualityColumn, _History] = {}
 
     def judge(self, table: Table, quality: QualityColumn) -> Judgement:
-        """What a column says of each row of a table. Only earlier rows of a stream have a bearing on one."""
+        """What a column says of each row of a table. Only earlier rows of a stream have a bearing on one.
+
+        Two things raise a question: a number whose scheme is not known, and else an unknown word in a column
+        that has shown no known one. The second can wait, since a later Good would show that the word means
+        bad.
+        """
         history = self._histories.setdefault(quality, _History(quality.scheme))
         words, codes = table.coded(quality.column)
         words = [normalize("NFKC", word) for word in words]  # so that full-width letters count too
@@ -235,31 +268,47 @@ class QualityJudge:
         return Judgement(bad, unvouched, doubted, Question(message, can_wait))
 
     def _verdicts(
-        self, words: list[str], codes: Ints, quality: QualityColumn, is_validity: bool, history: _History
+        self,
+        words: list[str],
+        word_of_row: Ints,
+        quality: QualityColumn,
+        is_validity: bool,
+        history: _History,
     ) -> Ints:
-        """The verdict of each row. The first code that fits only one scheme settles it for the rest."""
+        """The `_Verdict` of each row, given the column's distinct `words` and each row's index among them.
+
+        The first number that fits only one scheme settles the scheme from its row on, and `history` keeps
+        that. In training, and in a file of OPC DA, it settles the earlier rows too.
+        """
 
         def verdicts_by(scheme: str | None) -> Ints:
             verdicts = [_verdict(word, quality, is_validity, scheme) for word in words]
-            return np.array(verdicts, dtype=np.int64)[codes]
+            return np.array(verdicts, dtype=np.int64)[word_of_row]
 
         before = verdicts_by(history.scheme)
         telling = next((word for word in words if _scheme_of(word)), None)
         if telling is None or not np.any(before == _Verdict.CODE):
             return before
         history.scheme = _scheme_of(telling)
-        # A file may look ahead, but a model must not take an earlier 0 for good where its stream would ask.
+        # In OPC UA an earlier 0 would become good. A model must not trust a reading in a file that it would
+        # ask about in a stream, which cannot look ahead. In OPC DA that 0 becomes bad, which is safe.
         if self._is_training or (not self._is_stream and history.scheme == OPC_DA):
             return verdicts_by(history.scheme)
-        return np.where(_from_first(codes == words.index(telling)), verdicts_by(history.scheme), before)
+        return np.where(_from_first(word_of_row == words.index(telling)), verdicts_by(history.scheme), before)
 
     def _in_force(self, table: Table, quality: QualityColumn, verdicts: Ints, history: _History) -> Bools:
-        """The rows in which a cell must say good. Each file starts afresh."""
+        """The rows in which any cell but a good one marks the reading. `history` notes if there are any.
+
+        A status is in force from its first good cell. A quality is in force from the row in which its column
+        appears, or from its first filled cell if that row is not known. Among joined files, each starts
+        afresh.
+        """
         if quality.kind is Kind.WORDS_ONLY:
             return np.zeros(len(table), dtype=bool)
         if history.is_in_force:
             return np.ones(len(table), dtype=bool)
-        # A DataFrame that was made from records cannot tell a blank from a key that had not yet come.
+        # Lines of text show where a column begins. A DataFrame that was made from records does not, since a
+        # key that had not yet come is a blank there.
         shows_its_start = quality.kind is Kind.DECLARED or table.unit == "line"
         is_late_in_some_file = table.files is not None and quality.column in {
             *table.absent,
@@ -277,6 +326,7 @@ class QualityJudge:
         if table.files is None:
             return _from_first(starts)
         files = coded(table.files)[1]  # which rise, since each file's rows are together
+        # A row is in force if the latest start up to it lies in its own file.
         return np.asarray(np.maximum.accumulate(np.where(starts, files, -1)) == files)
 
     def _are_unexplained(self, verdicts: Ints, history: _History) -> Bools:
@@ -288,7 +338,11 @@ class QualityJudge:
         return np.asarray(unexplained)
 
     def record(self, table: Table) -> Flags:
-        """The flags that name the columns that were in force, and the scheme that their codes showed."""
+        """The flags that name the columns that were in force, and the scheme that their codes showed.
+
+        An example is {"quality": ("status",), "good": ("opc-da",)}. The scheme is left out if the columns
+        differ in it, or if the user gave `good=`, which is recorded anyway.
+        """
         in_force = {quality: past for quality, past in self._histories.items() if past.is_in_force}
         names = tuple(table.name(quality.column) or str(quality.column + 1) for quality in in_force)
         schemes = tuple({past.scheme for past in in_force.values() if past.scheme})
@@ -303,6 +357,7 @@ def _from_first(mask: Bools) -> Bools:
 
 
 def _question(table: Table, column: int, word: str) -> str:
+    """The message that asks which values of a column mean good, given a `word` that is not understood."""
     values = f"give each value that means good with `good=`, such as {shown(word)} if that does"
     schemes = (
         f"pass `good='{OPC_UA}'` or `good='{OPC_DA}'` for their codes, or " if _code(word) is not None else ""

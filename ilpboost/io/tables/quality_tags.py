@@ -1,6 +1,9 @@
 """Qualities that a tall table has as tags of their own, such as heat_quality beside heat.
 
-Such a tag is a row and no column, so its word stands for its machine until its next row, as a state does.
+A *tall* table has one reading in each row, and the row's *tag* names its sensor. A *quality* says whether
+readings are good. As a tag it has rows of its own, so what it says holds for its machine until its next row.
+A tag such as heat_quality speaks of one sensor, and a plain one such as quality speaks of all. A `Question`
+says why a quality cannot be understood, as a code of an unknown scheme cannot.
 """
 
 from collections.abc import Sequence
@@ -28,9 +31,10 @@ class QualityTags:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._numbers: dict[str, int] = {}
+        self._numbers: dict[str, int] = {}  # for each quality tag, the column that the judge knows it as
         self._judge = QualityJudge(options)
-        # For each machine, its quality tags that do not say good, each with the question that it leaves open.
+        # For each machine, its quality tags that do not say good, each with the question that it leaves open,
+        # or with None if it is plainly bad.
         self._bad_tags: dict[object, dict[str, Question | None]] = {}
 
     def marks(
@@ -42,10 +46,16 @@ class QualityTags:
         machines: Array,
         ticks: Floats | None,
     ) -> tuple[Bools, dict[int, Question]]:
-        """The rows that come while a quality tag of their sensor is bad or in doubt, and any such questions.
+        """Which rows come while a quality tag of their sensor is bad or in doubt, and the questions by row.
 
-        The tags' words are in the column `value`. Rows are taken as they come. Given their `ticks`, they go
-        by time, with the qualities of a time first.
+        Args:
+            table: The next rows of a tall table.
+            value: The column of the readings, which also has what the quality tags say.
+            tag_names: The distinct tags.
+            tags: For each row, the index of its tag among those.
+            machines: For each row, the name or number of its machine.
+            ticks: The time of each row, to go through them by time, with the qualities of a time first. With
+                None they are taken as they come.
         """
         is_quality = np.array([is_quality_tag(name, self._options) for name in tag_names], dtype=bool)[tags]
         marked, questions = np.zeros(len(table), dtype=bool), dict[int, Question]()
@@ -68,13 +78,18 @@ class QualityTags:
                     questions[row] = question
             elif row in bad_rows:
                 bad_tags[tag] = bad_rows[row]
-            elif words[row]:
+            elif words[row]:  # it is good again, while a blank changes nothing
                 bad_tags.pop(tag, None)
         return marked, questions
 
     def _bad_rows(self, tag: str, words: Array, rows: Ints) -> dict[int, Question | None]:
-        """Which of a quality tag's rows do not say good, judged as if they were a column of that name."""
-        # The judge knows a column by its number, so each tag keeps one. Earlier columns are fillers.
+        """Which of a quality tag's rows do not say good, judged as if they were a column of that name.
+
+        Each comes with its question, or with None if it is plainly bad. `words` has the value of every row of
+        the table, and `rows` are those of this tag.
+        """
+        # The judge remembers what a column has shown by the column's number, so each tag needs a number of
+        # its own. The table below repeats the tag's cells only to have a column of that number.
         number = self._numbers.setdefault(tag, len(self._numbers))
         column = Table([words[rows]] * (number + 1), [tag] * (number + 1), rows)
         name_rank = quality_rank(tag, self._options.expected.variables)

@@ -2,6 +2,17 @@
 
 A role follows from a flag, then from the model's record, and then from the column's name. Only a time or a
 label that has none of those is looked for in the cells.
+
+A *flag* is an argument in `Options`, such as `label=`. A *choice* is how it names a column: by name, by a
+number from 1, as "first" or "last", or as "none", which says that no column has the role. The *record* has
+the flags with which a model's training data was read. A flag must fit the table, while the record is used
+only where it fits. `options.expected` describes the model that the data is read for, and is false if there is
+none. `options.known_variables` are the names that a flag or that model takes for variables.
+
+A *wide* table has an example in each row, and with `attributes=True` its columns are variables of one point.
+In a *long* table series run down the rows. A *tall* one has a single reading in each row, whose *tag* names
+the variable. A *quality* says whether readings are good, and a *group* is examples that belong together. A
+name's `rank` for a role is 0 for the most usual names, more for rarer ones, and None for any other.
 """
 
 import re
@@ -78,7 +89,11 @@ class Roles:
 
 
 def column_of(table: Table, choice: Column, argument: str) -> int | None:
-    """The column that a name, a number from 1, "first" or "last" stands for, or None if there is none."""
+    """The column that a name, a number from 1, "first" or "last" stands for, or None if there is none.
+
+    A name in other capitals counts if no name fits exactly. `argument` names the flag in the error for a name
+    that several columns have.
+    """
     if choice is None or says_none(choice):
         return None
     names, word = table.names or [], str(choice).strip()
@@ -93,7 +108,11 @@ def column_of(table: Table, choice: Column, argument: str) -> int | None:
 
 
 def chosen_columns(table: Table, argument: str, options: Options) -> list[int]:
-    """The columns that an argument names. One that the table lacks is an error, unless the reader has it."""
+    """The columns that an argument such as "ignore" names. One that the table lacks is refused.
+
+    `variables=` may also name time_of_day and day_of_week, which are worked out from the stamps and need
+    none.
+    """
     given, columns = getattr(options, argument), []
     for choice in given if argument in LISTS else [given]:
         column = column_of(table, choice, argument)
@@ -106,6 +125,7 @@ def chosen_columns(table: Table, argument: str, options: Options) -> list[int]:
 
 
 def _choices(table: Table, choice: Column) -> str:
+    """The end of a message about a column that is not there: what could be given instead."""
     if not table.names:
         return f"give a number from 1 to {len(table.columns)}"
     first_and_last = table.names[:12] + table.names[12:][-3:]
@@ -113,10 +133,15 @@ def _choices(table: Table, choice: Column) -> str:
 
 
 def resolved(table: Table, options: Options) -> Options:
-    """The options for this table: columns go by name, and the record becomes arguments where it fits."""
+    """The options for this table: columns go by name, and the record becomes arguments where it fits.
+
+    Names stay right when a table is pivoted or its columns move, as numbers would not. A role that has a flag
+    ignores the record. The parts of the record that are dealt with here are taken out of `recorded`.
+    """
     arguments: dict[str, Any] = {role: _by_name(table, getattr(options, role), role) for role in ROLES}
     for name in LISTS:
         arguments[name] = tuple(_by_name(table, choice, name) for choice in getattr(options, name))
+    # The record may not claim a column that a flag has taken. A group may share its column with another role.
     choices = [arguments[role] for role in ROLES if role != "group"]
     choices += [choice for name in LISTS for choice in arguments[name]]
     taken = {column_of(table, choice, "variables") for choice in choices}
@@ -128,18 +153,22 @@ def resolved(table: Table, options: Options) -> Options:
         choices = list(record) if isinstance(record, tuple) else [record]
         fitting = _fitting_choices(table, choices, role, taken, options)
         arguments[role] = tuple(fitting) if role in LISTS else next(iter(fitting), None)
+        # A label or an ignored name that is no column may be a tag of a tall table. It stays in the record,
+        # to be tried again once the tags have become columns.
         may_name_tags = role in ("label", "ignore") and table.names is not None
         if may_name_tags and any(column_of(table, choice, role) is None for choice in choices):
             recorded[role] = record
     attributes = recorded.pop("attributes", None)
     names_variables = not set(table.names or ()).isdisjoint(options.expected.variables)
+    # A recorded `attributes=False` would read the columns as one series. It is dropped if they are named as
+    # the model's variables.
     if options.attributes is None and (attributes or not names_variables):
         arguments["attributes"] = attributes
     return replace(options, **arguments, recorded=recorded)
 
 
 def _without_half_a_tall_table(table: Table, options: Options) -> dict[str, Any]:
-    """The record, without its tag and its value if this table has only one of the two."""
+    """A copy of the record, without its tag and its value unless this table has both of those columns."""
     recorded = dict(options.recorded)
     if "value" in recorded and None in (
         column_of(table, options.or_recorded(role), role) for role in ("tag", "value")
@@ -152,17 +181,24 @@ def _without_half_a_tall_table(table: Table, options: Options) -> dict[str, Any]
 def _fitting_choices(
     table: Table, choices: list[Column], role: str, taken: set[int | None], options: Options
 ) -> list[Column]:
-    """Those of a role's recorded columns that this table has and that are free. They join `taken`."""
+    """Those of the `choices` that a model recorded for a role which can be used in this table.
+
+    A choice fits if the table has its column and no other role has `taken` it. The result names each column
+    by its name where it can, and the columns are added to `taken`. It may hold "none", for no such column.
+    """
     fitting: list[Column] = []
     for choice in choices:
+        # A recorded `quality=False` names no column, so it fits any table.
         if role == "quality" and says_none(choice):
             return [choice]
         column = column_of(table, choice, role)
-        # A number from a file with no header says nothing of a file that has one.
+        # A recorded number, or "last", is from a file with no header. It says nothing of a named column.
         if column is None or table.name(column).lower() not in ("", str(choice).lower()):
             continue
         if column in taken and role != "group":  # a group may have another role too
             continue
+        # New data with no header may lack its labels, and then this column holds points of the series. So it
+        # is the label only if all its cells are classes of the model, or if labels are needed.
         may_hold_points = role == "label" and options.only_predicting and not table.name(column)
         if may_hold_points and not are_classes(table.texts(column), options):
             choice = "none"
@@ -180,7 +216,11 @@ def _by_name(table: Table, choice: Column, argument: str) -> Column:
 
 
 def find_roles(table: Table, options: Options) -> Roles:
-    """The role of each column of a table, given options that are `resolved` for it."""
+    """The role of each column of a table, given options that are `resolved` for it.
+
+    Flags go first, then names, then a DataFrame's index, and then what the cells hold. The columns that are
+    left are the `values`. If `variables=` picks among them, the others become `spare`.
+    """
     roles = Roles(list(range(len(table.columns))), states=chosen_columns(table, "states", options))
     variables = chosen_columns(table, "variables", options)
     _assign_by_flags(table, roles, options, taken=variables + roles.states)
@@ -192,6 +232,8 @@ def find_roles(table: Table, options: Options) -> Roles:
         _set_aside(table, table.names, roles, options)
     _check_one_clock(table, roles, options)
     is_log = options.cuts_logs or options.is_stream
+    # Only series that run down the rows have qualities. In a wide table, a column called status is a
+    # variable.
     may_run_down = is_log or says_none(options.time) or roles.time is not None or table.files is not None
     if may_run_down or chosen_columns(table, "quality", options):
         assign_quality(table, roles, options)
@@ -201,11 +243,17 @@ def find_roles(table: Table, options: Options) -> Roles:
         kept = list(dict.fromkeys(variables + roles.states))
         roles.spare += [column for column in roles.values if column not in kept]
         roles.values = kept
+    # A DataFrame's categorical columns are variables of words without any flag.
     roles.states += [column for column in table.categories if column in {*roles.values} - {*roles.states}]
     return roles
 
 
 def _assign_by_flags(table: Table, roles: Roles, options: Options, taken: list[int]) -> None:
+    """Give each column that a flag names its role, and take it from the values. Two roles are refused.
+
+    `taken` are the columns that flags name as variables. Those of `ignore=` and `quality=` are only taken
+    out.
+    """
     # The group comes last, since its column may have another role too.
     for role in ("label", "id", "time", "tag", "value", "ignore", "quality", "group"):
         for column in chosen_columns(table, role, options):
@@ -218,7 +266,10 @@ def _assign_by_flags(table: Table, roles: Roles, options: Options, taken: list[i
 
 
 def named_like(role: str, table: Table, columns: list[int], options: Options) -> list[int]:
-    """Those of some columns that have the most usual of the names that suggest a role."""
+    """Those of the `columns` whose names suggest a role best, which may be none or several that tie.
+
+    So `timestamp` wins over `t` for the time. A known variable is never among them.
+    """
     variables = set(options.known_variables)
     if role == "label" and {"x", "z"} & set(map(key, table.names or ())):  # then y is an axis too
         variables |= {"y", "Y"}
@@ -236,10 +287,11 @@ def _assign_by_names(table: Table, roles: Roles, options: Options) -> None:
 
 
 def assign_by_name(role: str, table: Table, roles: Roles, options: Options) -> None:
-    """Give a role to the column whose name suggests it most. Two that suggest it alike are a question."""
+    """Give a role to the column whose name suggests it most, if any. A tie between two is refused."""
     best = named_like(role, table, roles.values, options)
     if role == "time" and len(best) == 2:  # a date beside a time of day
         best = [column for column in best if _holds(TIME_OF_DAY, table, column)] or best
+    # Among attributes, numbers under a name such as time are one more attribute, such as a duration.
     if role == "time" and options.attributes:
         best = [column for column in best if table.is_text(column, options)]
     if len(best) > 1:
@@ -249,12 +301,19 @@ def assign_by_name(role: str, table: Table, roles: Roles, options: Options) -> N
 
 
 def _assign_by_levels(table: Table, names: list[str], roles: Roles, options: Options) -> None:
-    """Take an index of two levels for a panel's, which has the examples and then their times."""
+    """Give the time and the id to the two levels of a DataFrame's index, where they are still open.
+
+    Such an index usually has the example and then its time, as in sktime. In a file, two first columns with
+    no names stand for it. The time is the first level that holds stamps, or else the second if it holds
+    numbers. The other level is then the id.
+    """
     if table.n_levels != 2 and names[:2] != ["", ""]:
         return
     levels = [level for level in (0, 1) if level in roles.values and any(table.texts(level, SAMPLE))]
     if levels and roles.is_open("time", options):
         stamped = [level for level in levels if _holds(STAMP, table, level)]
+        # If the other columns are times themselves, such as t0 and t1, a second level with a name of its own
+        # numbers something else.
         has_positions = are_positions([names[column] for column in roles.values if column > 1])
         second_counts = 1 in levels and not table.is_text(1, options) and not (has_positions and names[1])
         if stamped or second_counts:
@@ -273,12 +332,19 @@ def _assign_by_cells(table: Table, roles: Roles, options: Options) -> None:
         return
     if _holds(TIME_OF_DAY, table, roles.time):
         roles.assign("date", next((column for column in roles.values if _holds(DATE, table, column)), None))
+    # In a long table with no id, each group is a series.
     if roles.is_open("id", options):
         roles.id = roles.group
 
 
 def _time_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
-    """A lone column of dates, or else one whose name suits a sensor too, if it counts the rows."""
+    """The time column of a table in which none has a usual name for it, or None.
+
+    It is the only one of the first columns that holds dates or durations. With no header it may be a first
+    column of times of day. Failing those, it is a column called step or position. That could be a sensor too,
+    so it is refused unless it counts the rows.
+    """
+    # A table with no header is taken to be wide, unless a window or a step says that it has times.
     if not (table.names or options.window or options.step or options.expected.step):
         return None
     leading = roles.values[:_LEADING_COLUMNS]
@@ -300,7 +366,12 @@ def _time_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
 
 
 def _counts_time(table: Table, column: int, id_column: int | None) -> bool:
-    """Whether a column holds clock times, or counts the rows of each series, as no sensor would."""
+    """Whether a column holds clock times, or counts the rows of each series, as no sensor would.
+
+    To count, its sorted values must go up by 1 somewhere, or start at 0 in every series. They must also be
+    nearly even: the median gap is above 0 and at most twice the smallest. If no series has two rows, nothing
+    speaks against it.
+    """
     values = np.array([number(text) for text in table.texts(column)], dtype=np.float64)
     owners = owners_of(table, id_column)
     rows = np.lexsort((values, owners))
@@ -314,7 +385,10 @@ def _counts_time(table: Table, column: int, id_column: int | None) -> bool:
 
 
 def _label_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
-    """The one column that holds only a model's classes, if those are words, which no sensor sends."""
+    """The column that holds only a model's classes, or None unless there is exactly one.
+
+    It is looked for only under a header, and only if the classes are words, since a sensor may send 0 and 1.
+    """
     if table.names is None or not options.expected or not isinstance(options.expected.classes[0], str):
         return None
     free = [column for column in roles.values if table.name(column) not in options.known_variables]
@@ -331,7 +405,12 @@ def _label_by_cells(table: Table, roles: Roles, options: Options) -> int | None:
 
 
 def _set_aside(table: Table, names: list[str], roles: Roles, options: Options) -> None:
-    """Take from the values the columns that are empty, remarks, an index, or denied their name's role."""
+    """Take from the values the columns that are no variables, though they have no role.
+
+    These are remarks, blank columns with no name, a column such as `time` after `time=False`, and the index
+    that pandas writes. In a wide table, an index whose cells all differ becomes the id if that is open. Any
+    other index is kept as `spare`.
+    """
     denied = [role for role in _FOUND_BY_NAME if says_none(getattr(options, role))]
     is_wide, variables = roles.time is None and not options.cuts_logs, set(options.known_variables)
     for column in [column for column in roles.values if names[column] not in variables]:
@@ -351,7 +430,11 @@ def _set_aside(table: Table, names: list[str], roles: Roles, options: Options) -
 
 
 def _check_one_clock(table: Table, roles: Roles, options: Options) -> None:
-    """Refuse an export that gives each sensor its own times, and drop a column that only repeats the time."""
+    """Refuse an export that gives each sensor its own times, and drop a column that only repeats the time.
+
+    Such an export has columns like time1, heat, time2, flow. A *clock* here is a column of dates with times
+    of day, and two of them count only if a sensor's column follows each.
+    """
     clocks = [column for column in roles.values if _holds_clock_times(table, column)]
     clocks = [column for column in clocks if column not in roles.states]
     with_time = clocks if roles.time is None else [*clocks, roles.time]
@@ -379,7 +462,11 @@ def _holds_clock_times(table: Table, column: int) -> bool:
 
 
 def assign_quality(table: Table, roles: Roles, options: Options, only_variable_stays: bool = True) -> None:
-    """Find the columns of quality, and take them from the values, unless no value would be left."""
+    """Find the columns of quality, put them in `roles.quality`, and take them from the values.
+
+    With `only_variable_stays`, a table's single column of values is a variable whatever its name. A column of
+    numbers with a doubtful name, such as q, stays among the values as well, since it may be a sensor.
+    """
     declared, ignored = chosen_columns(table, "quality", options), chosen_columns(table, "ignore", options)
     is_only_variable = only_variable_stays and len(roles.values) == 1 and not roles.is_tall
     roles.quality = find_quality(table, declared, [] if is_only_variable else roles.values, ignored, options)
@@ -390,6 +477,7 @@ def assign_quality(table: Table, roles: Roles, options: Options, only_variable_s
 
 
 def _assign_unit(table: Table, roles: Roles, options: Options) -> None:
+    """In a tall table, give the unit to a column with such a name, unless it holds numbers, as ids do."""
     named = named_like("unit", table, roles.values, options)
     if named and not any(map(number, table.texts(named[0], SAMPLE))):
         roles.assign("unit", named[0])

@@ -1,6 +1,15 @@
 """Reading rows by a schema. Nothing in a row is an error here: what cannot be used comes back as a flaw.
 
 Files, streams and DataFrames all pass through `RowReader.read`, so they agree on every cell.
+
+A *schema* says which column has which role, and how its cells are written. A *flaw* is the cause and the
+place of what is wrong. A gap is *marked* if its reading was said to be bad or could not be read, and was not
+just blank; while cells are read, the value `BAD` stands for that. A *quality* is a column that says whether
+readings are good. A *question* is a doubt that only a flag can settle, such as what a code of quality means.
+
+A *tall* table has one reading in each row, and the row's *tag* names its variable. A *machine* is the rows
+that share an id. A *stream* is read block by block. `options.expected` describes the model that the data is
+read for, and is false if there is none. A variable is `needed` unless that model has it and never uses it.
 """
 
 from collections.abc import Sequence
@@ -34,7 +43,10 @@ Questions = dict[int, Question]  # by the index of a row
 
 
 class Keys(NamedTuple):
-    """The ids or the tags of a table, and for each row the index of its own. With no column there is None."""
+    """The distinct ids or tags of a table, and for each row the index of its own.
+
+    A blank cell has the name "". If the table has no such column, all rows have the one name None.
+    """
 
     names: Sequence[str | None]
     codes: Ints
@@ -93,7 +105,11 @@ class RowReader:
         self._quality_tags = QualityTags(options)
 
     def read(self, table: Table) -> ReadRows:
-        """The id, the time and the readings of each row, and what is wrong with any."""
+        """The id, the time and the readings of each row, and what is wrong with any.
+
+        A row is skipped if it is spoiled or too short, or lacks its id, its tag or a time that can be read.
+        Only one flaw is reported for it: in each `|` of flaws below, the right side wins.
+        """
         roles = self.schema.roles
         skipped = unsound_rows(table, self.schema.fewest_cells)
         machines = _keys(table, roles.id)
@@ -114,11 +130,13 @@ class RowReader:
         if self.schema.clock is not None:
             stamps, flaws = self._read_stamps(table, machines, tags, skipped)
             skipped = placed(flaws, table.place(roles.time)) | skipped
+        # These rows may be of another machine, so their readings cannot be used.
         if doubts := self._doubts_about_machines(table):
             values[:, list(doubts)], marked[:, list(doubts)] = np.nan, True
         kept = np.full(len(table), True)
         for row in skipped:
             values[:, row], marked[:, row] = np.nan, False
+            # With no times, each row is a step, so a skipped one stays as a gap if it is plain whose it is.
             kept[row] = stamps is None and _has_whole_id(table, roles, row, machines)
         kept &= self._have_own_tags(tags)
         if self._options.expected and not roles.is_tall and (roles.label is None or self._options.is_stream):
@@ -146,11 +164,14 @@ class RowReader:
         return {quality: self._judge.judge(table, quality) for quality in dict.fromkeys(qualities)}
 
     def _with_marks_of_tags(self, table: Table, machines: Keys, tags: Keys) -> tuple[Table, Questions]:
-        """A block of a tall stream with the values marked that a quality tag doubts, and any questions."""
+        """A block of a tall stream with the values marked that a quality tag doubts, and any questions.
+
+        A quality tag, such as heat_quality, says in rows of its own whether the readings of heat are good.
+        """
         value, tag_names = self.schema.roles.value, [name or "" for name in tags.names]
         assert value is not None
         is_bad, questions = self._quality_tags.marks(
-            table, value, tag_names, tags.codes, machines.of_rows(), None
+            table, value, tag_names, tags.codes, machines.of_rows(), ticks=None
         )
         marked = (
             np.zeros((len(table), len(table.columns)), dtype=bool) if table.marked is None else table.marked
@@ -159,6 +180,7 @@ class RowReader:
         return replace(table, marked=marked), questions
 
     def _read_stamps(self, table: Table, machines: Keys, tags: Keys, skipped: Flaws) -> tuple[Stamps, Flaws]:
+        """The time of each row, and the flaws of those that have none. `skipped` rows affect no others."""
         roles, clock = self.schema.roles, self.schema.clock
         assert clock is not None
         # A machine's number lasts for one table, and its name for a whole stream.
@@ -167,7 +189,12 @@ class RowReader:
         return self._timekeeper.read(time_cells(table, roles), clock, owners, tag_names, skipped)
 
     def read_values(self, table: Table, tags: Keys | None = None) -> Values:
-        """The readings of each variable. In a tall table, `tags` says which variable each row holds."""
+        """The readings of each variable. In a tall table, `tags` says which variable each row holds.
+
+        A reading becomes a marked gap if its cell cannot be read, if the table or a quality marks it, or if
+        it is a number such as -9999 that stands for no reading. Only needed variables give flaws and
+        questions.
+        """
         variables = self.schema.variables
         values, gaps, questions = np.full((len(variables), len(table)), np.nan), Flaws(), Questions()
         judgements = self.judgements(
@@ -178,6 +205,7 @@ class RowReader:
             if column is None:
                 continue
             flaws = self._read_cells(table, variable, column, rows, readings)
+            # Each mask in `marks` has the rows in which one source calls this variable's reading bad.
             marks = (
                 [] if table.marked is None or column >= table.marked.shape[1] else [table.marked[:, column]]
             )
@@ -195,7 +223,7 @@ class RowReader:
         return Values(values, marked, gaps, questions)
 
     def _are_conventional_markers(self, values: Floats) -> Bools:
-        """Which values, of shape (n_variables, n_rows), are markers that their variable does not admit."""
+        """Which values (n_variables, n_rows) are numbers such as -9999 that their variable takes for bad."""
         marked = may_be_markers(values)
         for index in np.flatnonzero(marked.any(axis=1)).tolist():
             marked[index] = are_markers(values[index], self.schema.variables[index].markers)
@@ -213,7 +241,12 @@ class RowReader:
     def _read_cells(
         self, table: Table, variable: Variable, column: int, rows: Any, readings: Floats
     ) -> Flaws:
-        """Fill some rows of `readings` from a column, with `BAD` for a bad one. It gives the flaws by row."""
+        """Fill some `rows` of a variable's `readings` from a column, and return the flaws by the table's row.
+
+        `rows` is a slice of all rows, or in a tall table the indices of the variable's own. A word becomes
+        its index among the variable's words. A bad cell becomes `BAD`, as does one whose row gives another
+        unit.
+        """
         notation, unit_column = self.schema.notation, self.schema.roles.unit
         if variable.words:
             texts, codes = table.coded(column, rows)
@@ -241,7 +274,11 @@ class RowReader:
         return np.array([tag in variables for tag in tags.names], dtype=bool)[tags.codes]
 
     def _have_other_readings(self, table: Table, is_empty: Bools) -> Bools:
-        """Which of the rows that are empty in every variable hold a reading of another sensor."""
+        """Which of the rows that are empty in every variable hold a reading of another sensor.
+
+        These are the `foreign` rows, which show that time passes but must not move the time grid. Other
+        sensors are the columns that the schema does not read, and those that have come since it was made.
+        """
         foreign, schema = np.full(len(table), False), self.schema
         if schema.roles.is_tall or not schema.variables or not schema.clock or not is_empty.any():
             return foreign
@@ -254,7 +291,11 @@ class RowReader:
         return foreign
 
     def _doubts_about_machines(self, table: Table) -> Questions:
-        """A question for each row of a stream with no id in which some other column may name a machine."""
+        """A question for each row of a stream with no id in which some other column may name a machine.
+
+        Under a name of rank 0, such as machine or device, even a number may be an id. Under one such as pump,
+        only a word may.
+        """
         questions = Questions()
         for column in self.schema.may_name_machines:
             words, codes = table.coded(column)
@@ -291,7 +332,7 @@ def ask(questions: Questions) -> None:
 
 
 def unsound_rows(table: Table, fewest_cells: int) -> Flaws:
-    """The flaw of each row that is spoiled or too short."""
+    """The flaw of each row that the table knows to be spoiled, or that has fewer than `fewest_cells`."""
     flaws, widths, place = Flaws(), table.widths, table.place(None)
     if widths is not None:
         for row in (widths < fewest_cells).nonzero()[0].tolist():
@@ -336,6 +377,7 @@ def _has_whole_id(table: Table, roles: Roles, row: int, machines: Keys) -> bool:
     if roles.id is None:
         return True
     name = machines.names[machines.codes[row]]
+    # The id is whole if a cell follows it or the row is complete. U+FFFD stands for bytes that were no text.
     is_whole = table.widths is None or table.widths[row] > min(roles.id + 1, len(table.columns) - 1)
     return bool(is_whole and name and "\ufffd" not in name)
 

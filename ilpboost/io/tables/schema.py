@@ -1,6 +1,16 @@
 """The schema of series that run down a table's rows: all that is settled before any row is read.
 
 `sniff` settles it from a whole table, or from the first row of a stream. `rows` then only applies it.
+
+`Roles` says which column holds the id, the time, the label and so on. Its `values` are the columns that may
+be variables, and its `keys` are those that place a row. A *tall* table has one reading in each row: the
+column `roles.tag` names its variable, and `roles.value` holds it. *States* are the words of a variable that
+holds words. A *quality* is a column that says whether readings are good. The *calendar* is the variables
+time_of_day and day_of_week, which are worked out from the stamps.
+
+`options.expected` describes the model that the data is read for, and is false if there is none. Its `needed`
+variables are those that a rule uses, and its `required` ones are those of them that no table may lack. An
+`OpenQuestion` is an error that a flag must settle, since skipping bad rows would not.
 """
 
 import re
@@ -49,7 +59,7 @@ class Variable:
         needed: Whether a cell that cannot be read is a flaw, and not just a gap.
         may_be_bare: Whether a number may do without the unit.
         quality: The columns that say whether its readings are good.
-        markers: The conventional markers that are bad readings of it.
+        markers: The numbers such as -9999 that stand for a bad reading of it.
     """
 
     name: str
@@ -98,8 +108,10 @@ def sniff(table: Table, roles: Roles, options: Options) -> Schema:
         raise DataError("`step=` needs a column of time stamps")
     notation = Notation(table.mark, options.missing)
     variables = sniff_variables(table, roles, options, notation, clock)
+    # The calendar goes by local time, so stamps in UTC must be brought into the zone of `timezone=`.
     if clock and any(variable.is_calendar for variable in variables):
         clock = replace(clock, shows_zone=True)
+    # Only a model leaves sensors unread. Their rows must be known, so that they do not move the time grid.
     others = other_sensors(table, roles, variables) if options.expected and clock else ()
     fewest_cells = _fewest_cells(table, roles, variables, options)
     unit = _time_unit(table, roles, clock)
@@ -112,6 +124,7 @@ def _clock(table: Table, roles: Roles, column: int, options: Options) -> Clock:
     clock = replace(clock, in_seconds=bool(_IN_SECONDS.search(table.name(column))))
     if not clock.has_plain_numbers:
         return clock
+    # These calls are made only for their errors. Each refuses a duration, such as 5min, beside plain numbers.
     try:
         unit = _time_unit(table, roles, clock)
         options.expected.time_base.with_stamps(unit)
@@ -124,13 +137,18 @@ def _clock(table: Table, roles: Roles, column: int, options: Options) -> Clock:
 
 
 def _time_unit(table: Table, roles: Roles, clock: Clock | None) -> str | None:
+    """What plain numbers as stamps count: their column's name, or "step". It is None for any other stamps."""
     if roles.time is None or clock is None or not clock.has_plain_numbers:
         return None
     return table.name(roles.time) or "step"
 
 
 def time_cells(table: Table, roles: Roles) -> Array:
-    """The stamps, as text unless they have a type, and with their dates if those have a column."""
+    """The stamps, as text unless they have a type, and with their dates if those have a column.
+
+    A date that came as a timestamp loses its midnight. A blank time of day becomes "?", so that the stamp
+    cannot be read, and does not pass for midnight.
+    """
     assert roles.time is not None
     if roles.date is not None:
         parts = zip(table.texts(roles.date), table.texts(roles.time), strict=True)
@@ -150,7 +168,11 @@ def other_sensors(table: Table, roles: Roles, variables: Sequence[Variable]) -> 
 
 
 def _fewest_cells(table: Table, roles: Roles, variables: Sequence[Variable], options: Options) -> int:
-    """How many cells a row must have. It may do without the unread columns at its end, if that is usual."""
+    """How many cells a row must have, since in a shorter one they may have slid into the wrong columns.
+
+    It must reach the last column that is read, which in a file includes the label and the group. It must also
+    reach the last column of values, unless the rows usually end sooner.
+    """
     read = [*roles.keys, *(variable.column for variable in variables if variable.column is not None)]
     if not options.is_stream:
         read += [roles.label or 0, roles.group or 0]
@@ -162,7 +184,11 @@ def _fewest_cells(table: Table, roles: Roles, variables: Sequence[Variable], opt
 def sniff_variables(
     table: Table, roles: Roles, options: Options, notation: Notation, clock: Clock | None = None
 ) -> tuple[Variable, ...]:
-    """How each variable is written: the model's in their order, or else all of the table's."""
+    """How each variable is written: the model's in their order, or else all of the table's.
+
+    A unit that no cell has shown becomes "", for none. It stays None, for any, only in a stream in which some
+    other variable has a unit.
+    """
     variables = [
         _sniff_variable(table, roles, source, options, notation)
         for source in variable_sources(table, roles, options)
@@ -178,6 +204,7 @@ def sniff_variables(
 
 
 def _check_calendar(name: str, clock: Clock | None) -> None:
+    """Refuse a variable of the calendar that the stamps cannot give. Times with no date give no weekday."""
     kinds = ("dates", "compact", "formatted", "Unix", *(["daytimes"] if name == TIME_OF_DAY else []))
     if clock is None or (clock.kind and clock.kind not in kinds):
         lacking = "clock times" if name == TIME_OF_DAY else "dates"
@@ -190,7 +217,12 @@ def _check_calendar(name: str, clock: Clock | None) -> None:
 def _sniff_variable(
     table: Table, roles: Roles, source: Source, options: Options, notation: Notation
 ) -> Variable:
-    """How one variable is written. Its unit is None if no cell shows whether it has one."""
+    """How one variable is written: its states, or else its unit and the numbers that mark a bad reading.
+
+    The states are the model's, or in training the words of the column. The unit is None if no cell shows
+    whether there is one. A column that one of several files lacks is refused, unless the model can do without
+    it.
+    """
     (name, column), expected = source, options.expected
     is_new = name not in expected.variables
     if column in table.absent and (is_new or name in expected.required):
@@ -198,17 +230,20 @@ def _sniff_variable(
             f"the file {shown(table.absent[column])} has no {table.title(column)}, as others do; "
             f"`ignore={table.flag(column)}` leaves it out of all"
         )
-    variable = Variable(name, column, expected.states.get(name, ()), None, is_new or name in expected.needed)
+    is_needed = is_new or name in expected.needed
+    variable = Variable(name, column, words=expected.states.get(name, ()), unit=None, needed=is_needed)
     if column is not None and column in roles.states and not expected:
         words = table.categories.get(column) or states_among(table.coded(column)[0], options.missing)
         return replace(variable, words=words)
     if variable.words:
         return variable
+    # A model of one unnamed series calls it x, whatever the column is called.
     model_name = "x" if expected.is_unnamed_series else name
     variable = replace(variable, markers=expected.markers.get(model_name, ()))
     cells_column = roles.value if column is None else column
     if cells_column is None or variable.is_calendar:
         return variable
+    # A whole column with no number is refused. The first rows of a stream are too few to tell.
     if variable.needed and not options.is_stream:
         table.ask_about_words(cells_column, options)
     return _with_unit(variable, table, roles, cells_column, options, notation)
@@ -217,7 +252,11 @@ def _sniff_variable(
 def _with_unit(
     variable: Variable, table: Table, roles: Roles, column: int, options: Options, notation: Notation
 ) -> Variable:
-    """A variable with its unit: by a column of units, by its cells in `column`, or by a row of units."""
+    """A variable with its unit: by a column of units, by its cells in `column`, or by a row of units.
+
+    The first of these that gives a unit counts. A unit that differs from the one that the model learned is
+    refused. In a file whose cells carry the unit, as 20.5 °C does, every cell must carry it.
+    """
     rows: Any = slice(None)
     if variable.column is None and roles.tag is not None:
         rows = np.array(table.texts(roles.tag), dtype=object) == variable.name
@@ -225,6 +264,7 @@ def _with_unit(
     in_cells = notation.unit(cells) if cells.dtype == object else ""
     beside_cells = [] if roles.unit is None else table.coded(roles.unit, rows)[0]
     given = [*map(bare_unit, beside_cells), in_cells, table.units.get(table.name(column))]
+    # With no unit anywhere, `in_cells` is "" if there are bare numbers, and None if there are no numbers yet.
     unit = next(filter(None, given), in_cells)
     learned = options.expected.units.get(variable.name) if variable.needed else None
     if learned and unit and not are_alike(unit, learned):
@@ -233,7 +273,10 @@ def _with_unit(
 
 
 def with_qualities(table: Table, roles: Roles, variables: Sequence[Variable]) -> tuple[Variable, ...]:
-    """The variables, each with the columns of quality that are named after it or after no sensor."""
+    """The variables, each with the columns of quality that are named after it or after no sensor.
+
+    So flow_quality goes with flow alone, and a column that is just called quality goes with every variable.
+    """
     sensors = {quality: sensor_of(table.name(quality.column), table.names or ()) for quality in roles.quality}
 
     def qualities_of(column: int | None) -> tuple[QualityColumn, ...]:
@@ -247,7 +290,12 @@ def with_qualities(table: Table, roles: Roles, variables: Sequence[Variable]) ->
 
 
 def variable_sources(table: Table, roles: Roles, options: Options) -> list[Source]:
-    """The model's variables if the table names them or has as many, and else all of the table's."""
+    """The model's variables if the table names them or has as many, and else all of the table's.
+
+    Each comes with its column, or with None if it has none, as in a tall table. Columns with no names stand
+    for the model's variables in order, or else are called x0, x1 and so on. Variables of the calendar that
+    `variables=` asks for come last.
+    """
     expected = options.expected.variables
     if roles.is_tall or names_expected(table, roles, options):
         _check_expected_columns(table, roles, options)
@@ -289,8 +337,13 @@ def names_expected(table: Table, roles: Roles, options: Options) -> bool:
 
 
 def variables_layout(table: Table, roles: Roles, variables: Sequence[Variable], options: Options) -> Layout:
-    """The names, states and units of the variables, each of which must be fit to learn from."""
-    seen = {""}
+    """The names, states and units of the variables, as a `Layout`.
+
+    A blank or repeated name is refused. In training so is a name such as pump_id, unless a flag makes it a
+    variable. For a table with no header the layout is empty, so that a model takes the variables in order,
+    unless states or the calendar need their names.
+    """
+    seen = {""}  # so that a blank name counts as a repeat
     for variable in variables:
         name, column = variable.name, variable.column
         if name in seen and column is not None:
@@ -316,14 +369,20 @@ def variables_layout(table: Table, roles: Roles, variables: Sequence[Variable], 
 
 
 def schema_record(table: Table, schema: Schema, options: Options) -> Flags:
-    """What a schema settled, as flags by which a model reads later data without asking again."""
+    """What a schema settled, as flags by which a model reads later data without asking again.
+
+    They are the order of day and month, the decimal mark, and the columns of the id, time, tag and value.
+    Such a column is recorded only by a name that is unique and not one that pandas gives to an index, and not
+    if it is the group's.
+    """
     roles, names = schema.roles, table.names or []
     record: dict[str, Any] = {"day_first": schema.clock and schema.clock.day_first, "decimal": table.mark}
     for role in ("id", "time", "tag", "value"):
         column = getattr(roles, role)
         if column is not None and column != roles.group and names.count(table.name(column)) == 1:
             record[role] = None if is_index(names[column]) else names[column]
-    # These are sensors that were left out, and a model would else ask whether their numbers are codes.
+    # These columns are named like a quality or a status, but were left out as sensors. Unless they are
+    # ignored, reading for the model would ask whether their numbers are codes of quality.
     unread = [
         names[column] for column in roles.spare if names and quality_rank(names[column], names) in (0, 1)
     ]

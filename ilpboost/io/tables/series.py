@@ -1,6 +1,11 @@
 """The name, group and label that the rows of one series share, and the columns that only count the rows.
 
 `owners` has, for each row of a table, the number of the series that it belongs to.
+
+`Roles` says which column holds the id, the label, the group and so on. Its `values` are the columns that may
+be variables, and its `spare` ones are not read. A *group* is series that belong together, and a *run* is a
+stretch of rows between two restarts of the clock. `options.expected` describes the model that the data is
+read for, and is false if there is none. `options.only_predicting` says that labels are not needed.
 """
 
 from collections import Counter
@@ -26,7 +31,11 @@ def first_rows(owners: Ints) -> Ints:
 
 
 def series_names(table: Table, id_column: int | None, owners: Ints) -> Array | None:
-    """The name of each series: its id, its file or its run. Ids that several files use go after the file."""
+    """The name of each series: its id, or else its file, or else the number of its run.
+
+    If ids repeat among files, each goes after its file, as in monday/p1. Several series of one file with no
+    ids are monday/0, monday/1 and so on. The result is None if there are no ids, no files and no second run.
+    """
     firsts = first_rows(owners)
     files = [] if table.files is None else table.files[firsts].tolist()
     if id_column is not None:
@@ -75,7 +84,11 @@ def labelled_rows(table: Table, column: int, options: Options) -> Bools:
 
 
 def without_unlabelled(table: Table, roles: Roles, owners: Ints, options: Options) -> Table:
-    """The table without the examples that have no label where others have one, if bad rows are skipped."""
+    """The table without the examples that have no label where others have one, if bad rows are skipped.
+
+    Each row that is left out is noted as a flaw. If bad rows are not skipped, the table stays as it is, and a
+    missing label is refused when the labels are read.
+    """
     if roles.label is None or not options.skips_bad_rows or options.only_predicting:
         return table
     has_label = np.isin(owners, owners[labelled_rows(table, roles.label, options)])
@@ -96,10 +109,16 @@ def labels_at(table: Table, roles: Roles, rows: Ints, options: Options) -> Array
 
 
 def series_labels(table: Table, roles: Roles, owners: Ints, options: Options) -> Array | None:
-    """The label of each example, which need not be written in every row, but must not change."""
+    """The label of each example, which need not be written in every row, but must not change.
+
+    The result is None if there are no labels that can be used. A label that changes is refused, unless labels
+    are not needed. Spellings of one class, such as 1 and 1.0, are no change.
+    """
     if roles.label is None:
         return None
     rows = np.flatnonzero(labelled_rows(table, roles.label, options))
+    # Each series takes the label of its first labelled row. One with none keeps its first row, which is
+    # blank.
     label_rows = first_rows(owners)
     labelled_series, firsts = np.unique(owners[rows], return_index=True)
     label_rows[labelled_series] = rows[firsts]
@@ -129,10 +148,15 @@ def leave_out_counters(
 ) -> dict[str, str]:
     """Take from `roles.values` the columns that count the rows or follow the clock, and give the reasons.
 
-    A model would learn from them when, and not what. `order` sorts the rows by their series and their times.
-    In a wide table there are no `owners`.
+    A model would learn from them when a fault was recorded, and not what it looked like. The result maps a
+    column's name to its reason, also for such a column that was spare already. A variable that a flag or the
+    model names is kept, and so is the only one.
+
+    `order` sorts the rows by their series and their times. `times` has the time of each row, if there is a
+    time column. `owners` is None for a table with an example in each row.
     """
-    # A model reads only its own variables. But with no times, a counter that starts again shows several runs.
+    # A model reads only its own variables, so nothing need be left out for it. But series with no times are
+    # still checked, since a counter that starts again is then the only sign of several runs.
     if options.expected and (times is not None or owners is None):
         return {}
     reasons = {}
@@ -157,8 +181,12 @@ def _why_no_sensor(
     owners: Ints | None,
     times: Floats | None,
 ) -> str | None:
-    """The reason to leave a column out, or None. The arguments are those of `leave_out_counters`."""
+    """The reason to leave a column out, or None. The arguments are those of `leave_out_counters`.
+
+    In a table with no id, a counter that starts again is refused, since it shows several runs.
+    """
     try:
+        # With `skipped=None` any bad cell raises, and is not noted as a flaw. Such a column is no counter.
         all_values = table.numbers(column, replace(options, skipped=None))
     except DataError:
         return None
@@ -176,7 +204,13 @@ def _why_no_sensor(
 
 
 def _counts_rows(values: Floats, changes: Floats, is_named_so: bool) -> bool:
-    """Whether whole numbers go up by one, but for rows that were lost, or would do so in another order."""
+    """Whether whole numbers go up by one, but for rows that were lost, or would do so in another order.
+
+    `changes` are the differences between neighbouring rows of one series, and none may be 0. `is_named_so`
+    says that the column has a name such as row or RECORD. Then it is enough that half of the changes are 1.
+    Otherwise it takes many rows, and either nine changes in ten that are 1, or values that are consecutive
+    once sorted.
+    """
     if not len(values) or np.any(values % 1) or not changes.all():
         return False
     if is_named_so and np.sum(changes == 1) >= len(changes) / 2:
@@ -188,9 +222,14 @@ def _counts_rows(values: Floats, changes: Floats, is_named_so: bool) -> bool:
 
 
 def _follows_time(values: Floats, times: Floats, within_series: Bools) -> bool:
-    """Whether in each series the values lie on a line against the time, with one slope for all."""
+    """Whether in each series the values lie on a line against the time, with one slope for all.
+
+    The rows are sorted, and `within_series` says whether each is in the same series as the next. The slope is
+    that of the longest series. No value may be off by a thousandth of the rise there, so a constant fails.
+    """
     if within_series.sum() < _ENOUGH_ROWS:
         return False
+    # For each row, the first row of its series.
     firsts = np.maximum.accumulate(np.where(np.append(False, within_series), 0, np.arange(len(values))))
     rise, since = values - values[firsts], times - times[firsts]
     furthest = int(np.argmax(since))
@@ -201,6 +240,7 @@ def _follows_time(values: Floats, times: Floats, within_series: Bools) -> bool:
 
 
 def _check_one_run(table: Table, column: int, restarts: Ints, values: Floats) -> None:
+    """Refuse a counter that falls at the rows `restarts` and repeats values, as shuffled rows would not."""
     if len(restarts) and len(np.unique(values)) < len(values):
         raise DataError(
             f"{table.place(column)(restarts[0])}: this counter starts again, so the file holds several runs; "

@@ -2,6 +2,15 @@
 
 The name of a sensor is its *tag*. A whole tall table is pivoted into a long one, which has a row for each
 *moment*, that is for each time of each series.
+
+`Roles` says which column holds the tag, the value, the time, the id and so on. Its `values` are the further
+columns that may be variables. Below, `tags` and `moments` have a number for each row: the index of its tag in
+`tag_names`, and its row in the long table. A *quality* is a column or a tag that says whether readings are
+good, and a reading that it calls bad is *marked*.
+
+A *flag* is an argument in `Options`. `options.expected` describes the model that the data is read for, and is
+false if there is none. A name's `key` is the name in lower case without punctuation. Its `rank` for a role is
+0 for the most usual names, 1 or 2 for rarer ones, and None for any other.
 """
 
 from dataclasses import replace
@@ -36,7 +45,12 @@ class Pivoted(NamedTuple):
 
 
 def tall_roles(table: Table, options: Options) -> Roles | None:
-    """The roles of a tall table's columns, or None if it is no such table."""
+    """The roles of a tall table's columns, or None if it is no such table.
+
+    If `tag=` or `value=` was given, the table is taken to be tall once both columns are found, and it is
+    refused if it has no times or no header. If both were found only by their names, it must also have a time,
+    and its cells must look like tags.
+    """
     tag, value = _column_for("tag", table, options), _column_for("value", table, options)
     if options.value and options.tag is None and tag is None:
         raise DataError("`value=` needs `tag=`, the column with the name of each value's variable")
@@ -46,6 +60,7 @@ def tall_roles(table: Table, options: Options) -> Roles | None:
         tag = _tags_named_like_ids(table, value, options)
     if tag is None:
         return None
+    # Flags count columns from 1.
     roles = find_roles(table, replace(_without_tags(table, options), tag=tag + 1, value=value + 1))
     if options.tag is None and options.value is None:
         return roles if roles.time is not None and _are_tags(table, roles, tag, value, options) else None
@@ -76,10 +91,18 @@ def _without_tags(table: Table, options: Options) -> Options:
 
 
 def _tags_named_like_ids(table: Table, value: int, options: Options) -> int | None:
-    """A column such as Series, if it holds tags. Beside only a time and a value it may hold ids as well."""
+    """The column called series or name in a table of three columns, if it holds tags, and else None.
+
+    In a table such as time, series, value, that column may name variables or examples. A model settles it:
+    they are tags unless it reads the value column itself as its variable. In training, a table with a time
+    and several such names is refused, unless `label=` was given.
+    """
     names = [key(name) for name in table.names or ()]
     column = next((column for column, name in enumerate(names) if name in ("series", "name")), None)
-    if column is None or len(names) != 3 or rank(names[value], "value") or not table.is_text(column, options):
+    if column is None or len(names) != 3:
+        return None
+    values_are_called_state = rank(names[value], "value") == 1
+    if values_are_called_state or not table.is_text(column, options):
         return None
     if expected := options.expected:
         value_is_variable = table.name(value) in expected.variables or expected.is_unnamed_series
@@ -94,10 +117,15 @@ def _tags_named_like_ids(table: Table, value: int, options: Options) -> int | No
 
 
 def _are_tags(table: Table, roles: Roles, tag: int, value: int, options: Options) -> bool:
-    """Whether a column with such a name holds tags, and not a sensor's own values or each example's class."""
+    """Whether the column `tag`, which was found only by its name, truly names a variable in each row.
+
+    It must hold words, since numbers under a name such as sensor are readings. Only under a name such as
+    TagIndex may tags be numbers.
+    """
     name = key(table.name(tag))
     if key(table.name(value)) == "state" and name != "entityid":  # only Home Assistant calls values so
         return False
+    # The names of rank 2 are kind and entity_id. If such a column never changes in a series, it describes it.
     may_be_class = rank(name, "tag") == 2 and len(table) > 1
     if may_be_class and is_constant_in(owners_of(table, roles.id), table.texts(tag)):
         return False
@@ -105,7 +133,12 @@ def _are_tags(table: Table, roles: Roles, tag: int, value: int, options: Options
 
 
 def pivoted(table: Table, roles: Roles, options: Options) -> Pivoted:
-    """A long table with a column for each tag and a row for each moment, in order."""
+    """A tall table as a long one, with a column for each tag and a row for each moment, in order.
+
+    The rows (10:00, heat, 20) and (10:00, flow, 3) become one row, with 20 under heat and 3 under flow.
+    Qualities are applied here, and end up as the long table's `marked` cells. The result also has the options
+    by which to read the long table, and the flags that a model is to record of the tall one.
+    """
     assert roles.tag is not None and roles.time is not None and roles.value is not None
     table = _without_other_sensors(table, roles.tag, options)
     # Only the times are read for now, since a tag may yet turn out to be a label or a state.
@@ -116,6 +149,8 @@ def pivoted(table: Table, roles: Roles, options: Options) -> Pivoted:
     table, stamps = table.of_rows(rows.kept), rows.stamps.of_rows(rows.kept)
     tag_names, tags = table.coded(roles.tag)
     moments = _moments(table, roles, stamps, tags, options)
+    # A reading may be marked by a column of quality, by a quality tag, or by having another unit than its
+    # tag.
     is_bad = _marked_rows(table, roles, reader)
     owners = owners_of(table, roles.id)
     marked, questions = QualityTags(options).marks(table, roles.value, tag_names, tags, owners, stamps.ticks)
@@ -125,10 +160,14 @@ def pivoted(table: Table, roles: Roles, options: Options) -> Pivoted:
     long = _other_columns(table, roles, tags, moments, options)
     header = table.names or []
     if not set(tag_names).isdisjoint(options.expected.variables):
-        # A tag that is silent throughout has no readings, which is for the model to judge.
+        # A variable of the model that has no row gets a blank column, and is not refused as a missing one.
+        # Whether it can answer without those readings is for the model to judge.
         present = {*tag_names, *header, *CALENDAR}
         tag_names += [name for name in options.expected.variables if name not in present]
     long = replace(_with_tags(long, table, roles, tag_names, tags, moments, is_bad), units=units)
+    # The long table has no column of tags, values or quality, and none that was ignored, so the flags for
+    # those are dropped. An ignored tag that is absent is let pass for a model, and is refused later in
+    # training.
     ignored_tags = [name for name in options.ignore if name not in header]
     options = replace(
         options,
@@ -143,11 +182,17 @@ def pivoted(table: Table, roles: Roles, options: Options) -> Pivoted:
 
 
 def _without_other_sensors(table: Table, tag: int, options: Options) -> Table:
-    """The table without WinCC's notes, such as $RT_OFF$, or without all tags that a model does not read."""
+    """The table without the rows whose tag, in the column `tag`, is of no use.
+
+    If some tag is a variable of the model, only the tags that the model or a flag names are kept, with labels
+    and qualities. Otherwise only the notes that WinCC writes, such as $RT_OFF$, are dropped. A table that
+    would lose all its rows is returned whole.
+    """
     names, tags = table.coded(tag)
     if set(names).isdisjoint(options.expected.variables):
         is_read = [not name.startswith("$RT_") for name in names]
     else:
+        # A blank tag is kept, so that its row is reported as a bad one.
         wanted = {name.lower() for name in (*options.named_columns, "")}
         is_read = [
             name.lower() in wanted or suggests(name, "label") or is_quality_tag(name, options)
@@ -157,7 +202,11 @@ def _without_other_sensors(table: Table, tag: int, options: Options) -> Table:
 
 
 def _moments(table: Table, roles: Roles, stamps: Stamps, tags: Ints, options: Options) -> Ints:
-    """The number of each row's moment. A tag that comes again at the same time starts another."""
+    """The number of each row's moment. A tag that comes again at the same time starts another.
+
+    Moments are numbered from 0, in the order of series and time. Unless bad rows are skipped, a time that
+    runs back within one tag is checked first, since the pivot sorts the rows and would hide it.
+    """
     owners = owners_of(table, roles.id)
     if not options.skips_bad_rows:
         check_order(table, roles, stamps, np.arange(len(table)), paired(owners, tags), options)
@@ -167,7 +216,11 @@ def _moments(table: Table, roles: Roles, stamps: Stamps, tags: Ints, options: Op
 
 
 def _marked_rows(table: Table, roles: Roles, reader: RowReader) -> Bools:
-    """The rows whose values are marked as bad, by a quality or by a header that lacked them."""
+    """Which rows have a value that is marked as bad, by a column of quality or already in the table.
+
+    The table marks the values under a later header that was damaged or lacked their column. A quality that
+    cannot be understood is refused.
+    """
     assert roles.value is not None
     is_bad = np.full(len(table), False) if table.marked is None else table.marked[:, roles.value].copy()
     for judgement in reader.judgements(table, roles.quality).values():
@@ -181,7 +234,10 @@ def _marked_rows(table: Table, roles: Roles, reader: RowReader) -> Bools:
 def _tag_units(
     table: Table, roles: Roles, tag_names: list[str], tags: Ints, is_bad: Bools, options: Options
 ) -> dict[str, str]:
-    """The first unit of each tag that has one. A row in another unit is refused, or added to `is_bad`."""
+    """By tag, the first unit that the column of units gives it, in the rows that are not bad.
+
+    A row in another unit is refused. If bad rows are skipped, it is set in `is_bad` instead, in place.
+    """
     units: dict[str, str] = {}
     if roles.unit is None:
         return units
@@ -198,7 +254,12 @@ def _tag_units(
 
 
 def _other_columns(table: Table, roles: Roles, tags: Ints, moments: Ints, options: Options) -> Table:
-    """A row for each moment, with the columns that are no tags: keys, labels and further values."""
+    """The start of the long table: a row for each moment, with all its columns but those of the tags.
+
+    They are the id, the date, the time, the group, the label and any further variables. A cell comes from the
+    moment's first row. But for the label and the variables that are read, it comes from any row that has it,
+    and rows that disagree are refused.
+    """
     firsts = table.of_rows(first_rows(moments))
     further = [column for column in roles.values if _is_variable(table, column, tags, options)]
     keys = [column for column in (roles.id, roles.date, roles.time, roles.group) if column is not None]
@@ -222,7 +283,10 @@ def _other_columns(table: Table, roles: Roles, tags: Ints, moments: Ints, option
 def _with_tags(
     long: Table, tall: Table, roles: Roles, tag_names: list[str], tags: Ints, moments: Ints, is_bad: Bools
 ) -> Table:
-    """The long table with a further column for each tag, which has the values of the tall one."""
+    """The `long` table with a further column for each tag, which has the values of the `tall` one.
+
+    A cell is blank where its tag has no row at that moment. Where that row `is_bad`, it is blank and marked.
+    """
     assert roles.value is not None
     check_shape(1, len(tag_names), len(long))
     values = tall.columns[roles.value]
@@ -247,7 +311,7 @@ def _is_variable(table: Table, column: int, tags: Ints, options: Options) -> boo
 
 
 def _agreed_cells(table: Table, column: int, moments: Ints) -> Array:
-    """A column's text for each moment, on which those of its rows that have any must agree."""
+    """A column's text for each moment, or "" if none of its rows has any. Rows that disagree are refused."""
     texts = np.array(table.texts(column), dtype=object)
     cells, filled = blank_cells(moments.max() + 1), np.flatnonzero(texts != "")
     cells[moments[filled[::-1]]] = texts[filled[::-1]]  # backwards, so that the first text stands

@@ -2,6 +2,11 @@
 
 Their columns are either *positions*, which are the points of one series, or *attributes*, which are variables
 of one point each. Labels, ids and groups may stand beside them.
+
+`Roles` says which column holds the label, the id and so on, and its `values` are the columns that are left
+for the series. A *tag* column names a variable in each row, so that an example takes several rows. `owners`
+has the number of each row's example. A name's `pattern` has # for each number, so t0 and t1 are both "t#".
+`options.expected` describes the model that the data is read for, and is false if there is none.
 """
 
 import re
@@ -41,13 +46,19 @@ _MOST_STRAYS = 5  # columns that are tried, in pairs, as an id and a tag
 
 
 def read_wide(table: Table, roles: Roles, options: Options) -> Dataset:
-    """The examples of a wide table. With a tag, each row is one variable of an example."""
+    """The examples of a wide table. With a tag, each row is one variable of an example.
+
+    Bad rows and last rows of totals are dealt with first. With no header, the label and the id are then
+    looked for in the outer columns. Among named columns that are no positions, those that only count the rows
+    are left out.
+    """
     if len(table.columns) == 1 and not options.attributes and not names_expected(table, roles, options):
         raise DataError(
             "there is only one column, and an example takes a row; pass `window=` to cut a series that "
             "runs down the rows, `time=False` to read it whole, or `attributes=True`"
         )
     table = _without_summaries(_sound_rows(table, roles, options), roles, options)
+    # Too many attributes are refused now, before the slow work on each column.
     if len(roles.values) > MAX_VARIABLES and not options.expected and _are_attributes(table, roles, options):
         check_shape(1, len(roles.values), 1)
     left_out = {}
@@ -67,6 +78,7 @@ def read_wide(table: Table, roles: Roles, options: Options) -> Dataset:
         X, variables = _gathered(table, roles.tag, owners, X)
         layout = replace(layout, variables=variables)
     layout = replace(layout, groups=series_groups(table, roles, owners), left_out=left_out)
+    # A model records the decimal mark, so that later data need not show it.
     if table.mark:
         layout = replace(layout, flags={"decimal": (table.mark,)})
     labels, ids = series_labels(table, roles, owners, options), series_names(table, roles.id, owners)
@@ -82,7 +94,11 @@ def _sound_rows(table: Table, roles: Roles, options: Options) -> Table:
 
 
 def _without_summaries(table: Table, roles: Roles, options: Options) -> Table:
-    """The table without last rows that are called Total or Mean, and do hold the sums or the means."""
+    """The table without last rows that are called Total or Mean, and do hold the sums or the means.
+
+    The name is in the first column. Each of the row's numbers must be the sum or the mean of the rows above,
+    to within 1% of the column's largest magnitude. If any is not, all the rows stay as examples.
+    """
     first_cells, end = table.texts(0), len(table)
     while end > 2 and _SUMMARY.fullmatch(first_cells[end - 1]):
         end -= 1
@@ -101,7 +117,12 @@ def _names(table: Table, roles: Roles) -> list[str]:
 
 
 def _are_attributes(table: Table, roles: Roles, options: Options) -> bool:
-    """Whether the columns are attributes and not positions. Names that are mostly numbered are a question."""
+    """Whether the columns are attributes and not positions.
+
+    The flags and the model decide first, and then the names: t0, t1, t2 are positions, and width, height are
+    attributes. A mix in which most names are numbered, such as t0, t1, t2, site, is refused with a hint,
+    since it is most likely a series beside a column that needs a role.
+    """
     if roles.tag is not None:
         return False
     if options.attributes is not None:
@@ -117,6 +138,8 @@ def _are_attributes(table: Table, roles: Roles, options: Options) -> bool:
     if n_in_families <= len(names) / 2:
         return True
     largest, size = families.most_common(1)[0]
+    # Pairs such as x1, x2, y1, y2 beside age are too short for series. A single family whose names were no
+    # positions, such as a1b1, a1b2, a2b1, has no order in time.
     are_only_pairs_among_others = size < 3 and n_in_families < len(names)
     if are_only_pairs_among_others or size == len(names):
         return True
@@ -136,7 +159,11 @@ def _are_attributes(table: Table, roles: Roles, options: Options) -> bool:
 
 
 def _ask_about_tags(table: Table, roles: Roles, columns: list[int], options: Options) -> None:
-    """Ask whether the words of a column name variables, if each example has one row for each of them."""
+    """Refuse a table that seems to have a row for each variable of each example, and suggest `tag=`.
+
+    The sign is a column of words, among the `columns`, in which each word comes exactly once for each id. If
+    there is no id column, each of the `columns` is tried as one.
+    """
     tag_columns = [column for column in columns if table.is_text(column, options)]
     id_columns = columns if roles.id is None else [roles.id]
     for tag, id_column in product(tag_columns, id_columns):
@@ -160,8 +187,15 @@ def _attributes(table: Table, roles: Roles, options: Options) -> tuple[Floats, L
 
 
 def _points(table: Table, roles: Roles, options: Options) -> tuple[Floats, Layout]:
-    """Shape (n_rows, 1, n_points): each row's series, with a gap for each step that the names skip."""
+    """Shape (n_rows, 1, n_points): each row's series, with a gap for each step that the names skip.
+
+    So the columns t0, t1 and t3 give four points, of which the third is NaN. After `time=False` there is no
+    such gap. The layout has the name of each position. A column of states, or one named like an id, is
+    refused.
+    """
     if table.names:
+        # Names such as V1 say nothing, so the label and the id are looked for as if there were no header. The
+        # middle column is tested, since the outer ones may be just those.
         middle_name = table.name(roles.values[len(roles.values) // 2])
         if _MADE_UP.fullmatch(pattern(middle_name)):
             assign_edges(table, roles, options)
@@ -184,19 +218,24 @@ def _points(table: Table, roles: Roles, options: Options) -> tuple[Floats, Layou
 
 
 def _gathered(table: Table, tag_column: int, owners: Ints, X: Floats) -> tuple[Floats, tuple[str, ...]]:
-    """The examples and the names of their variables, from rows that each hold one variable of one."""
-    tags, variables = coded(table.texts(tag_column))
-    is_repeat = paired(owners, variables) != np.arange(len(owners))
-    is_wrong = is_repeat | (np.array(tags)[variables] == "")
+    """The examples (n_examples, n_variables, n_points), and the tags as the names of their variables.
+
+    `X` has shape (n_rows, 1, n_points). A variable that an example lacks is NaN. A tag that is blank, or that
+    comes twice in one example, is refused.
+    """
+    tags, tag_of_row = coded(table.texts(tag_column))
+    # Pairs are numbered as they first come, so each row has its own index until a pair repeats.
+    is_repeat = paired(owners, tag_of_row) != np.arange(len(owners))
+    is_wrong = is_repeat | (np.array(tags)[tag_of_row] == "")
     if is_wrong.any():
         row = int(is_wrong.argmax())
         raise DataError(
-            f"{table.place(tag_column)(row)}: {shown(tags[variables[row]])} is blank or comes twice in one "
+            f"{table.place(tag_column)(row)}: {shown(tags[tag_of_row[row]])} is blank or comes twice in one "
             "example; `id=` names the column that tells examples apart"
         )
     check_shape(owners.max() + 1, len(tags), X.shape[2])
     examples = np.full((owners.max() + 1, len(tags), X.shape[2]), np.nan)
-    examples[owners, variables] = X[:, 0]
+    examples[owners, tag_of_row] = X[:, 0]
     return examples, tuple(tags)
 
 
@@ -207,6 +246,7 @@ def _check_ids(table: Table, column: int | None) -> None:
     texts, place = table.texts(column), table.place(column)
     if "" in texts:
         raise DataError(f"{place(texts.index(''))}: the id is missing; `id=False` numbers the rows instead")
+    # Owners are numbered as they first come, so each row has its own index until an id repeats.
     is_repeat = owners_of(table, column) != np.arange(len(table))
     if is_repeat.any():
         row = int(is_repeat.argmax())
