@@ -3,6 +3,10 @@
 A *batch* wraps the user's arrays, lists or DataFrame, or windows of logs, without copying them. A *block* is
 a few of its examples as one array of floats (n_examples, n_variables, n_points). A *panel* is a DataFrame
 with several rows for each example, which its index tells apart by their ids.
+
+A `Layout` says what the axes stand for, with names, times and *states*, which are the words of a variable
+that holds words. A `SeriesArray` is an array that carries its layout. A `Match` converts a block to the
+variables, positions and words that a model or a caller wants.
 """
 
 import math
@@ -67,7 +71,10 @@ class Batch:
         return self.layout.variables or default_names(self.n_variables)
 
     def block(self, rows: slice) -> Floats:
-        """The examples in a slice as float64 (n, n_variables, n_points), with short ones padded by NaN."""
+        """The examples in a slice as float64 (n, n_variables, n_points), with short ones padded by NaN.
+
+        The values have gone through the `matches`. Infinite or huge ones are refused.
+        """
         examples = self.examples[rows]
         if isinstance(examples, list):
             n_given_variables = len(self.examples[0]) if len(self) else self.n_variables
@@ -104,6 +111,7 @@ class Batch:
 
     def blocks(self, most_examples: int = _BLOCK_VALUES) -> Iterator[tuple[slice, Floats]]:
         """All the examples in blocks of a size that is quick to work on, each with the rows that it holds."""
+        # The size of one example, as far as the cache is concerned. The constants above explain each bound.
         example_values = max(1, self.n_points) * math.ceil(self.n_variables / _VARIABLES_AS_ONE)
         fewest = min(_FEWEST_IN_BLOCK, _LARGEST_BLOCK_VALUES // example_values)
         preferred = max(_BLOCK_VALUES // example_values, fewest)
@@ -144,6 +152,8 @@ def as_batch(X: Any, variables: Sequence[str] | None = None) -> Batch:
     """Series in any accepted form as a batch.
 
     `variables` names the variables if they have no names, and else picks among them.
+
+    A batch with no variables, or with a series that passes the limit of points, is refused.
     """
     batch = X if isinstance(X, Batch) else _new_batch(X)
     if batch.n_points > MAX_POINTS:
@@ -184,12 +194,15 @@ def checked_variables(variables: Sequence[str]) -> tuple[str, ...]:
 
 
 def _new_batch(X: Any) -> Batch:
-    """The batch for a Dataset, a DataFrame, an array or a list of series."""
+    """The batch for a Dataset, a DataFrame, an array or a list of series.
+
+    An array of two axes is (n_examples, n_points), and so has a single variable.
+    """
     if isinstance(getattr(X, "batch", None), Batch):  # X is a Dataset, whose module imports this one
         return as_batch(X.batch)
     if is_frame(X):
         return _frame_batch(as_pandas(X))
-    if isinstance(X, SeriesArray) and X.layout is not None:
+    if isinstance(X, SeriesArray) and X.layout is not None:  # with two axes it is one example, as `X[i]` is
         values = np.asarray(X)
         return _array_batch(values if X.ndim == 3 else values[None], X.layout)
     if hasattr(X, "toarray"):
@@ -221,7 +234,11 @@ def _frame_batch(frame: Any) -> Batch:
 
 
 def _listed_batch(items: Sequence[Any]) -> Batch:
-    """The batch for a list of examples, which may differ in length and may hold words."""
+    """The batch for a list of examples, which may differ in length and may hold words.
+
+    All must have the same number of variables. A flat list of numbers is refused, since it could be one
+    series or many examples of one point.
+    """
     if any(np.isscalar(item) or item is None for item in items):
         raise _shape_error((len(items),))
     try:
@@ -269,7 +286,11 @@ def _with_coded_words(items: Sequence[Any]) -> tuple[list[list[Any]], Layout] | 
 
 
 def _shared_layout(items: Sequence[Any]) -> Layout:
-    """One layout for a list of examples, from the items that have one, such as `X[i]`. They must agree."""
+    """One layout for a list of examples, from the items that have one, such as `X[i]`. They must agree.
+
+    The variables, the step and the states must be equal, and the units must not differ. The starts, places
+    and groups of the items are joined in order.
+    """
     layouts = [item.layout for item in items if isinstance(item, SeriesArray) and item.layout is not None]
     if not layouts:
         return Layout()

@@ -122,7 +122,11 @@ def _steps(gaps: Floats, names: list[str]) -> Floats:
 
 
 def _times(names: Sequence[str], day_first: bool | None) -> Floats | None:
-    """A number for each name that rises evenly with time, or None if the names are not all times."""
+    """A number for each name that rises evenly with time, or None if the names are not all times.
+
+    The names may be years, months, times of day, dates, or one stem with a number, such as t0 and t1.
+    `day_first` is the order of a date such as 01/02/2024, or None if that is not known.
+    """
     if not names:
         return None
     if all(map(_YEAR.fullmatch, names)):
@@ -155,7 +159,12 @@ def _varying_numbers(names: Sequence[str]) -> Floats | None:
 
 
 def _rising_with_time(numerals: Sequence[str], stem: str) -> Floats:
-    """The numerals of names with the pattern `stem` as numbers, which are negated if they count backwards."""
+    """The numerals of names with the pattern `stem` as numbers, which are negated if they count backwards.
+
+    In lag1, lag2 the numbers always count backwards. In plain 900, 800, 700 they do so only because the
+    columns are written in falling order. In day-1, day-2 the dash is a hyphen, while in t-1, t-2 it is a
+    minus.
+    """
     numbers = np.array([float(numeral.replace(",", ".")) for numeral in numerals])
     has_hyphens = all(numeral.startswith("-") for numeral in numerals) and not _HAS_MINUS.search(stem)
     if has_hyphens:  # as in day-1
@@ -188,6 +197,8 @@ def _dates(names: Sequence[str], day_first: bool | None) -> Floats | None:
     from pandas.tseries.api import guess_datetime_format
 
     starts_with_year = names[0][:4].isdigit()
+    # Each order is a value of `day_first`. Both are tried if it is not known and the year does not come
+    # first.
     orders = (False, True) if day_first is None and not starts_with_year else (bool(day_first),)
     with warnings.catch_warnings(action="ignore"):  # pandas warns when a date does not fit the given order
         guesses = [guess_datetime_format(name, order) for order in orders for name in (names[0], names[-1])]

@@ -2,6 +2,11 @@
 
 A data set holds either an array of examples, or *windows*, which are examples cut from continuous logs.
 Windows overlap, so such a data set keeps only the logs and the place of each window, until `X` is used.
+
+A window's *place* is the number of its log and its first position there. The *hold* lets each reading of a
+log fill a few missing steps after it. A `Batch` serves examples block by block without copying them, and its
+`matches` are the conversions, of names or words, that each block goes through. *States* are the words of a
+variable that holds words.
 """
 
 import copy
@@ -75,6 +80,7 @@ class Dataset:
         if ids is not None:
             self.ids = batch.per_example(ids, "ids")
         self._windows: Windows | None = None
+        # Windows are left uncopied, unless they need a conversion and so no longer equal their logs.
         if isinstance(batch.examples, Windows) and not batch.matches:
             self._windows = batch.examples
         else:
@@ -89,6 +95,9 @@ class Dataset:
         """The examples of several data sets in turn, with their names, times, states and groups.
 
         Variables and the columns of wide tables are matched by name.
+
+        Either all the data sets have labels or none does. If all are unchanged windows, the result keeps
+        their logs.
         """
         parts = list(datasets)
         if not parts or not all(isinstance(part, Dataset) for part in parts):
@@ -265,6 +274,8 @@ def _with_states(batch: Batch, states: Mapping[str, Sequence[str]]) -> Batch:
     needs_names = bool(in_data) and not batch.layout.variables
     if not given and not needs_names:
         return batch
+    # The layout says how the values are coded now, where the data's own words win. The match then recodes
+    # them to the wanted words, where the given ones win.
     layout = replace(batch.layout, variables=batch.variables, states={**given, **in_data})
     return replace(batch, layout=layout).matched(Wanted(batch.variables, states={**in_data, **given}))
 

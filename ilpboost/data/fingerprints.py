@@ -1,11 +1,14 @@
 """Knowing a log by its content, whatever its name, its format or its stamps.
 
-A *run* is 16 rows on end. It is *lively* if chance, a ramp or a switch could not repeat it. Two logs share a
-stretch if they agree in a lively run.
+A *log* is one machine's readings, (n_variables, n_steps). A *run* is 16 consecutive steps of it, not counting
+those with no reading at all. A run is *lively* if some variable changes in it by many different amounts, so
+that chance, a ramp or a switch could not repeat it. Two logs *share a stretch* if they agree in a lively run.
 
 A model's *fingerprints* are texts that record the logs it has seen. They come in *sections*: a heading that
 stands for some variables, and then the *digests* of a few lively runs of those variables in each log. No
 reading can be recovered from a digest.
+
+A digest is a short hash of a run. A heading names each of its variables by a *tag*, a checksum of its name.
 """
 
 import base64
@@ -56,6 +59,7 @@ def fingerprints_of(
     """
     if not _has_logs(dataset):
         return tuple(earlier)
+    # Only the logs that have a window here count. The first column of `places` is the number of the log.
     logs = [dataset.logs[number].values for number in np.unique(dataset.layout.places[:, 0])]
     variables = _telling_variables(dataset, logs, used)
     rows = [dataset.variables.index(name) for name in variables]
@@ -81,6 +85,9 @@ def seen_logs(fingerprints: Sequence[str], dataset: Any, *, tuning: bool = False
     """The numbers, in `dataset.logs`, of the logs that share a stretch with one that a model learned from.
 
     With `tuning`, they are those that share a stretch with one that it was tuned on.
+
+    Every run of each log is compared with the recorded digests. A section can be checked only if the data has
+    all its variables, and is passed over otherwise.
     """
     if not _has_logs(dataset):
         return []
@@ -125,9 +132,12 @@ def overlaps(logs: Sequence[Floats]) -> list[Overlap]:
     log_of_run = np.repeat(np.arange(len(logs)), [len(log_hashes) for log_hashes in hashes])
     start_of_run = np.concatenate([np.arange(len(log_hashes)) for log_hashes in hashes])
     _, firsts, inverse = np.unique(np.concatenate(hashes), return_index=True, return_inverse=True)
+    # For each run, the first run that has the same hash, which may be itself.
     original_of_run = firsts[inverse]
     repeats = np.flatnonzero(log_of_run[original_of_run] != log_of_run)
     pairs = []
+    # Each pass takes the repeated runs of one log. The first lively one that it shares with an earlier log
+    # gives their lag.
     for runs in np.split(repeats, np.flatnonzero(np.diff(log_of_run[repeats])) + 1):
         later = int(log_of_run[runs[0]])
         runs = runs[_are_lively(compact[later].values, start_of_run[runs])]
@@ -157,8 +167,8 @@ def same_readings(one: Floats, other: Floats) -> Bools:
 def copies(examples: Iterable[Floats], others: Iterable[Floats]) -> Bools:
     """Which of the examples, each a series (n_variables, n_points), are also among `others`.
 
-    A series with few distinct values may recur by chance. So it counts only if all the examples recur, in
-    their order.
+    A series with few distinct values may recur by chance. So such a series counts only if there are several
+    examples, and `others` has them all, one after another and in their order.
     """
     hashes, n_values = _series_hashes(examples)
     other_hashes, _ = _series_hashes(others)
@@ -181,7 +191,10 @@ def _has_logs(data: Any) -> bool:
 
 
 def _telling_variables(dataset: Dataset, logs: Sequence[Floats], used: Collection[str]) -> list[str]:
-    """A few variables that have lively runs in the logs. They are `used` ones if any of those is lively."""
+    """A few numeric variables that have lively runs in a sample of the logs, and so can tell logs apart.
+
+    They are taken from the `used` ones, which the model reads, if any of those is lively.
+    """
     sample = [logs[number] for number in _evenly_spaced(np.arange(len(logs)), _SAMPLED_LOGS)]
     lively = [
         name
@@ -193,7 +206,10 @@ def _telling_variables(dataset: Dataset, logs: Sequence[Floats], used: Collectio
 
 
 def _sections(fingerprints: Sequence[str]) -> _Sections:
-    """Read fingerprints. A heading is the first text or one with a space, and the rest are digests."""
+    """Read fingerprints. A heading is the first text or one with a space, and the rest are digests.
+
+    A heading is its use and then its tags, as in "tuning 1a2b3c4d". With no use, it is for training.
+    """
     sections: _Sections = {}
     digests: set[str] = set()
     for place, text in enumerate(fingerprints):
@@ -260,7 +276,11 @@ def _sampled_digests(values: Floats, count: int) -> list[int]:
 
 
 def _are_lively(values: Floats, starts: Ints) -> Bools:
-    """Which of the runs that start at those rows are neither flat, nor a ramp, nor a few levels."""
+    """Which of the runs that start at those rows are neither flat, nor a ramp, nor a few levels.
+
+    A run is lively if in some variable the changes from row to row have `_LIVELY_SIZES` different sizes.
+    `values` has shape (n_variables, n_rows).
+    """
     lively = np.zeros(len(starts), dtype=bool)
     for readings in values:
         runs = readings[starts[~lively, None] + np.arange(RUN_ROWS)]

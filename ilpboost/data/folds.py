@@ -3,6 +3,9 @@
 A *group* is a set of examples that belong together, such as the windows of one log. A *fold* is one split of
 the examples into those to learn from and those to test on. *Targets* are the examples' classes as numbers
 from 0. A window's *place* is the number of its log, and its first position there.
+
+A `Layout` has the examples' `groups` and `places`, each None if it has none, and the length of a `window`. A
+group that is *cut* is split along time among the folds, and any other stays *whole* in one fold.
 """
 
 import warnings
@@ -31,7 +34,10 @@ _LONG_LOG_IN_FOLDS = 1.2
 
 
 def with_groups(batch: Batch, groups: Any) -> Layout:
-    """The batch's layout, with the groups that a caller gave in place of its own, and copies joined."""
+    """The batch's layout, with the `groups` that a caller gave, if any, in place of its own.
+
+    A blank group is refused. Logs that are partly copies of each other become one log and one group.
+    """
     if groups is None:
         return _copies_joined(batch, batch.layout)
     # As objects, because numpy would turn a NaN among text into the group "nan".
@@ -43,7 +49,12 @@ def with_groups(batch: Batch, groups: Any) -> Layout:
 
 
 def _copies_joined(batch: Batch, layout: Layout) -> Layout:
-    """A layout in which logs that share a stretch are one log, whose windows overlap, and one group."""
+    """A layout in which logs that have a stretch of readings in common are one log and one group.
+
+    Two exports of one machine may overlap, and a fold could then test on what it has learned from. So the
+    later log's windows get places in the earlier log, lined up by the common stretch, where the usual check
+    for overlapping windows finds them. Examples that are not whole windows keep their layout.
+    """
     if layout.places is None or layout.window != batch.n_points:
         return layout
     log_numbers, log_of_window = np.unique(layout.places[:, 0], return_inverse=True)
@@ -51,6 +62,7 @@ def _copies_joined(batch: Batch, layout: Layout) -> Layout:
         return layout
     log_starts = np.full(len(log_numbers), layout.places[:, 1].max())
     np.minimum.at(log_starts, log_of_window, layout.places[:, 1])
+    # Where each window starts, counted from the earliest window of its log.
     firsts = layout.places[:, 1] - log_starts[log_of_window]
     places = layout.places.copy()
     groups = None if layout.groups is None else layout.groups.copy()
@@ -60,6 +72,8 @@ def _copies_joined(batch: Batch, layout: Layout) -> Layout:
         later_window = (log_of_window == later).argmax()
         if groups is not None:
             groups[np.isin(groups, groups[log_of_window == later])] = groups[earlier_window]
+        # Both are places (log, position) of the later log's first step: where it belongs, and where it is
+        # now. If they are in one log, the two have been joined already.
         new_start = places[earlier_window] - [0, firsts[earlier_window] - lag]
         old_start = places[later_window] - [0, firsts[later_window]]
         if new_start[0] != old_start[0]:
@@ -68,7 +82,10 @@ def _copies_joined(batch: Batch, layout: Layout) -> Layout:
 
 
 def _rebuilt_logs(batch: Batch, log_of_window: Ints, firsts: Ints) -> list[Floats]:
-    """Each log (n_variables, n_steps) as far as its windows show it, given where each window starts."""
+    """Each log (n_variables, n_steps) as far as its windows show it, given where each window starts.
+
+    `firsts` counts from the start of each window's log. Steps that no window covers are NaN.
+    """
     lengths = np.zeros(log_of_window.max() + 1, dtype=np.int64)
     np.maximum.at(lengths, log_of_window, firsts + batch.n_points)
     ends = np.cumsum(lengths)
@@ -81,7 +98,10 @@ def _rebuilt_logs(batch: Batch, log_of_window: Ints, firsts: Ints) -> list[Float
 
 
 def _is_blank(name: Any) -> bool:
-    """Whether a group's name is None, NaN or pandas' NA, which answers any comparison with itself."""
+    """Whether a group's name is None, NaN or pandas' NA.
+
+    NaN is unequal to itself. A comparison with NA gives NA again, which cannot be made a bool.
+    """
     unequal = name != name
     return name is None or unequal is name or bool(unequal)
 
@@ -122,9 +142,10 @@ class Groups:
         return cls(numbers, classes @ in_one_group > 0, classes, layout)
 
     def with_long_logs_cut(self, n_folds: int) -> "Groups":
-        """Logs that would fill much more than a fold are cut too, unless that would give a class away.
+        """These groups, with the logs that would fill much more than a fold marked to be cut too.
 
-        It would for a class whose logs have no other, since to recognise such a log is to know its class.
+        None is cut if some class occurs only in logs that have no other class. A model could then score well
+        on the rest of such a log just by recognising the log.
         """
         has_class = self.classes > 0
         has_several_classes = has_class.sum(axis=1) > 1
@@ -136,7 +157,10 @@ class Groups:
         return replace(self, is_cut=self.is_cut | is_long)
 
     def separate(self, rows: Ints, others: Ints) -> Bools:
-        """Which of `rows` share neither a whole group nor a point with any of `others`."""
+        """Which of the examples `rows` can be on the other side of a fold from the examples `others`.
+
+        Such an example is none of them, is in no whole group with one, and as a window overlaps none.
+        """
         is_other = np.zeros(len(self.numbers), dtype=bool)
         is_other[others] = True
         is_group_taken = (np.bincount(self.numbers, is_other) > 0) & ~self.is_cut
@@ -226,9 +250,13 @@ def folds_of(
 
     if inner:
         groups = groups.with_long_logs_cut(n_folds)
+    # A whole group fills only one fold, so there are no more folds than groups. Cut groups reach every fold,
+    # and lift that limit: for inner folds if there is any, and else only if all are cut.
     cut_groups_fill_the_folds = groups.is_cut.any() if inner else groups.is_cut.all()
     if not cut_groups_fill_the_folds:
         n_folds = min(n_folds, len(groups.is_cut))
+    # Whole groups are dealt out to the folds. Each cut group is then spread over all of them in order of
+    # time.
     fold_of = _dealt(groups, n_folds, check_random_state(random_state))[groups.numbers]
     in_time = _in_time(layout, ranks)
     for group in np.flatnonzero(groups.is_cut):
@@ -246,6 +274,9 @@ def folds_of(
 
 def _dealt(groups: Groups, n_folds: int, rng: np.random.RandomState) -> Ints:
     """The fold of each whole group: largest first, each goes where its classes are scarcest so far.
+
+    A group's size is the largest share that it has of any class. It avoids a fold that would then hold all of
+    a class, and a tie goes to the smallest fold. The entries of cut groups are 0, for the caller to replace.
 
     scikit-learn's StratifiedGroupKFold may leave a fold empty, or put all the groups of a class in one.
     """
@@ -273,9 +304,11 @@ def _in_time(layout: Layout, ranks: Ints) -> Ints:
 def _stretches(targets: Ints, n_folds: int) -> Ints:
     """The fold of each example of one group, given their targets in the order of time.
 
-    Each fold gets one stretch, unless that would take most of a class: then each class is cut by itself.
-    A fault, which is a run of any class but the commonest, goes whole to the fold of its middle, unless it
-    is most of its class.
+    Each fold gets one of `n_folds` equal stretches of time. If a fold would then test most of some class,
+    each class is split into equal stretches by itself instead.
+
+    A *fault* is a run of consecutive examples of any class but the commonest. Its examples are alike, so they
+    all go to the fold of the middle one, unless that fault is most of its class.
     """
     class_sizes = np.bincount(targets)
     run_of = np.cumsum(np.diff(targets, prepend=targets[0]) != 0)
@@ -294,7 +327,11 @@ def _stretches(targets: Ints, n_folds: int) -> Ints:
 
 
 def _fold(groups: Groups, targets: Ints, test: Ints) -> Fold:
-    """The fold for those test rows, less any that would leave a class with nothing to learn from."""
+    """The rows to learn from and the rows to test on, given the rows that are meant for the test.
+
+    It learns from all that is separate from the test. While that lacks a class, the test gives up its
+    examples of that class and all that are not separate from them, so it may end up empty.
+    """
     all_rows = np.arange(len(targets))
     while True:
         train = np.flatnonzero(groups.separate(all_rows, test))

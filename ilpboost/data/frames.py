@@ -2,6 +2,10 @@
 
 A *panel* is a pandas DataFrame with a MultiIndex, whose last level is the time and whose others name the
 example. Its step is found by `grid`, as that of a long table is.
+
+Outside a panel each row is an example. Its columns are either *positions* in one series, such as t0 and t1,
+or *attributes*, which are variables of one point. A name's `pattern` has # for each number, as "t#" has.
+*States* are the words of a variable that holds words, and an array has each word's index.
 """
 
 from contextlib import suppress
@@ -64,7 +68,11 @@ def as_pandas(frame: Any) -> Any:
 
 
 def _pandas_column(column: Any) -> Any:
-    """A Series of narwhals in a form from which pandas makes a column of the same meaning."""
+    """A Series of narwhals in a form from which pandas makes a column of the same meaning.
+
+    Categories stay categories, a struct becomes dictionaries, and times keep their zone. A plain conversion
+    to numpy would lose those.
+    """
     import narwhals as nw
     import pandas as pd
 
@@ -86,6 +94,8 @@ def widened(values: Array) -> Floats:
     """The values as doubles. One in single precision becomes the shortest decimal that gives it back.
 
     That is the number which a CSV file would have, so a frame and its text give the same answers.
+
+    So the float32 nearest to 0.3 becomes 0.3, and not 0.30000001192092896.
     """
     doubles = values.astype(np.float64, order="C")
     if values.dtype.kind != "f" or values.dtype.itemsize >= 8:
@@ -99,7 +109,9 @@ def widened(values: Array) -> Floats:
     flat[unusual] = distinct.astype(str).astype(np.float64)[inverse]
     pending = np.flatnonzero(is_usual)
     exponents = np.floor(np.log10(size[pending])).astype(np.int64)
-    for digits in range(6, 10):  # a shorter decimal is also one of six digits, and nine always do
+    # Round to more and more significant digits, until each value gives its float32 back. Six digits also
+    # cover any shorter decimal, with zeros at its end, and nine are always enough.
+    for digits in range(6, 10):
         scale = _POWERS_OF_TEN[digits - 1 - exponents]
         rounded = np.rint(flat[pending] * scale) / scale
         fits = rounded.astype(np.float32) == singles[pending]
@@ -109,13 +121,18 @@ def widened(values: Array) -> Floats:
 
 
 def frame_cells(column: Any) -> Cells:
-    """What a Series of pandas holds, found with no work in Python for each of its cells."""
+    """What a Series of pandas holds, found with no work in Python for each of its cells.
+
+    Numbers and times keep their values, with floats of less than 64 bits `widened`. Anything else becomes
+    words. So do whole numbers that have gaps and are too large for a double, such as long ids.
+    """
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiubMm":
         values = np.asarray(column.values)
         return Cells(widened(values) if dtype.kind == "f" and dtype.itemsize < 8 else values)
     import pandas as pd
 
+    # From here on the type is one of pandas' own or `object`. A nullable or sparse float wraps a numpy type.
     if dtype.kind == "f":
         plain_dtype = np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))
         if plain_dtype.itemsize < 8:
@@ -146,9 +163,10 @@ def _word_cells(column: Any) -> Cells:
         distinct = widened(np.asarray(distinct))
     distinct = np.asarray(distinct, dtype=object)
     if pd.api.types.infer_dtype(distinct) == "string":
-        return Cells(codes, distinct.tolist(), True, are_categories)
+        return Cells(codes, distinct.tolist(), are_strings=True, are_categories=are_categories)
+    # pandas makes floats of whole numbers beside a gap, so 1.0 is spelled 1.
     words = [str(word).removesuffix(".0") if isinstance(word, float) else str(word) for word in distinct]
-    return Cells(codes, words, False, are_categories)
+    return Cells(codes, words, are_strings=False, are_categories=are_categories)
 
 
 def frame_series(frame: Any) -> tuple[Floats, Layout]:
@@ -159,6 +177,7 @@ def frame_series(frame: Any) -> tuple[Floats, Layout]:
     frame = as_pandas(frame)
     names = tuple(map(str, frame.columns))
     values, states = _values_and_states(frame, names)
+    # Names that repeat can name nothing, so each row is taken for a series, as in a bare array.
     if len(set(names)) < len(names) or not names:
         if states:
             raise DataError("the DataFrame has columns of words, so each column needs a name of its own")
@@ -180,6 +199,8 @@ def panel_ids(frame: Any) -> Any:
 def _values_and_states(frame: Any, names: tuple[str, ...]) -> tuple[Floats, States]:
     """A frame's cells as numbers, shape (n_rows, n_columns), and the words of the columns that have words."""
     dtypes = set(frame.dtypes)
+    # Plain numbers are converted all at once, unless short floats, which need widening, are mixed with
+    # others.
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
         if not any(dtype.kind == "f" and dtype.itemsize < 8 for dtype in dtypes):
             return frame.to_numpy(dtype=np.float64), {}
@@ -194,7 +215,11 @@ def _values_and_states(frame: Any, names: tuple[str, ...]) -> tuple[Floats, Stat
 
 
 def _values_and_words(column: Any, name: str) -> tuple[Floats, tuple[str, ...]]:
-    """A column's numbers and no words, or the index of each cell's word together with those words."""
+    """A column's numbers and (), or the index of each cell's word together with those words.
+
+    Categories are always words. Other text is numbers if all of it reads as numbers, and words if none does.
+    A mix is refused, since it is most likely numbers with a bad cell. So are times.
+    """
     import pandas as pd
 
     if column.dtype.kind not in "fiubO" or isinstance(column.dtype, pd.PeriodDtype):
@@ -215,7 +240,12 @@ def _values_and_words(column: Any, name: str) -> tuple[Floats, tuple[str, ...]]:
 
 
 def _is_panel(index: Any, names: tuple[str, ...]) -> bool:
-    """Whether the last level of a MultiIndex is the time. If the columns may be too, that is an error."""
+    """Whether a frame with this index and these column names is a panel, whose last level is the time.
+
+    That level must hold numbers, times or periods. If the columns are numbered and so may be the time too,
+    the names decide: dim_0 is a variable, t0 is a position, and a level called time is the time. A frame that
+    none of these settles is refused.
+    """
     if index.nlevels == 1 or not len(index):
         return False
     last_level = index.levels[-1]
@@ -234,10 +264,11 @@ def _is_panel(index: Any, names: tuple[str, ...]) -> bool:
 
 
 def _panel_series(values: Floats, index: Any, layout: Layout) -> tuple[Floats, Layout]:
-    """The rows of a panel on their grid, and the layout with its step.
+    """A panel's series (n_examples, n_variables, n_points), and the layout with their step.
 
-    Whole numbers one apart only count the points, as an array's positions do, and so give no step. Nor do
-    months, which differ in length.
+    `values` has shape (n_rows, n_variables). A step that an example has no row for is NaN. Whole numbers one
+    apart only count the points, as an array's positions do, and so give no step. Nor do months, which differ
+    in length.
     """
     owners, ids = index.droplevel(-1).factorize()
     stamps = index.get_level_values(-1)
@@ -261,7 +292,11 @@ def _panel_series(values: Floats, index: Any, layout: Layout) -> tuple[Floats, L
 
 
 def _panel_positions(times: Floats, owners: Ints) -> tuple[Ints, float | None]:
-    """The position of each row within its example, and the step, which is None if no example has two rows."""
+    """The position of each row within its example, and the step, which is None if no example has two rows.
+
+    `owners` has the number of each row's example. Times that are uneven, or that would leave the series
+    nearly empty, are refused.
+    """
     order = np.lexsort((times, owners))
     is_first = np.diff(owners[order], prepend=-1) != 0
     since = times - times[order][is_first][owners]

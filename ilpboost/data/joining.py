@@ -3,6 +3,10 @@
 Each data set comes as a `Batch`. Their variables, the columns of wide tables and the words of states are
 matched by name, since each may have them in another order. An example may be a *window* of a log. Its
 *place* is then the number of its log and its first position there, and its *source* holds the logs.
+
+A `Layout` says what the axes of a batch stand for. Its *states* are the words of each variable that holds
+words, its *columns* name the positions of a wide table, and a variable's *hold* is the number of steps for
+which a reading fills the gap after it. `Wanted` names the variables, words and columns to convert a batch to.
 """
 
 from collections.abc import Iterator, Sequence
@@ -106,6 +110,8 @@ def _all_columns(layouts: Sequence[Layout]) -> tuple[str, ...] | None:
     """The names of the positions in the joined wide tables, or None if no layout has any.
 
     They are those of the widest table, unless the others add more times, which then all get a position.
+
+    So t0, t1 and t1, t2 give t0, t1, t2. A name that is "" stands for a position that has no column.
     """
     namings = [layout.columns for layout in layouts if layout.columns]
     names = list(dict.fromkeys(name for columns in namings for name in columns if name))

@@ -95,6 +95,8 @@ class Layout:
         """The layout after each example is cut down to these positions.
 
         Points that are taken backwards no longer follow the clock, so they lose their times and names.
+
+        With no step the starts cannot be moved to the new first point, and are dropped too.
         """
         window = len(points) if self.window and points else None
         if points.step < 0:
@@ -171,6 +173,7 @@ class SeriesArray(np.ndarray[Any, np.dtype[np.float64]]):
         return self._with_layout(plain) if is_elementwise else plain
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """numpy calls this for functions such as `np.clip`. Only the elementwise ones keep the layout."""
         result = super().__array_function__(function, types, args, kwargs)
         return self._with_layout(result) if function in _ELEMENTWISE else result
 
@@ -246,6 +249,8 @@ def _key_per_axis(key: Any, ndim: int) -> list[Any] | None:
     """An index as one key for each axis, with its ellipsis written out as slices.
 
     The result is None if the index adds an axis, or has a part with several dimensions.
+
+    With three axes, `X[..., 5]` gives the keys of `X[:, :, 5]`, and `X[2]` those of `X[2, :, :]`.
     """
     keys = list(key) if isinstance(key, tuple) else [key]
     if any(part is None or isinstance(part, bool | np.bool_) or np.ndim(part) > 1 for part in keys):

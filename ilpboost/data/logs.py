@@ -84,7 +84,11 @@ def held(values: Floats, holds: Ints | int, age: Ints | int = 0) -> tuple[Floats
 
 
 def default_holds(logs: Sequence[Log], variables: Sequence[str], window: int) -> Mapping[str, int]:
-    """For each variable, enough steps to bridge its ordinary gaps, and at least a tenth of the window."""
+    """For each variable, enough steps to bridge its ordinary gaps, and at least a tenth of the window.
+
+    An ordinary gap comes from a slow sensor or a few lost readings. A longer one is an outage, which the hold
+    is not meant to hide.
+    """
     holds = {}
     for row, name in enumerate(variables):
         intervals = np.concatenate([np.diff(np.flatnonzero(~np.isnan(log.values[row]))) for log in logs])

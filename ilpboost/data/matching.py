@@ -95,7 +95,11 @@ class Match:
 
 
 def match(have: Layout, n_variables: int, n_points: int, want: Wanted) -> Match:
-    """How to bring examples of this layout and shape into the wanted form. A DataError says why not."""
+    """How to bring examples of this layout and shape into the wanted form. A DataError says why not.
+
+    `n_variables` and `n_points` are the data's. A time step or a unit that differs from the wanted one is
+    refused, since neither is converted.
+    """
     _check_step(have, want)
     transposed = _transposed_layout(have, n_variables, n_points, want)
     if transposed is not None:
@@ -118,6 +122,7 @@ def match(have: Layout, n_variables: int, n_points: int, want: Wanted) -> Match:
     if states is None:
         states = {name: words for name, words in data_words.items() if words}
     has_names = have.variables is not None
+    # Only a variable whose words differ between the two sides, or that has words on only one, is recoded.
     recodings = {
         row: partial(_recoded, name, data_words[name], states.get(name), has_names, name in want.unused)
         for row, name in enumerate(want.variables)
@@ -194,7 +199,11 @@ def _are_nameless(columns: Sequence[str] | None) -> bool:
 
 
 def _transposed_layout(have: Layout, n_variables: int, n_points: int, want: Wanted) -> Layout | None:
-    """The data's layout after its variables and positions change places, or None if they should not."""
+    """The data's layout after its variables and positions change places, or None if they should not.
+
+    The names of the positions become those of the variables, or the other way round. A column of words cannot
+    become a point of a series, and is refused.
+    """
     if _series_is_wanted_as_attributes(have, n_variables, n_points, want):
         return replace(have, variables=None if _are_nameless(have.columns) else have.columns, columns=None)
     if _attributes_are_wanted_as_series(have, n_variables, n_points, want):
@@ -208,7 +217,11 @@ def _transposed_layout(have: Layout, n_variables: int, n_points: int, want: Want
 
 
 def _series_is_wanted_as_attributes(have: Layout, n_variables: int, n_points: int, want: Wanted) -> bool:
-    """Whether each row was read as one series, though its points are really the wanted variables."""
+    """Whether each row was read as one series, though its points are really the wanted variables.
+
+    That takes a model of one point, and data with one unnamed numeric variable. If the columns have no names,
+    there must be one for each of several wanted variables.
+    """
     is_bare_series = n_variables <= 1 and not have.states and have.variables in (None, ("x",))
     if not (want.one_point and is_bare_series):
         return False
@@ -220,7 +233,11 @@ def _series_is_wanted_as_attributes(have: Layout, n_variables: int, n_points: in
 
 
 def _attributes_are_wanted_as_series(have: Layout, n_variables: int, n_points: int, want: Wanted) -> bool:
-    """Whether each row was read as attributes, though they are really the points of the one wanted series."""
+    """Whether each row was read as attributes, though they are really the points of the one wanted series.
+
+    A series is wanted if the model was learned on the columns of a wide table, or if it has only the default
+    variable x and no attribute has that name.
+    """
     is_row_of_attributes = n_points == 1 and n_variables != 1
     if have.variables is None or not is_row_of_attributes or len(want.variables) > 1:
         return False
@@ -255,6 +272,7 @@ def _column_indices(have: tuple[str, ...], want: tuple[str, ...]) -> Ints | None
     may lack some columns only if their names are positions in time, which then become missing points.
     """
     either_is_nameless = _are_nameless(have) or _are_nameless(want)
+    # The same names in another order, such as 1, 0 for 0, 1, are still matched by name.
     if either_is_nameless and len(have) == len(want) and set(have) != set(want):
         return None
     index_of = {name: index for index, name in enumerate(have) if name}  # "" is a position with no column

@@ -3,6 +3,9 @@
 A *window* is an example of a fixed number of steps of one log. It is known by its *place*, which is the
 number of its log and its first position there. The *stride* is the number of steps from one window to the
 next. Windows are cut after the *hold*, which lets each reading fill a few missing steps after it.
+
+A reading that is `BAD`, or `marked` in its log, was said to be bad and is not just absent. A hold of `ALWAYS`
+has no limit in time. The *calendar* is the variables time_of_day and day_of_week, which come from the stamps.
 """
 
 from collections import Counter
@@ -101,7 +104,11 @@ class HeldLogs:
         return places
 
     def _firsts_for_skipped_runs(self, log: Log, stride: int) -> Ints:
-        """For each run of one label that the stride jumps over, where the window at its end starts."""
+        """For each run of one label that the stride jumps over, where the window at its end starts.
+
+        A run is consecutive steps with the same label. It is jumped over if none of every `stride`th window
+        ends in it, so that no example would have its label.
+        """
         labels = log.standing_labels()
         if labels is None:
             return np.empty(0, dtype=np.int64)
@@ -163,7 +170,10 @@ class Windows:
         return cls(source, places, np.bincount(places[:, 0], minlength=len(source.logs)))
 
     def whole_logs(self) -> tuple[int, ...]:
-        """The numbers of the logs that have windows here, or none if any of them has lost a window."""
+        """The numbers of the logs that have windows here, provided that each still has all of its windows.
+
+        The result is empty if any of them has lost a window, or if the logs were never cut from end to end.
+        """
         if self.n_cut is None:
             return ()
         # A window's end always lies within its own log, as its start may not. One that repeats counts once.
@@ -205,7 +215,10 @@ class Windows:
         return self.source.at_steps(labelled, self.places, self.source.window - 1)
 
     def ids(self) -> Array:
-        """A distinct name for each window: its first stamp, after the name of its log if that has one."""
+        """A distinct name for each window: its first stamp, after the name of its log if that has one.
+
+        An example is p1@2024-03-14T10:00. A name that comes again gets _2, _3 and so on.
+        """
         stamps = time_texts(self._first_stamps())
         prefixes = ["" if log.name is None else f"{log.name}@" for log in self.source.logs]
         ids = []
