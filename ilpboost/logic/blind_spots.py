@@ -2,6 +2,12 @@
 
 That is so before the first position of a signal, such as the first four for `mean(x, 5)`, and past the end
 of the model's window.
+
+An *interval* is a literal's first and last position. A signal has values from its position `first`, and for
+`overhang` positions past the window's end, as a `lag` does. `now` is the last position of the window. Inside
+a `somewhere` or an `everywhere`, positions count from T, and the literal's *moments* are the first and the
+last value of T. Elsewhere they are None. A literal's `fewest_points` is how many points of its interval must
+be present for both truths to be possible, and `n_leading` how many points it reads before its Begin.
 """
 
 from collections.abc import Iterator
@@ -12,10 +18,18 @@ from ilpboost.sizes import MAX_POINTS
 
 
 def blind_spots(condition: Condition, window: int | None) -> Iterator[str]:
-    """Yield a sentence on each such literal of a condition, which gives the positions that would work."""
+    """Yield a warning for each literal of a condition that can never be true, or never false.
+
+    One that reads where no point can be is told the positions that would work. One whose interval is too
+    short for what it asks, such as a run of 10 points within 5, is told the length that it needs.
+
+    Args:
+        window: The number of points in the model's window, or None for a model of series of any length.
+    """
     now = None if window is None else window - 1
     for literal, moments in condition.tests():
         first = literal.signal.first
+        # With no window there is no last position. Neither T nor an offset from it can pass MAX_POINTS.
         last = 2 * MAX_POINTS if now is None else now + literal.signal.overhang
         begin, end = literal.interval
         # A sliding interval loses the most points at one of its two outermost places.
@@ -34,8 +48,13 @@ def blind_spots(condition: Condition, window: int | None) -> Iterator[str]:
 
 
 def _advice(literal: Literal, moments: Moments | None, now: int | None) -> str:
-    """Return words for the range in which T, or else the literal's own positions, would have to stay."""
-    # These are the offsets of the first and the last point that is read, from what the advice is about.
+    """Return words for the range in which T, or outside a quantifier the literal's positions, must stay.
+
+    An example is "keep its positions from now-55 to now". If nothing fits, they give the window that it
+    needs.
+    """
+    # The first and the last point that is read, as offsets from T, or else from one of the literal's
+    # positions.
     begin, end = literal.interval if moments else (-literal.n_leading, 0)
     subject = "T" if moments else "its positions"
     first = max(literal.signal.first - begin, 0)

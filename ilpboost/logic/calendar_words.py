@@ -20,7 +20,10 @@ _CLOCK_PATTERNS = {
 
 
 def value_words(signal: Signal, value: float) -> str:
-    """Return a value of a signal as a number or, for a time of day, as in "06:30"."""
+    """Return a value of a signal in words. A time of day, which is in hours, reads "06:30" for 6.5.
+
+    One that is no whole minute stays a number. A named number is followed by its name, as in "06:30 (dawn)".
+    """
     minutes = value * 60
     is_clock_time = signal == TIME_OF_DAY and 0 <= value <= 24 and abs(minutes - round(minutes)) < 1e-9
     if not is_clock_time:
@@ -40,8 +43,9 @@ def region_words(signal: Signal, pattern: str, limits: Sequence[float]) -> str:
 def days_remark(signal: Signal, bounds: tuple[float, float], inside: bool) -> str:
     """Return the days that lie inside some bounds of `day_of_week`, or outside, as " (Monday to Friday)".
 
-    For any other signal it is empty. It follows the numbers and does not replace them, because a column of
-    that name in the data may count its days in another way.
+    Monday is 1, and the bounds hold the days with low < day <= high. For any other signal the remark is
+    empty. It follows the numbers and does not replace them, because a column of that name in the data may
+    count its days in another way.
     """
     if signal != DAY_OF_WEEK:
         return ""

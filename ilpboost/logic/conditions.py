@@ -5,6 +5,13 @@ A *literal* applies a *predicate*, such as `always`, to an interval of one signa
 condition may be `negated`, and it is *affirmed* where it would be true without that negation.
 
 A *quantifier* is a `somewhere` or an `everywhere`, and its *moments* are the values that its T takes.
+
+A condition has two spellings. Its `text` is for a model's file, such as `always(E, flow, above(3), now-4,
+now)`, in which `E` stands for the example and `now` for the last position of the model's window. Its `words`
+are for a person, and take their phrases for times from a `Timeline`. A *finding* is a sentence on what a
+literal found in one example, with a mark for a picture. It is *decisive* if the truth of the whole condition
+rests on it. A *track* holds the computed points of a signal, and `Regions` a model's declared regions and
+state words.
 """
 
 import re
@@ -102,27 +109,31 @@ class Condition(Node):
     def evaluate(
         self, X: Any, regions: Regions | None = None, variables: Sequence[str] | None = None
     ) -> Truths:
-        """For each example, 1 if true, -1 if false and 0 if unknown.
+        """Return, for each example, 1 if the condition is true, -1 if it is false and 0 if it is unknown.
 
         Args:
-            X: series, in any form that a `RuleSet` takes.
-            regions: declares the numbered and named regions, and any states.
-            variables: names those of a bare array.
+            X: Series, in any form that a `RuleSet` takes.
+            regions: Declares the numbered and named regions, and any states.
+            variables: Names those of a bare array.
         """
         batch = as_batch(X, variables)
         regions = regions or Regions()
+        # If the data lacks the condition's names, as a bare array does, they are matched as a model's would
+        # be.
         has_names = set(self.variables) <= set(batch.variables)
         names = batch.variables if has_names else implied_variables(self.variables)
         unused = set(names) - set(self.variables)
+        # If only position 0 is read, a row of a table may be taken for one point of each variable.
         one_point = all(last == 0 for _, _, last in self.points_read())
         batch = batch.matched(Wanted(names, unused, regions.states or None, one_point=one_point))
+        # If `regions` declares no words for the state variables, those of the data serve.
         regions = regions.with_states(batch.layout.states)
         for literal in checked_condition(self).literals:
             literal.check(regions)
         return truth_table([self], batch, {name: row for row, name in enumerate(names)}, regions).ravel()
 
     def text(self, prolog: bool = False, now: int | None = None, within: int = 0) -> str:
-        """Return it as table text or Prolog writes it.
+        """Return the condition as table text or Prolog writes it, in brackets if its surroundings need them.
 
         Args:
             now: The last position of the model's window, if positions are to be written as `now-5`.
@@ -147,7 +158,12 @@ class Condition(Node):
         raise NotImplementedError
 
     def findings(self, example: Example) -> Iterator[Finding]:
-        """Yield what each of its leaves found. Those of a part that agrees with the whole stay decisive."""
+        """Yield a finding for each literal or quantifier in it, and say which of them are decisive.
+
+        A part is decisive if it has the same truth as the whole has before any negation. So a true "A or B"
+        rests on its true parts, and a false one on both. If the example is `brief`, and one part is enough to
+        settle the whole, only the first such part is decisive.
+        """
         affirmed = example.truth(~self if self.negated else self)
         settling_truth = 1 if self.combine is np.maximum else -1  # One part with this truth is enough.
         first_is_enough = example.brief and affirmed == settling_truth
@@ -192,17 +208,18 @@ class Literal(Condition):
     predicate: ClassVar[str]
 
     def __post_init__(self) -> None:
-        """Check the arguments, and store them in their plain forms."""
+        """Check and store the arguments, and note whether the positions count from T."""
         positions = {name: getattr(self, name) for name in POSITIONS if hasattr(self, name)}
         are_relative = [self.relative or is_relative(position) for position in positions.values()]
         relative = any(are_relative)
         if relative and not all(are_relative):
             raise ModelError("Begin and End must both count from T, or neither")
-        least = -MAX_POINTS if relative else 0
+        least = -MAX_POINTS if relative else 0  # T-5 is stored as -5.
         positions = {name: whole(position, name.capitalize(), least) for name, position in positions.items()}
         set_fields(
             self, **positions, **self._checked(), signal=checked_signal(self.signal), relative=relative
         )
+        # A literal on a single `point` has neither, and passes.
         begin, end = positions.get("begin", 0), positions.get("end", 0)
         if end < begin:
             raise ModelError(f"End ({self._position(end)}) is before Begin ({self._position(begin)})")
@@ -295,16 +312,21 @@ class Literal(Condition):
         return f"{self.signal.words(timeline)} {self.claim(timeline, regions, affirmed)}"
 
     def findings(self, example: Example) -> Iterator[Finding]:
-        """Yield its one finding: what the signal did if that decides it, and else which points it lacks."""
+        """Yield its one finding: what the signal did if that decides it, and else which points it lacks.
+
+        The sentence reads as "flow rose by 2.7 ...", or as "flow was missing for 3 of the last 8 minutes".
+        """
         timeline = example.timeline
-        truth = TRUTHS[example.truth(self)]
-        origin = timeline.origin or 0
+        truth = TRUTHS[example.truth(self)]  # True, False, or None for unknown.
+        origin = timeline.origin or 0  # Inside a quantifier, this is the value of T.
         begin, end = (origin + position for position in self.interval)
+        # An unknown literal is marked as if it were true, which shows what it looks for.
         affirmed = (truth is not False) != self.negated
         seen = Seen(example.points(self.signal), begin, end, affirmed, example.regions, timeline)
 
         stretches = [(origin + first, origin + last) for first, last in self.stretches]
         gaps = {stretch: seen.n_missing(*stretch) for stretch in stretches if seen.n_missing(*stretch)}
+        # A literal can be false with no point present, if its interval is too short for it ever to be true.
         if truth is None or not len(seen.positions):
             times = (timeline.share(count, *stretch) for stretch, count in gaps.items())
             fact = "was missing" + " and".join(times)
@@ -383,7 +405,7 @@ class Disjunction(Junction):
 
 
 def checked_condition(condition: Condition) -> Condition:
-    """Return the condition, or refuse it if it cannot stand by itself because T has no value in it."""
+    """Return the condition, or refuse it if it is none, or if it uses T outside any quantifier."""
     if not isinstance(condition, Condition):
         raise ModelError(f"expected a literal, not {condition!r}; parse_literal reads one from text")
     for literal, moments in condition.tests():
@@ -409,6 +431,7 @@ def implied_variables(used: Iterable[str]) -> tuple[str, ...]:
     names = tuple(dict.fromkeys(used))
     if names and all(re.fullmatch(r"x(0|[1-9][0-9]{0,3})", name) for name in names):
         count = max(int(name[1:]) for name in names) + 1
+        # The default name of a single variable is x, but here it has been called x0.
         return default_names(count) if count > 1 else names
     return names
 

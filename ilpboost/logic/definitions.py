@@ -3,6 +3,12 @@
 A *definition* is a named condition. A *template* is a definition with parameters, and *filling* it gives each
 parameter a value. Until then, an `AnySignal` stands in its tree for each signal, and a `Blank` for each
 number or word.
+
+In a model's text, the definition `hot` is used as `hot(E)`, where `E` stands for the example. A *position*
+may be written as `now-5`, where `now` is the last position of the model's window. A `Let` is a named signal,
+and a `NamedNumber` a number that is written as its name. A blank has a `sign` and an `origin` that say how
+its parameter D is used: `-D` has the sign -1 and no origin, `now-D` has the window's last position for its
+origin, and `T+D` has "T".
 """
 
 import re
@@ -115,10 +121,14 @@ class Defined(Condition):
         return Filled(self.name, _filled(self.condition, values), (), self, tuple(values.values()))
 
     def _checked_argument(self, parameter: Parameter, argument: Signal | str | float) -> Signal | str | float:
-        """Return an argument as a signal, a word or a plain number, or refuse it for that parameter."""
+        """Return an argument as a signal, a word or a plain number, or refuse it for that parameter.
+
+        For a signal, a text is the name of a variable, and a number may stand as it does in arithmetic.
+        """
         if isinstance(argument, np.generic):
             argument = argument.item()
         if parameter.kind == "signal":
+            # When one template uses another, a number arrives as a constant. It is stored as the bare number.
             if isinstance(argument, Constant):
                 return argument.value
             return Variable(argument) if isinstance(argument, str) else argument
@@ -165,7 +175,13 @@ class Filled(Defined):
             yield from self.condition.walk(seen)
 
     def _text(self, prolog: bool, now: int | None) -> str:
-        """Return the template's name with its arguments, of which a position is written as in `now-5`."""
+        """Return the use of the template as a model writes it, such as `stays_above(E, left, 80)`.
+
+        Args:
+            prolog: Whether to spell it for Prolog, and not for table text.
+            now: The last position of the model's window. An argument that is a position is then written as in
+                `now-5`. With None it is a plain number.
+        """
         assert self.template is not None
         arguments: Iterable[tuple[Parameter, Any]] = zip(
             self.template.parameters, self.arguments, strict=True
@@ -178,7 +194,14 @@ class Filled(Defined):
 
 
 def _filled(part: Any, values: Mapping[str, Any]) -> Any:
-    """Return any part of a template's tree, built again with the parameters' values, and so checked again."""
+    """Return a copy of any part of a template's tree, with each parameter replaced by its value.
+
+    Each node is built again by its constructor, which checks the values in the places where they are used.
+
+    Args:
+        part: A condition, a signal, a region, a shape, a number, a word, or a tuple of those.
+        values: The value of each parameter, by its name.
+    """
     if isinstance(part, AnySignal):
         value = values[part.name]
         return value if isinstance(value, Signal) else Constant(value)
@@ -186,13 +209,16 @@ def _filled(part: Any, values: Mapping[str, Any]) -> Any:
         return _filled_blank(part, values[part.name])
     if isinstance(part, tuple):
         return tuple(_filled(item, values) for item in part)
+    # This is a use of another template, whose arguments may hold our parameters.
     if isinstance(part, Filled) and part.template is not None:
         filled = part.template.fill(*_filled(part.arguments, values))
         return ~filled if part.negated else filled
+    # An and, an or, a `max` and a `min` take their parts as separate arguments, which `replace` cannot give.
     if isinstance(part, Junction):
         return type(part)(*_filled(part.joined, values), negated=part.negated)
     if isinstance(part, Extreme):
         return type(part)(*_filled(part.compared, values))
+    # A named condition or signal was declared outside the template, so it has none of its parameters.
     can_hold_parameters = isinstance(part, Node | Region | Shape) and not isinstance(part, Defined | Let)
     if not can_hold_parameters:
         return part
@@ -200,7 +226,10 @@ def _filled(part: Any, values: Mapping[str, Any]) -> Any:
 
 
 def _filled_blank(blank: Blank, value: Any) -> Any:
-    """Return what a blank such as `L`, `-L` or `now-D` stands for, given the value of its parameter."""
+    """Return what a blank such as `L`, `-L` or `now-D` stands for, given the value of its parameter.
+
+    `counted_from` gives origin + sign * value, and keeps the name of a value that has one.
+    """
     if blank.origin is None:
         return value if blank.sign > 0 else counted_from(None, -1, value)
     position = counted_from(blank.origin, blank.sign, whole(value, blank.name))
@@ -223,6 +252,7 @@ def named_in(roots: Iterable[Node]) -> tuple[tuple[Let, ...], tuple[Defined, ...
         dict.fromkeys(~node if node.negated else node for node in nodes if isinstance(node, Defined))
     )
     condition_names = [definition.name for definition in definitions]
+    # A definition may be called `enters`, but not in a model that also uses the predicate of that name.
     if Enters.predicate in condition_names and any(isinstance(node, Enters) for node in nodes):
         condition_names.append(Enters.predicate)
     for names in ([let.name for let in lets], condition_names):
@@ -233,7 +263,11 @@ def named_in(roots: Iterable[Node]) -> tuple[tuple[Let, ...], tuple[Defined, ...
 
 
 def meanings_of(numbers: Iterable[NamedNumber]) -> dict[str, Any]:
-    """Return the number that each name stands for. It is an error if one name has two meanings."""
+    """Return the number that each name stands for. It is an error if one name has two meanings.
+
+    A use such as `-limit` or `now-limit` counts for the plain `limit`, whose value is its `meaning`. Blanks
+    are parameters, which have no value, and are left out.
+    """
     meanings: dict[str, Any] = {}
     for number in numbers:
         if isinstance(number, Blank):

@@ -1,7 +1,8 @@
 """Computing the tracks of many signals at once.
 
-A signal is computed from the tracks of its *sources*, which are other signals. Here each signal is computed
-once, however many others use it, and its track is freed as soon as the last of them is done.
+A *signal* is a variable or a series that is computed from variables, and its *track* holds its points for a
+block of examples. It is computed from the tracks of its *sources*, which are other signals. Here each signal
+is computed once, however many others use it, and its track is freed as soon as the last of them is done.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -36,6 +37,7 @@ class Derivation:
     """
 
     def __init__(self, signals: Iterable[Signal], regions: Regions | None = None) -> None:
+        """Plan a step for each signal that is needed, and note after which step its track is freed."""
         self._regions = regions or Regions()
         wanted = dict.fromkeys(signals)
         sources_of = in_order(wanted)
@@ -44,6 +46,7 @@ class Derivation:
             _Step(signal, [number_of[source] for source in sources], signal in wanted, [])
             for signal, sources in sources_of.items()
         ]
+        # Later steps overwrite earlier ones, which leaves the last step that makes or takes each track.
         last_use = {
             used: number for number, step in enumerate(self._steps) for used in (number, *step.sources)
         }
@@ -53,7 +56,13 @@ class Derivation:
     def tracks(
         self, values: Floats, columns: Mapping[str, int], by_example: bool = False
     ) -> Iterator[tuple[Signal, Track]]:
-        """Yield each wanted signal with its track. `Block` describes the arguments."""
+        """Yield each wanted signal with its track on one block of examples, freeing tracks along the way.
+
+        Args:
+            values: Shape (n_examples, n_variables, n_points).
+            columns: The index of each variable along the second axis of `values`.
+            by_example: Whether a track is to keep each example's points together in memory.
+        """
         block = Block(values, columns, by_example, self._regions.bounds)
         tracks: dict[int, Track] = {}
         for number, (signal, sources, is_wanted, freed) in enumerate(self._steps):
@@ -76,7 +85,7 @@ def derive(
 
 
 def in_order(wanted: Iterable[Signal]) -> dict[Signal, tuple[Signal, ...]]:
-    """Return the sources of each signal that is needed, with the signals in the order of their computing.
+    """Return the sources of each wanted signal and of all that those need, in the order of their computing.
 
     It is a topological sort, depth first: a signal follows its last source at once, so few tracks are held.
     """
@@ -91,6 +100,7 @@ def in_order(wanted: Iterable[Signal]) -> dict[Signal, tuple[Signal, ...]]:
             for source in dict.fromkeys(sources[signal]):
                 users.setdefault(source, []).append(signal)
 
+    # A signal is ready once none of its sources is still awaited.
     n_awaited = {signal: len(set(sources[signal])) for signal in sources}
     # Constants go on top of the stack, so that no variable's track is held while it waits for one.
     ready = [signal for signal in sources if not n_awaited[signal]]

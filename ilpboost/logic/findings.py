@@ -2,6 +2,9 @@
 
 An `Example` computes signals and truths on demand. A literal gets its own interval of that example as a
 `Seen`, and reports on it with a `Finding`, which holds a sentence and the `Mark`s to draw.
+
+A *truth* is 1 for true, -1 for false and 0 for unknown. A *quantifier* is a `somewhere` or an `everywhere`,
+and its *moments* are the values that its T takes. A *track* holds the computed points of one signal.
 """
 
 import math

@@ -1,6 +1,11 @@
 """Whether one condition is true wherever another is, which shows that a clause adds nothing to a model.
 
 The test goes by the form of the conditions alone. So a yes is certain, but a no may be a missed implication.
+
+A `Junction` joins conditions by "and" or by "or", and a `Defined` gives one condition a name. Of the
+literals, a `Count` asks that at least `needed` of the `n_points` in its interval lie inside a region, and
+`Lasts` that `n` in a row do. `PointLe` asks that a point be at most a `threshold`, `Stays` that the points
+span at most an `amount`, and a `Change` that the signal rise, or fall, by at least an `amount`.
 """
 
 from typing import NamedTuple
@@ -25,7 +30,11 @@ class _Parts(NamedTuple):
 
 
 def implies(narrow: Condition, wide: Condition, regions: Regions) -> bool:
-    """Return True only if `wide` is true of every example of which `narrow` is true."""
+    """Return True only if `wide` is true of every example of which `narrow` is true.
+
+    Both are taken apart down to pairs of literals, and the answer for each pair of parts is remembered. Very
+    large conditions are only compared for equality. `regions` gives the bounds of the regions that they name.
+    """
     if len(narrow.literals) * len(wide.literals) > _MOST_PAIRS:
         return narrow == wide
     answers: dict[tuple[Condition, Condition], bool] = {}
@@ -40,6 +49,7 @@ def implies(narrow: Condition, wide: Condition, regions: Regions) -> bool:
         return answers[premise, conclusion]
 
     def follows_by_parts(premise: Condition, conclusion: Condition) -> bool:
+        """One part is enough of a given "and" or a wanted "or". Otherwise all the parts are needed."""
         given, wanted = _parts(premise), _parts(conclusion)
         if any(follows(part, conclusion) for part in given.conjuncts):
             return True
@@ -62,7 +72,11 @@ def _parts(condition: Condition) -> _Parts:
 
 
 def _literal_implies(premise: Condition, conclusion: Condition, regions: Regions) -> bool:
-    """Return whether both are literals on one signal, and the premise is at least as strict."""
+    """Return whether both are literals on one signal, and the premise is at least as strict.
+
+    Literals that count points may differ in their kinds, regions and intervals. Any others must differ only
+    in their threshold.
+    """
     if not (isinstance(premise, Literal) and isinstance(conclusion, Literal)):
         return False
     if premise.signal != conclusion.signal or premise.negated != conclusion.negated:
@@ -81,7 +95,11 @@ def _literal_implies(premise: Condition, conclusion: Condition, regions: Regions
 
 
 def _count_implies(narrow: Count | Lasts, wide: Count | Lasts, regions: Regions) -> bool:
-    """Return whether the points that `narrow` needs inside its region are always enough for `wide`."""
+    """Return whether the points that `narrow` needs inside its region are always enough for `wide`.
+
+    Its region must lie within that of `wide`, and enough of its points must be sure to fall in the interval
+    of `wide`. If `wide` asks for points in a row, those of `narrow` must be in a row too.
+    """
     narrow_low, narrow_high = regions.bounds(narrow.signal, narrow.region)
     wide_low, wide_high = regions.bounds(wide.signal, wide.region)
     if narrow_low < wide_low or narrow_high > wide_high:

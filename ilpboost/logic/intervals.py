@@ -5,7 +5,10 @@ answers them at many places at once, with a row of such values for each place. S
 once, and serves a single example, a `somewhere` and every window of a log. The exports to C and SQL give it
 an interval that records the questions, so `decide` should do no more with the answers than plain arithmetic.
 
-An *offset* counts from the interval's first position. A *mask* marks some of an interval's `values`.
+A *track* holds the points of one signal, with a row for each position from its `first` and a column for each
+example. NaN is a missing point, and the track's `gaps` says whether it may have any. A *place* is where a
+sliding interval lies at one of its shifts. An *offset* counts from the interval's first position. A *mask*
+marks some of an interval's `values`. A *truth* is 1 for true, -1 for false and 0 for unknown.
 """
 
 from collections.abc import Callable
@@ -66,8 +69,11 @@ class Interval:
     def count_steps(self, earlier: Bools, later: Bools) -> Array:
         """Return how often a point marked in `earlier` is followed by one marked in `later`.
 
-        Only present points may be marked, and a gap between two of them is passed over.
+        Only present points may be marked, and a gap between two of them is passed over. Such a pair is called
+        a step, and counts only if both its points lie within the interval.
         """
+        # Within a gap, `before` repeats the mark of the last point before it, and `after` that of the next
+        # point.
         before, after = earlier, later
         if self.track.gaps:
             present = ~np.isnan(self.values)
@@ -76,11 +82,12 @@ class Interval:
         on_step = np.empty_like(later)  # A step across a gap marks the gap and the point after it.
         on_step[:1] = False
         np.logical_and(before[:-1], after[1:], out=on_step[1:])
-        first = self.readable.start
+        first = self.readable.start  # The point at this offset follows none within the interval.
         if not self.track.gaps:
             return self.count(on_step, first + 1)
         count = self.count(on_step & later, first + 1)
-        # If a place of a sliding interval starts in such a gap, the earlier point lies before that place.
+        # If a place of a sliding interval starts in such a gap, the step's earlier point lies before that
+        # place, so the step is taken off again. If all the place's points are missing, it was never counted.
         starts_in_gap = self.count(on_step & ~later, first, first + 1)
         return np.asarray(count - starts_in_gap * (self.missing() < self.n_points))
 
@@ -133,15 +140,21 @@ class SlidingInterval(Interval):
     """
 
     def __init__(self, track: Track, begin: int, end: int, slide: Slide) -> None:
-        """Take the rows from the first readable point of the first place to the last of the last place."""
+        """Take the rows from the first readable point of the first place to the last of the last place.
+
+        `begin` becomes the position at which the first place starts. `n_points` and `readable` describe a
+        single place, and are the same for all of them.
+        """
         self._n_places = len(slide.shifts)
         n_points = end - begin + 1
         begin += slide.shifts[0]
         readable = range(n_points)
         if slide.readable is not None:
+            # The slide's readable positions become offsets, cut to those that the interval has.
             start = min(max(slide.readable.start - begin, 0), n_points)
             readable = range(start, max(min(slide.readable.stop - begin, n_points), start))
         last_place = begin + self._n_places - 1
+        # The base class takes the rows of all the places together. Its other attributes are then put right.
         super().__init__(track, begin + readable.start, last_place + readable.stop - 1)
         self.begin = begin
         self.n_points = n_points
@@ -164,8 +177,9 @@ class SlidingInterval(Interval):
         return np.asarray(self._rows(running, stop) - self._rows(running, start))
 
     def extreme(self, choose: np.ufunc) -> Floats:
-        """Take a moving extreme over the values with NaN on both sides, and pick each place's row of it.
+        """Return, for each place, the present point that np.fmax or np.fmin picks, or NaN if there is none.
 
+        It takes a moving extreme over the values with NaN on both sides, and picks each place's row of that.
         The moving width is cut to the number of values, so that an interval that is far longer than the
         series costs no more than the series.
         """
@@ -175,7 +189,8 @@ class SlidingInterval(Interval):
             return np.full((self._n_places, n_examples), np.nan)
         edge = np.full((width, n_examples), np.nan)
         extremes = sliding(choose, np.concatenate([edge, self.values, edge]), width)
-        # A place that starts within the values is found by its first row, and any other by its last.
+        # Row r of `extremes` covers the `width` values before the value r. So a place that starts within the
+        # values is found from its first row, and one that starts before them from the row at which it ends.
         firsts = self._index + self.readable.start + np.arange(self._n_places)
         rows = np.where(firsts > 0, firsts + width, np.minimum(firsts + len(self.readable), width))
         return np.asarray(extremes.take(rows, axis=0, mode="clip"))

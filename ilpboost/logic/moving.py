@@ -2,6 +2,9 @@
 
 They are the lag, the moving extremes, the moving total, the moving mean, and the differences of that mean.
 Sums are added in the same order as in the Prolog runtime, so that both agree to the last bit.
+
+A `Track` holds a signal's computed `values` with a row for each position, the position of the `first` row,
+whether it may have `gaps`, and a `bound` on the size of its values.
 """
 
 from dataclasses import dataclass

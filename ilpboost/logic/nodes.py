@@ -38,7 +38,11 @@ class Node(_ComputedAttributes):
     """
 
     def __post_init__(self) -> None:
-        """Refuse a tree that is too large, and compute its hash once, since it is looked up very often."""
+        """Refuse a tree that is too large or too deep, and store its size, its depth, its key and its hash.
+
+        Each name counts as the tree that it stands for. The key is what equality compares, and its hash is
+        computed once because nodes are looked up very often.
+        """
         size = 1 + sum(child.size for child in self.children)
         depth = 1 + max((child.depth for child in self.children), default=0)
         if size > MAX_SIZE:
@@ -90,7 +94,10 @@ class Node(_ComputedAttributes):
 
 
 def numbers_in(value: Any) -> Iterator[NamedNumber]:
-    """Yield the named numbers in a node, a region, a shape, a number, or a tuple of any of these."""
+    """Yield the named numbers in a node, a region, a shape, a number, or a tuple of any of these.
+
+    A named number is one that a model declares, as in `let limit = 80`. Regions and shapes are dataclasses.
+    """
     if isinstance(value, NamedNumber):
         yield value
     elif isinstance(value, Node):

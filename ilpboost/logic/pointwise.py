@@ -1,6 +1,10 @@
 """Signals that map each point of another signal, their *base*, to a new value: `inside`, `curve` and `wrap`.
 
 Each is missing wherever its base is. The arithmetic is done in the same order as in the Prolog runtime.
+
+A `Track` holds a signal's computed `values`, the position of the `first` of them, whether it may have `gaps`,
+and a `bound` on their size. Its `limited` makes each point over 1e150 in size missing. A curve's *knots* are
+the points (x, y) that it passes through.
 """
 
 from collections.abc import Iterable, Iterator
@@ -115,9 +119,11 @@ class Curve(Pointwise):
         return Segments(xs, ys, np.append(np.diff(xs), 1.0), np.append(np.diff(ys), 0.0))
 
     def compute(self, block: Block, *sources: Track) -> Track:
-        """Interpolate as y + (value - x) / width * rise, from the last knot (x, y) at or below the value.
+        """Return the curve's height at each point of the base. It is flat beyond the outer knots.
 
-        np.interp would round differently on a processor that fuses a multiplication with an addition.
+        It is y + (value - x) / width * rise, from the last knot (x, y) at or below the value, where width and
+        rise lead to the next knot. np.interp would round differently on a processor that fuses a
+        multiplication with an addition, and so could disagree with Prolog.
         """
         [base] = sources
         xs, ys, widths, rises = self.segments
@@ -155,7 +161,7 @@ class Curve(Pointwise):
 
 
 def _checked_knots(knots: Iterable[Iterable[float]]) -> tuple[tuple[float, float], ...]:
-    """Return the knots of a curve as pairs of floats, or refuse them."""
+    """Return the knots of a curve as pairs of floats. There must be 2 to 100, and their x must rise."""
     try:
         pairs = [(x, y) for x, y in knots]
     except (TypeError, ValueError):
@@ -178,7 +184,11 @@ class Wrap(Pointwise):
         self.__post_init__()
 
     def compute(self, block: Block, *sources: Track) -> Track:
-        """Take off the whole turns, and then at most one more. None of these steps rounds."""
+        """Return the base's angles, brought to above -180 and at most 180, with no rounding at any step.
+
+        It takes off the whole turns, and then at most one more. An angle over `MAX_ANGLE` in size becomes
+        missing, and is looked for only if the base's bound allows one.
+        """
         [base] = sources
         angles = base.values - 360 * np.trunc(base.values / 360)
         angles -= 360.0 * (angles > 180)

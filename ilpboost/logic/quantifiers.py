@@ -2,6 +2,11 @@
 
 Each moves a *moment* T from one position to another, and tests at each moment a condition whose positions
 count from T. `somewhere` asks that it hold at some moment, and `everywhere` that it hold at all of them.
+
+A *truth* is 1 for true, -1 for false and 0 for unknown, and `TRUTHS` turns it into True, False or None. A
+condition is *affirmed* where it would be true without any `not` before it. A *finding* is a sentence on what
+a condition found in one example, with the marks that show it in a picture. It is *decisive* if the truth of
+the whole rests on it.
 """
 
 from collections.abc import Iterator
@@ -35,9 +40,11 @@ class Quantifier(Condition):
     settled_by: ClassVar[bool]  # One moment with this truth gives it to the whole.
 
     def __post_init__(self) -> None:
-        """Refuse a quantifier within another, and a literal within it that does not count from T."""
+        """Refuse nested quantifiers, a literal that does not count from T, and an End before Begin."""
         if not isinstance(self.condition, Condition):
             raise ModelError(f"{self.functor} needs a condition, not {self.condition!r}")
+        # `tests` gives each literal with its quantifier's moments, or None. A Begin or an End that counts
+        # from T could only be that of an inner quantifier.
         holds_another = any(moments for _, moments in self.condition.tests())
         if holds_another or is_relative(self.begin) or is_relative(self.end):
             raise ModelError("somewhere and everywhere do not go inside each other")
@@ -83,8 +90,9 @@ class Quantifier(Condition):
     def findings(self, example: Example) -> Iterator[Finding]:
         """Yield its one finding.
 
-        If its truth rests on all the moments, the finding says what was so at all of them. Otherwise it says
-        what happened at the first moment that settles it, or that leaves it unknown.
+        The truth of a false `somewhere` or a true `everywhere` rests on all the moments, and the finding says
+        what was so at all of them. Otherwise it says what happened at the first moment that settles the
+        truth, or that leaves it unknown.
         """
         truth = example.truth(self)
         affirmed = -truth if self.negated else truth

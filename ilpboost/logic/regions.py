@@ -3,6 +3,10 @@
 An *inline* region states its own bounds, as `above(3)` does. A *named* or *numbered* region refers to a
 declaration of the model, and `Regions` holds those declarations. Every region comes down to two *bounds*,
 and holds the values v with low < v <= high. So the other kinds of bound are moved to the next float down.
+
+A signal's *cut points* divide its values into numbered regions: the cut points 0 and 5 make region 1 up to 0,
+region 2 up to 5, and region 3 above that. A *state variable* has words for its values, such as open and
+closed, and an array holds each word's number, from 0.
 """
 
 import math
@@ -193,6 +197,7 @@ class Equals(Inline):
         return super().text(prolog) if self.state is None else f"equals({atom(self.state, prolog)})"
 
     def words(self, signal: Signal, declared: "Regions", inside: bool = True) -> str:
+        """Return the words for a value inside or outside. Outside a state, they list the few others."""
         if self.state is None:
             return super().words(signal, declared, inside)
         if inside:
@@ -220,7 +225,11 @@ class Numbered(Region):
         set_fields(self, first=first, last=last)
 
     def resolved(self, signal: Signal, declared: "Regions") -> Inline:
-        """Return the values between the cut points around it. The outermost regions have no outer bound."""
+        """Return the inline region between the cut points around it, or refuse it if the signal has too few.
+
+        Region k lies above `cuts[k - 2]`, and up to `cuts[k - 1]`. The first region has no lower bound, and
+        the last has no upper one.
+        """
         cuts = declared.cuts.get(signal, ())
         if not cuts or self.last > len(cuts) + 1:
             advice = f"it needs cut points, as in 'regions {signal}: 0 1 2'; a threshold is as in above(8)"
@@ -294,6 +303,7 @@ def checked_words(words: Iterable[str]) -> tuple[str, ...]:
     checked = tuple(checked_name(word, "a state") for word in ([words] if isinstance(words, str) else words))
     if not checked or len(set(checked)) < len(checked):
         raise ModelError(f"states are one or more different words, not {list(checked)}")
+    # Prolog's data has the word missing where a point is missing.
     if "missing" in checked:
         raise ModelError(
             "a state cannot be called missing, which stands for a gap; rename it, or make it one"
@@ -316,6 +326,8 @@ class Regions:
         named: Mapping[Any, Mapping[str, Inline]] | None = None,
         states: Mapping[str, Iterable[str]] | None = None,
     ) -> None:
+        """Check the declarations, and store them by signal. A variable's name may stand for its signal."""
+        # Making a `Named` or a `Variable` of a name serves to check it.
         self.cuts = {checked_signal(signal): checked_cuts(points) for signal, points in (cuts or {}).items()}
         self.named = {
             checked_signal(signal): {Named(name).name: region for name, region in regions.items()}
@@ -341,11 +353,12 @@ class Regions:
     def bounds(self, signal: Signal | str, region: Region) -> Bounds:
         """Return the bounds of a region of a signal. Those of a state's word enclose only its number.
 
-        It is an error if the region is not declared, or does not suit the signal.
+        It is an error if the region is not declared, or does not suit the signal: a state variable takes only
+        `equals` with one of its words, and a signal of numbers takes no word.
         """
         signal = checked_signal(signal)
-        word = region.state
-        words = self.words_of(signal)
+        word = region.state  # It is "open" for equals(open), and None for a region of numbers.
+        words = self.words_of(signal)  # It is empty unless the signal is a state variable.
         if words and word is not None:
             if word not in words:
                 raise ModelError(f"{signal} has no state {atom(word)}; {suggestion(word, map(atom, words))}")
@@ -362,7 +375,11 @@ class Regions:
         return self.states.get(signal.name, ()) if isinstance(signal, Variable) else ()
 
     def check_numeric(self, signal: Signal) -> None:
-        """Refuse a signal that takes a state variable for a number, or has an `inside` with no meaning."""
+        """Refuse a signal that takes a state variable for a number, or has an `inside` with no meaning.
+
+        Only `inside(valve, equals(open))` makes a number of a state. A signal's `numeric_variables` are those
+        that it reads in any other way, and its `region_tests` are the signal and the region of each `inside`.
+        """
         if self.states and not self.states.keys().isdisjoint(signal.numeric_variables):
             name = min(self.states.keys() & signal.numeric_variables)
             test = f"{atom(name)}, {Equals(self.states[name][0])}"
@@ -370,6 +387,7 @@ class Regions:
                 f"the values of {atom(name)} are words, so only equals tests it, as in "
                 f"always(E, {test}, Begin, End); inside({test}) makes a number of it"
             )
+        # `bounds` refuses a region that is not declared, or does not suit its signal.
         for tested, region in signal.region_tests:
             self.bounds(tested, region)
 

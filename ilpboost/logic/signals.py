@@ -116,11 +116,13 @@ class Signal(Node):
     def _trims(self) -> list[slice]:
         """For each operand, the rows of its track at the positions where all the operands can be present.
 
-        An operand that reads no variable has a single row, which is left for numpy to broadcast.
+        Tracks differ in where they start and end: that of `mean(x, 5)` starts at position 4, and that of
+        `lag(x, 2)` ends two past the series. Cut to these rows, they line up. An operand that reads no
+        variable has a single row, which is left for numpy to broadcast.
         """
         trims = []
         for operand in self.operands:
-            n_beyond = operand.overhang - self.overhang
+            n_beyond = operand.overhang - self.overhang  # Its rows past the last position of this signal.
             trims.append(
                 slice(self.first - operand.first, -n_beyond or None) if operand.lags else slice(None)
             )
@@ -313,7 +315,10 @@ class Arithmetic(Signal):
         return f" {self.operator} ".join(texts)
 
     def words(self, timeline: Timeline) -> str:
-        """Return words such as "outlet minus inlet", or "3.2 while mode is high" for a switched value."""
+        """Return words such as "outlet minus inlet". A phrase, such as "the size of x", goes in brackets.
+
+        A product with an `inside`, which switches a value on and off, reads as "3.2 while mode is high".
+        """
         if self._is_switched:
             value, switch = self._value_and_switch
             return f"{value.term(timeline)} while {switch.indicated(timeline)}"

@@ -69,7 +69,11 @@ class Timeline:
         return f"{number}-{unit}"
 
     def at(self, position: int) -> str:
-        """Return a phrase for one position, such as " at 09:30" or " as of 5 minutes ago"."""
+        """Return a phrase for one position, such as " at 09:30", " at position 7" or " as of 5 minutes ago".
+
+        It is empty if there is only one position, or inside a quantifier for the moment T itself, since the
+        sentence has named that already.
+        """
         if self.n_points == 1 or position == self.origin:
             return ""
         if self.origin is not None:
@@ -95,7 +99,8 @@ class Timeline:
     def share(self, count: int, begin: int, end: int, least: bool = False) -> str:
         """Return a phrase for `count` of the points from `begin` to `end`, or for at `least` so many.
 
-        An example is " for 6 of the last 8 minutes".
+        An example is " for 6 of the last 8 minutes". All of the points read as " throughout the last 8
+        minutes" or " all the time ...", and at least one of them as " at some time ...".
         """
         n_points = end - begin + 1
         if n_points == 1:
@@ -139,7 +144,10 @@ class Timeline:
         return "time " if self.unit == "point" else f"{self.unit} "
 
     def stamp(self, position: int, dated: bool = False) -> str:
-        """Return a position's stamp, with the date if that is asked for or the example spans several."""
+        """Return a position's stamp as text, or the position itself if the example has no stamps.
+
+        A clock time has its date only if `dated` asks for it, or the example does not lie within one day.
+        """
         if not self.is_timed:
             return str(position)
         time = self.layout.times(position)[0]
@@ -175,7 +183,10 @@ class Timeline:
         return f"{self.length(abs(steps))} {'later' if steps > 0 else 'earlier'}"
 
     def measured(self, *lengths: int) -> tuple[list[str], str]:
-        """Return numbers of points as texts in one unit, and that unit: the largest that keeps all whole."""
+        """Return numbers of points as texts in one unit, and that unit: the largest that keeps all whole.
+
+        With a point every 30 seconds, 4 and 10 points give (["2", "5"], "minute").
+        """
         if not self.seconds:
             return [str(length) for length in lengths], self.unit
         # Twelve digits undo the rounding in a product such as 30 * 0.1.

@@ -4,6 +4,11 @@ A truth is 1 for true, -1 for false and 0 for unknown. The *sweep* judges every 
 cutting the windows out: it computes each signal once along the log, and slides each literal's interval along
 that. The *moments* of a literal are the values that T takes for it inside a `somewhere` or an `everywhere`,
 which are the *quantifiers*. Any other literal has None for its moments.
+
+A *track* holds the computed points of one signal. A literal is tested on the track of its `source`, and reads
+the `stretches` of its interval, each a first and a last position. `columns` gives the index of each variable
+in the values. A `Slide` has the shifts by which an interval moves along a track, and in a sweep also the
+positions that lie within the window.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -75,6 +80,7 @@ class TruthPlan:
     """Conditions, laid out so that each signal is computed once and each literal tested once."""
 
     def __init__(self, conditions: Sequence[Formula], regions: Regions | None = None) -> None:
+        """List the distinct literals by the signal that they test, and by the moments of their quantifier."""
         self._conditions = conditions
         self._regions = regions or Regions()
         self._tests_on: dict[Signal, list[tuple[Test, Moments | None]]] = {}
@@ -97,7 +103,9 @@ class TruthPlan:
     def sweep(self, values: Floats, columns: Mapping[str, int], window: int) -> Truths:
         """Return the truths (n_conditions, n_windows, n_logs) on logs (n_logs, n_variables, n_points).
 
-        They are those that `table` gives on each window, but each signal is computed once along the log.
+        A window of `window` points starts at each position that has room for one. The truths are those that
+        `table` gives on each window, but each signal is computed once along the log. A literal in a
+        quantifier is tested once for each run of its moments, as `runs_of_moments` explains.
         """
         n_windows = values.shape[2] - window + 1
         if n_windows == 1:
@@ -114,6 +122,7 @@ class TruthPlan:
             for test, moments in self._tests_on[signal]:
                 readable = _readable(test.signal, window)
                 for run in runs[moments] if moments else [None]:
+                    # Window w at the moment T shifts the interval by w + T. With no quantifier it is just w.
                     shifts = range(run.begin, run.end + n_windows) if run else range(n_windows)
                     tested[test, run] = test.test(track, self._regions, Slide(shifts, readable))
         return self._combined(tested, (n_windows, len(values)))
@@ -141,14 +150,20 @@ def runs_of_moments(moments: Moments, tests: Sequence[Test], window: int) -> lis
     """Split a quantifier's moments into runs in which the window's ends cut the same points off each literal.
 
     Within a run, a later moment of one window reads the same points as an earlier moment of a later window,
-    so one pass along the log serves them all. A moment at which an end falls within a literal's interval is
-    a run by itself.
+    so one pass along the log serves them all. A moment at which an end falls within a literal's interval is a
+    run by itself.
+
+    Args:
+        tests: The literals inside the quantifier.
+        window: The number of points in a window.
     """
-    shifts = moments.shifts(window)
-    firsts = {shifts.start}
+    shifts = moments.shifts(window)  # The values of T that need testing.
+    firsts = {shifts.start}  # The values of T at which a run starts.
     for test in tests:
         readable = _readable(test.signal, window)
         for (begin, end), edge in product(test.stretches, (readable.start, readable.stop)):
+            # A run starts at each T from where the stretch's last point reaches the edge to where its first
+            # does.
             firsts.update(range(max(edge - end, shifts.start), min(edge - begin + 1, shifts.stop)))
     return [
         Moments(first, stop - 1, moments.lowest) for first, stop in pairwise([*sorted(firsts), shifts.stop])
@@ -161,7 +176,10 @@ def truth_table(
     columns: Mapping[str, int],
     regions: Regions | None = None,
 ) -> Truths:
-    """Return `TruthPlan.table` for any number of examples, which go in blocks so that their signals fit."""
+    """Return the truths (n_conditions, n_examples) on examples (n_examples, n_variables, n_points).
+
+    Unlike `TruthPlan.table`, it takes the examples a block at a time, so that their signals fit in memory.
+    """
     plan = TruthPlan(conditions, regions)
     table = np.empty((len(conditions), len(values)), dtype=np.int8)
     for rows, block in as_batch(values).blocks():

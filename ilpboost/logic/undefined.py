@@ -2,6 +2,12 @@
 
 A signal is *undefined* at a position if it is missing there although every point that it is computed from
 is present. That happens where it divides by zero, or where its value would be too large.
+
+A signal's *operands* are the signals that it is computed from. For its value at position t, it reads their
+points from t - `lag` to t - `least_lag`. It can have values from its position `first`, and for `overhang`
+positions past the end of the series. A literal reads the `stretches` of its interval, each a first and a last
+position. Inside a `somewhere` or an `everywhere` those count from T, and the literal's *moments* are the
+first and the last value of T. A truth of 0 is unknown.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -52,7 +58,11 @@ def _unknown_leaves(condition: Condition, example: Example) -> Iterator[Conditio
 
 
 def _undefined_in(signal: Signal, begin: int, end: int, example: Example) -> Iterator[tuple[Signal, str]]:
-    """Yield the parts of a signal that are undefined where its points `begin` to `end` need them."""
+    """Yield each part of a signal that is undefined where the points `begin` to `end` need it, with a note.
+
+    The operands are searched first, each at the positions that the signal reads of it. A variable or a number
+    has no operands, and is never undefined.
+    """
     if not signal.operands:
         return
     for operand in signal.operands:

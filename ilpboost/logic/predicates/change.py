@@ -1,6 +1,10 @@
 """`increases` and `decreases`: the change from the first point of an interval to its last.
 
 The amount may be negative. So `increases` by -2 says that the signal falls by at most 2, or rises.
+
+A literal is *affirmed* where its predicate is true, whatever `not` stands before it. Its `claim` says what
+the signal does in general, and its `fact` what it did in one example, whose interval is given as `seen`. A
+`Timeline` gives the phrases for times, and picks a verb's present or past tense.
 """
 
 import math
@@ -40,7 +44,12 @@ class Change(Literal):
         return truths(change >= self.amount, change < self.amount)
 
     def claim(self, timeline: Timeline, regions: Regions, affirmed: bool) -> str:
-        """Return words such as "rises by at least 2", in which the amount is never negative."""
+        """Return words for what the signal does where the predicate is true or, if not `affirmed`, false.
+
+        The amount in them is never negative. So `increases` by 2 reads "rises by at least 2", or "rises by
+        less than 2 (or falls)" where it is false, and `increases` by -2 reads "falls by at most 2 (or
+        rises)".
+        """
         rises, falls = timeline.verb("rises", "rose"), timeline.verb("falls", "fell")
         over = timeline.over(self.begin, self.end)
         if self.amount == 0:
@@ -54,9 +63,12 @@ class Change(Literal):
         return f"{way} by {self._limit_words(affirmed)}{alternative}{over}"
 
     def fact(self, seen: Seen) -> str:
-        """Return the change and both ends, and the limit unless the direction alone settles the truth."""
+        """Return words such as "rose by 2.7 (4.1 to 6.8), which is at least 2", with the time that it took.
+
+        The limit is left out where the direction alone settles the truth.
+        """
         first, last = seen.value(seen.begin), seen.value(seen.end)
-        limit = self.sign * self.amount
+        limit = self.sign * self.amount  # The limit as a rise, which is negative for a fall.
         over = seen.timeline.over(seen.begin, seen.end)
         start, stop, size = difference_texts(first, last, limit, lambda rise: self.sign * rise >= self.amount)
         if first == last:

@@ -2,6 +2,9 @@
 
 A present point is *inside* the region or *outside* it, and those are its two *sides*. A missing point is on
 neither side.
+
+A literal is *affirmed* where its predicate is true, whatever `not` stands before it. `seen` is the literal's
+interval in one example, with the `positions` and the `values` of the points that are present.
 """
 
 from dataclasses import dataclass

@@ -2,6 +2,18 @@
 
 A *run* is a stretch of neighbouring points that are all inside. An *episode* is the same among the points
 that are present, so a gap does not end it. An *entry* is a point inside that follows a point outside.
+
+`decide` gives each example a truth: true, false, or unknown if missing points could make it either. It is
+given an `Interval`, whose `values` have a row for each point that the computed signal, its *track*, has
+there. NaN is a missing point, and so is any point past an end of the track. An *offset* counts from the
+interval's first position. `count(mask, start, stop)` counts the marked rows from the offset `start` and
+before `stop`. `readable` is the range of offsets that lie within the window, and `is_whole` says that no
+point is missing.
+
+The other methods give words and marks for a picture. A literal is *affirmed* where its predicate is true,
+whatever `not` stands before it. `seen` is its interval in one example, with the `positions` of the points
+that are present. `side` gives the words for the region, such as "above 3", and `tally` words for how many
+points lay inside it or outside.
 """
 
 from dataclasses import dataclass, replace
@@ -50,15 +62,19 @@ class Lasts(RunLiteral):
         return max(self.n, self.n_points - self.n + 1)
 
     def decide(self, interval: Interval, regions: Regions) -> Truths:
-        """It is true if `n` points in a row are inside, and false if no filling of gaps could make it so."""
+        """Return true if `n` points in a row are inside, and false if no filling of gaps could do that."""
         inside = self.inside(interval, regions)
+        # `n_starts` counts the offsets at which a run of `n` points could start and still fit in the
+        # interval. `n_readable_starts` counts those from which it would also end within the window.
         n_starts = max(0, self.n_points - self.n + 1)
         n_readable_starts = max(0, interval.readable.stop - self.n + 1)
 
         def has_run(mask: Bools) -> Bools:
-            return interval.count(sliding(np.logical_and, mask, self.n), 0, n_readable_starts) > 0
+            starts_a_run = sliding(np.logical_and, mask, self.n)  # This row and the next n - 1 are marked.
+            return interval.count(starts_a_run, 0, n_readable_starts) > 0
 
         is_true = has_run(inside)
+        # Nothing is unknown if the interval is too short for any run, or if it has no missing point.
         if not n_starts or interval.is_whole:
             return truths(is_true, ~is_true)
         not_outside = inside | np.isnan(interval.values)
@@ -79,7 +95,11 @@ class Lasts(RunLiteral):
         return max(np.split(inside, np.flatnonzero(np.diff(inside) > 1) + 1), key=len)
 
     def fact(self, seen: Seen) -> str:
-        """Return words for the longest run, or for the points outside if there was no run."""
+        """Return words for the longest run or, if no point was inside, for the points outside.
+
+        Where the run was too short, they read as "was above 3 for only 2 minutes in a row ..., which is less
+        than 5 minutes".
+        """
         run = self.picked(seen).tolist()
         if not run:
             return self.tally(seen, inside=False)
@@ -111,10 +131,14 @@ class Episodes(RunLiteral):
         return f"{timeline.verb('is', 'was')} {self.side(regions)} {times}{during}"
 
     def fact(self, seen: Seen) -> str:
-        """Return words for the number of episodes, unless all the points lay on one side."""
+        """Return words such as "was above 3 on 2 separate occasions ..., which is at least 2".
+
+        If all the points lay on one side of the region, they say that instead.
+        """
         n_inside = len(self.positions(seen))
         if n_inside in (0, len(seen.positions)):
             return self.tally(seen, inside=n_inside > 0)
+        # The one series becomes a track, so that the episodes are counted just as `decide` counts them.
         interval = Interval(measured(seen.points[:, None]), seen.begin, seen.end)
         [count] = _count_episodes(interval, self.inside(interval, seen.regions)).tolist()
         times = _occasions(count) if seen.affirmed else f"only {_occasions(count)}"
@@ -161,9 +185,13 @@ class Enters(RunLiteral):
         return seen.positions[1:][is_inside[1:] & ~is_inside[:-1]]
 
     def fact(self, seen: Seen) -> str:
-        """Return words for the number of entries, and for the limit if that is more than one."""
+        """Return words such as "changed to above 3 only 1 time ..., which is fewer than 2".
+
+        The count and the limit are left out if there was no entry, or just the one that was asked for.
+        """
         count = len(self.picked(seen))
         side = self.side(seen.regions)
+        # `seen` starts at the point before Begin if that is read, but the sentence speaks from Begin on.
         during = seen.timeline.during(seen.begin + self.n_leading, seen.end)
         if count == 0:
             return f"did not change to {side}{during}"
@@ -193,6 +221,7 @@ def _count_episodes(interval: Interval, inside: Bools) -> Array:
 
 def _count_possible_entries(interval: Interval, inside: Bools, outside: Bools) -> Array:
     """Return how many points after an interval's first are not outside, and follow one that is not inside."""
+    # Of all pairs of neighbours, those are no entry that start inside or end outside. Some do both.
     n_steps = interval.n_points - 1
     n_from_inside = interval.count(inside, 0, n_steps)
     n_to_outside = interval.count(outside, 1)

@@ -2,6 +2,11 @@
 
 A shape has K values and a width W. A *stretch* is K *blocks* of W points in a row, and the means of those
 blocks are compared with the shape's values by Pearson's correlation.
+
+The block means come from the signal's moving mean over W points, whose value at a position is the mean of the
+block that ends there. Its `Track` has a row of `values` for each position from `first` to `last`, and a
+column for each example. A *truth* is 1 for true, -1 for false and 0 for unknown. A literal is *affirmed*
+where its predicate is true, whatever `not` stands before it, and `seen` is its interval in one example.
 """
 
 import math
@@ -69,8 +74,15 @@ class Shape:
     def correlations(self, means: Track, starts: range) -> Floats:
         """Return the correlation (n_starts, n_examples) of each stretch, for starts `within` the track.
 
-        A stretch with a gap gets NaN, and a flat one gets minus infinity. The order of the arithmetic is
-        that of the Prolog runtime, and it is done in place, which saves most of the time.
+        With d for each block's mean less the first block's, and v for the shape's K values, the correlation
+        is
+
+            (sum(c * d) / q) / sqrt((K * sum(d * d) - sum(d) ** 2) / q),
+
+        where the `weights` c are K * v - sum(v), and `shape_spread` q is K * sum(v * v) - sum(v) ** 2.
+
+        A stretch with a gap gets NaN, and a flat one gets minus infinity. The order of the arithmetic is that
+        of the Prolog runtime, and it is done in place, which saves most of the time.
         """
         n_values = len(self.values)
         shape_sum = sum(self.values)
@@ -79,6 +91,7 @@ class Shape:
 
         # Each block is taken less the first, so a high level costs no precision and a flat stretch gives 0.
         first, second, *others = self._block_means(means, starts)
+        # `total`, `squares` and `products` gather the sums of d, d * d and c * d. The first block's d is 0.
         total = second - first
         squares = np.square(total)
         products = total * weights[1]
@@ -102,6 +115,7 @@ class Shape:
 
     def _block_means(self, means: Track, starts: range) -> list[Floats]:
         """Return, for each block of a stretch, its means (n_starts, n_examples) in all the stretches."""
+        # These rows run from the end of the first stretch's first block to the end of the last stretch.
         first_row = starts.start + self.width - 1 - means.first
         n_rows = (len(starts) - 1) * starts.step + self.n_points - self.width + 1
         # numpy is faster on rows that lie together, so those that no stretch reads are left out of a copy.
@@ -161,13 +175,19 @@ class Resembles(Literal):
         return max(self.n_points, self.shape.n_points)
 
     def decide(self, interval: Interval, regions: Regions) -> Truths:
-        """Return the best truth of any stretch. One that cannot be read, or has a gap, is unknown."""
+        """Return, for each example, the greatest truth of any stretch of the interval.
+
+        A stretch is true if its correlation reaches `r`, and unknown if it has a gap or reaches outside the
+        series or the window. So the literal is false only if every stretch can be read, and none is like the
+        shape.
+        """
         means = interval.track
+        # `readable` has the interval's offsets that lie within the window.
         readable_end = self.begin + interval.readable.stop - 1
         starts = self.shape.within(means, self.shape.starts(self.begin, readable_end))
         reads_them_all = len(starts) == len(self.shape.starts(self.begin, self.end))
         lowest_truth = -1 if reads_them_all else 0
-        if not starts:
+        if not starts:  # A single point serves to give the shape of the result.
             return np.full(interval.point(0).shape, lowest_truth, dtype=np.int8)
 
         threshold = min(self.r, _PERFECT)
@@ -188,7 +208,10 @@ class Resembles(Literal):
         return f"{verb} {shape}{where}{timeline.during(self.begin, self.end)} (correlation {limit})"
 
     def fact(self, seen: Seen) -> str:
-        """Return words for the best correlation and, if that is enough, for where it was."""
+        """Return words for the best correlation and, if that is enough, for where it was.
+
+        If every stretch was flat or had a gap, they say only that the signal lacked the shape.
+        """
         shape = f"the shape {self.shape.sketch}"
         lacked = f"lacked {shape}{seen.timeline.during(seen.begin, seen.end)}"
         best = self._best_match(seen)
@@ -201,7 +224,11 @@ class Resembles(Literal):
         return f"had {shape}{during}: its correlation was {r}, which is at least {decimal(self.r)}"
 
     def mark(self, seen: Seen) -> Mark:
-        """Return the shape over the stretch that is most like it, at that stretch's level and scale."""
+        """Return the shape, drawn over the stretch most like it, at that stretch's level and scale.
+
+        The mark spans that stretch if the predicate is true, and else the whole interval. With no stretch to
+        compare, it only shades the interval.
+        """
         best = self._best_match(seen)
         if best is None:
             return Mark(self.signal, seen.begin, seen.end)
@@ -216,6 +243,8 @@ class Resembles(Literal):
 
     def _best_match(self, seen: Seen) -> _Match | None:
         """Return the stretch that is most like the shape, or None if each one has a gap or is flat."""
+        # The points pose as one example of a variable x, so that their moving mean is computed as in
+        # `decide`.
         [(_, means)] = derive([Mean("x", self.shape.width)], seen.points[None, None], {"x": 0})
         starts = self.shape.within(means, self.shape.starts(self.begin, self.end))
         correlations = self.shape.correlations(means, starts)[:, 0]

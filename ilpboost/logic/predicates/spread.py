@@ -1,4 +1,10 @@
-"""`stays`: the *spread* of an interval, which is its largest point less its smallest."""
+"""`stays`: the *spread* of an interval, which is its largest point less its smallest.
+
+A *state variable* has words for its values, such as open and closed, and its points hold the words' numbers.
+`regions.words_of` gives its words, and is empty for a signal of numbers. A literal is *affirmed* where its
+predicate is true, whatever `not` stands before it. `seen` is its interval in one example, with the
+`positions` and the `values` of the points that are present.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -46,9 +52,13 @@ class Stays(Literal):
         return f"{timeline.verb('varies', 'varied')} by {self._limit(affirmed)}{during}"
 
     def fact(self, seen: Seen) -> str:
-        """Return the spread with the lowest and the highest point, or the words that a state took."""
+        """Return words such as "varied by only 0.4 (between 3.1 and 3.5), which is at most 1", with the time.
+
+        For a state variable they give the words that it took, as in "changed between open and closed".
+        """
         during = seen.timeline.during(seen.begin, seen.end)
-        if states := seen.regions.words_of(self.signal):
+        states = seen.regions.words_of(self.signal)
+        if states:
             taken = [plain_name(states[int(number)]) for number in dict.fromkeys(seen.values.tolist())]
             return (
                 f"stayed {taken[0]}{during}"
@@ -63,7 +73,11 @@ class Stays(Literal):
         return f"varied by {amount}{during} (between {low} and {high}), which is {self._limit(seen.affirmed)}"
 
     def mark(self, seen: Seen) -> Mark:
-        """Return a band as high as the spread that is allowed, with dots at the two extreme points."""
+        """Return a band as high as the spread that is allowed, with dots at the lowest and the highest point.
+
+        The band is centred between those points. A state variable gets only the dots, since its heights mean
+        nothing. With no point present, the interval is only shaded.
+        """
         if not len(seen.positions):
             return Mark(self.signal, seen.begin, seen.end)
         extremes = seen.positions[[seen.values.argmin(), seen.values.argmax()]]
