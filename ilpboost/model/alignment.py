@@ -1,4 +1,11 @@
-"""The one way by which data reaches a model, to be learned from or to be judged."""
+"""The one way by which data reaches a model, to be learned from or to be judged.
+
+Data is *aligned* when it has the model's variables in the model's order, the model's numbers for the words of
+state variables, and at most one window of points in each example. A `Batch` holds examples, and copies out a
+few at a time as an array. An `Observed` holds the truths of a model's conditions on some examples, and their
+`coverage`, which says how many readings each variable has there. To *sweep* a log is to find the truths of
+all its windows in one pass, without cutting the windows out.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,8 +22,9 @@ from ilpboost.errors import DataError
 from ilpboost.model.model import Model
 from ilpboost.model.scoring import Observed, Scorer
 
-_TABLE_CELLS = 2**23
-_OVERLAP_TO_SWEEP = 4  # windows to a point; fewer are quicker to cut out
+_TABLE_CELLS = 2**23  # This bounds, roughly in bytes, the truths and the scores of one block of examples.
+# A sweep pays only if a point lies in more than this many windows. Fewer windows are quicker to cut out.
+_OVERLAP_TO_SWEEP = 4
 
 
 def training_batch(X: Any, variables: Sequence[str] | None = None) -> Batch:
@@ -31,22 +39,30 @@ def training_batch(X: Any, variables: Sequence[str] | None = None) -> Batch:
 
 
 def wanted(model: Model) -> Wanted:
-    """What data must be matched with, so that the model can read it."""
+    """Return what the model asks of data: its variables, state words, column names, time step and units.
+
+    The data may lack the variables that no rule reads.
+    """
     unused = set(model.variables) - set(model.used_variables)
     return Wanted(
         model.variables,
-        unused,
-        model.states,
-        model.inputs.columns,
-        model.step,
-        model.horizon <= 1,
-        model.inputs.units,
+        unused=unused,
+        states=model.states,
+        columns=model.inputs.columns,
+        step=model.step,
+        one_point=model.horizon <= 1,  # No rule reads past position 0.
+        units=model.inputs.units,
     )
 
 
 def aligned(model: Model, X: Any) -> Batch:
-    """The examples with the model's variables, positions and words, and each cut to its latest window."""
+    """Return the examples of X aligned with the model, each cut to its latest window if the model has one.
+
+    A table that was read as `attributes`, with one point of each variable in a row, is refused if the rules
+    read more than one point. The model's `horizon` is the number of points that they read.
+    """
     batch = as_batch(X)
+    # Empty data has no variables to match, and gets the model's.
     if len(batch) == 0:
         return Batch(np.empty((0, len(model.variables), 0)), len(model.variables), 0, batch.layout)
     matched = with_calendar(batch, model.used_variables).matched(wanted(model))
@@ -62,31 +78,42 @@ def aligned(model: Model, X: Any) -> Batch:
 def blocks(model: Model, X: Any) -> Iterator[tuple[slice, Floats]]:
     """The aligned examples a few at a time: their rows, and their values (n, n_variables, n_points)."""
     n_literals = sum(len(rule.literals) for rule in model.rules)
+    # For each example, a literal's truth takes one byte. A rule is scored in floats, and is reckoned at 8.
     return aligned(model, X).blocks(_TABLE_CELLS // (n_literals + 8 * len(model.rules) + 1))
 
 
 def observed_blocks(scorer: Scorer, X: Any, cut: bool = False) -> Iterator[tuple[slice, Observed]]:
-    """What the model sees in the examples, a few at a time. Windows that overlap much are swept.
+    """Yield what the model sees in the examples of X, a block at a time, with the slice of X that it is for.
 
-    cut: whether to cut out every window all the same, so that the coverage has each one's values.
+    Windows of logs are swept if they are in order and overlap much. All other examples are cut out.
+
+    Args:
+        cut: Whether to cut out every window even so. The coverage's `values` then have a row for each
+            example, where after a sweep they hold a stretch of the log.
     """
     batch = aligned(scorer.model, X)
     windows = batch.examples
     if not cut and isinstance(windows, Windows) and 1 < batch.n_points == scorer.model.window:
+        # `source.points` has all the logs end to end, and `firsts` says where each window starts in that.
         firsts = windows.source.firsts(windows.places)
         are_rising = np.all(np.diff(firsts) > 0)
         if are_rising and len(firsts) * batch.n_points > _OVERLAP_TO_SWEEP * np.ptp(firsts) > 0:
-            return scorer.along(replace(batch, examples=windows.source.points[None]).dense()[0], firsts)
+            # The joined logs pass through the batch as one long example, which aligns their variables.
+            joined_logs = replace(batch, examples=windows.source.points[None]).dense()[0]
+            return scorer.along(joined_logs, firsts)
     return ((rows, scorer.observe(values)) for rows, values in blocks(scorer.model, batch))
 
 
 def _latest_windows(batch: Batch, window: int) -> Batch:
-    """Each example cut to its last `window` points.
+    """Return the batch with each example cut to its last `window` points, and its start time moved to match.
 
-    Gaps at the end stay in the window, lest dead sensors show an old one, unless they are only padding.
+    Missing points at the end count as part of the example. Otherwise, after the sensors died, the last window
+    with readings would be judged as if it were the present. Only if the layout is `padded` are they dropped,
+    since they then just fill a short example up. An example shorter than the window is kept whole.
     """
     if batch.n_points <= window:
         return batch
+    # `ends` is the length of each example. Those in a list may differ in length.
     ends = np.full(len(batch), batch.n_points)
     if isinstance(batch.examples, list):
         ends[:] = [example.shape[1] for example in batch.examples]

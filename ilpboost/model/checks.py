@@ -1,4 +1,9 @@
-"""The checks of a model's single parts. The readers of text use them too, to give an error its place."""
+"""The checks of a model's single parts. The readers of text use them too, to give an error its place.
+
+Each raises a `ModelError` for a part that it refuses. A `checked_` function also returns the part in its
+plain form. A model is either a table of weights, in which each rule adds a weight to each class's score, or a
+list of clauses, in which the first class with a true clause wins and `otherwise` wins if none has one.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -29,12 +34,20 @@ class WeightBudget:
         self._total = np.zeros(len(classes), dtype=np.int64)
 
     def add(self, vectors: list[Weights]) -> None:
-        """Check one rule's rows of weights, and that no score can pass the size up to which it is exact."""
+        """Check one rule's weights, and add the most that it can change each class's score to a total.
+
+        Weights are summed as whole millionths, which is exact only while that total stays within
+        `MAX_WEIGHT`.
+
+        Args:
+            vectors: A row for each outcome of the rule, such as true and false, with a weight for each class.
+        """
         for vector in vectors:
             if len(vector) != len(self._classes):
                 amount = "few" if len(vector) < len(self._classes) else "many"
                 raise ModelError(f"too {amount} weights: {len(vector)} for {len(self._classes)} classes")
         weights = millionths(vectors)
+        # A share is a score over the sum of the scores. With no `else`, a false rule subtracts its weights.
         if self._probabilities == "shares" and weights.min() < 0:
             raise ModelError(
                 "with probabilities as shares no weight may be negative, and a rule needs 'else' weights"
@@ -67,7 +80,10 @@ def check_let(let: Let, variables: Sequence[str], regions: Regions) -> None:
 
 
 def check_number_name(name: str, signals: Sequence[str], regions: Regions) -> None:
-    """A named number must not share its name with anything else that may stand in its place."""
+    """Refuse a named number, as in `let limit = 80`, whose name a signal, a state or a region has too.
+
+    Each of those may stand where a number does, so the text could not be read back.
+    """
     for kind, names in (
         ("a signal", signals),
         ("a state", [word for words in regions.states.values() for word in words]),
@@ -89,7 +105,15 @@ def check_origins(numbers: Iterable[NamedNumber], window: int | None) -> None:
 def checked_clauses(
     rules: Iterable[AnyRule], otherwise: Label, given: Iterable[Label], bias: Weights | None, kind: str
 ) -> tuple[tuple[Clause, ...], tuple[Label, ...]]:
-    """The clauses in order, and the classes that they rank. Any `given` classes must include those."""
+    """Return a model's clauses, grouped by class, and its classes in their order of rank.
+
+    Classes rank by their first clause, and `otherwise` comes last unless it has a clause itself.
+
+    Args:
+        given: The classes that the caller listed. If there are any, they must include all that are returned.
+        bias: It must be None or all zeros, since clauses have no weights.
+        kind: The kind of probabilities. For the same reason it must be the default, "softmax".
+    """
     clauses, given = ranked(rules), list(given)
     if not clauses:
         raise ModelError("a list of clauses needs at least one")

@@ -1,4 +1,9 @@
-"""Lists of clauses: their order, the clauses of a tree, and those that others keep from ever deciding."""
+"""Lists of clauses: their order, the clauses of a tree, and those that others keep from ever deciding.
+
+A *clause* gives a class where its condition is true. Its *head* is that class, perhaps with a name, as in
+`abnormal(flow)`, and each distinct head is an alarm of its own. Of the classes with a true clause, the one
+that is listed first wins. A `clear` clause is a *deadband*: its head's alarm ends only once it is true.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
@@ -19,7 +24,10 @@ _MOST_NAMED = 12  # heads in a message
 
 
 def ranked(clauses: Iterable[AnyRule]) -> tuple[Clause, ...]:
-    """The clauses grouped by class, in the order of each class's first, and with alternatives apart."""
+    """Return the clauses grouped by class, with the classes in the order of their first clauses.
+
+    A clause `hot :- A ; B` becomes the two clauses `hot :- A` and `hot :- B`.
+    """
     by_class: dict[Label, list[Clause]] = {}
     for clause in clauses:
         if not isinstance(clause, Clause):
@@ -32,7 +40,9 @@ def _alternatives(clause: Clause) -> Iterator[Clause]:
     """A clause for each part of "A ; B", with the comment that was written beside that part."""
     conditions = Disjunction.split(clause.condition)
     comments = [clause.comment.first, *clause.comment.alternatives]
-    if len(comments) != len(conditions):  # they cannot be matched up, so the first part gets them all
+    # The comments cannot be matched with the parts, so the first part gets them all. Adding an empty comment
+    # merges those of the alternatives into one.
+    if len(comments) != len(conditions):
         comments = [clause.comment + NO_COMMENT, *[NO_COMMENT] * (len(conditions) - 1)]
     for condition, comment in zip(conditions, comments, strict=True):
         yield Clause(clause.label, condition, clause.name, comment=comment)
@@ -48,9 +58,13 @@ def check_clear(clear: Clause, clauses: Sequence[AnyRule], otherwise: Label | No
 
 
 def covered(clauses: Sequence[Clause], regions: Regions, now: int | None) -> Iterator[str]:
-    """A sentence on each clause that is true only where an earlier one is, and raises no alarm of its own."""
+    """Yield a warning for each clause that adds nothing, since an earlier one is true wherever it is.
+
+    `now` is the last position of the model's window, or None. It serves to write positions as in `now-5`.
+    """
     for place, clause in enumerate(clauses[:_MOST_COMPARED]):
         for earlier in clauses[:place]:
+            # A clause with a named head still raises its own alarm, unless the earlier one has that head too.
             is_rival = clause.name is None or clause.head == earlier.head
             if is_rival and implies(clause.condition, earlier.condition, regions):
                 yield (
@@ -63,7 +77,8 @@ def covered(clauses: Sequence[Clause], regions: Regions, now: int | None) -> Ite
 def leaf_clauses(tree: Split, classes: Sequence[Label], bias: Weights) -> Iterator[Clause]:
     """A clause for each leaf of a tree: the tests on the way there, and the class that wins there."""
     for path in tree.paths():
-        # A split's comment goes to the first leaf below it.
+        # A split's comment goes to the first leaf below it, which is reached from there by `then` branches
+        # alone. A turn is a pair: a split, and whether the path takes its `then` branch.
         firsts = list(takewhile(lambda turn: turn[1], reversed(path.turns)))
         comment = sum((split.comment for split, _ in reversed(firsts)), NO_COMMENT)
         label = classes[int(np.argmax(np.add(path.weights, bias)))]

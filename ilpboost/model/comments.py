@@ -24,7 +24,9 @@ class Comment:
     def __init__(
         self, above: Iterable[str] = (), beside: str | None = None, alternatives: Iterable["Comment"] = ()
     ) -> None:
+        """Store the texts as single printable lines. `above` may be one string, and may hold line breaks."""
         lines = [above] if isinstance(above, str) else above
+        # An empty text stays as an empty line, and alternatives are kept only if one of them has a comment.
         alternatives = tuple(alternatives)
         vars(self).update(
             above=tuple(_plain(line) for text in lines for line in text.splitlines() or [""]),
@@ -57,7 +59,10 @@ NO_COMMENT = Comment()
 
 
 def digest_of(lines: Iterable[str]) -> str:
-    """A learner records this of the comments that it wrote, so that they do not pass for a user's."""
+    """Return a checksum of some comments, whatever their order.
+
+    A learner records it for the comments that it wrote, so that they can be told from any that a user adds.
+    """
     text = "\n".join(sorted({line.strip() for line in lines}))
     return f"{zlib.crc32(text.encode()):08x}"
 

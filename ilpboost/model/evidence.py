@@ -1,7 +1,14 @@
 """What examples hold of each variable, which readings are suspect, and where evidence is missing.
 
-A *table* has the truth of each condition (a row) in each example (a column): 1, -1, or 0 for unknown.
-A *leaf* is a condition that is not made of others, such as a literal.
+A *table* has the truth of each condition (a row) in each example (a column): 1, -1, or 0 for unknown. A
+*leaf* is a literal or a whole `somewhere` or `everywhere`, and any other condition joins leaves by and, or
+and not. A *model of windows* judges the latest `window` points of a log, in which a variable's *hold* is the
+number of steps for which a reading fills the gap after it. An *optional* variable may be missing from an
+example that still gets a class.
+
+A variable is *flat* in an example if all its points there are equal. Its *rests* are the ranges of values at
+which it may be flat, such as 0 for an idle machine. It is *stuck* if it is flat anywhere else, and *wild* if
+it is far outside its training range. Either makes it *suspect*.
 """
 
 from collections.abc import Mapping, Sequence
@@ -29,9 +36,10 @@ def are_equal(first: Floats | float, second: Floats | float) -> Bools:
 
 
 def fewest_flat(span: int, holds: Sequence[int] | Array | int) -> Ints:
-    """How many equal points make a variable flat.
+    """Return how many equal points it takes to call a variable flat, for each of some holds.
 
-    A few say nothing: they must fill half of `span`, and outlast a reading and its hold.
+    They must fill half of `span`, which is the number of points that the model reads. If `span` has room,
+    they must also be more than one reading and the copies of it that its hold makes.
     """
     return np.asarray(np.maximum(max(FEWEST_FLAT, span // 2), np.minimum(np.add(holds, 2), span)))
 
@@ -56,10 +64,11 @@ class Coverage:
 
     @cached_property
     def n_present(self) -> Ints:
-        """How many points are not missing."""
+        """How many points are not missing. Along logs, that is the difference of a running count."""
         present = ~np.isnan(self.values)
         if self.values.shape[2] == self.n_points:
             return self._of_rows(np.count_nonzero(present, axis=2))
+        # Time goes to the first axis, so that the windows come out in their order: by step, and then by log.
         running = np.cumsum(present, axis=2, dtype=np.int32).transpose(2, 0, 1)
         counts = running[self.n_points - 1 :].copy("K")
         counts[1:] -= running[: -self.n_points]
@@ -132,14 +141,18 @@ class Expectations:
     """
 
     def __init__(self, model: Model) -> None:
+        """Work out the limits from the model's ranges. The time of day and the day of the week get none."""
         ranges = {name: known for name, known in model.inputs.ranges.items() if name not in CALENDAR}
         rows = [ranges.get(name, (np.nan, np.nan, False)) for name in model.variables]
         low, high, varies = np.array(rows, dtype=np.float64).T
+        # A reading is wild if it lies further outside the range than the range is wide. A range of a single
+        # value has no width, so that value's size serves instead, or 1 if that is more.
         margin = np.where(high > low, high - low, np.maximum(np.abs(low), 1))
         self.floor, self.ceiling = low - margin, high + margin
         self.varies = varies > 0
         self._rests = {model.columns[name]: np.array(rests) for name, rests in model.inputs.rests.items()}
         self._holds = np.array([model.holds.get(name, 0) for name in model.variables])
+        # A model of whole series has no window. Its horizon is the number of points that its rules read.
         self._span = model.window or model.horizon
         self._optional = np.array([bool(model.window) and name in model.optional for name in model.variables])
         self._has_any = bool(ranges) or bool(self._optional.any())
@@ -164,6 +177,8 @@ class Expectations:
         for column, rests in self._rests.items():
             if len(examples := np.flatnonzero(stuck[:, column])):
                 levels = coverage.lowest[examples, column, None]
+                # Each row of `rests` is a low and a high end, and a level within those is its own nearest
+                # value.
                 nearest = np.clip(levels, rests[:, 0], rests[:, 1])
                 stuck[examples, column] = ~are_equal(levels, nearest).any(axis=1)
         return np.asarray(stuck)
@@ -181,7 +196,10 @@ class MissingEvidence:
     """
 
     def __init__(self, model: Model, row_of: Mapping[Condition, int]) -> None:
+        """Record which of the variables in use each leaf reads, and which leaves each other condition has."""
         used = model.used_variables
+        # Under a strict model, any gap that leaves a leaf unknown counts, and not only a variable with no
+        # points.
         self._is_strict = bool(model.window or model.clauses)
         self._columns = [model.columns[name] for name in used]
         self._required = np.array([name not in model.optional for name in used], dtype=bool)
@@ -206,9 +224,14 @@ class MissingEvidence:
     def unsettled(
         self, n_present: Ints, table: Truths, unfinished: bool, suspect: Bools | None = None
     ) -> Bools:
-        """The mask of a table's unsettled truths, given the points that each example has of each variable.
+        """Return the mask of a table's unsettled truths. A required variable with no points is called dead.
 
-        In `unfinished` series a gap may be a point yet to come. A `suspect` variable counts as a dead one.
+        Args:
+            n_present: Shape (n_examples, n_variables): how many points each example has of each variable.
+            unfinished: Whether the examples are the beginnings of series. A gap may then be a point yet to
+                come, so even under a strict model only a dead variable unsettles a leaf.
+            suspect: A mask, in the shape of `n_present`, of further variables to count as dead, even if they
+                are optional.
         """
         dead = (n_present[:, self._columns] == 0) & self._required
         if suspect is not None:
@@ -223,13 +246,18 @@ class MissingEvidence:
         return unsettled
 
     def blamed(self, gaps: Bools, awaited: Bools, unsettled: Bools, decides_nothing: Bools) -> Bools:
-        """Shape (n_examples, n_variables): the variables whose gaps leave an example with no class.
+        """Return the mask (n_examples, n_variables) of the variables whose gaps cost an example its class.
+
+        They are the required variables that have a gap and are read by an unsettled leaf of an awaited
+        condition.
 
         Args:
-            gaps: Like the result, the variables that have a gap.
-            awaited: Like a table, the unsettled conditions of the rules that the example reaches.
-            unsettled: Like a table, all unsettled conditions.
-            decides_nothing: The examples that decide no rule, in which every variable with a gap is to blame.
+            gaps: Shape (n_examples, n_variables): whether the variable has a missing point.
+            awaited: The part of `unsettled` that bears on the scores. It leaves out the leaves within a
+                rule's condition, and the tests in branches of a tree that the example does not take.
+            unsettled: The mask of all the table's unsettled truths.
+            decides_nothing: The examples in which every rule is unknown. There every variable that is in use
+                and has a gap is to blame.
         """
         awaited = awaited.copy()
         for row, leaves in self._leaves_of.items():

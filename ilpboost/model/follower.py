@@ -1,6 +1,14 @@
 """Following machines step by step: what every follower does, and the one for a model of whole series.
 
 `pipeline.py` has the follower for a model of windows.
+
+A *machine* is one source of readings, and a *step* is one point of its time grid. A machine's *position*
+counts its steps from 0. An *outage* is a stretch of steps with no readings, and a variable's *age* is the
+number of steps since its last reading. *News* is what is to be reported of a step, such as a change of class.
+Its *note* says in words which readings are missing or *odd*, which means unlike the training data.
+
+A model of whole series classifies a machine once. The class is *decided* as soon as no later point could
+change it, or a row of the model's `stopping` table accepts its lead over the other classes.
 """
 
 from abc import ABC, abstractmethod
@@ -69,12 +77,13 @@ class Follower(ABC):
 
     Attributes:
         n_points: For each machine, the steps that it has had.
-        asked: For some machines, a position from which their next status is news, changed or not.
-        warnings: The steps at which readings became odd, if this was set to a list to gather them.
+        asked: For some machines, a position whose status a model of windows is to report, changed or not.
+        warnings: The steps at which readings became odd. It is None unless a caller sets it to a list.
         measures: Whether news carries the numbers of its note, which take time to gather.
     """
 
     def __init__(self, model: Model, clock: Clock, every: bool = False) -> None:
+        """Start with no machines. `clock` gives the time of a machine's position, for the notes."""
         self.model = model
         self.n_points = np.zeros(0, dtype=np.int64)
         self.asked: dict[int, int] = {}
@@ -91,12 +100,12 @@ class Follower(ABC):
         self.asked.pop(machine, None)
 
     def restart(self, machine: int) -> None:
-        """Begin a machine's log again, as after its clock was set. Its standing alarms are kept."""
+        """Begin a machine's log again, as after its clock was set. The alarms of clauses go on standing."""
         self.start(machine)
 
     @abstractmethod
     def follow(self, machines: list[int], values: Floats) -> list[News]:
-        """Take the next steps (n_machines, n_variables, n_steps), in which NaN is no reading. See `held`."""
+        """Take the next steps (n_machines, n_variables, n_steps), with NaN for a gap, and return the news."""
 
     @abstractmethod
     def skip(self, machine: int, n_steps: int) -> list[News]:
@@ -123,26 +132,36 @@ class Follower(ABC):
         return ()
 
     def advance(self, machines: Ints, positions: Ints, values: Floats) -> list[News]:
-        """Take steps (n_variables, n), sorted by machine and position. Those between have no readings.
+        """Take the readings of many machines at scattered positions, and return the news that they bring.
 
-        numpy is quick only on blocks, so machines with about as many steps to go are followed together, in
-        rounds, until all have reached their last position.
+        A position that is left out, before a machine's last given one, is a step with no readings. numpy is
+        quick only on blocks, so machines with about as many steps to go are followed together, in rounds,
+        until all have reached their last position.
+
+        Args:
+            machines, positions: The machine and the position of each given step, sorted by both in that
+                order.
+            values: Shape (n_variables, n_given_steps): a column for each given step.
         """
-        nexts = np.flatnonzero(np.diff(machines, prepend=-1))  # for each machine, its next column of values
+        # Each machine that is still `going` has yet to take the columns from its `nexts` up to its `stops`.
+        nexts = np.flatnonzero(np.diff(machines, prepend=-1))
         stops = np.append(nexts[1:], len(machines))
         going, news = machines[nexts], list[News]()
         while len(unfinished := np.flatnonzero(nexts < stops)):
             going, nexts, stops = going[unfinished], nexts[unfinished], stops[unfinished]
             outages = positions[nexts] - self.n_points[going]
+            # A long outage before a machine's next column is skipped, and not followed step by step.
             for row in np.flatnonzero(outages > (_MOST_LISTED if self._every else _LONG_OUTAGE)):
                 news += self.skip(int(going[row]), int(outages[row]))
             chosen, n_steps = self._next_round(positions[stops - 1] + 1 - self.n_points[going])
+            # A chosen machine takes at most `n_steps` columns: those that are its own and whose positions lie
+            # within this round. An offset is a column's step within the round.
             columns = nexts[chosen, None] + np.arange(n_steps)
             offsets = positions.take(columns, mode="clip") - self.n_points[going[chosen], None]
             taken = (columns < stops[chosen, None]) & (offsets < n_steps)
             if taken.all():
                 block = values.take(columns, axis=1)
-            else:
+            else:  # Some steps of the round have no readings.
                 block = np.full((len(values), len(chosen), n_steps), np.nan)
                 block[:, np.nonzero(taken)[0], offsets[taken]] = values[:, columns[taken]]
             nexts[chosen] += taken.sum(axis=1)
@@ -150,7 +169,11 @@ class Follower(ABC):
         return news
 
     def _next_round(self, n_to_go: Ints) -> tuple[Ints, int]:
-        """Which of some machines to follow next, and for how many steps: those with the furthest to go."""
+        """Return which machines to follow next, as indices into `n_to_go`, and for how many steps.
+
+        They are those that have over half as many steps to go as the furthest, and only as many as fit in
+        memory.
+        """
         n_to_go = np.minimum(n_to_go, self._scorer.block_steps)
         chosen = np.flatnonzero(2 * n_to_go > n_to_go.max())
         n_steps = int(n_to_go[chosen].min())
@@ -159,15 +182,23 @@ class Follower(ABC):
         return chosen[: max(1, _BLOCK_VALUES // n_values)], n_steps
 
     def _notes(self, observed: Observed, judgement: Judgement, places: dict[int, Place]) -> list[str]:
-        """The notes on missing and odd readings in some examples, given the place of each by its number."""
+        """Return the note on each of some judged examples, which says what readings are missing or odd.
+
+        Args:
+            observed, judgement: What the model saw in a block of examples, and what it made of them.
+            places: For each example that needs a note, its number in that block, and the step at which it
+                ends.
+        """
 
         def since(example: int, name: str) -> str | None:
+            """Return when a variable was last read, or None if it never was."""
             machine, n_points, ages = places[example]
             position = n_points - 1 - int(ages[self.model.columns[name]])
             if position < 0:
                 return None
             return self._clock(machine, position) or f"position {position}"
 
+        # Early in a log, a machine has had fewer steps than a window has points.
         n_seen = np.minimum([place.n_points for place in places.values()], observed.coverage.n_points)
         return notes_on(self._scorer, observed.coverage, judgement, np.array(list(places)), n_seen, since)
 
@@ -188,6 +219,10 @@ class Prefixes(Follower):
         self._statuses[machine] = Status(None, False, 0)
 
     def follow(self, machines: list[int], values: Floats) -> list[News]:
+        """Judge each machine's series again after each new point, and return news when its class is decided.
+
+        With `every`, each point up to then is news. Later points are only counted.
+        """
         news = []
         for machine, series in zip(machines, values, strict=True):
             end = self.n_points[machine] + series.shape[1]
@@ -201,7 +236,11 @@ class Prefixes(Follower):
         return news
 
     def _lengthen(self, machine: int, point: Floats) -> None:
-        """Add a point to a machine's series, and judge that. Points past the reach share one column."""
+        """Add a point (n_variables) to a machine's series, judge the longer series, and store its status.
+
+        No rule or stop reads past the reach, so all later points share one column. That keeps each variable's
+        largest value, only to show that the variable has had a reading.
+        """
         column, points = min(int(self.n_points[machine]), self._reach), self._prefixes[machine]
         points = np.pad(points, [(0, 0), (0, column + 1 - points.shape[1])], constant_values=np.nan)
         points[:, column] = np.fmax(points[:, column], point)
@@ -209,6 +248,7 @@ class Prefixes(Follower):
         self._ages[machine] = np.where(np.isnan(point), self._ages[machine] + 1, 0)
         (winner,), (decided,), (has_class,) = stopping.verdicts(self._scorer, points[None])
         self._prefixes[machine] = points
+        # The count of points is left at 0, since `status` fills it in.
         self._statuses[machine] = Status(self.model.classes[winner] if has_class else None, bool(decided), 0)
 
     def skip(self, machine: int, n_steps: int) -> list[News]:

@@ -63,6 +63,10 @@ class Inputs:
         rests: Mapping[str, Iterable[tuple[float, float]]] | None = None,
         needs_clock: bool = False,
     ) -> None:
+        """Check each part, and store it in its plain form. The class's docstring describes the arguments.
+
+        Rests are kept only for a variable whose range `varies`, since any other may be flat at every value.
+        """
         checked_ranges = {name: checked_range(*parts) for name, parts in (ranges or {}).items()}
         checked_rests = {
             name: tuple(checked_rest(*ends) for ends in stretches)

@@ -13,10 +13,14 @@ CONVENTIONAL_MARKERS = (*_NINES, *(-nines for nines in _NINES), _WELL_LOG_NULL, 
 
 
 def markers_of(model: Model, genuine: Iterable[str] = ()) -> dict[str, tuple[float, ...]]:
-    """For each variable of numbers, the conventional markers that count as bad readings of it.
+    """Return, for each variable of numbers, the conventional markers that count as bad readings of it.
 
-    A marker is a true reading if it lies within the variable's `range`, or if it was declared genuine, either
-    here or when the model was fitted.
+    A marker is a true reading instead if it lies within the variable's range in training, or if the user
+    declared it genuine. Variables whose values are words, the model's `states`, are left out.
+
+    Args:
+        genuine: Texts such as "999" that are declared genuine now, beside those that the model records from
+            its fit.
     """
     admitted = numbers_among([*genuine, *model.inputs.flags.get("genuine", ())])
     doubted = [float(marker) for marker in CONVENTIONAL_MARKERS if marker not in admitted]
@@ -32,7 +36,7 @@ def markers_of(model: Model, genuine: Iterable[str] = ()) -> dict[str, tuple[flo
 
 
 def numbers_among(texts: Iterable[str]) -> set[float]:
-    """The numbers that some of a flag's texts spell. Words such as Bad are passed over."""
+    """Return the finite numbers that some texts spell. Words among them are passed over."""
     numbers = set()
     for text in texts:
         try:

@@ -1,4 +1,11 @@
-"""What a rule set is made of."""
+"""What a rule set is made of.
+
+A model is either a *table of weights*, whose `Rule`s and trees (`Split`s) add to the score of each class, or
+a *list of clauses*, in which the first class with a true `Clause` wins and `otherwise` wins if none has one.
+A clause's *head* is its class, perhaps with a name, as in `abnormal(flow)`. A `clear` is a condition that
+must be true before a head's alarm ends. A model may give names to numbers, to signals (`lets`) and to
+conditions (`definitions`). A definition with parameters is a *template*.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -86,9 +93,14 @@ class Model:
         comments: Mapping[str, Comment] | None = None,
         name: str | None = None,
     ) -> None:
-        """Check each part, and fill in what follows from the others, such as the variables."""
+        """Check each part, and fill in what follows from the others. `RuleSet` describes the arguments.
+
+        The variables default to those that the rules use. The named numbers, signals and conditions that the
+        rules use are added to those that are given. A list of clauses takes its classes from the clauses.
+        """
         rules, clears, regions = tuple(rules), ranked(clears), regions or Regions()
         bias = None if bias is None else checked_weights(bias)
+        # Only a list of clauses has `otherwise`. It is stored as the class that it equals, so 1.0 becomes 1.
         if otherwise is not None:
             rules, classes = checks.checked_clauses(rules, otherwise, classes, bias, probabilities)
             otherwise, bias = classes[classes.index(otherwise)], None
@@ -101,9 +113,9 @@ class Model:
         conditions, holds = conditions_of([*rules, *clears]), holds or {}
         lets, definitions = named_in([*lets, *definitions, *regions.signals, *conditions])
         declared = [named_number(word, number) for word, number in (numbers or {}).items()]
-        areas = [region for by_name in regions.named.values() for region in by_name.values()]
-        used = list(numbers_in((*lets, *definitions, *regions.signals, *areas, *conditions)))
-        checks.check_origins(used, window)
+        named_regions = [region for by_name in regions.named.values() for region in by_name.values()]
+        used_numbers = list(numbers_in((*lets, *definitions, *regions.signals, *named_regions, *conditions)))
+        checks.check_origins(used_numbers, window)  # A position such as now-span must be for this window.
         if variables is None:
             variables = variables_in([*conditions, *definitions, *lets], regions)
         variables = checked_variables(variables)
@@ -120,7 +132,7 @@ class Model:
             variables=variables,
             regions=regions,
             states=regions.states,
-            numbers=meanings_of([*declared, *used]),
+            numbers=meanings_of([*declared, *used_numbers]),
             lets=lets,
             definitions=definitions,
             optional=tuple(variable for variable in variables if variable in optional),
@@ -142,22 +154,27 @@ class Model:
         self._warn_of_idle_rules()
 
     def _check_names(self) -> None:
-        """Regions, named signals, named numbers and definitions may speak only of what the model has."""
+        """Refuse a declaration that uses an unknown variable or region, or takes a name that is in use."""
         checks.check_variables(self.regions.variables, self.variables)
         for let in self.lets:
             checks.check_let(let, self.variables, self.regions)
         for name in self.numbers:
             checks.check_number_name(name, [*self.variables, *(let.name for let in self.lets)], self.regions)
         for definition in self.definitions:
-            if definition.parameters:  # its literals are checked where it is filled
+            # A template's literals can be checked only where a rule gives values to its parameters.
+            if definition.parameters:
                 checks.check_variables(definition.variables, self.variables)
             else:
                 checks.check_condition(definition, self.variables, self.regions)
 
     def _check_rules(self) -> None:
-        """Check the weights and the conditions of each rule, so that an error can give its number."""
+        """Refuse a `clear` for no alarm, and a rule with bad weights or an unknown variable or region.
+
+        An error in a rule gives its number, counted from 1, with the `clear`s after the rules.
+        """
         for clear in self.clears:
             check_clear(clear, self.rules, self.otherwise)
+        # The budget sums the largest weights of the bias and all rules, so that no score can be too large.
         budget = checks.WeightBudget(self.classes, self.probabilities)
         budget.add([self.bias])
         for number, rule in enumerate([*self.rules, *self.clears], start=1):
@@ -187,7 +204,11 @@ class Model:
 
     @cached_property
     def is_sparse(self) -> bool:
-        """Whether each rule speaks of only some classes, as under `per_class`. Then none is left unsaid."""
+        """Whether all the rules are plain ones with no `else`, and at least a third of their weights are 0.
+
+        Each rule then speaks of only some classes, as under `per_class`, so a description lists all the
+        rules.
+        """
         weights = [rule.weights for rule in self.rules if isinstance(rule, Rule) and rule.otherwise is None]
         return len(weights) == len(self.rules) > 0 and bool(np.mean(np.equal(weights, 0)) >= 1 / 3)
 
@@ -255,7 +276,7 @@ class Model:
 
     @cached_property
     def horizon(self) -> int:
-        """No rule reads a later point than this many."""
+        """How many points of an example the rules can read: the last position that any reads, plus 1."""
         read = (last for condition in self.conditions for _, _, last in condition.points_read())
         return max(0, max(read, default=-1) + 1)
 
@@ -266,6 +287,7 @@ class Model:
         return np.array([*self.classes, None], dtype=object).take(np.where(known, indices, -1))
 
     def probabilities_of(self, scores: Floats) -> Floats:
+        """Return the probabilities for scores (n_examples, n_classes). Shares of a sum of 0 are equal."""
         if self.probabilities == "softmax":
             parts = np.exp(scores - scores.max(axis=1, keepdims=True))
         else:

@@ -1,4 +1,13 @@
-"""Notes on examples: why one has no class, and what in it is unlike the training data."""
+"""Notes on examples: why one has no class, and what in it is unlike the training data.
+
+An example has no class if missing or suspect readings leave its best class in doubt. A `Judgement` says which
+examples are `classified`, and for the others which variables are `lacking`, or to blame. A variable is
+*suspect* if it is `stuck` at one value, or far `above` or `below` its range in training. `OddReadings` has
+those masks, and one for optional variables that are `absent`. A `Coverage` gives, for each example and
+variable, its `lowest` and `highest` point, how many points are present, and how many are *stale*, which means
+missing at the end. The *all-clear* is the class that is no alarm, and may not rest on a suspect variable. A
+*hold* fills a short gap in a log with the reading before it.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -27,7 +36,10 @@ _MOST_LISTED = 5  # variables in one reason
 def odd_measurements(
     model: Model, coverage: Coverage, odd: OddReadings, example: int
 ) -> tuple[Measurement, ...]:
-    """For each suspect variable of an example, its odd value and its range in training."""
+    """Return, for each suspect variable of an example, its odd value and its range in training.
+
+    The value is its highest point if it is far above the range, and else its lowest.
+    """
     measurements = []
     for row in np.flatnonzero(odd.stuck[example] | odd.above[example] | odd.below[example]):
         name = model.variables[row]
@@ -38,7 +50,10 @@ def odd_measurements(
 
 
 def odd_notes(model: Model, coverage: Coverage, odd: OddReadings, example: int) -> Iterator[str]:
-    """A phrase for each variable of an example that is absent though optional, stuck, or far out of range."""
+    """Yield a phrase for each variable of an example that is absent though optional, stuck, or far out.
+
+    An example is "heat reaches 950, far outside its training range of 20 to 95".
+    """
     for row in np.flatnonzero(odd.absent[example]):
         yield f"judged without {model.variables[row]}, which is optional"
     for measured in odd_measurements(model, coverage, odd, example):
@@ -55,14 +70,18 @@ def odd_notes(model: Model, coverage: Coverage, odd: OddReadings, example: int) 
 def notes_on(
     scorer: Scorer, coverage: Coverage, judgement: Judgement, examples: Ints, n_seen: Ints, since: Since
 ) -> list[str]:
-    """The note on each of some examples, which is empty if it has a class and nothing odd.
+    """Return the note on each of some examples, which is empty if it has a class and no odd readings.
+
+    A note first says why there is no class, if there is none, and then which readings are odd.
 
     Args:
         examples: Their numbers in the coverage and the judgement.
-        n_seen: For each of them, how many of its points lie within its log or its series.
+        n_seen: For each of them, how many of its points lie within its log or its series. A window that
+            starts before its log has fewer than the model's `window`.
+        since: Gives the time of a variable's last reading in an example, or None if that is not known.
     """
     notes = [""] * len(examples)
-    odd = scorer.expectations.odd_readings(coverage)
+    odd = scorer.expectations.odd_readings(coverage)  # None if the model has no record to compare with.
     classless = ~judgement.classified[examples]
     noteworthy = classless if odd is None else classless | odd.anywhere()[examples]
     for index in np.flatnonzero(noteworthy).tolist():
@@ -71,7 +90,7 @@ def notes_on(
             lacking = judgement.lacking[example]
             phrases = _gap_notes(scorer.model, coverage, lacking, example, n_seen[index], since)
             phrases = phrases or _other_causes(scorer.model, lacking, coverage.points(example))
-        if odd:
+        if odd is not None:
             phrases += odd_notes(scorer.model, coverage, odd, example)
         notes[index] = "; ".join(phrases)
     return notes
@@ -80,7 +99,12 @@ def notes_on(
 def _gap_notes(
     model: Model, coverage: Coverage, lacking: Bools, example: int, n_seen: int, since: Since
 ) -> list[str]:
-    """Phrases on the missing points of the `lacking` variables. Variables with the same fate share one."""
+    """Return phrases on the missing points of an example's `lacking` variables, and on a window not yet full.
+
+    A variable whose readings have stopped gets "no readings of flow since 10:15", and one that lacks only
+    earlier points "gaps in the readings of flow". Variables with the same wording share a phrase. The result
+    is empty if no such point is missing. `n_seen` and `since` are as in `notes_on`.
+    """
     names_by_wording: dict[tuple[str, str], list[str]] = defaultdict(list)
     for row in np.flatnonzero(lacking).tolist():
         name = model.variables[row]
@@ -89,6 +113,7 @@ def _gap_notes(
             ending = f" after position {coverage.n_points - n_stale - 1}" if n_present else ""
             if time := since(example, name):
                 ending = f" since {time}"
+            # This variable's values are words, and an unknown word may have been read as a missing point.
             if name in model.states:
                 ending += ", or only words that the model does not know"
             names_by_wording["no readings of", ending].append(name)
@@ -115,10 +140,14 @@ def _other_causes(model: Model, lacking: Bools, points: Floats) -> list[str]:
 def judged_blocks(
     scorer: Scorer, X: Any, cut: bool = False
 ) -> Iterator[tuple[Observed, Judgement, list[str]]]:
-    """In one pass, a few examples at a time: what the model sees, how it judges them, and their notes.
+    """Yield, for each block of the examples of X, what the model sees, how it judges them, and their notes.
 
-    `cut` is as for `observed_blocks`. Windows of logs know more than bare examples do: whether they start
-    before their log, and when a variable was last read.
+    Windows that come with their logs get better notes than bare examples do. It is known whether they start
+    before their log, and when a variable was last read, even if that was before the window.
+
+    Args:
+        cut: Whether to copy out each window's values. Otherwise windows that overlap much are judged along
+            their log, which is quicker.
     """
     model, batch = scorer.model, aligned(scorer.model, X)
     are_windows = isinstance(X, Dataset) and X.logs and X.n_points == model.window and X.layout.variables
@@ -127,7 +156,9 @@ def judged_blocks(
         coverage, layout = observed.coverage, batch.layout.of_examples(rows)
         n_seen = np.full(observed.table.shape[1], coverage.n_points)
         if are_windows and layout.places is not None:
-            n_seen += np.minimum(layout.places[:, 1], 0)  # a window that starts early has a negative place
+            # A place is a log's number and the window's first position in it, which is negative if the window
+            # starts before the log.
+            n_seen += np.minimum(layout.places[:, 1], 0)
         judgement = scorer.judge_in_log(observed, n_seen < coverage.n_points)
         since = partial(since_in_logs, layout) if since_in_logs else partial(_since, layout, coverage)
         examples = np.arange(len(n_seen))
@@ -144,7 +175,12 @@ def _since(layout: Layout, coverage: Coverage, example: int, name: str) -> str |
 
 
 def _since_in_logs(windows: Dataset) -> Callable[[Layout, int, str], str | None]:
-    """Like `_since` for windows of logs, which know the last true reading, even one before the window."""
+    """Return a function that gives the time of a variable's last reading up to the end of a window.
+
+    Unlike `_since`, it looks in the log itself. So it finds a reading before the window, and does not take a
+    held copy for a reading. It gives None if there was none, or if the data lacks the variable. Its `layout`
+    is that of a block of windows, whose `places` give each one's log and first position.
+    """
 
     @cache
     def steps_read(log: int, name: str) -> Ints:

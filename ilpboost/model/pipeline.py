@@ -1,6 +1,21 @@
 """From the steps of many machines to their changes of state: hold, sweep, verdicts, state.
 
 A block may have any number of steps of any machines, and how the steps are cut into blocks changes nothing.
+
+A *machine* is one source of readings, and a *step* is one point of its time grid. The stages are these:
+
+- The *hold* repeats a reading through the gap after it, for up to the variable's `hold` steps. A variable's
+  *age* is the number of steps since its last reading.
+- The *sweep* finds the truths of the model's conditions in the window that ends at each step.
+- Each window gets a *verdict*, which is the index of a class, or negative for none. Under a list of clauses
+  it also makes a *call* on each alarm: 1 to raise it, -1 to end it, and 0 for neither.
+- The *state* follows the verdicts and calls once enough windows in a row confirm them. It is the index of a
+  class, or negative for none. It is `NO_VERDICT` until the machine has had a first state.
+
+A step is *told* when it is returned as `News`. That happens at each change of the state or the alarms, at a
+position that a caller put in `asked`, and with `every` at all steps. Readings are *odd* if they are unlike
+the training data, as when a sensor is stuck. Classes of clauses are in their order of rank, the highest
+first.
 """
 
 from bisect import bisect_right
@@ -25,6 +40,7 @@ class _Due(NamedTuple):
     """A step that is to be told, with the state and the alarms there.
 
     Attributes:
+        now: The step's number within its block, with the state and the alarms there.
         before: The state and the alarms of the step before.
         is_repeat: Whether it is told only because every step is. It then gets a quicker note, with no values.
     """
@@ -77,6 +93,7 @@ class Pipeline(Follower):
     """Follows machines by a model of windows. Of each it keeps the latest window, and the state."""
 
     def __init__(self, model: Model, clock: Clock, every: bool = False) -> None:
+        """Start with no machines. The arrays grow to have a row for each machine that is started."""
         super().__init__(model, clock, every)
         assert model.window is not None
         holds = np.array([model.holds.get(name, 0) for name in model.variables])
@@ -86,6 +103,7 @@ class Pipeline(Follower):
         self._are_odd = np.zeros(0, dtype=bool)  # whether the latest window of each machine had odd readings
         self._states: dict[int, State] = {}
         self._clause_rows = np.array([self._scorer.row_of[clause.condition] for clause in model.clauses], int)
+        # This gives the short note on some true clauses. With `every`, the same ones come step after step.
         self._titles = lru_cache(maxsize=64)(lambda true: true_clause_note(model, true))
 
     def start(self, machine: int) -> None:
@@ -101,13 +119,18 @@ class Pipeline(Follower):
         self._states[machine] = state
 
     def follow(self, machines: list[int], values: Floats) -> list[News]:
+        """Take the next steps of some machines through all the stages, and return their news.
+
+        `values` has the shape (n_machines, n_variables, n_steps), with NaN for no reading. If `warnings` is a
+        list, the steps at which readings become odd are added to it.
+        """
         # A slice of one machine is quicker to index with than an array.
         rows = slice(machines[0], machines[0] + 1) if len(machines) == 1 else np.array(machines)
         n_steps, n_before = values.shape[2], self.n_points[rows].tolist()
         block = self._judge(machines, n_before, *self._hold(rows, values))
         self.n_points[rows] += n_steps
 
-        due: dict[int, _Due] = {}  # by the number of the window
+        due: dict[int, _Due] = {}  # The steps to tell, by the number of their window in the block.
         for row, machine in enumerate(machines):
             for step in self._steps_to_tell(machine, block.runs(row), n_steps, n_before[row]):
                 due[step.now.step * len(machines) + row] = step
@@ -122,12 +145,15 @@ class Pipeline(Follower):
         ]
 
     def _hold(self, rows: slice | Ints, values: Floats) -> tuple[Floats, Ints]:
-        """Fill the gaps of new steps with held readings, and keep the last window of each machine.
+        """Fill the gaps of new steps with held readings, and store each machine's last window and ages.
 
-        It gives the `points` and the `ages` of a `_Block`.
+        It returns the `points` and the `ages` of a `_Block`. The points are the new steps, after as many old
+        ones as the first new window needs. `rows` picks the machines, and `values` is as in `follow`.
         """
         points = np.concatenate([self._windows[rows], values], axis=2)
+        # NaN is a gap, and an infinite value marks a bad reading, which `held` turns into a gap.
         if np.count_nonzero(np.isfinite(values)) < values.size:
+            # The last old point goes in too, with its age, since it may have to be held into the new steps.
             from_last_old = points[:, :, self._window - 1 :]
             from_last_old[:], ages = held(from_last_old, self._holds[:, None], self._ages[rows, :, None])
             ages = ages[:, :, 1:]
@@ -151,34 +177,48 @@ class Pipeline(Follower):
         return np.asarray(np.add.outer(np.arange(n_steps), n_before) < self._window - 1).ravel()
 
     def _steps_to_tell(self, machine: int, verdicts: Runs, n_steps: int, n_before: int) -> list[_Due]:
-        """Move a machine's state on, and list its changes and any `asked` step, or else every step."""
+        """Move a machine's state on through a block, and return the steps that are to be told, in order.
+
+        Args:
+            verdicts: The verdicts and calls of the machine's `n_steps` new windows, in runs of equal ones.
+            n_before: How many steps the machine had had before this block.
+        """
         state = self._states[machine]
         current, alarms = state.current, state.alarms
         changes = state.follow(verdicts)
+        # The step of this block that was asked for. A position that has passed is answered at the first step.
         asked = max(self.asked.get(machine, FOREVER) - n_before, 0)
         if not changes and not self._every and asked >= n_steps:
             return []
+        # The state from before the block stands as a change at step -1, so every step has a latest change.
         history = [Change(-1, current, alarms), *changes]
         firsts = [change.step for change in history]
-        new = set(firsts[1:])
+        changed_or_asked = set(firsts[1:])
         if asked < n_steps:
             del self.asked[machine]
-            new.add(asked)
+            changed_or_asked.add(asked)
         due = []
-        for step in range(n_steps) if self._every else sorted(new):
+        for step in range(n_steps) if self._every else sorted(changed_or_asked):
             latest = bisect_right(firsts, step) - 1
             now = history[latest]
             before = history[latest - 1] if now.step == step else now
+            # A step that was asked for before the first state has nothing to tell. That state will be news.
             if self._every or now.state != NO_VERDICT:
-                due.append(_Due(Change(step, now.state, now.alarms), before, step not in new))
+                is_repeat = step not in changed_or_asked
+                due.append(_Due(Change(step, now.state, now.alarms), before, is_repeat))
         return due
 
     def _new_oddities(self, block: _Block, rows: slice | Ints, due: dict[int, _Due]) -> list[News]:
-        """A warning for each window at which a machine's readings become odd, unless it is told anyway."""
+        """Return a warning for each window that has odd readings where the machine's window before had none.
+
+        The windows in `due` are left out, since their news has the same note. A warning's status has no
+        class, and serves only to say at which step it was. `rows` picks the block's machines.
+        """
         coverage = block.observed.coverage
         odd = self._scorer.expectations.odd_readings(coverage)
-        if odd is None:
+        if odd is None:  # The model has no record of its training data to compare with.
             return []
+        # A row for each step and a column for each machine, under a row for the window before this block.
         are_odd = np.vstack([self._are_odd[rows], odd.anywhere().reshape(-1, len(block.machines))])
         self._are_odd[rows] = are_odd[-1]
         warnings = []
@@ -189,7 +229,7 @@ class Pipeline(Follower):
         return warnings
 
     def _described(self, block: _Block, numbers: list[int]) -> list[_Window]:
-        """Some windows of a block, with their notes on missing and odd readings."""
+        """Return the block's windows of these numbers, with their notes on missing and odd readings."""
         table, coverage = block.observed
         notes = self._notes(
             block.observed, block.judgement, {number: block.place(number) for number in numbers}
@@ -199,30 +239,40 @@ class Pipeline(Follower):
         for number, note in zip(numbers, notes, strict=True):
             step, row = divmod(number, len(block.machines))
             points = block.points[row, :, step : step + self._window]
-            measurements = odd_measurements(self.model, coverage, odd, number) if note and odd else ()
+            measurements: tuple[Measurement, ...] = ()
+            if note and odd is not None:  # A window with odd readings always has a note.
+                measurements = odd_measurements(self.model, coverage, odd, number)
             windows.append(_Window(points, block.verdicts.item(number), table[:, number], note, measurements))
         return windows
 
     def _news(self, place: Place, due: _Due, window: _Window) -> News:
-        """What is told of a step. Its note says what ended, why the state lags, which clauses rang, and what
-        is odd."""
+        """Return the news of one step, given its machine and position, its state, and its judged window.
+
+        The note has up to four parts: the alarms that ended, why the state differs from the window's own
+        class, the true clauses that raise the alarm, and the readings that are missing or odd.
+        """
         now, before = due.now, due.before
         began = [alarm for alarm in now.alarms if alarm not in before.alarms]
         # Where the state changes too, the row shows by itself that an alarm has ended.
         ended = [alarm for alarm in before.alarms if alarm not in now.alarms and now.state == before.state]
-        true = self._true_clauses(window.truths, began, now.state)
-        rang, measurements = "", list[Measurement]()
-        if true and due.is_repeat:
-            rang = self._titles(true)
-        elif true:
-            rang, measurements = worst_clauses(self.model, true, window.points, self.measures)
+        true_clauses = self._true_clauses(window.truths, began, now.state)
+        clause_note, measurements = "", list[Measurement]()
+        if true_clauses and due.is_repeat:
+            clause_note = self._titles(true_clauses)
+        elif true_clauses:
+            clause_note, measurements = worst_clauses(self.model, true_clauses, window.points, self.measures)
         lag = self._lag(now.state, window.verdict)
-        parts = [*(f"{alarm} has ended" for alarm in ended), lag, rang, window.note]
+        parts = [*(f"{alarm} has ended" for alarm in ended), lag, clause_note, window.note]
         status, note = self._status(now.state, place.n_points), "; ".join(filter(None, parts))
         return News(place.machine, status, note, now.alarms, (*measurements, *window.measurements))
 
     def _true_clauses(self, truths: Truths, began: list[Alarm], state: int) -> tuple[int, ...]:
-        """The indices of the true clauses of the alarms that began, or else of a state of alarm."""
+        """Return the indices of the true clauses that a note should name, given the truths of one window.
+
+        They are those of the alarms that `began` at this step or, if none did, those of the state's class.
+        There are none for no class, nor for the class that is no alarm, the `all_clear`, unless an alarm
+        began.
+        """
         model = self.model
         if not model.clauses or state < 0 or (model.classes[state] == model.all_clear and not began):
             return ()
@@ -232,7 +282,12 @@ class Pipeline(Follower):
         return tuple(index for index in true if model.clauses[index].label == model.classes[state])
 
     def _lag(self, state: int, verdict: int) -> str:
-        """Why the state is not the window's own class, if it takes a word."""
+        """Return why the state is not the class of the window's own verdict, or "" if that needs no words.
+
+        One reason is that the class has not been confirmed yet. The other is a deadband: the window alone
+        would give a lower class, but the alarm stands until one of the model's `clear` clauses for it is
+        true.
+        """
         if verdict < 0 or verdict == state:
             return ""
         if state < 0:
@@ -243,9 +298,15 @@ class Pipeline(Follower):
         return f"{label} has not cleared yet" if is_lower and has_deadband else ""
 
     def skip(self, machine: int, n_steps: int) -> list[News]:
+        """Take `n_steps` with no readings, at a cost that does not grow with them, and return the news.
+
+        Until the next hold runs out, every step has the same values. So after one window's length of them the
+        windows are all alike, and `_repeat` takes the rest without judging each.
+        """
         news: list[News] = []
         end = int(self.n_points[machine]) + n_steps
         while (n_left := end - int(self.n_points[machine])) > 0:
+            # For how many more steps each variable's reading stands. It is 0 or less once its hold is over.
             still_held = self._holds - self._ages[machine]
             n_alike = int(still_held[still_held > 0].min(initial=n_left))  # the steps until a hold runs out
             blanks = np.full((1, len(still_held), min(n_alike, self._window)), np.nan)
@@ -255,7 +316,10 @@ class Pipeline(Follower):
         return news
 
     def _repeat(self, machine: int, n_steps: int) -> list[News]:
-        """Take steps with no readings, whose windows are all the same as the latest one."""
+        """Take steps with no readings whose windows all equal the latest one, and return the changes as news.
+
+        That window is judged once, and the state takes its verdict as one run of `n_steps`.
+        """
         block, state = self._latest_block(machine), self._states[machine]
         [window] = self._described(block, [0])
         before, news = Change(-1, state.current, state.alarms), []

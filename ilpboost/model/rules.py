@@ -1,4 +1,9 @@
-"""Rules, trees and clauses: what the truth of a condition says of the classes."""
+"""Rules, trees and clauses: what the truth of a condition says of the classes.
+
+A condition is true, false or unknown of an example. *Weights* have a number for each class, which is added to
+that class's score. A *tree* is a `Split`, each of whose two branches is another split or a *leaf* of weights.
+The classes here are frozen, so their constructors set the fields through `vars(self)`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -96,7 +101,9 @@ class Clause(_Plain):
         *,
         comment: Comment | str = NO_COMMENT,
     ) -> None:
+        """Check the label, the condition and the name, and store them. A text as `comment` goes beside it."""
         [label] = checked_labels([label])
+        # A named head is written as the term abnormal(flow), and a number cannot stand before the bracket.
         if name is not None and not isinstance(label, str):
             raise ModelError(f"only a class that is text can name its alarms, unlike {label_text(label)}")
         vars(self).update(
@@ -135,6 +142,7 @@ class Rule(_Plain):
         *,
         comment: Comment | str = NO_COMMENT,
     ) -> None:
+        """Check the condition and the weights, and store them. A text as `comment` goes beside the rule."""
         vars(self).update(
             condition=checked_condition(condition),
             weights=checked_weights(weights),
@@ -202,14 +210,21 @@ class Split:
         *,
         comment: Comment | str = NO_COMMENT,
     ) -> None:
+        """Check the parts and the depth of the tree, and store them.
+
+        Args:
+            share: The part of the training examples that took `then`, from 0 to 1.
+            then, otherwise: Each is a further split, or the weights of a leaf.
+            comment: A text goes beside the split's line.
+        """
         if not 0 <= six_decimals(share, "a share") <= 1:
             raise ModelError(f"a share lies between 0 and 1, and {share!r} does not")
-        depth = 1 + max(getattr(then, "depth", 0), getattr(otherwise, "depth", 0))
+        depth = 1 + max(getattr(then, "depth", 0), getattr(otherwise, "depth", 0))  # A leaf has no depth.
         if depth > MAX_DEPTH:
             raise ModelError(f"splits are nested more than {MAX_DEPTH} deep")
         vars(self).update(
             literal=checked_condition(literal),
-            share=float(share) + 0.0,
+            share=float(share) + 0.0,  # Adding zero turns -0.0 into 0.0.
             then=then if isinstance(then, Split) else checked_weights(then),
             otherwise=otherwise if isinstance(otherwise, Split) else checked_weights(otherwise),
             depth=depth,
@@ -246,10 +261,13 @@ class Split:
             yield from outcome.nodes() if isinstance(outcome, Split) else ()
 
     def reaches(self, going: Callable[["Split"], Any], reach: Any = 1.0) -> Iterator[tuple["Split", Any]]:
-        """Each of the `nodes` at which some part of the examples arrives, and that part.
+        """Yield this split and each one below it that some example arrives at, with the part that arrives.
+
+        A part is a fraction from 0 to 1, either one number or an array with one for each example. It can lie
+        between the two because an example whose test is unknown is divided between both branches.
 
         Args:
-            going: Gives the part that takes a split's first branch, as a number or as one for each example.
+            going: Gives, for a split, the part of what arrives there that takes its `then` branch.
             reach: The part that arrives at this split.
         """
         yield self, reach

@@ -1,7 +1,16 @@
 """What a model says of blocks of examples, and whether the evidence is enough for that.
 
-A *table* has the truth of each condition (a row) in each example (a column): 1, -1, or 0 for unknown. An
-unknown condition is *unsettled* if it counts as missing evidence; `MissingEvidence` says when it does.
+A *table* has the truth of each condition (a row) in each example (a column): 1, -1, or 0 for unknown. A
+*leaf* is a literal, or a whole `somewhere` or `everywhere`, within a condition. An unknown condition is
+*unsettled* if it counts as missing evidence; `MissingEvidence` says when it does. A `Coverage` says how many
+points each example has of each variable. A variable is *suspect* where it is stuck at one value or is *wild*,
+which means far outside its training range.
+
+An example's *winner* is the class with the highest score. It *holds out* if it would win however the
+unsettled conditions turned out. It *stands*, and so is given as the class, if it holds out or is an alarm
+with a true clause. The *all-clear* is the class that is no alarm. A clause's *head* is its class, perhaps
+with a name, and each head is an alarm of its own. To *sweep* a log is to find the truths of all its windows
+in one pass.
 """
 
 from collections.abc import Iterator
@@ -54,6 +63,7 @@ class Scorer:
     """
 
     def __init__(self, model: Model) -> None:
+        """Give each condition and each leaf a row, and plan once all that does not depend on the examples."""
         self.model = model
         leaves = [leaf for condition in model.conditions for leaf in condition.leaves]
         self.conditions = list(dict.fromkeys([*model.conditions, *leaves]))
@@ -62,11 +72,14 @@ class Scorer:
         self.weights = ByWeights(model, self.row_of)
         self.decision = ByClauses(model, self.row_of) if model.clauses else self.weights
         self.scores = self.decision.scores
+        # A block has as many steps as its table has room for, but at least a window of them.
         affordable = _BLOCK_TRUTHS // (len(self.conditions) + 1)
         self.block_steps = max(model.window or 1, min(_BLOCK_STEPS, affordable))
         self._plan = TruthPlan(self.conditions, model.regions)
         self._evidence = MissingEvidence(model, self.row_of)
         self._is_used = np.array([name in model.used_variables for name in model.variables])
+        # The index of the all-clear, or None if it needs no guard. Only a model of windows guards it against
+        # suspect variables.
         self._all_clear = None
         if model.window and model.all_clear is not None:
             self._all_clear = model.classes.index(model.all_clear)
@@ -89,10 +102,12 @@ class Scorer:
     def along(self, values: Floats, firsts: Ints) -> Iterator[tuple[slice, Observed]]:
         """Sweep one log (n_variables, n_points) for the windows that start at the rising positions `firsts`.
 
-        It yields a block of them at a time, with the slice of `firsts` that the block stands for.
+        It yields a block of them at a time, after the slice of `firsts` that the block stands for. The
+        windows of one block start within `block_steps` of each other, which bounds the memory.
         """
         assert self.model.window is not None
         blocks = (firsts - firsts[:1]) // self.block_steps
+        # These are the indices in `firsts` at which a block begins, and then the length of `firsts`.
         edges = np.flatnonzero(np.diff(blocks, prepend=-1, append=-1))
         for start, stop in pairwise(edges.tolist()):
             first, last = firsts[start], firsts[stop - 1]
@@ -105,9 +120,13 @@ class Scorer:
     def judge(
         self, examples: Floats | Observed, unfinished: bool = False, scored: tuple[Ints, Ints] | None = None
     ) -> Judgement:
-        """The scores of some examples, and whether the evidence is enough for a class.
+        """Return the scores of some examples, and whether the evidence is enough to give each a class.
+
+        An example has no class if it decides no rule, if its winner does not stand, or if its winner is an
+        all-clear that rests on a suspect variable.
 
         Args:
+            examples: Values (n_examples, n_variables, n_points), or what `observe` or `sweep` made of them.
             unfinished: Whether these are the beginnings of series, of which no whole window is expected.
             scored: What `scores` gives for them, if that is known already.
         """
@@ -115,14 +134,19 @@ class Scorer:
         scores, n_decided = scored or self.scores(observed.table)
         lacking = np.zeros((len(scores), len(self.model.columns)), dtype=bool)
         judgement = Judgement(scores, n_decided, n_decided > 0, lacking)
-        if np.count_nonzero(observed.table) < observed.table.size:
+        has_unknowns = np.count_nonzero(observed.table) < observed.table.size
+        if has_unknowns:
             self._doubt_gaps(judgement, observed, unfinished)
         if self._all_clear is not None:
             self._doubt_all_clears(judgement, observed, unfinished)
         return judgement
 
     def _doubt_gaps(self, judgement: Judgement, observed: Observed, unfinished: bool) -> None:
-        """Take the class from examples whose unsettled conditions could overturn it, and lay the blame."""
+        """Take the class from each example whose winner does not stand, and mark the variables to blame.
+
+        It changes the judgement's `classified` and `lacking` in place, for the examples with an unknown
+        truth.
+        """
         doubtful = np.flatnonzero(~observed.table.all(axis=0))
         n_present, table = observed.coverage.n_present[doubtful], observed.table[:, doubtful]
         unsettled = self._evidence.unsettled(n_present, table, unfinished)
@@ -130,14 +154,20 @@ class Scorer:
         judgement.classified[doubtful] &= self.decision.stands(winners, table, unsettled)
         lost = ~judgement.classified[doubtful]
         if lost.any():
+            # An example that is shorter than the model's window lacks points of every variable.
             gaps = n_present[lost] < max(observed.coverage.n_points, self.model.window or 1)
             decides_nothing = judgement.n_decided[doubtful[lost]] == 0
+            # Of a tree's tests, only those on the example's way through it could have changed the scores.
             awaited = unsettled[:, lost] & self.decision.reached(table[:, lost])
             blamed = self._evidence.blamed(gaps, awaited, unsettled[:, lost], decides_nothing)
             judgement.lacking[doubtful[lost]] = blamed
 
     def _doubt_all_clears(self, judgement: Judgement, observed: Observed, unfinished: bool) -> None:
-        """Take the normal class from each example where it rests on a suspect variable. An alarm stands."""
+        """Take the class from each example whose all-clear rests on a suspect variable, and blame those.
+
+        Each leaf that reads such a variable is made unknown, and the all-clear must still hold out. Any other
+        class is kept. It changes the judgement's `classified` and `lacking` in place.
+        """
         suspect = self._suspect(observed.coverage)
         if suspect is None:
             return
@@ -161,7 +191,10 @@ class Scorer:
     def judge_in_log(
         self, windows: Observed, opening: Bools | None, scored: tuple[Ints, Ints] | None = None
     ) -> Judgement:
-        """Like `judge`, but a window that is `opening`, or starts before its log, must prove its class."""
+        """Like `judge`, but stricter with the windows that start before their log, which `opening` marks.
+
+        For those every unknown condition counts as unsettled, even one on an optional variable.
+        """
         judgement = self.judge(windows, scored=scored)
         if opening is not None and opening.any():
             table, winners = windows.table[:, opening], judgement.scores[opening].argmax(axis=1)
@@ -169,10 +202,10 @@ class Scorer:
         return judgement
 
     def calls(self, windows: Observed, verdicts: Ints) -> Truths | None:
-        """Shape (n_heads, n_windows): 1 where a window calls for a head's alarm, and -1 for its end.
+        """Return what each window asks of each head's alarm: 1 to raise it, -1 to end it, and 0 for neither.
 
-        Any true clause calls for its alarm, but only sound evidence calls for an end: neither a gap nor a
-        suspect variable does. A table of weights has no heads, and gives None.
+        The shape is (n_heads, n_windows). Any true clause raises its alarm, but a clause that is unknown, or
+        false only on a suspect variable, does not end it. A table of weights has no heads, and gives None.
 
         Args:
             verdicts: The index of each window's class, or a negative number for none.
@@ -180,10 +213,14 @@ class Scorer:
         if not isinstance(self.decision, ByClauses):
             return None
         suspect = self._suspect(windows.coverage)
+        # In the sound table, each leaf that reads a suspect variable is unknown.
         sound = windows.table if suspect is None else self._evidence.without(windows.table, suspect)
         excused = None
         if self.model.optional:
-            unsettled = self._evidence.unsettled(windows.coverage.n_present, sound, False, suspect)
+            # In a window with a class, a clause that is unknown only because an optional variable is missing
+            # is excused: it counts as false.
+            n_present = windows.coverage.n_present
+            unsettled = self._evidence.unsettled(n_present, sound, unfinished=False, suspect=suspect)
             excused = (sound == 0) & ~unsettled & (verdicts >= 0)
         return self.decision.calls(windows.table, sound, excused, verdicts)
 

@@ -1,8 +1,15 @@
 """The state of a model of windows along a log. `Pipeline`, `evaluate` and `tune` all follow it from here.
 
-The window that ends at each step has a *verdict*: the index of a class, or one of the constants below. The
-state is the verdict without its blips. In a list of clauses the window also makes a *call* on each head: that
-its alarm should stand (1), that it should end (-1), or neither (0). There the state follows from the alarms.
+The window that ends at each step has a *verdict*: the index of a class, or one of the negative constants
+below. The *state* is the verdict without its blips: it changes only after `confirm` windows in a row disagree
+with it. A *run* is a stretch of windows that are all alike, and is taken at once however long it is.
+
+In a list of clauses, a *head* is a clause's class, perhaps with a name, as in `abnormal(flow)`. A head
+*stands* from when its alarm begins until that ends. Each window makes a *call* on each head: that it should
+stand (1), that it should end (-1), or neither (0). The state then follows from the heads that stand, which
+are numbered with the highest class first. `otherwise` is the class for when none stands, and the *all-clear*
+is the class that is no alarm: the model's `normal` class if it has one, and else `otherwise`.
+
 prolog/state.pl does the same.
 """
 
@@ -42,12 +49,14 @@ class Change(NamedTuple):
 
 
 def runs_of(values: Ints, calls: Truths | None = None) -> Runs:
-    """The stretches in which neither the values (n_steps) nor the calls (n_heads, n_steps) change."""
-    if len(values) == 1:  # as for each machine at each step of a live stream
+    """Return the runs in which neither the values (n_steps) nor the calls (n_heads, n_steps) change."""
+    # This shortcut is for speed, since a live stream comes here with one step of each machine at a time.
+    if len(values) == 1:
         return Runs([0], [1], values.tolist(), None if calls is None else calls.T.tolist())
     differs = values[1:] != values[:-1]
     if calls is not None:
         differs |= (calls[:, 1:] != calls[:, :-1]).any(axis=0)
+    # The first step starts a run, if there is any step.
     firsts = np.flatnonzero(np.append(len(values) > 0, differs))
     lengths = np.diff(firsts, append=len(values))
     first_calls = None if calls is None else calls[:, firsts].T.tolist()
@@ -80,22 +89,30 @@ class State:
         self.alarms = self._listed_alarms()
 
     def follow(self, verdicts: Runs) -> list[Change]:
-        """Take the next verdicts, and give the changes that they bring."""
+        """Take the next runs of verdicts, and return the changes of state that they bring.
+
+        The count of disagreeing windows carries over from run to run, and from call to call. A change is
+        dated to the window that completes the count, by the same numbering of steps as the runs have.
+        """
         changes = []
         for first, length, verdict in zip(verdicts.firsts, verdicts.lengths, verdicts.values, strict=True):
             verdict = self._counted(verdict)
             if verdict == NO_VERDICT:
                 continue
-            n_wanting = self._confirm - self._n_disagreeing
+            n_still_needed = self._confirm - self._n_disagreeing
             self._n_disagreeing = 0 if verdict == self.current else self._n_disagreeing + length
             if self._n_disagreeing >= self._confirm:
                 self.current, self._n_disagreeing = verdict, 0
                 self.alarms = self._listed_alarms()
-                changes.append(Change(first + n_wanting - 1, verdict, self.alarms))
+                changes.append(Change(first + n_still_needed - 1, verdict, self.alarms))
         return changes
 
     def _counted(self, verdict: int) -> int:
-        """An unproven step is passed over at first, and later is no class, lest a state outlast its proof."""
+        """Return the verdict as it counts, where NO_VERDICT means that the step is passed over.
+
+        An UNPROVEN step is passed over until there is a first state. After that it counts as no class, so
+        that the state does not outlast its evidence.
+        """
         if verdict != UNPROVEN:
             return verdict
         return NO_VERDICT if self.current == NO_VERDICT else NO_CLASS
@@ -107,8 +124,9 @@ class State:
 class AlarmState(State):
     """The state of a list of clauses: the first class with a head that stands, and else `otherwise`.
 
-    A head begins to stand once `confirm` windows in a row call for that, and ends in the same way. No class
-    interrupts the state as it does that of weights, but it ends no alarm.
+    A head begins to stand once `confirm` windows in a row call for that, and ends in the same way. Windows
+    that have no class change the state to NO_CLASS, as they do for weights, but the heads go on standing
+    meanwhile.
     """
 
     def __init__(self, confirm: int, model: Model) -> None:
@@ -126,6 +144,7 @@ class AlarmState(State):
         super().restart()
 
     def follow(self, verdicts: Runs) -> list[Change]:
+        """Take the next runs of verdicts and calls, and return the changes of the state or of the alarms."""
         assert verdicts.calls is not None
         changes = []
         for first, length, verdict, calls in zip(
@@ -134,18 +153,24 @@ class AlarmState(State):
             verdict = self._counted(verdict)
             if verdict == NO_VERDICT:
                 continue
+            # These are the heads that this run would raise or end. The count of any other head starts again.
             called = [head for head, call in enumerate(calls) if call == self._awaited[head]]
             self._n_calls = {head: self._n_calls.get(head, 0) for head in called}
             if called or verdict != self.current:
                 changes += self._follow_run(first, length, verdict)
-            else:
+            else:  # The run agrees with the state and with every head, so nothing can change in it.
                 self._n_disagreeing = 0
         return changes
 
     def _follow_run(self, first: int, length: int, verdict: int) -> list[Change]:
-        """Take windows that are all alike. After the first, only one that completes a count can matter."""
+        """Take a run of `length` windows that starts at the step `first`, and return the changes in it.
+
+        Something can change only at the run's first window, or at one that brings a count up to `confirm`. So
+        it jumps from one such window to the next. There is a count for each head that the run would raise or
+        end, and one of the windows that disagree with the state.
+        """
         changes = []
-        n_taken, n_next = 0, 1
+        n_taken, n_next = 0, 1  # The windows taken so far, and those in the next jump: 0 at the run's end.
         while n_next:
             before = self.current, self.alarms
             self._take(n_next, verdict)
@@ -159,13 +184,17 @@ class AlarmState(State):
         return changes
 
     def _take(self, n_windows: int, verdict: int) -> None:
-        """Count some windows, of which only the last may complete a count, and act on that."""
+        """Add some windows to the counts, raise or end each head whose count is full, and update the state.
+
+        The caller sees to it that only the last of the windows can bring a count up to `confirm`.
+        """
         self._n_disagreeing = 0 if self._agrees(verdict) else self._n_disagreeing + n_windows
         for head in list(self._n_calls):
             self._n_calls[head] += n_windows
             if self._n_calls[head] >= self._confirm:
                 del self._n_calls[head]
                 self._awaited[head] = -self._awaited[head]
+                # A head that stood is removed, and any other is added.
                 self._standing = sorted(set(self._standing) ^ {head})
         state = self._next_state(verdict)
         if state != self.current:
@@ -178,14 +207,18 @@ class AlarmState(State):
         return verdict == self.current or (is_alarm and verdict >= 0)
 
     def _next_state(self, verdict: int) -> int:
-        """The state after a window with this verdict, which has been counted already."""
+        """Return the state after a window with this verdict, which has been counted already."""
         first_class = self._classes[self._standing[0]] if self._standing else self._otherwise
         is_confirmed = self._n_disagreeing >= self._confirm
         if verdict == NO_CLASS:
-            # A window with no class cannot vouch for another class, least of all for an all-clear.
+            # The state stays until no class is confirmed. But if the heads now give another class, as when
+            # the last alarm ends, it becomes no class at once: such a window is no evidence for an all-clear.
             return NO_CLASS if is_confirmed or first_class != self.current else self.current
+        # From one class to another there is no further wait, since each head has been confirmed by itself.
         if self.current >= 0:
             return first_class
+        # There is no class yet. If the window has an alarm whose head does not stand yet, `first_class` is
+        # still `otherwise`, which would be a false all-clear.
         has_grounds = bool(self._standing) or verdict == self._otherwise
         return first_class if is_confirmed and has_grounds else self.current
 
@@ -226,18 +259,25 @@ class Judged(NamedTuple):
 
 
 def judge_steps(scorers: Sequence[Scorer], values: Floats, steps: Ints) -> Judged:
-    """Judge the windows that end at some rising steps of the held values (n_variables, n_points) of a log.
+    """Judge the windows of one log that end at some steps, by each of several scorers.
 
-    The scorers differ only in their bias, so the literals and the sums are worked out once for all.
+    The scorers' models differ only in their bias, as when `tune` tries shifts of it. So the truths and the
+    sums of the weights are worked out once, by the first, and each scorer adds its own difference in bias.
+
+    Args:
+        values: The log (n_variables, n_points), whose gaps have been filled as far as the model's holds
+            allow.
+        steps: The positions at which the windows end, in rising order.
     """
     leader, model = scorers[0], scorers[0].model
     window, n_classes = model.window or 1, len(model.classes)
+    # The smallest signed type that holds every class's index saves memory on a long log.
     verdicts = np.empty((len(scorers), len(steps)), dtype=np.min_scalar_type(-n_classes - 1))
     scores = np.empty((len(steps), n_classes), dtype=np.int64)
     calls = np.empty((len(model.heads), len(steps)), dtype=np.int8) if model.clauses else None
     shifts = [millionths(scorer.model.bias) - millionths(model.bias) for scorer in scorers]
     for rows, observed in leader.along(opened(values, window), steps):
-        opening = steps[rows] < window - 1
+        opening = steps[rows] < window - 1  # These windows start before the log does.
         scores[rows], n_decided = leader.scores(observed.table)
         for number, (scorer, shift) in enumerate(zip(scorers, shifts, strict=True)):
             judgement = scorer.judge_in_log(observed, opening, (scores[rows] + shift, n_decided))
@@ -249,5 +289,8 @@ def judge_steps(scorers: Sequence[Scorer], values: Floats, steps: Ints) -> Judge
 
 
 def opened(values: Floats, window: int) -> Floats:
-    """A log after the missing points of its first window. A step's window then starts at that step."""
+    """Return a log with `window - 1` missing points before it, so that every step has a whole window.
+
+    The window that ends at step s of the log starts at position s of the result.
+    """
     return np.pad(values, [(0, 0), (window - 1, 0)], constant_values=np.nan)

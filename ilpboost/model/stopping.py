@@ -1,4 +1,10 @@
-"""When the class of an unfinished series is decided."""
+"""When the class of an unfinished series is decided.
+
+A class is *proven* if it would win however the rules that are still unknown turned out. A *stop* is a row
+(points, lead) of the model's `stopping` table: after that many points, a class is decided if its *lead*,
+which is its score less the runner-up's, is at least that much. `values` has the shape (n_examples,
+n_variables, n_points), with NaN for the points that are missing or yet to come.
+"""
 
 from typing import NamedTuple
 
@@ -19,14 +25,16 @@ class Verdicts(NamedTuple):
 
 
 def verdicts(scorer: Scorer, values: Floats) -> Verdicts:
-    """A class is decided by the first stop whose lead it reached, or else by being proven.
+    """Return each example's class so far, whether that is decided, and whether it has a class at all.
 
-    A full window has no use for stops: its class is decided if it has one.
+    A class is decided by the first stop that the example passes, or else by being proven. An example that
+    fills the model's window has no points to wait for, so stops do not apply, and any class that it has is
+    decided.
     """
     winners, points = _first_stops(scorer, values)
     observed = scorer.observe(values)
     scores, _, classified, _ = scorer.judge(observed)
-    full = lengths(values) >= (scorer.model.window or np.inf)
+    full = lengths(values) >= (scorer.model.window or np.inf)  # With no window, no example is ever full.
     stopped = (points > 0) & ~full
     decided = stopped | (classified & (full | scorer.proven(observed.table)))
     return Verdicts(np.where(stopped, winners, scores.argmax(axis=1)), decided, stopped | classified)
@@ -35,8 +43,8 @@ def verdicts(scorer: Scorer, values: Floats) -> Verdicts:
 def earliest(scorer: Scorer, values: Floats) -> tuple[Ints, Ints, Bools]:
     """Read each example only until its class is decided, by a stop or by being proven.
 
-    It gives each one's class, the points that were read (all, if it is never decided), and whether a stop
-    decided it.
+    It returns three arrays: the index of each example's class, the number of points that were read, and
+    whether it passed a stop. An example that is never decided is read to its end, and gets its best class.
     """
     winners, points = _first_stops(scorer, values)
     stopped = points > 0
@@ -61,11 +69,16 @@ def cut(values: Floats, n_points: Ints) -> Floats:
 
 
 def _first_stops(scorer: Scorer, values: Floats) -> tuple[Ints, Ints]:
-    """The winner at the first stop that each example passes and the points used, or 0 for no stop."""
+    """Return, for each example, the index of its class at the first stop that it passes, and the points used.
+
+    Both are 0 for an example that passes no stop. A stop judges only the first `points` points, and counts
+    only if it is reached before the model's window, if there is one, is full.
+    """
     winners, used = np.zeros((2, len(values)), dtype=np.int64)
     present = np.asarray(~np.isnan(values).all(axis=1))
     for points, needed in scorer.model.stopping:
-        # Gaps at the end look like points yet to come, so a stop is reached by the next present point.
+        # Missing points at the end may be points yet to come. So a stop at 10 points is reached only by a
+        # reading at the tenth point or later, and `reached_at` counts the points up to that reading.
         waiting = np.flatnonzero((used == 0) & present[:, points - 1 :].any(axis=1))
         if len(waiting) == 0:
             break
