@@ -25,9 +25,10 @@ def check_size(path: FilePath, max_bytes: int) -> None:
 
 
 def read_text(path: FilePath, max_bytes: int, encoding: str | None = None) -> str:
-    """The text of a file, with plain line ends. A byte order mark wins over `encoding`.
+    """Return the text of a file of at most `max_bytes`, with each line ending in a plain line feed.
 
-    With no `encoding` the file is one that must be UTF-8, such as a model, and no message offers another.
+    A byte order mark wins over `encoding`. None is for a file that must be UTF-8, such as a model, so an
+    error then says to save it that way, and does not offer `encoding=`.
     """
     check_size(path, max_bytes)
     name = encoding or "UTF-8"

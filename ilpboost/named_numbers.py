@@ -63,7 +63,11 @@ class Blank(NamedNumber, float):
 
 
 def named(name: str, meaning: float, sign: int = 1, origin: Origin = None) -> Any:
-    """A `NamedNumber`, which is an int or a float as `meaning` is, or a `Blank` if `meaning` is NaN."""
+    """Return the number `origin + sign * meaning`, which remembers its name and how it was made.
+
+    It is an int or a float as `meaning` is, or a `Blank` if `meaning` is NaN. The origin "T" counts as 0,
+    since such a position is stored as its offset from T.
+    """
     start = origin if isinstance(origin, int) else 0
     value = start + sign * meaning
     number: NamedNumber

@@ -128,8 +128,9 @@ class RuleSet(Model):
 
         Args:
             label: The one class to describe; by default all.
-            strongest: How many signs to give for a class. By default that is five, or all where each rule
-                speaks of only some classes. Clauses are always all given.
+            strongest: How many signs to give for a class, where a sign is a condition that favours it. By
+                default that is five, or all if the rules have weights for only some classes. Clauses are
+                always all given.
             width: About how long a line may be.
         """
         return describe(self, label, strongest, width)
@@ -160,9 +161,10 @@ class RuleSet(Model):
         return type(self)(**(self.parts() | changes))
 
     def as_clauses(self) -> Self:
-        """A single tree as a rule set of clauses, one for each leaf, which is how it then prints.
+        """Return a single tree as a rule set of clauses, one for each leaf, which is how it then prints.
 
-        It gives the same class wherever the example decides every test on its way through the tree.
+        It gives the same class wherever the example decides every test on its way through the tree. A model
+        that has clauses already is returned as it is, and any other is refused.
         """
         if self.clauses:
             return self
@@ -171,16 +173,20 @@ class RuleSet(Model):
                 "only a single tree can be put as clauses; in this model several rules add up their weights"
             )
         clauses = list(leaf_clauses(tree, self.classes, self.bias))
+        # Clauses need a class for when none is true. It is the normal one, or else that with the most leaves.
         [(commonest, _)] = Counter(clause.label for clause in clauses).most_common(1)
         usual = commonest if self.normal is None else self.normal
         return self.replace(rules=clauses, otherwise=usual, bias=None, probabilities="softmax", stopping=())
 
     def with_costs(self, costs: Mapping[Any, float] | Sequence[float]) -> Self:
-        """A rule set that picks the class with the least expected cost.
+        """Return a rule set that picks the class with the least expected cost.
 
-        costs: the cost of missing each class, in order or by label; 1 for a label that is left out.
-        Its logarithm is added to the bias. Where probabilities are shares, it multiplies the weights.
-        Clauses leave no doubt for a cost to act on, so they stay as they are.
+        Each class's probability is in effect multiplied by its cost. Under softmax, that adds the cost's
+        logarithm to the bias. Where probabilities are shares, it multiplies the class's weights. Clauses
+        leave no doubt for a cost to act on, so they stay as they are.
+
+        Args:
+            costs: The cost of missing each class, in order or by label. A label that is left out costs 1.
         """
         if isinstance(costs, Mapping):
             for label in costs:
@@ -240,15 +246,23 @@ class RuleSet(Model):
 
     @classmethod
     def load(cls, path: FilePath, sketch: bool = False) -> Self:
-        """Read a .pl (Prolog) or .rules (table text) file."""
+        """Read a .pl (Prolog) or .rules (table text) file. A `ParseError` gives the file, line and column.
+
+        Args:
+            sketch: Whether table text may leave out the header and the weights, as one meant for `refit` may.
+        """
         if Path(path).is_dir():
             raise ModelError(f"{path} is a folder; name the file of one model")
         is_prolog, text = _is_prolog(path), read_text(path, MAX_MODEL_BYTES)
         try:
             return cls.from_prolog(text) if is_prolog else cls.from_table(text, sketch)
         except ParseError as error:
-            other = re.search(r"(?mi)^(literal|otherwise)\s" if is_prolog else r"(?m)^\w+_classes\(", text)
-            hint = f"; is this a {'.rules' if is_prolog else '.pl'} file by another name?" if other else ""
+            # The suffix may be wrong. Table text has a header that starts with "Literal", or a line that
+            # starts with "otherwise", and a Prolog model has a fact NAME_classes(...).
+            sign_of_other = r"(?mi)^(literal|otherwise)\s" if is_prolog else r"(?m)^\w+_classes\("
+            hint = ""
+            if re.search(sign_of_other, text):
+                hint = f"; is this a {'.rules' if is_prolog else '.pl'} file by another name?"
             raise ParseError(error.cause + hint, error.line, error.column, str(path)) from None
 
     def save(
@@ -263,9 +277,13 @@ class RuleSet(Model):
     ) -> None:
         """Write a .pl or .rules file, or export to a .sql file, or to a .c file and its .h.
 
-        A model without a name takes the file's stem. `dialect` and `table` are those of `to_sql`. A file
-        that is read-only, or that holds anything but a model or an unedited export, is replaced only with
-        `force`.
+        Args:
+            name: The prefix of the Prolog predicates or the C identifiers. By default it is the model's name,
+                or the file's stem if the model has none.
+            module: Whether a .pl file is to be an SWI-Prolog module, as in `to_prolog`.
+            force: Whether to replace a file that is read-only, or that holds anything but a model or an
+                unedited export.
+            dialect, table: Those of `to_sql`, for a .sql file.
         """
         name = (self.name or name_from_stem(Path(path).stem)) if name is None else name
         suffix = Path(path).suffix.lower()

@@ -1,4 +1,8 @@
-"""The largest series and models that are taken, and the checks of single values against those sizes."""
+"""The largest series and models that are taken, and the checks of single values against those sizes.
+
+Each check returns the value in its plain form, or raises a `ModelError` that calls it `what`. A `NamedNumber`
+keeps its name. A `Blank` is a template's parameter, which passes until it is given a value.
+"""
 
 import math
 from numbers import Integral, Real

@@ -90,7 +90,10 @@ def is_operator(text: str) -> bool:
 
 
 def _escaped(char: str, prolog: bool) -> str:
-    """One character inside a quoted atom. A quote or backslash is doubled, and an unseen one is escaped."""
+    """Return one character as it is written within a quoted name, which Prolog calls an atom.
+
+    A quote or a backslash is doubled. A character that cannot be printed is given by its hexadecimal code.
+    """
     if char in "'\\":
         return char * 2
     if char == "\n":

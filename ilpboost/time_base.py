@@ -1,4 +1,8 @@
-"""Lengths of time as people type them, such as 30min or 250ms, and the time base that makes steps of them."""
+"""Lengths of time as people type them, such as 30min or 250ms, and the time base that makes steps of them.
+
+A *stamp* is the time of a row, which is a clock time or a plain number such as a cycle. A *hold* is for how
+long a reading stands in a gap. It may be 0 or "always", which as a number of steps is `ALWAYS`.
+"""
 
 import math
 import re
@@ -75,9 +79,12 @@ class TimeBase:
         return noun if noun in _COUNTED_NOUNS and self.step == 1 else None
 
     def steps(self, value: Any, name: str) -> int:
-        """A number of points, or a duration, as whole steps. `name` is the argument that gave it."""
+        """Return a length as a whole number of steps, or refuse it. `name` is the argument that gave it.
+
+        A bare number counts steps already. A duration, such as "5min", needs clock times.
+        """
         length = span(value, name)
-        if length.amount == math.inf:
+        if length.amount == math.inf:  # Only a hold of "always" is infinite.
             return ALWAYS
         points = length.amount
         if length.is_duration:
@@ -86,7 +93,8 @@ class TimeBase:
                     f"{self._lack_of_clock()}, so `{name}=` takes a bare number and not a duration"
                 )
             points /= self.seconds
-        # A rate such as 30 a second has a rounded step, so a duration may be a little off a whole number.
+        # A rate such as 30 a second has a rounded step, so a duration may be a little off a whole number: by
+        # 0.2% of its length, and at most a tenth of a step.
         if points > MAX_POINTS or abs(points - round(points)) > min(0.1, 2e-3 * points):
             raise DataError(
                 f"`{name}=` is {points:.6g} points at a step of {decimal(self.step or 1)}, "
@@ -95,13 +103,18 @@ class TimeBase:
         return round(points)
 
     def allowed_per_step(self, budget: str | float) -> float:
-        """The false alarms that a budget such as 2/day allows in one step."""
+        """Return the number of false alarms that a budget allows in one step.
+
+        The budget is a count and a period, as in 2/day or 1/8h. A period with no unit, as in 1/5000, is in
+        steps. A count with no period is for a day.
+        """
         count, slash, period = str(budget).replace(" ", "").partition("/")
         try:
             amount = float(count)
+            # A unit with no number, such as "day", gets a 1 before it.
             length = span(re.sub(r"^(?=[A-Za-z])", "1", period if slash else "day"), "false_alarms")
         except ValueError:
-            amount = math.nan
+            amount = math.nan  # The check below refuses it.
         if not 0 <= amount < math.inf:
             raise IlpboostError(
                 f"`false_alarms=` takes a budget such as 2/day, 1/8h or 1/5000, not {budget!r}"
@@ -130,7 +143,11 @@ class TimeBase:
 
 
 def span(value: Any, name: str) -> Span:
-    """Read a number, a timedelta, or text such as 30min or 1h30min. A hold may also be 0 or "always"."""
+    """Read a length above 0 from a number, a timedelta, or text such as 30min or 1h30min.
+
+    `name` is the argument that gave it, for the error. The argument "hold" may also be 0, or "always", which
+    gives an infinite length.
+    """
     if isinstance(value, Span):
         return value
     if name == "hold" and value == "always":
@@ -142,8 +159,11 @@ def span(value: Any, name: str) -> Span:
 
 
 def _unchecked_span(value: Any) -> Span:
+    """Return a value as a span of any amount, which is NaN if the value cannot be read."""
     if hasattr(value, "total_seconds"):
         return Span(value.total_seconds(), True)
+    # numpy's timedelta64 passes for a number, so numpy's values are read from their text, such as "5
+    # minutes".
     if isinstance(value, Real) and not hasattr(value, "dtype"):
         return Span(float(value), False)
     text = str(value).replace(" ", "")
