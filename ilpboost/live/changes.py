@@ -1,4 +1,10 @@
-"""The rows that `watch` and `Fleet` write, and which news of the followers becomes one."""
+"""The rows that `watch` and `Fleet` write, and which news of the followers becomes one.
+
+A *follower* judges a machine's steps, and gives `News` of some: the status (the class as `label`, whether it
+is `decided`, and `n_points`, the steps so far), a note, and the alarms that are on, or *stand*. A *position*
+is the index of a step, from 0, so news is about position `n_points - 1`. The `Roster` has the name of each
+machine's number.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -100,7 +106,15 @@ class ChangeLog:
         return not is_same_state or last.alarms != news.alarms
 
     def write(self, news: News, cause: int, time: str | None = None) -> Change:
-        """The row for some news, which the line `cause` brought. By default it has the time of its step."""
+        """Return the row for some news, and remember the news as the last that was written of its machine.
+
+        If there is no class because the reader withheld readings, the note gains the reader's question, such
+        as which quality codes are good.
+
+        Args:
+            cause: The number of the input line that brought the news about.
+            time: The text of the `time` column. By default it is the time of the news's step.
+        """
         machine, status, note = news.machine, news.status, news.note
         self._written[machine] = news
         question = self.questions.about(machine, cause) if status.label is None else None

@@ -2,6 +2,11 @@
 
 A *tick* is the unit in which stamps are counted: a microsecond for dates and times of day, and else the unit
 of the numbers. Rows with no stamps are one tick apart.
+
+A *stamp* is the time that a row gives. `Stamps` has those of some rows twice: `written` as the data has them,
+and `ticks` as numbers. It `has_offsets` if the stamps' offsets from UTC are known, and its ticks are then
+UTC. A `TimeBase` has the length of a `step`, or None if that is unknown, and a `unit`, such as "cycle", only
+if the stamps are plain numbers. `from_=` is the argument of `Fleet` before whose time rows only warm up.
 """
 
 import math
@@ -36,9 +41,11 @@ def moment_of(given: Any) -> Moment:
     """Read the time that `from_=` gives: a time of day such as 9:30, an ISO date and time, or a number."""
     text = str(given).strip()
     try:
-        if ":" in text[:3]:
+        is_time_of_day = ":" in text[:3]
+        if is_time_of_day:  # The padding makes 9:30 into 09:30, as ISO needs.
             return datetime.fromisoformat(f"1970-01-01T{text.zfill(5)}") - _EPOCH
-        return datetime.fromisoformat(text) if text[4:5] == "-" else float(text)
+        starts_with_year = text[4:5] == "-"
+        return datetime.fromisoformat(text) if starts_with_year else float(text)
     except ValueError:
         raise DataError(f"`from_=` takes now, or a time such as 2025-03-01T10:00, not {given!r}") from None
 
@@ -62,6 +69,7 @@ class Timescale:
     """The kind of time that the first rows of a stream showed.
 
     Args:
+        stamps: Those of the first rows, or None if there is no time column.
         time_base: That of the stream, which knows by now whether the stamps are plain numbers.
         zone: The time zone of the stamps, if it was given.
 
@@ -74,9 +82,11 @@ class Timescale:
     """
 
     def __init__(self, stamps: Stamps | None, time_base: TimeBase, zone: ZoneInfo | None) -> None:
+        """Work out how many ticks a step, a second and half an hour have in this stream."""
         self.kind = kind_of(stamps)
         self.step: float | None
         if stamps is None:
+            # Each row is then one tick and one step. A step of unknown length is taken to be a second.
             self.per_unit = 1.0
             self.step = 1.0
             self.second = 1 / (time_base.step or 1)
@@ -102,7 +112,10 @@ class Timescale:
         return ticks, written - ticks
 
     def text(self, time: LocalTime, step: float) -> str | None:
-        """A time as the `time` column has it, or None if the rows have no stamps. `step` is in ticks."""
+        """A time as the `time` column has it, or None if the rows have no stamps. `step` is in ticks.
+
+        A local time that may come twice, as when daylight saving ends, gets its offset, such as +02:00.
+        """
         if self.kind == NO_STAMPS:
             return None
         if self.kind == NUMBERS:
@@ -114,7 +127,11 @@ class Timescale:
         return f"{text}{'-' if time.offset < 0 else '+'}{hours:02}:{minutes:02}"
 
     def _may_come_twice(self, time: LocalTime) -> bool:
-        """Whether a local time is ambiguous without its offset. Only a zone can say which hours are."""
+        """Whether a local time is ambiguous without its offset. Only a zone can say which hours are.
+
+        With no zone, any time of a machine that has had an offset other than 0 (`is_zoned`) may be. Steps of
+        whole days never are.
+        """
         if self._is_daily:
             return False
         if self._zone is None:
@@ -122,10 +139,16 @@ class Timescale:
         local = np.datetime64(round(time.written), "us").item()
         if not isinstance(local, datetime):  # Its year is beyond those that Python has.
             return False
+        # `fold=1` is the second occurrence of a local time, whose offset differs only around a change.
         return self._zone.utcoffset(local) != self._zone.utcoffset(local.replace(fold=1))
 
     def instant_of(self, moment: Moment) -> Instant:
-        """The time that `from_=` gave, which must be of the kind that the rows have."""
+        """Convert the time that `from_=` gave into ticks. It must be of the kind that the rows have.
+
+        A date with no offset, or a time of day, is local. A date with an offset needs rows whose offsets are
+        known. A number serves rows with numbers or no stamps, and as Unix seconds it serves rows with
+        offsets.
+        """
         if isinstance(moment, datetime):
             if self.kind == DATES and moment.tzinfo is None:
                 return Instant((moment - _EPOCH) / _MICROSECOND, is_universal=False)

@@ -2,6 +2,11 @@
 
 It checks the arguments, has the input read, and hands it to a `Watcher`. What must be told before there is
 any row, such as that a machine has never sent one, is told from here.
+
+The `Stream` parses the input into `Readings`, the `Roster` numbers the machines, and `Notices` gives the
+warnings. A *model of windows* has a `window`, and follows a log without end. Any other model classifies each
+series once. A *hold* is the number of steps for which a reading stands in for missing ones. A `ModelFolder`
+has a model for each machine, and the roster's `awaited` are those whose machines have not sent a row yet.
 """
 
 import math
@@ -51,6 +56,7 @@ class Fleet:
         bad_rows: str | None = "skip",
         **flags: Any,
     ) -> None:
+        """Check the arguments, gather the watcher's settings, and start the wait for the first rows."""
         rules = models_in(rules)
         if not rules.window and (silence is not None or from_ is not None):
             raise DataError("`silence=` and `from_=` are for a model of windows")
@@ -60,11 +66,12 @@ class Fleet:
             rules = _with_holds(rules, self._stream.holds)
         self.rules = rules
         self._roster = Roster(rules)
-        self._watcher: Watcher | None = None
+        self._watcher: Watcher | None = None  # It is made when the first row arrives.
 
         now = monotonic()
         time_base = self._stream.time_base
         wall_step = wall_seconds_in_step(time_base)
+        # A hold of `always` ends only at a bad reading, so for such variables each step also marks those.
         marked = sorted({name for model in all_models(rules) for name in held_always(model)})
         warm_up = warm_up_of(from_, time_base, now)
         layout = StepLayout(rules, marked)
@@ -132,14 +139,18 @@ class Fleet:
             yield from self._take(readings)
 
     def overdue(self) -> Iterator[Change]:
-        """Yield the changes that the wall clock calls for. Ask only when no input is waiting."""
+        """Yield the changes that the wall clock calls for. Ask only when no input is waiting.
+
+        They come from steps that have waited too long for more rows, and from machines that have fallen
+        silent or have never sent a row. Only a model of windows has such deadlines.
+        """
         if not self.rules.window:
             return
         now = monotonic()
         if self._watcher is not None:
             yield from self._watcher.overdue()
         elif now > self._deadline:
-            self._deadline = math.inf
+            self._deadline = math.inf  # The warning is given only once.
             warn("no row has arrived yet, so no machine is being watched")
         yield from self._never_heard([name for name in self._roster.awaited if now > self._deadlines[name]])
 
@@ -156,10 +167,14 @@ class Fleet:
         self._notices.tell_total()
 
     def _catch_up(self) -> Iterable[Change]:
-        """This comes before new input is parsed, so that the time for that does not pass for a pause."""
+        """End the warm-up of `from_="now"` if the input has slowed to a live pace, so old rows are over.
+
+        This comes before new input is parsed, so that the time for parsing does not pass for a pause.
+        """
         return () if self._watcher is None else self._watcher.catch_up()
 
     def _take(self, readings: Readings) -> Iterator[Change]:
+        """Yield the changes that some readings bring. If they have no usable row, report the bad ones."""
         if self._watcher is None and len(readings.lines):
             self._watcher = Watcher(
                 self._stream, readings.stamps, self._settings, self._roster, self._notices
@@ -176,7 +191,7 @@ class Fleet:
             yield Change.before_any_row(name, _NEVER_HEARD)
 
     def _frame(self, changes: list[Change]) -> Any:
-        """The columns hold objects, so that a label keeps its type and no class stays None."""
+        """The changes as a DataFrame, whose cells are objects so that labels keep their types, and None."""
         names = self.columns
         rows = [change.cells(self.has_ids) for change in changes]
         cells = np.array(rows, dtype=object).reshape(-1, len(names))

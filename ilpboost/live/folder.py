@@ -1,6 +1,11 @@
 """A model for each machine: the files of a folder, and which logs are whose.
 
 A machine's *key* is its name in a form that fits the name of a file. Models are looked up by it.
+
+A *model of windows* judges the latest `window` steps of a log. Its *holds* say for how many steps a reading
+of each variable stands in for missing ones, and its `states` list the words of each variable whose values are
+words. Its `inputs` record the training data: the ranges and units of the variables, and as *flags* the
+arguments of `read_dataset`, each with a tuple of texts.
 """
 
 import hashlib
@@ -53,6 +58,7 @@ class ModelFolder(Model):
     models: dict[str, RuleSet]
 
     def __init__(self, source: FilePath | Mapping[Any, Any]) -> None:
+        """Load the models, and become a model with no rules that has the variables of them all."""
         if not isinstance(source, Mapping):
             source = {machine: RuleSet.load(path) for machine, path in model_files(source).items()}
         models = {key_of(machine): rules_of(rules) for machine, rules in source.items()}
@@ -61,7 +67,8 @@ class ModelFolder(Model):
         check_alike(models)
         members = list(models.values())
         labels = [label for model in members for label in model.classes]
-        # Limits have words for classes whatever the labels are, so labels that are numbers go first.
+        # Classes cannot mix text and numbers. A model of limits has the classes normal and abnormal even if
+        # the data's labels are numbers, so if any model has numbers, only those are kept.
         classes = [label for label in labels if not isinstance(label, str)] or labels
         super().__init__(
             dict.fromkeys(classes),
@@ -73,7 +80,9 @@ class ModelFolder(Model):
         )
         used = [set(model.used_variables) for model in members]
         used_by_any, used_by_all = set.union(*used), set.intersection(*used)
-        # A model is frozen, and would work the last three out from its rules, of which a folder has none.
+        # A model is frozen, so these are set directly. It would work the last three out from its rules, of
+        # which a folder has none. They are the variables that some rule reads, those that the data must have,
+        # and the number of points that rules read.
         vars(self).update(
             models=models,
             normal=next((model.normal for model in members if model.normal in self.classes), None),
@@ -87,14 +96,18 @@ class ModelFolder(Model):
         return self.models.get(key_of(machine))
 
     def split(self, data: Dataset, stride: int | None = None) -> Iterator[MachineWindows]:
-        """Yield each machine of some logs, with its windows cut to the length and the holds of its model."""
+        """Yield each machine of some logs, with its windows cut to the length and the holds of its model.
+
+        Holds that the data was read with come before the model's. `stride` is the steps from one window to
+        the next, by default a whole window. The window that ends at a log's last row is always included.
+        """
         for machine, logs in logs_by_machine(data).items():
             rules = self.model_of(machine)
-            shape = self.stand_in if rules is None else rules
+            template = self.stand_in if rules is None else rules
             layout = replace(
-                data.held_logs.layout, window=shape.window, holds=data.layout.holds or shape.holds
+                data.held_logs.layout, window=template.window, holds=data.layout.holds or template.holds
             )
-            windows = cut_windows(logs, layout, stride or shape.window or 1, newest=True)
+            windows = cut_windows(logs, layout, stride or template.window or 1, newest=True)
             yield MachineWindows(machine, rules, windows)
 
     @property
@@ -127,7 +140,11 @@ def changed(models: RuleSet | ModelFolder, change: Callable[[RuleSet], RuleSet])
 
 
 def logs_by_machine(data: Any) -> dict[str, list[Log]]:
-    """The logs of a data set under the names of their machines. Each must be whole, and have a name."""
+    """The logs of a data set under the names of their machines. Each must be whole, and have a name.
+
+    A data set's `whole_logs` are the numbers of the logs that its windows cover from end to end. Names are
+    normalised, so that the two Unicode spellings of an accented letter are one machine.
+    """
     if not isinstance(data, Dataset) or not data.whole_logs:
         raise DataError("a model for each machine needs whole logs, which are read with `window=`")
     machines = defaultdict(list)
@@ -185,7 +202,11 @@ def _is_model_file(path: Path) -> bool:
 
 
 def check_alike(models: Mapping[str, RuleSet]) -> None:
-    """Refuse models that need rows to be read in different ways, since one stream serves them all."""
+    """Refuse models that need rows to be read in different ways, since one stream serves them all.
+
+    The step must be equal in all. A variable that several have must be of one kind, and of one unit, although
+    its spelling may differ, as °C and degC do.
+    """
     firsts: dict[str, tuple[str, Any]] = {}  # This has each trait's first machine and value.
     for machine, rules in models.items():
         if not rules.window:
@@ -219,7 +240,7 @@ def _joined_inputs(models: Sequence[RuleSet]) -> Inputs:
     ranges: dict[str, Range] = {}
     for model in models:
         for name, (low, high, _) in model.inputs.ranges.items():
-            known = ranges.get(name, Range(low, high, varies=False))
+            known = ranges.get(name, Range(low, high, varies=False))  # Reading needs only the ends.
             ranges[name] = known._replace(low=min(low, known.low), high=max(high, known.high))
     return Inputs(
         _joined_flags(models),
@@ -231,7 +252,12 @@ def _joined_inputs(models: Sequence[RuleSet]) -> Inputs:
 
 
 def _joined_flags(models: Sequence[RuleSet]) -> dict[str, tuple[str, ...]]:
-    """The flags on which all models that record them agree, and the union of those that are lists."""
+    """The flags with which to read the rows of all models together.
+
+    A flag is kept if all models that record it agree. The lists are united: the markers of gaps (`missing`),
+    the true readings that look like markers (`genuine`), the variables in degrees (`angles`), and the columns
+    to `ignore`, except any that some model reads.
+    """
     recorded = defaultdict(set)
     for model in models:
         for name, texts in model.inputs.flags.items():

@@ -3,6 +3,11 @@
 A stream is read once, for the variables of all its models together. A step then has a value for each of those
 variables, and after them a *mark* for each whose hold is `always`. The mark is 1 if the step's last reading
 was marked as bad, which ends such a hold.
+
+A *follower* judges the steps of the machines that share a model, and gives `News` where a machine's state
+changes. A *position* is the index of one of a machine's steps. A variable's *hold* is how long a reading
+stands in for missing ones. The value `BAD` tells a follower of a bad reading, where NaN is no reading. A
+variable in `model.states` has words for values, each coded as its index among that model's words.
 """
 
 from collections.abc import Sequence
@@ -44,17 +49,20 @@ class _Group:
     """The machines that share a model. Their follower knows them as its *members* 0, 1 and so on."""
 
     def __init__(self, model: Model, layout: StepLayout, clock: Clock, detail: Detail) -> None:
+        """Make the follower, and work out where this model's variables and marks lie in a stream's steps."""
         self.machines: list[int] = []
         self.follower = follower_of(
             model, lambda member, position: clock(self.machines[member], position), detail.every
         )
         self.follower.measures = detail.measures
-        self.follower.warnings = None if detail.every else []  # A row for each step has them in its note.
+        # A list gathers warnings of odd readings. With news at every step, the notes have them already.
+        self.follower.warnings = None if detail.every else []
         variables = layout.model.variables
         rows = [variables.index(name) for name in model.variables]
         self._rows = slice(len(rows)) if rows == list(range(len(rows))) else rows  # A slice copies nothing.
         self._held_always = [model.variables.index(name) for name in held_always(model)]
         self._marks = [len(variables) + layout.marked.index(name) for name in held_always(model)]
+        # For each row whose words the model numbers otherwise than the stream does, this converts the codes.
         self._recodings = {
             model.variables.index(name): _recoding(layout.model.states[name], words)
             for name, words in model.states.items()
@@ -96,7 +104,11 @@ class Followers:
         self._warnings: list[News] = []
 
     def add(self, machine: int, model: Model | None) -> None:
-        """Begin to follow a machine with a model, or with none."""
+        """Begin to follow a machine with a model, or with none.
+
+        A machine with none is followed by a model that never gives a class. Machines that have the same model
+        object join one group, so that their steps are judged together.
+        """
         if model is None:
             model = self._no_model
         if id(model) not in self._group_numbers:
@@ -143,13 +155,19 @@ class Followers:
         return self._of_machine(group, group.follower.latest(member))
 
     def advance(self, machines: Ints, positions: Ints, values: Floats) -> list[News]:
-        """Judge steps that are sorted by machine and position. `values` has a column for each step."""
+        """Judge steps that are sorted by machine and position. `values` has a column for each step.
+
+        Each group's steps go to its follower in one call. It returns their news, group by group, and keeps
+        their warnings for `pop_warnings`.
+        """
         news: list[News] = []
         group_numbers, members = self._places[machines].T
         order = np.argsort(group_numbers, kind="stable")
+        # No group has the number -1, so these are the start of each group's steps, and the end of the last.
         bounds = np.flatnonzero(np.diff(group_numbers[order], prepend=-1, append=-1))
         for start, stop in pairwise(bounds):
             group = self._groups[group_numbers[order[start]]]
+            # If all the steps are of one group, a slice spares copying them.
             steps = slice(None) if stop - start == len(order) else order[start:stop]
             changes = group.follower.advance(members[steps], positions[steps], group.values(values[:, steps]))
             news += [self._of_machine(group, change) for change in changes]

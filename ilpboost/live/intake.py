@@ -1,4 +1,11 @@
-"""From the reader's `Readings` to `Rows`: a number for each machine, and a tick for each row."""
+"""From the reader's `Readings` to `Rows`: a number for each machine, and a tick for each row.
+
+A *tick* is the unit in which time stamps are counted, and a row's *offset* is how far its written stamp is
+ahead of UTC. A row is *foreign* if it holds only readings of sensors that the model does not read. A *mark*
+is an extra row of values, which says whether a variable's reading was bad. Only the variables in
+`layout.marked` have one, since their readings stand until a bad one comes. The `Roster` numbers the machines,
+and gives `NO_ROOM` to those beyond its limit.
+"""
 
 import numpy as np
 
@@ -20,15 +27,18 @@ class Intake:
         self._n_rows = np.zeros(0, dtype=np.int64)  # This counts each machine's rows, if they have no stamps.
 
     def rows_of(self, readings: Readings) -> tuple[Rows, list[Refusal]]:
-        """The rows that can be followed, and those that cannot."""
+        """Return the rows that can be followed, and a refusal for each of the others.
+
+        A row is refused if its machine is beyond the limit. All are if their stamps are of another kind than
+        the stream's first, such as numbers after dates.
+        """
         n_rows = len(readings.lines)
         if kind_of(readings.stamps) == self._timescale.kind:
-            machines = np.array([self._roster.number(name) for name in readings.names]).take(
-                readings.machines
-            )
+            number_of_name = np.array([self._roster.number(name) for name in readings.names])
+            machines = number_of_name.take(readings.machines)
             reason = f"there are over {len(self._roster):,} machines, which is the limit for this model"
         else:
-            machines = np.full(n_rows, NO_ROOM)
+            machines = np.full(n_rows, NO_ROOM)  # This has every row refused below.
             reason = "the time is not of the kind that came before"
         if readings.stamps:
             ticks, offsets = self._timescale.ticks_and_offsets(readings.stamps)
@@ -37,7 +47,8 @@ class Intake:
         rows = Rows(readings.lines, machines, ticks, offsets, self._with_marks(readings), readings.foreign)
         refusals = []
         if machines.min() == NO_ROOM:
-            refusals = [Refusal(line, line, reason) for line in rows.lines[machines == NO_ROOM].tolist()]
+            refused_lines = rows.lines[machines == NO_ROOM].tolist()
+            refusals = [Refusal(cause=line, line=line, reason=reason) for line in refused_lines]
             rows = rows.select(machines != NO_ROOM)
         if not readings.stamps:  # Each row is then a step, even one with only other sensors' readings.
             rows = rows._replace(ticks=self._counted(rows.machines), foreign=np.zeros_like(rows.foreign))
@@ -59,6 +70,7 @@ class Intake:
         present = machines[order][firsts]
         sizes = np.diff(firsts, append=len(machines))
         ticks = np.empty(len(machines))
+        # A row's tick is its place among its machine's rows here, plus that machine's earlier rows.
         ticks[order] = np.arange(len(machines)) + (self._n_rows[present] - firsts).repeat(sizes)
         self._n_rows[present] += sizes
         return ticks

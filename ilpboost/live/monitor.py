@@ -1,4 +1,11 @@
-"""Classify a series while it is being recorded."""
+"""Classify a series while it is being recorded.
+
+A *point* has a value for each variable at one step. A *model of windows* judges the latest `window` points of
+a log, and its *hold* for a variable is how long a reading stands in for missing ones. A *gap* is a missing
+reading. A *bad reading* is a value that stands for none: a conventional *marker* such as -9999, or a text or
+number that the model was fitted with as `missing`. A *state variable* has words for values. The work is done
+by a *follower*, which can serve many machines and here has only machine 0.
+"""
 
 import math
 import sys
@@ -52,12 +59,14 @@ class Monitor:
         quality: Any = None,
         good: Any = None,
     ) -> None:
-        self.rules, self.clock = rules, clock
-        self.status = Status(None, False, 0)
+        """Start the follower, and gather the values that count as bad readings of each variable."""
+        self.rules = rules
+        self.clock = clock
+        self.status = Status(label=None, decided=False, n_points=0)
         self.changes: list[tuple[Status, str]] = []
         self._follower = follower_of(rules, self._time)
         self._follower.start(0)
-        self._follower.measures = False
+        self._follower.measures = False  # Nothing here shows the numbers behind a note as data.
         self._has_met_others = False  # whether any point has had a key that is no variable
         self._quality_flags = {"quality": quality, "good": good}
         declared = rules.inputs.flags.get("missing", ())
@@ -145,10 +154,11 @@ class Monitor:
         """The value of each of the model's variables in a point, whichever form that has."""
         variables = self.rules.variables
         if _has_names(point):
+            # "x" is the default name of a lone variable, so the point's only value serves under any name.
             if variables == ("x",) and len(point) == 1:
                 return [point[next(iter(point.keys()))]]
             for name in self.rules.used_variables:
-                if name not in point:
+                if name not in point:  # A variable that no rule reads may be left out.
                     raise self._error(f" has no value for {atom(name)}; pass None for a gap")
             return [point.get(name) for name in variables]
         cells = [None] * len(variables) if _is_gap(point) else np.array(point, dtype=object).ravel().tolist()
@@ -157,7 +167,10 @@ class Monitor:
         return cells
 
     def _value(self, name: str, cell: Any) -> float:
-        """A cell as a number, or as the index of a state's word. A gap or a bad reading is none."""
+        """A cell as a number, or as the index of a state's word. A cell that is neither is an error.
+
+        A gap gives NaN. So does a bad reading, unless the variable is held always, when it gives `BAD`.
+        """
         words = self.rules.states.get(name)
         if isinstance(cell, str) and cell.strip().lower() in self._missing_words:
             return self._if_bad.get(name, math.nan)
@@ -168,6 +181,7 @@ class Monitor:
         try:
             value = float(cell)
         except (TypeError, ValueError, OverflowError):
+            # Infinity has a cell that is no number refused below, with the message for one that is too large.
             value = math.nan if _is_gap(cell) else math.inf
         if value in self._markers.get(name, ()):
             return self._if_bad.get(name, math.nan)

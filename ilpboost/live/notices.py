@@ -41,7 +41,10 @@ class Notices:
         self.tell(message)
 
     def tell(self, message: str) -> None:
-        """Give a warning, unless there have been too many of late. The next one then counts it."""
+        """Give a warning, unless there have been too many of late. The next one then counts it.
+
+        Each warning costs one credit. Credit comes back with time, up to `_FREE_WARNINGS`.
+        """
         now = self._wall_clock()
         self._credit = min(self._credit + (now - self._credited_at) / _SECONDS_A_WARNING, _FREE_WARNINGS)
         self._credited_at = now

@@ -3,6 +3,16 @@
 A machine's latest step is *open* while more rows may fall into it. It *closes* when a row of a later step
 arrives, or when the caller waits no longer. Only closed steps are judged. A *moment* is one time stamp, which
 several rows may share.
+
+A *position* is the index of a step on a machine's grid, whose *origin* is the time of its first row. A *tick*
+is the unit in which stamps are counted. A row is *foreign* if it holds only readings of sensors that the
+model does not read. Rows arrive as `Believed`, which means that their stamps have been checked. It adds each
+row's *cause*, the input line at which it was accepted, and as `steps` the length of its machine's step in
+ticks.
+
+A row's *slack* is half the usual gap between rows, and at most half a step. It is added to the row's time
+before that is rounded down to a step, so that a row which comes slightly early lands in the step that it was
+meant for. `own_positions` does that sum.
 """
 
 import math
@@ -183,6 +193,7 @@ class StreamGrid:
         self._records["origin"][machine] = np.nan
         self._records["offset"][machine] = np.nan
         self._records["spacing"][machine] = np.inf
+        # It has no open step until its first row.
         self._records["closed"][machine] = True
         self._offsets[machine] = []
 
@@ -202,6 +213,7 @@ class StreamGrid:
     def local_time(self, machine: int, position: int) -> LocalTime:
         """The time of a step, with the offset of the machine's latest row by then."""
         changes = self._offsets[machine]
+        # The first entry is the offset that the machine began with, so an entry's index counts the changes.
         n_changes = max(bisect_right(changes, (position, math.inf)) - 1, 0)
         _, offset = changes[n_changes]
         written = float(self._records["origin"][machine]) + offset + position * self.step(machine)
@@ -212,6 +224,7 @@ class StreamGrid:
         offsets = self._records["offset"][machines]
         for machine in np.unique(machines).tolist():
             changes = self._offsets[machine]
+            # Only a machine whose offset has changed may need another than its latest.
             if len(changes) > 1:
                 steps = slice(*np.searchsorted(machines, [machine, machine + 1]))
                 changed_at, new_offsets = np.array(changes).T
@@ -223,7 +236,7 @@ class StreamGrid:
     def position_at(self, machine: int, tick: float) -> int:
         """The first position on a machine's grid that is not before a time."""
         n_steps = (tick - self._records["origin"][machine]) / self.step(machine)
-        return math.ceil(round(max(n_steps, 0), 6))
+        return math.ceil(round(max(n_steps, 0), 6))  # Rounding keeps a float's error from adding a step.
 
     def close(self, machines: Ints, cause: int) -> Steps:
         """Close the open steps of some machines, whose numbers rise, as if the line `cause` had done so."""
@@ -234,7 +247,11 @@ class StreamGrid:
         return Steps(machines, records["position"].astype(np.int64), means, np.full(len(machines), cause))
 
     def place(self, believed: Believed) -> Placed:
-        """Put rows on their machines' grids. A machine's very first row must not be foreign."""
+        """Add rows to their machines' steps, and return the steps that close, with the rows' positions.
+
+        A row is refused if its step has passed or is closed, or if it repeats a reading. Each machine's
+        latest step is kept for the next call. A machine's very first row must not be foreign.
+        """
         order, firsts = by_machine(believed.rows.machines)
         believed = believed.select(order)
         rows = believed.rows
@@ -245,6 +262,7 @@ class StreamGrid:
 
         # A head holds the sum of its readings, and weighs as much as their count.
         values = block.entries(rows.values, block.records["sums"].T)
+        # A foreign row adds no reading, so it is never refused as late.
         is_late = (timing.is_past | grouping.was_closed[grouping.steps]) & block.entries(~rows.foreign, False)
         present = ~np.isnan(values) & ~is_late
         present[:, block.heads] = block.records["seen"].T
@@ -254,6 +272,7 @@ class StreamGrid:
         weights[:, block.heads] = block.records["counts"].T
         sums, counts = self._totals(values, weights, grouping.steps)
 
+        # Find which steps close, and keep each machine's latest one in its record.
         causes = block.entries(believed.causes, 0)
         is_closed, closers = self._closings(block, grouping, causes, present, counts)
         latest = grouping.steps[block.tails]
@@ -263,6 +282,7 @@ class StreamGrid:
         self._note_offsets(block, timing.positions, block.entries(rows.offsets, block.records["offset"]))
         self._records[machines] = block.records
 
+        # Give out the steps that this block has closed, and the positions in the order that the rows came in.
         closing = np.flatnonzero(is_closed & ~grouping.was_closed)
         starts = grouping.starts[closing]
         counts = counts.take(closing, axis=1)
@@ -290,6 +310,7 @@ class StreamGrid:
         is_new = np.isnan(records["origin"])
         records["origin"][is_new] = rows.ticks[block.firsts[is_new]]
         records["closed"][is_new] = False
+        # This is each entry's time since its machine's origin, in the unit of the step.
         since = (block.entries(rows.ticks, 0) - records["origin"][block.owners]) / self._per_unit
         since[block.heads] = records["since"]
         # Without a given step, each entry has its machine's. Any will do until a second row has shown it.
@@ -304,6 +325,7 @@ class StreamGrid:
         gaps[foreign] = 0
         gaps[block.heads] = records["spacing"]
 
+        # A lone position is where an entry would lie if rows could go back. A foreign row gets no slack.
         lone_positions, spacing = own_positions(since, gaps, step, block.heads)
         lone_positions[foreign] = np.floor(since[foreign] / (self._step or np.asarray(step)[foreign]))
         lone_positions[block.heads] = records["position"]
@@ -322,19 +344,22 @@ class StreamGrid:
 
         `present` has the shape (n_variables, n_entries). The variables that were read at each machine's last
         moment are noted in the block's records, since the next block may go on with that moment.
+
+        No entry is refused if the grid averages repeats.
         """
         if self._step:
+            # A row that is earlier than the one before it belongs to no moment, and so repeats nothing.
             starts_moment, is_in_no_moment = timing.gaps > 0, timing.gaps < 0
         else:  # A whole step then counts as one moment.
             starts_moment, is_in_no_moment = grouping.is_first, is_late
+        # In the usual case each entry is a moment of its own, so that none is a repeat.
         if starts_moment.all():
             block.records["seen"] = present[:, block.tails].T
             return ~starts_moment
         present = present & ~is_in_no_moment
         moments = np.cumsum(starts_moment)
-        last_read = np.maximum.accumulate(
-            present * moments, axis=1
-        )  # the moment of a variable's last reading
+        # For each variable and entry, this is the number of the latest moment with a reading, or 0 if none.
+        last_read = np.maximum.accumulate(present * moments, axis=1)
         block.records["seen"] = (last_read[:, block.tails] == moments[block.tails]).T
         is_read_again = present & (np.roll(last_read, 1, axis=1) == moments) & ~starts_moment
         return np.asarray(is_read_again.any(axis=0) & (not self._averages))
@@ -343,10 +368,16 @@ class StreamGrid:
         """The sums and the counts of each step's readings, both of the shape (n_variables, n_steps).
 
         They are added from the left, as `on_steps` adds them, so that a stream and its file agree to the bit.
+
+        Args:
+            values: Shape (n_variables, n_entries). A head has the sum of its readings.
+            weights: How many readings each value stands for, which is 0 for none. It is changed in place.
+            steps: For each entry, the number of its step.
         """
         n_steps = steps[-1] + 1
-        if n_steps == len(steps):
+        if n_steps == len(steps):  # Each step has one entry, so there is nothing to add up.
             return np.where(weights, values, 0), weights
+        # Where a step takes its last reading, any reading with a later one in its step loses its weight.
         for variable in np.flatnonzero(self._takes_last):
             readings = np.flatnonzero(weights[variable])
             is_overtaken = np.diff(steps[readings]) == 0
@@ -364,6 +395,10 @@ class StreamGrid:
 
         That is the first row of the machine's next step. On a grid with no given step, it is the row that
         fills the step, if one does.
+
+        A step is full once it has a reading of every variable, or at once if the rows have no stamps.
+        `causes` has a line for each entry, `present` (n_variables, n_entries) says which readings count, and
+        `counts` (n_variables, n_steps) how many each step has.
         """
         closers = causes.take(np.roll(grouping.starts, -1))
         is_closed = np.ones(len(grouping.starts), dtype=bool)
@@ -376,7 +411,11 @@ class StreamGrid:
         return is_closed | is_full, np.where(is_full, last_fillers, closers)
 
     def _note_offsets(self, block: _Block, positions: Floats, offsets: Floats) -> None:
-        """Remember the positions at which a machine's offset from UTC changes, and forget old ones."""
+        """Remember the positions at which a machine's offset from UTC changes, and forget old ones.
+
+        `positions` and `offsets` have a value for each entry. A new machine's head has the offset NaN, so its
+        first row counts as a change.
+        """
         block.records["offset"] = offsets[block.tails]
         is_change = offsets != np.roll(offsets, 1)
         is_change[block.heads] = False
@@ -392,6 +431,7 @@ def _running_max(values: Floats, block: _Block) -> Floats:
     """The greatest value so far at each entry of a block, starting again at each machine's head."""
     if len(block.heads) == 1:
         return np.asarray(np.maximum.accumulate(values))
+    # Rows mostly come in order, and then each value is already the greatest so far of its machine.
     falls = values[1:] < values[:-1]
     falls[block.tails[:-1]] = False
     if not falls.any():

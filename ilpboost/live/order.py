@@ -3,6 +3,10 @@
 A row whose stamp lies far from its machine's latest is *in doubt*. It is held back until that machine's next
 rows either run on from it, which *bears it out*, or return to the old time, which refuses it. A *moment* is
 one time stamp, which several rows may share, as in a tall table.
+
+A *tick* is the unit in which stamps are counted, and a *step* is the usual time from one moment to the next.
+A row's *line* is its number in the input. `by_machine` gives the index that sorts rows by machine, and where
+each machine's rows then start.
 """
 
 import math
@@ -103,8 +107,10 @@ class StampCheck:
         advancing[order] = ~(gaps <= 0)
         is_unusual = (gaps < 0) | (gaps > _STEPS_AHEAD * steps[order]) | np.isnan(steps[order])
         has_unusual = np.logical_or.reduceat(is_unusual, firsts)
+        # The rows of a machine with nothing unusual are all believed, so its last row is now its latest.
         self._latest[machines[~has_unusual]] = ticks[stops[~has_unusual] - 1]
 
+        # To begin with, each row is believed at its own line, and none restarts its machine.
         believed = Believed(rows, rows.lines.copy(), steps, advancing, np.zeros(n_rows, dtype=bool))
         if not has_unusual.any():
             return believed, []
@@ -118,7 +124,11 @@ class StampCheck:
     def _sift_one_by_one(
         self, candidates: Believed, unusual: dict[int, Ints], ending: Collection[int]
     ) -> tuple[Believed, list[Refusal]]:
-        """Judge the rows of the `unusual` machines, which are given as indices into `candidates`."""
+        """Judge the rows of the `unusual` machines, which are given as indices into `candidates`.
+
+        `candidates` has all the rows, as if each were believed. It returns those that are, in the order of
+        their causes, and the refusals. Rows that are still in doubt are kept for the next call of `sift`.
+        """
         rows = candidates.rows
         in_doubt: list[int] = []
         refusals: list[Refusal] = []
@@ -168,8 +178,9 @@ class _MachineCheck:
         """Believe the machine's next row, or hold it back. It may also settle the rows in doubt."""
         if self.in_doubt and self._joins_doubt(row, tick):
             return
+        # While the latest tick or the step is NaN, the comparisons with it are false, and raise no doubt.
         gap = tick - self.latest
-        # A guessed step is no measure of how late a row may be.
+        # A row may be a little late only if the step was given. With a guessed one, `given_step` is NaN.
         leeway = _STEPS_BEHIND * self.step if self.given_step > 0 else 0
         if gap > _STEPS_AHEAD * self.step or gap < -leeway:
             self.in_doubt = [row]
@@ -180,13 +191,21 @@ class _MachineCheck:
             self._believe(row, tick)
 
     def end(self) -> None:
-        """Settle the rows in doubt without waiting for more."""
+        """Settle the rows in doubt without waiting for more.
+
+        Rows that lie ahead are believed, as an outage. Rows that lie behind need enough moments.
+        """
         if self.in_doubt:
             is_borne_out = self.is_ahead or self.n_moments >= _MOMENTS_TO_GO_BACK_AT_END
             self._settle(int(self.candidates.rows.lines.max()), is_borne_out)
 
     def _joins_doubt(self, row: int, tick: float) -> bool:
-        """Hold a row back with those in doubt and return True, or else let it settle them."""
+        """Hold a row back with those in doubt and return True, or else let it settle them.
+
+        The row *runs on* from them if it is not before their last moment and, where they lie behind `latest`,
+        is behind it too. They are believed once enough moments have run on, and refused at a row that does
+        not. After False, the caller has still to judge the row itself.
+        """
         # Rows within half a step are of one moment, and do not bear each other out.
         half_step = self.step / 2 if self.step > 0 else 0
         is_on_same_side = self.is_ahead or tick < self.latest
@@ -198,11 +217,13 @@ class _MachineCheck:
         if runs_on and self.n_moments < n_needed and len(self.in_doubt) < _MOST_IN_DOUBT:
             self.in_doubt.append(row)
             return True
-        # With long steps, a clock that daylight saving set back has caught up before there are enough.
+        # Daylight saving is the exception. With steps of 15 minutes, a clock that goes back an hour reaches
+        # `latest` again after too few moments. So the rows are also believed if they began at least half an
+        # hour back, and this row follows them by about one step.
         rows = self.candidates.rows
         has_caught_up = self.n_moments > 1 and 0 < tick - self.moment < 3 * half_step
-        is_autumn = has_caught_up and rows.ticks[self.in_doubt[0]] <= self.latest - self.half_hour
-        self._settle(int(rows.lines[row]), runs_on or is_autumn)
+        is_daylight_saving = has_caught_up and rows.ticks[self.in_doubt[0]] <= self.latest - self.half_hour
+        self._settle(int(rows.lines[row]), runs_on or is_daylight_saving)
         return False
 
     def _settle(self, cause: int, is_borne_out: bool) -> None:
@@ -216,6 +237,7 @@ class _MachineCheck:
             return
         self.candidates.causes[indices] = cause
         ticks = rows.ticks[indices].tolist()
+        # A jump back, or one too far ahead to be an outage, means that the clock was set: start afresh.
         if not self.is_ahead or ticks[0] - self.latest > _LONGEST_OUTAGE * self.step:
             self.candidates.restarting[indices[0]] = True
             self.latest = math.nan
@@ -224,6 +246,10 @@ class _MachineCheck:
             self._believe(row, tick)
 
     def _believe(self, row: int, tick: float) -> None:
+        """Accept a row, and note whether it moves its machine's time on.
+
+        If no step was given, the machine's first gap becomes its step.
+        """
         if math.isnan(self.given_step):
             if math.isnan(self.step) and tick > self.latest:
                 self.step = float(f"{tick - self.latest:.6g}")  # Six digits hide the error of the difference.

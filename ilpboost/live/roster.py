@@ -1,4 +1,9 @@
-"""The machines of a stream: their numbers, their models, and the questions that their rows leave open."""
+"""The machines of a stream: their numbers, their models, and the questions that their rows leave open.
+
+A *question* is the reader's message that an argument must settle something before a row's readings can be
+used, such as which quality codes are good. A row's *line* is its number in the input. A row is *foreign* if
+it holds only readings of sensors that the model does not read.
+"""
 
 from bisect import bisect_left
 from collections.abc import Mapping
@@ -39,7 +44,11 @@ class Roster:
         return len(self.names)
 
     def number(self, name: str | None) -> int:
-        """The number of a machine, which is enrolled if it is new. It is `NO_ROOM` beyond the limit."""
+        """The number of a machine, which is enrolled if it is new. It is `NO_ROOM` beyond the limit.
+
+        There are two limits: on the machines, and on the values that all their windows keep in memory. With a
+        folder of models, a machine that has no name is an error, since its model cannot be chosen.
+        """
         if name in self._numbers:
             return self._numbers[name]
         machine = len(self.names)
@@ -76,11 +85,18 @@ class OpenQuestions:
         self._turns: dict[int, list[_Turn]] = {}  # Only machines that have had a question are here.
 
     def note(self, rows: Rows, questions: Mapping[int, str]) -> list[tuple[int, str]]:
-        """Take new rows, with the questions of some by their lines. Return each that comes up, by machine."""
+        """Record the lines at which each machine's question changes, for `about` to look up.
+
+        `questions` has the question of each of the new `rows` that raises one, by its line. It returns a pair
+        (machine, question) wherever a machine's question is new, so that the caller warns of it once.
+        """
         if not questions and not self._turns:
             return []
         for turns in self._turns.values():
-            del turns[:-2]  # Only the open step, which began before these rows, can still look back.
+            # Earlier steps have been written, so `about` can only be asked of the latest turns.
+            del turns[:-2]
+        # Only two kinds of row can change a question: one that asks, and one of a machine that has asked. A
+        # foreign row says nothing of the model's sensors, and so ends no question.
         asks = np.isin(rows.lines, list(questions))
         asking = [machine for machine, turns in self._turns.items() if turns[-1].question is not None]
         may_answer = np.isin(rows.machines, [*asking, *rows.machines[asks]]) & ~rows.foreign

@@ -2,6 +2,12 @@
 
 Two clocks can show that. The *wall clock* is this computer's, and serves while a stream is live. The *plant
 clock* is the time that the other machines' stamps show to have passed, and also serves for a recorded stream.
+
+A *tick* is the unit in which stamps are counted. A *hold* is the number of steps for which a reading stands
+in for missing ones, and one of `ALWAYS` never runs out. A machine's latest step is *open* while more rows may
+fall into it. Rows arrive as `Believed`, with their stamps checked. It says of each row whether it is
+`advancing` (later than its machine's earlier rows) or `restarting` (the first after its clock was set), and
+has its machine's step in ticks as `steps`, and the input line at which it was accepted as `causes`.
 """
 
 import math
@@ -36,7 +42,12 @@ class Allowance(NamedTuple):
 
     @classmethod
     def of(cls, model: Model | None, given: Any) -> "Allowance":
-        """What `silence=` gave, or else the default for a model. A machine with no model is never silent."""
+        """What `silence=` gave, or else the default for a model. A machine with no model is never silent.
+
+        `given` is None, "never", a duration or a number of steps. The default outlasts the longest finite
+        hold of the sensors that the rules read. The variables in `CALENDAR`, such as the time of day, need no
+        rows.
+        """
         if model is None or not model.window or given == "never":
             return cls(math.inf, 0)
         if given is not None:
@@ -44,7 +55,7 @@ class Allowance(NamedTuple):
             return cls(length.amount, 0) if length.is_duration else cls(0, length.amount)
         holds = [model.holds.get(name, 0) for name in model.used_variables if name not in CALENDAR]
         finite_holds = [hold for hold in holds if hold != ALWAYS]
-        if holds and not finite_holds:  # Such a machine reports only changes.
+        if holds and not finite_holds:  # A machine whose readings all stand for good sends only changes.
             return cls(math.inf, 0)
         return cls(_LEAST_SILENCE, max(finite_holds, default=0) + _STEPS_OF_GRACE)
 
@@ -56,6 +67,7 @@ class Allowance(NamedTuple):
         """
         of_seconds = np.multiply(self.seconds, second)
         of_steps = np.multiply(self.steps, step)
+        # `maximum` passes a NaN on, while `fmax` and `fmin` replace it by their other argument.
         length = np.where(self.steps, np.maximum(of_steps, np.fmax(of_seconds, 0)), of_seconds)
         return np.asarray(np.fmin(length, math.inf))
 
@@ -118,10 +130,15 @@ class Silences:
     def n_steps_allowed(self, machine: int, step: float) -> int:
         """The whole steps in a machine's allowance, or 0 if its stamps cannot measure that."""
         n_steps = float(self._allowance(machine).length(self._second, step)) / step
+        # The millionth makes up for rounding error. Past 2**53, which infinity is, a float cannot count
+        # steps.
         return int(n_steps + 1e-6) if n_steps < 2**53 else 0
 
     def by_wall_clock(self, now: float) -> Overdue:
-        """The machines that have been quiet for too long. Each silence is returned only once."""
+        """The machines that have been quiet for too long. Each silence is returned only once.
+
+        An open step waits for the shorter of the patience and the machine's allowance.
+        """
         machines = slice(self._n_machines)
         quiet_for = now - self._heard_at[machines]
         allowed = self._allowance(machines).length(1, self._wall_step)
@@ -133,6 +150,7 @@ class Silences:
     def by_plant_clock(self, believed: Believed) -> Iterator[tuple[int, int]]:
         """Yield the index of each row that shows another machine to have fallen silent, with that machine."""
         machines = believed.rows.machines
+        # The first column has the seconds, which are infinite for a machine that is never silent.
         may_fall_silent = np.isfinite(self._allowances[:, 0][machines])
         rows = self._plant.rows_that_matter(machines, np.flatnonzero(believed.advancing & may_fall_silent))
         if len(rows):
@@ -174,7 +192,11 @@ class _PlantClock:
         self._soonest = math.inf  # No machine's deadline is before this.
 
     def rows_that_matter(self, machines: Ints, rows: Ints) -> Ints:
-        """Leave out all but the last of the rows that a lone machine sends, which silence no other."""
+        """The `rows`, which are indices into `machines`, that `follow` has to go through one by one.
+
+        While only one machine has been heard, there is no other to fall silent. So of its rows before any
+        other machine's, only the last is kept, and the clock starts again from that row.
+        """
         if len(self._heard) > 1 or not len(rows):
             return rows
         lone_machine = next(iter(self._heard), machines[rows[0]])
@@ -187,7 +209,12 @@ class _PlantClock:
         return rows[n_alone - 1 :]
 
     def follow(self, believed: Believed, rows: Ints, allowances: Floats) -> Iterator[tuple[int, int]]:
-        """Move on by some rows, and yield each that passes a machine's deadline, with that machine."""
+        """Move the clock on by some rows, and yield (row, machine) where a row shows a machine to be silent.
+
+        `rows` are indices into `believed`, and `allowances` has the ticks for which the machine of each may
+        send nothing. A machine's first row is taken to come at the present plant time, which fixes the shift
+        of its clock. From then on, the plant clock is the furthest that any machine has got.
+        """
         columns = believed.rows.machines, believed.rows.ticks, believed.causes, believed.restarting
         cells = zip(
             rows.tolist(), allowances.tolist(), *(column[rows].tolist() for column in columns), strict=True
@@ -222,7 +249,8 @@ class _PlantClock:
         for machine, heard in self._heard.items():
             if heard.deadline >= now:
                 continue
-            # In a file that is sorted by machine, a newcomer only goes over the same time again.
+            # In a file that is sorted by machine, the next machine begins after this one's last row, and goes
+            # over the same hours again. That is no silence until its stamps pass this one's allowance.
             is_newcomer = witness.first_line > heard.line
             time_left = heard.tick + heard.allowed - witness.tick
             if is_newcomer and time_left >= 0:

@@ -2,6 +2,10 @@
 
 A machine is *warming* until it reaches the start, and its changes of state are not written meanwhile. The
 *backlog* is the rows that were logged before this program began.
+
+A *position* is the index of a step on a machine's grid. `News` is a machine's state at one step, which is the
+position `status.n_points - 1`. A *tick* is the unit in which stamps are counted, and `Instant.ticks_for`
+gives a time in ticks for rows with some offsets from UTC.
 """
 
 import math
@@ -84,7 +88,7 @@ class FromTime(WarmUp):
         self._moment = moment_of(given)
         self._start = Instant(math.inf, is_universal=True)
         self._n_machines = 0
-        self._overshoots: dict[int, float] = {}  # By so many ticks each machine's first live row was past it.
+        self._overshoots: dict[int, float] = {}  # The ticks from the start to each machine's first live row.
 
     def set_timescale(self, timescale: Timescale) -> None:
         self._start = timescale.instant_of(self._moment)
@@ -100,6 +104,10 @@ class FromTime(WarmUp):
         return int(is_live.argmax()) if is_live.any() else None
 
     def release_by_stamps(self, rows: Rows, grid: StreamGrid) -> list[Release]:
+        """End the warm-up of each machine that has a row at or after the start among these.
+
+        Each release has the machine's first position that is not before the start. No news was held for it.
+        """
         if not self.warming:
             return []
         starts = self._start.ticks_for(rows.offsets)
@@ -176,13 +184,20 @@ class FromNow(WarmUp):
             self._held[machine].clear()
 
     def note_work(self, began: float, ended: float, n_steps: int) -> None:
-        if self._calm_since == math.inf:
+        """Restart the count of calm time if rows still come at the pace of a backlog.
+
+        `began` and `ended` are the wall clock's seconds around one block of rows. `n_steps` counts the steps
+        of all machines so far. `has_caught_up` ends the warm-up once the calm has lasted long enough.
+        """
+        if self._calm_since == math.inf:  # This is the first block.
             is_backlog = True
         elif self._step_seconds is None:
+            # With no step in seconds there is no pace to compare with, so time spent waiting is the calm.
             is_backlog = False
             self._calm_since += ended - began  # Only the time between two blocks counts.
         else:
             seconds = ended - self._calm_since
+            # This is the most steps that the machines could have sent in that time if they were live.
             live_steps = len(self.warming) * (1 + _LIVE_PACE * seconds / self._step_seconds)
             is_backlog = n_steps - self._n_steps_then > max(live_steps, _SLOWEST_BACKLOG * seconds)
         if is_backlog:
@@ -218,6 +233,7 @@ class FromNow(WarmUp):
         held = self._held[machine]
         older = [news for news in held if news.status.n_points <= position + 1]
         newer = [news for news in held if news.status.n_points > position + 1]
+        # The last news up to the start has the state at the start, so it is given again, dated there.
         if older:
             status = older[-1].status._replace(n_points=position + 1)
             newer.insert(0, older[-1]._replace(status=status))

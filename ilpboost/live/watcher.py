@@ -4,6 +4,16 @@ The stages are `Intake`, `StampCheck`, `StreamGrid`, `Followers` and `ChangeLog`
 rows at once. A block is cut only at an *event*, which is a clock that was set or a machine that fell silent.
 The *cause* of a change is the line that brought it about. Changes come in the order of their causes, so how
 the input is cut into blocks makes no difference.
+
+`Intake` numbers each row's machine. `StampCheck` passes on the rows whose time stamps it *believes*, holds
+back those that are *in doubt*, and gives a `Refusal` for the rest. `StreamGrid` gathers rows into steps,
+whose indices are *positions*, and *closes* a step when no more rows can fall into it. `Followers` judge the
+closed steps, and give `News` of a machine's state, which `ChangeLog` makes into rows of output.
+
+With `from_=`, a machine is *warming* until the *start* that it gives, and its news is not written. With
+`from_="now"`, the *backlog* is the rows that were logged before the program began. A row is *foreign* if it
+holds only readings of sensors that the model does not read. With `bad_rows="stop"`, the *stopping line* is
+that of the first bad row, from which on nothing is written. Otherwise it is `NEVER`.
 """
 
 from bisect import bisect_left
@@ -33,7 +43,7 @@ from ilpboost.prose import plain_name, some
 
 _BLOCK_ROWS = 2**16  # Larger blocks are no quicker, and take more memory.
 _ROWS_TO_DOUBT_BY = 3  # one or two rows of other sensors may well come first
-_STEPS_TO_DOUBT_BY = 10  # So many steps must have been averaged before that is worth a warning.
+_LEAST_AVERAGED = 10  # So many steps must have been averaged before that is worth a warning.
 
 
 class Settings(NamedTuple):
@@ -72,6 +82,7 @@ class Watcher:
     def __init__(
         self, stream: Stream, stamps: Stamps | None, settings: Settings, roster: Roster, notices: Notices
     ) -> None:
+        """Set up the stages. `stamps` are those of the first rows, or None if there is no time column."""
         model = settings.layout.model
         self._has_window = bool(model.window)
         self._wall_clock = settings.wall_clock
@@ -85,10 +96,13 @@ class Watcher:
 
         self._intake = Intake(roster, timescale, settings.layout)
         self._stamp_check = StampCheck(timescale.step, timescale.half_hour)
+        # Words, angles and the marks of bad readings have no useful mean, so a step takes the last of them.
         takes_last = [name in model.states or name in stream.angles for name in model.variables]
         takes_last += [True for _ in settings.layout.marked]
         step = stream.step if stamps else None
-        self._grid = StreamGrid(np.array(takes_last), timescale.per_unit, step, stream.averages, not stamps)
+        self._grid = StreamGrid(
+            np.array(takes_last), timescale.per_unit, step, stream.averages, is_counted=not stamps
+        )
         self._followers = Followers(settings.layout, self._time, settings.detail)
         self._log = ChangeLog(roster, self._time, settings.detail.every)
 
@@ -96,7 +110,7 @@ class Watcher:
         self._latest_cause = 0
         self._sensors = [name for name in model.variables if name not in stream.calendar]
         self._n_unread = 0  # the rows that came before any had a reading of those
-        self._doubts_step = not stream.averages
+        self._may_warn_of_averaging = not stream.averages  # A user who gave `step=` expects it.
 
     @property
     def is_done(self) -> bool:
@@ -104,7 +118,11 @@ class Watcher:
         return not self._has_window and self._roster.names == [None] and self._followers.status(0).decided
 
     def take(self, readings: Readings) -> Iterator[Change]:
-        """Follow a block of readings, which has at least one row."""
+        """Follow a block of readings, which has at least one row, and yield the changes that it brings.
+
+        It warns of the reader's new questions, such as which quality codes are good. Rows that could not be
+        read are reported last, so that the changes before them are out if that raises an error.
+        """
         began = self._wall_clock()
         rows, refusals = self._intake.rows_of(readings)
         self._add_new_machines()
@@ -136,7 +154,10 @@ class Watcher:
             yield from self._report_silence(machine)
 
     def finish(self) -> Iterator[Change]:
-        """Close all steps, and give a row to each machine that has had none."""
+        """Close all steps, and give a row to each machine that has had none.
+
+        This is for the end of the input. Rows in doubt are settled and a backlog is ended first.
+        """
         machines = np.arange(self._n_machines)
         yield from self._settle_doubts(machines)
         yield from self._end_backlog()
@@ -165,7 +186,11 @@ class Watcher:
         self._n_machines = len(self._roster)
 
     def _follow(self, believed: Believed, refusals: list[Refusal]) -> Iterator[Change]:
-        """Send believed rows on to the grid, in as few pieces as the events between them allow."""
+        """Send believed rows on to the grid, in as few pieces as the events between them allow.
+
+        At each event, the rows before it are placed and the machine's open step is closed. The machine then
+        starts afresh, or is reported as silent. Before the start of `from_=`, that report is put off.
+        """
         stopping_line = self._notices.stopping_line(refusal.cause for refusal in refusals)
         if stopping_line < NEVER:
             believed = believed.select(believed.causes < stopping_line)
@@ -184,6 +209,7 @@ class Watcher:
         self._refuse_rows(refusals)
 
     def _events(self, believed: Believed) -> list[_Event]:
+        """The restarts and silences among some rows, in order. A silence follows the row that shows it."""
         restarts = np.flatnonzero(believed.restarting).tolist()
         events = [_Event(row, _Kind.RESTART, int(believed.rows.machines[row])) for row in restarts]
         for row, machine in self._silences.by_plant_clock(believed):
@@ -191,7 +217,7 @@ class Watcher:
         return sorted(events)
 
     def _pass_start(self, believed: Believed) -> Iterator[Change]:
-        """Place rows. Where the first of them reaches the time of `from_=`, the silent machines are news."""
+        """Place rows. At the first that reaches the start of `from_=`, report the silent machines."""
         first_live = self._warm_up.first_live_row(believed.rows)
         if first_live is not None:
             yield from self._place(believed.select(slice(first_live)))
@@ -210,6 +236,7 @@ class Watcher:
         self._latest_cause = int(believed.causes[-1])
         steps, positions, refusals = self._grid.place(believed)
         silent = self._silences.silent
+        # A machine that sends again after a silence, or ends its warm-up, has its state written once more.
         for machine, row in first_rows(believed.rows.machines, believed.advancing, silent).items():
             silent.remove(machine)
             self._resume(machine, int(positions[row]))
@@ -217,15 +244,19 @@ class Watcher:
             self._resume(release.machine, release.position)
         yield from self._judge(steps, self._notices.stopping_line(refusal.cause for refusal in refusals))
         self._refuse_rows(refusals)
-        if self._doubts_step and self._grid.n_averaged > max(_STEPS_TO_DOUBT_BY, self._grid.n_steps / 2):
-            self._doubts_step = False
+        are_most_averaged = self._grid.n_averaged > max(_LEAST_AVERAGED, self._grid.n_steps / 2)
+        if self._may_warn_of_averaging and are_most_averaged:
+            self._may_warn_of_averaging = False
             warn(
                 "most steps have several readings of a variable, which are averaged; if they are of several "
                 "machines, name their column with `id=`, and else pass `step=`"
             )
 
     def _without_leading_foreign_rows(self, believed: Believed) -> Believed:
-        """A machine's grid starts with a row of the model's own sensors, so any before that are dropped."""
+        """A machine's grid starts with a row of the model's own sensors, so any before that are dropped.
+
+        `first_kept` has the index of each machine's first row to keep. It stays `NEVER` if there is none.
+        """
         rows = believed.rows
         first_kept = np.where(self._grid.has_begun(np.arange(self._n_machines)), 0, NEVER)
         native = np.flatnonzero(~rows.foreign)
@@ -242,9 +273,14 @@ class Watcher:
         self._n_unread += n_rows
 
     def _judge(self, steps: Steps, stopping_line: int = NEVER) -> Iterator[Change]:
-        """Have closed steps judged, and yield the rows for their news, up to the `stopping_line`."""
+        """Have closed steps judged, and yield the rows for their news, up to the `stopping_line`.
+
+        Rows come in the order of their causes. The news of a warming machine is held instead. Odd readings
+        that change no state become warnings.
+        """
         pieces: Iterable[Steps] = [steps]
         if self._calendar_rows:
+            # The model reads the time of day or the weekday, which are filled in, also for steps with no row.
             n_judged = self._followers.n_points(steps.machines)
             pieces = with_calendar(steps, n_judged, self._calendar_rows, self._grid)
         all_news = []
@@ -274,6 +310,7 @@ class Watcher:
         for machine, position, held_news in self._warm_up.release_all(self._grid):
             if machine in self._silences.silent:
                 continue
+            # The step of the start has not been judged yet, so its state is written when it is.
             if position >= self._followers.status(machine).n_points:
                 self._resume(machine, position)
                 continue
@@ -299,7 +336,10 @@ class Watcher:
         yield from self._judge(self._grid.close(machines, self._latest_cause))
 
     def _restart(self, machine: int, row: Rows) -> Iterator[Change]:
-        """Begin a machine's grid and window again with the one given row, since its clock was set."""
+        """Begin a machine's grid and window again with the one given row, since its clock was set.
+
+        Unless the machine is warming, it warns of that, and for a model of windows yields a row of no class.
+        """
         offset = row.offsets.item()
         new_time = LocalTime(row.ticks.item() + offset, offset, is_zoned=offset != 0)
         before = self._time(machine, self._followers.status(machine).n_points - 1)
@@ -307,7 +347,7 @@ class Watcher:
         note = f"the clock was set from {before} to {after}, so this machine starts afresh"
         self._grid.start(machine)
         self._followers.restart(machine)
-        self._log.mute_before(machine, 0)
+        self._log.mute_before(machine, 0)  # Positions begin again, so any earlier muting is lifted.
         self._silences.silent.discard(machine)
         if machine not in self._warm_up.warming:
             self._notices.tell(f"{self._title(machine)}{note}")
@@ -355,6 +395,7 @@ def _causes_of(all_news: Sequence[News], steps: Steps) -> list[int]:
     starts = np.searchsorted(steps.machines, machines, side="left").tolist()
     stops = np.searchsorted(steps.machines, machines, side="right").tolist()
     positions = steps.positions.tolist()
+    # Among its machine's steps, each piece of news finds the first that is not before its position.
     indices = [
         bisect_left(positions, news.status.n_points - 1, start, stop)
         for news, start, stop in zip(all_news, starts, stops, strict=True)
