@@ -1,4 +1,7 @@
-"""The models, labels and file names that reports are given, checked before any slow library is loaded."""
+"""The models, labels and file names that reports are given, checked before any slow library is loaded.
+
+A *batch* is the examples in one form, whichever form they were given in.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -24,6 +27,8 @@ def labels_of(X: Any, y: Any, model: Model | None = None) -> list[Label]:
     """A plain label for each example, from y or else from the Dataset.
 
     Given a model, each label becomes the class that is right for it, as `as_judged` says.
+
+    Labels must be all text, or all finite numbers or booleans. A missing one is an error.
     """
     y = X.y if y is None and isinstance(X, Dataset) else y
     if y is None:
@@ -32,6 +37,7 @@ def labels_of(X: Any, y: Any, model: Model | None = None) -> list[Label]:
     if len(batch) == 0:
         raise DataError("there are no examples")
     # As objects, because numpy would turn a NaN among text into the label "nan".
+    # A pandas `y` that is indexed by the examples' ids is put in their order. Each needs one label.
     cells = batch.per_example(np.asarray(batch.in_order(y), dtype=object), "labels")
     labels = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
     for index, label in enumerate(labels):
@@ -51,15 +57,24 @@ def as_judged(model: Model, counts: Mapping[Label, int]) -> dict[Label, Label]:
 
     To a model that knows only what is healthy, the data's normal label is normal, and any other that it has
     no class for is abnormal.
+
+    Such a model is one of limits, with the classes normal and abnormal. For any other, a label is its own
+    class. The healthy labels are those that the model recorded from --normal, or else those with a name such
+    as "ok" (the default of `labels_named`), or else the one that `healthy_labels` picks by the counts.
     """
     if not model.knows_only_health:
         return {label: label for label in counts}
     healthy_names = model.inputs.flags.get(NORMAL, ())
-    if healthy_names or len(counts) == 1:  # then the data may well hold only faults
+    if healthy_names or len(counts) == 1:
+        # The data may then hold only faults, so only a name makes a label healthy, and perhaps none is.
         healthy = labels_named(counts, healthy_names) or labels_named(counts)
-    elif not (healthy := healthy_labels(counts)):
-        names = some([plain_name(label) for label in counts])
-        raise DataError(f"nothing shows which of {names} is healthy; call it ok, or name it with --normal")
+    else:
+        healthy = healthy_labels(counts)
+        if not healthy:
+            names = some([plain_name(label) for label in counts])
+            raise DataError(
+                f"nothing shows which of {names} is healthy; call it ok, or name it with --normal"
+            )
     as_faults = {label: label if label in model.classes else ABNORMAL for label in counts}
     return as_faults | dict.fromkeys(healthy, NORMAL)
 

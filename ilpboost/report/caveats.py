@@ -1,6 +1,12 @@
 """What a reader must know before trusting a model's figures: unsound readings, leaks and its own warnings.
 
 A reading is *unsound* if it is absent, or if it is *suspect*: stuck, or far outside its training range.
+
+A *log* is one machine's readings, with a *step* for each time on its grid. A model judges the *window* of
+steps that ends at each. A reading is *held* if it stands in for missing ones after it. A step is `repeated`
+if another log has it too and it is counted there, and `known` if a label came shortly before it. A model
+keeps *fingerprints* of the logs that it learned from or was tuned on, by which it knows them again. A log
+with no name is called None. `some` joins the first few of some texts, and counts the rest.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -96,7 +102,11 @@ def _flattery(use: str, names: Sequence[str | None]) -> str:
 
 
 def _shares_text(shares: dict[str, float], whole: str) -> str:
-    """The shares that matter, as in "flow for 40.0% of the time; heat, speed for 2.5% of the time"."""
+    """The shares that matter, as in "flow for 40.0% of the time; heat, speed for 2.5% of the time".
+
+    The largest come first, and variables whose shares print alike are named together. It is "" if none
+    matters.
+    """
     told = sorted(
         (name for name in shares if shares[name] > _LEAST_SHARE_TOLD), key=lambda name: -shares[name]
     )
@@ -126,11 +136,12 @@ def caveats_of(
     n_suspect, n_absent = np.zeros((2, len(rules.variables)))
     total = 0
     for block in _blocks_of_logs(rules, logs) if logs else _blocks_of_examples(rules, X):
-        if odd := rules.scorer.expectations.odd_readings(block.coverage):
-            n_suspect += odd.suspect[block.counted].sum(axis=0)
+        odd_readings = rules.scorer.expectations.odd_readings(block.coverage)
+        if odd_readings is not None:  # None means that the model has no record of training to compare with.
+            n_suspect += odd_readings.suspect[block.counted].sum(axis=0)
         n_absent += block.absent[block.counted].sum(axis=0)
         total += int(block.counted.sum())
-    # The data need not have a variable that no rule reads.
+    # A variable that no rule reads is left out if it is absent throughout, since the data need not have it.
     row_of_variable = {
         name: row
         for row, name in enumerate(rules.variables)
@@ -152,7 +163,11 @@ def caveats_of(
 def joined_caveats(
     by_machine: Mapping[str, Caveats], n_steps: Mapping[str, int], no_model: list[str]
 ) -> Caveats:
-    """The caveats of a folder of models, from those of each machine that has one, and its number of steps."""
+    """The caveats of a folder of models, from those of each machine that has one, and its number of steps.
+
+    Shares are averaged, weighted by `n_steps`. A warning that several models have is given once, after the
+    names of their machines. `no_model` lists the machines that have no model.
+    """
     total = sum(n_steps.values())
     suspect: dict[str, float] = {}
     absent: dict[str, float] = {}
@@ -190,8 +205,10 @@ class _Block(NamedTuple):
 
 
 def _blocks_of_logs(rules: RuleSet, logs: Sequence[LabelledLog]) -> Iterator[_Block]:
+    """Yield the steps of the logs in blocks, which bounds the memory."""
     size = rules.scorer.block_steps
     for log in logs:
+        # This pads the start with NaN, so that the window that ends at step t starts at column t.
         values = opened(log.values, log.window)
         for first in range(0, log.n_steps, size):
             steps = slice(first, first + size)
@@ -216,5 +233,5 @@ def _seen(rules: RuleSet, X: Any, tuning: bool) -> set[int]:
     """The numbers of the logs that X has windows of, and that the model learned from or was tuned on."""
     if not isinstance(X, Dataset) or X.layout.places is None:
         return set()
-    present = np.unique(X.layout.places[:, 0]).tolist()
+    present = np.unique(X.layout.places[:, 0]).tolist()  # A window's place begins with its log's number.
     return set(seen_logs(rules.inputs.fingerprints, X, tuning=tuning)).intersection(present)

@@ -3,6 +3,10 @@
 Logs that are the same wherever they overlap are parts of one *recording*, and are joined into one log. Logs
 that share a stretch and differ elsewhere, as when a fault was added to a copy, stay apart. The windows that
 they share are then *repeated* in all but the longest.
+
+A *whole log* is one that the data set's windows cover from end to end. A *link* is an `Overlap` of two logs
+that share a stretch: step t of its `later` log is step t + `lag` of its `earlier` one. Those two names say
+only which log has priority, and nothing about time.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,9 +22,8 @@ from ilpboost.data.fingerprints import RUN_ROWS, Overlap, overlaps, same_reading
 from ilpboost.model.model import Model
 from ilpboost.report.logs import LabelledLog
 
-_Recording = dict[
-    int, int
-]  # for the number of each of its logs, the step of the recording at which it starts
+# For the number of each of a recording's logs, this has the step of the recording at which that log starts.
+_Recording = dict[int, int]
 
 
 class _Piece(NamedTuple):
@@ -49,13 +52,14 @@ class Copies:
         for link in links:
             if self._recording_of[link.earlier] is not self._recording_of[link.later]:
                 self._mark_repeats(link, data.n_points)
+        # The logs of a recording share one dict, so keying by its lowest log leaves each recording once.
         recordings = {min(recording): recording for recording in self._recording_of.values()}
         self._pieces = [self._pieces_of(recording) for recording in recordings.values()]
         self.names = [[self._logs[number].name for number in linked] for linked in _linked_sets(links)]
 
     def counted_once(self, logs: Sequence[LabelledLog]) -> list[LabelledLog]:
         """A log for each recording, with its repeated steps marked. `logs` are what `labelled_logs` gave."""
-        if not self.names:
+        if not self.names:  # No logs share anything.
             return list(logs)
         times = self.joined([log.times for log in logs])
         values = self.joined([log.values for log in logs])
@@ -84,13 +88,14 @@ class Copies:
 
     def without_repeats(self, windows: Dataset) -> Dataset:
         """Some windows of these logs, without those that end at a step that is counted in another log."""
-        if not self.names:
+        if not self.names:  # No logs share anything.
             return windows
         is_counted = [np.zeros(len(log), dtype=bool) for log in windows.logs]
         for pieces in self._pieces:
             for log, first in pieces:
                 is_counted[log][first:] = ~self._repeated[log][first:]
         assert windows.layout.places is not None
+        # Look each window's last step up in `is_counted`. Its place is its log and its first step.
         return windows[windows.held_logs.at_steps(is_counted, windows.layout.places, windows.n_points - 1)]
 
     def _links(self) -> list[Overlap]:
@@ -104,11 +109,13 @@ class Copies:
         kept, other = self._recording_of[link.earlier], self._recording_of[link.later]
         if kept is other:
             return
+        # This moves the other recording's logs onto the steps of the kept one, so that the link lines up.
         shift = kept[link.earlier] + link.lag - other[link.later]
         moved = {number: start + shift for number, start in other.items()}
         for kept_log, moved_log in product(kept, moved):
             _, agreement = self._agreement(Overlap(kept_log, moved_log, moved[moved_log] - kept[kept_log]))
-            # A file may begin or end within a step, whose average is then of fewer rows.
+            # The first and last steps may differ: a file may begin or end within a step, whose average is
+            # then of fewer rows.
             if not agreement[1:-1].all():
                 return
         kept.update(moved)
@@ -119,11 +126,16 @@ class Copies:
         first, agreement = self._agreement(link)
         steps = np.arange(len(agreement))
         length = max(window, RUN_ROWS)  # a shorter stretch may agree by chance
+        # Before any difference this is -length, so that agreement from the overlap's start counts at once.
         latest_difference = np.maximum.accumulate(np.where(agreement, -length, steps))
         self._repeated[link.later][first : first + len(steps)] |= steps - latest_difference >= length
 
     def _agreement(self, link: Overlap) -> tuple[int, Bools]:
-        """The later log's first step in the overlap, and where from there on its readings and label agree."""
+        """Return the later log's first step in the overlap, and for each step of it whether the logs agree.
+
+        They agree where their readings are the same, and so is the latest label up to that step. The array is
+        empty if they do not overlap.
+        """
         earlier, later = self._logs[link.earlier], self._logs[link.later]
         first = max(0, -link.lag)
         stop = min(len(later), len(earlier) - link.lag)
@@ -138,7 +150,12 @@ class Copies:
         return first, agreement & (earlier_labels[in_earlier] == later_labels[in_later])
 
     def _pieces_of(self, recording: _Recording) -> list[_Piece]:
-        """The fewest ends of logs that make up a recording, in the order of time."""
+        """Cut a recording into pieces of its logs, which cover each of its steps once, in the order of time.
+
+        The logs are taken by their starts, the longer first in a tie, and each gives what lies past those
+        before it. Logs of the steps 0 to 99 and 60 to 149 give all of the first, and the second from its own
+        step 40.
+        """
         pieces = []
         reached = min(recording.values())
         for number in sorted(recording, key=lambda number: (recording[number], -len(self._logs[number]))):
@@ -155,7 +172,11 @@ class Copies:
 
 
 def _readings_to_compare(model: Model, data: Dataset) -> Mapping[int, Floats]:
-    """The readings of each whole log before the hold, without any unused variable that some log lacks."""
+    """The readings (n_variables, n_steps) of each whole log, as recorded, with no gaps filled.
+
+    A variable is left out if no rule reads it and some log has no reading of it, so that a copy without that
+    column is still known as a copy.
+    """
     readings = {number: data.logs[number].values for number in data.whole_logs}
     is_compared = np.all([~np.isnan(values).all(axis=1) for values in readings.values()], axis=0)
     is_compared |= np.isin(data.variables, model.used_variables)

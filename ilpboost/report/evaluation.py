@@ -1,4 +1,14 @@
-"""Judge a model on labelled examples, or learners by cross-validation."""
+"""Judge a model on labelled examples, or learners by cross-validation.
+
+A *model of windows* judges the latest steps of a machine's *log* at every step. Its *state* changes after
+`confirm` windows in a row disagree with it, and any class but the *normal* one is an alarm. `whole_logs` says
+whether the examples are all the windows of some labelled logs, which are then followed step by step. `Copies`
+counts once what logs share, `replay` runs models along logs, and `summarise` makes the figures.
+
+*Outcomes* are the actual and predicted classes of examples, as indices. *Events* are the faults caught and
+the false alarms. *Caveats* say what may make the figures mislead. A clause *rang* if it was true as its alarm
+began.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -63,7 +73,13 @@ def evaluate(model: Any, X: Any, y: Any = None) -> Evaluation:
 
 
 class _Judged(NamedTuple):
-    """What one model made of some data. `classes` are the model's, and then the labels that it lacks."""
+    """What one model made of some data. `classes` are the model's, and then the labels that it lacks.
+
+    Attributes:
+        clauses: The figures of each clause that rang. A model of weights has none.
+        events: None for examples, and for logs with no normal class.
+        n_steps: For logs, the steps that are counted, by which machines' caveats are weighted.
+    """
 
     classes: tuple[Label, ...]
     outcomes: Outcomes
@@ -93,7 +109,11 @@ def _judge_logs(rules: RuleSet, data: Dataset, blind: bool = False) -> _Judged:
 
 
 def _by_machine(folder: ModelFolder, X: Any, y: Any) -> Evaluation:
-    """Judge each machine by its own model, and give the figures of all together."""
+    """Judge each machine by its own model, and give the figures of all together.
+
+    A machine with no model still counts, with no class at any step, so that its faults are missed and not
+    left out. The folder's `stand_in` model lends it a window and classes.
+    """
     if not whole_logs(X, y):
         raise DataError(
             "a folder of models is judged on whole logs, with the labels that they were read with"
@@ -176,7 +196,7 @@ def cross_validate(
     seed = _seed(random_state)
     splits = make_folds(X, actual, folds, seed, groups)
     groups = None if groups is None else np.asarray(groups)
-    # What would be refused after the last fold is refused before the first.
+    # This model is made only to check `normal` and `confirm` before the folds are learned, and not after.
     RuleSet(classes, window=1, normal=normal, confirm=1 if confirm is None else confirm)
     tasks = [
         delayed(_run_fold)(_seeded(estimator, seed), X, actual, classes, groups, fold, are_logs)
@@ -189,6 +209,7 @@ def cross_validate(
         results.append(result)
         (report or silent)(len(results) / len(tasks))
     evaluations = {}
+    # The results are in the order of the tasks: all folds of the first estimator, then those of the next.
     for index, name in enumerate(named):
         models, parts = zip(*results[index * len(splits) : (index + 1) * len(splits)], strict=True)
         if are_logs:
@@ -222,10 +243,11 @@ def held_out(
         return len(np.unique(actual[rows])) == len(classes)
 
     tests = [test for _, test in splits]
+    # Overlapping windows cannot be split between learning and testing, so such a class is never tested.
     if data.logs and not has_every_class(np.concatenate(tests)):
         raise DataError("all the windows of a class overlap")
     if not data.logs and len(tests[0]) >= _ENOUGH_TO_TEST and has_every_class(tests[0]):
-        splits = Folds(splits[:1], f"the first of {splits.description}")
+        splits = Folds(splits[:1], f"the first of {splits.description}")  # One large fold is enough.
     models = []
     for train, _ in splits:
         models.append(learn(data[train]))
@@ -251,6 +273,8 @@ def _run_fold(
     """The model that one fold learns, and its outcomes on the fold's test examples.
 
     Logs get no outcomes here, since an alarm follows a whole log, with the models of all folds.
+
+    `actual` has each example's index into `classes`, and `fold` the rows to learn from and to test on.
     """
     train, test = fold
     group_argument = {} if groups is None else {"groups": groups[train]}
@@ -266,7 +290,12 @@ def _rows(X: Any, rows: Ints) -> Any:
 def _on_logs(
     models: Sequence[RuleSet], data: Dataset, splits: Folds, normal: Label | None, confirm: int | None
 ) -> Evaluation:
-    """Follow whole logs with the models of the folds, each at the steps that it did not learn from."""
+    """Follow whole logs with the models of the folds, each at the steps that it did not learn from.
+
+    All folds must follow one state, so each model gets the same `confirm` and normal class. If those are
+    None, the first model gives `confirm` and the labels show the normal class. A model whose fold lacked that
+    class gets none.
+    """
     first = models[0].replace(normal=normal, confirm=confirm or models[0].confirm)
     copies = Copies(first, data)
     logs = copies.counted_once(labelled_logs(first, data))
@@ -288,10 +317,13 @@ def _on_logs(
 
 
 def _judges(data: Dataset, splits: Folds) -> list[Ints]:
-    """For each step of each whole log, the fold that tests the windows that end on either side of it.
+    """For each whole log, the fold whose model judges each of its steps, or `NO_JUDGE`.
 
-    Where those two windows are in different folds, each may have learned from the step, so none judges it.
+    The data has a window only every few steps. A step goes to the fold that tests both the last window that
+    ends at or before it and the first that ends at or after it. Where those two are in different folds, each
+    model may have learned from the step, so none judges it.
     """
+    # Each window has a row here: the number of its log, and its first step.
     places = data.layout.places
     assert places is not None
     fold_of_window = np.full(len(data), NO_JUDGE)
@@ -303,6 +335,7 @@ def _judges(data: Dataset, splits: Folds) -> list[Ints]:
         windows = windows[np.argsort(places[windows, 1])]
         ends = places[windows, 1] + data.n_points - 1
         steps = np.arange(len(data.logs[number]))
+        # The clip gives the steps before the first window's end, or after the last, to that window.
         before = fold_of_window[windows].take(np.searchsorted(ends, steps, side="right") - 1, mode="clip")
         after = fold_of_window[windows].take(np.searchsorted(ends, steps), mode="clip")
         judges.append(np.where(before == after, before, NO_JUDGE))
@@ -317,6 +350,7 @@ def _indexable(X: Any) -> Any:
     # Reading all blocks checks them, so that an error names the example's place in X and not in a fold.
     for _ in batch.blocks():
         pass
+    # A DataFrame with several rows for one example cannot be indexed by example, and so is converted.
     has_a_row_each = isinstance(X, list | np.ndarray) or (hasattr(X, "iloc") and len(X) == len(batch))
     return X if has_a_row_each else Dataset(X)
 

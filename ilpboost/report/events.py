@@ -3,6 +3,16 @@
 The *state* is the class that the model reports at a step, as `watch` does. An *alarm* is a head of a list of
 clauses, such as abnormal(flow), or else a class other than the normal one. It *rings* when it begins, and
 *stands* until it ends. Several may stand at once.
+
+A *fault* is a stretch of a log with one label that is not the normal one. The model judges a *window* of the
+latest steps. It is *blind* where its state is no class, as in a gap in the readings, and else *sighted*. In a
+`Change` the state is an index into the log's classes, or negative for no class.
+
+A `LabelledLog` has a mask for each kind of step. A step is `counted` unless another log has it too. It is
+`judged` if it also has a label near, and `healthy` if it also has no fault within its window. `faultless` is
+like healthy, but includes steps that are not counted. A healthy step is `early` if a fault begins at most a
+window later, and else `far_from_faults`. The log's `tallies` are running counts of such steps, in which entry
+t counts those before step t.
 """
 
 from collections.abc import Sequence
@@ -219,6 +229,8 @@ class LogEvents(EventFigures):
 
     def to_dict(self) -> dict[str, Any]:
         """The figures, the faults, the changes of state and the alarms, with steps turned into times."""
+        # Only the steps that are mentioned get a text. `time.get` leaves None as it is, for no catch or no
+        # end.
         named_steps = [step for fault in self.faults for step in (fault.begin, fault.end, fault.caught)]
         named_steps += [step for span in self.alarms for step in (span.begin, span.end)]
         steps = [step for step in named_steps if step is not None] + [change.step for change in self.changes]
@@ -349,7 +361,11 @@ def _log_row(log: LogEvents) -> list[str]:
 
 
 def share_text(share: float | None, decimals: int = 1) -> str:
-    """A share as a percentage. Only all is 100%, and only none is 0%."""
+    """A share as a percentage, or "-" for None.
+
+    A share that would round to 0% or 100% without being so is written as <0.1% or >99.9%. Within 1e-12 of 1,
+    the difference is taken for rounding error.
+    """
     if share is None:
         return "-"
     least = 0.01 / 10**decimals  # the smallest share that shows
@@ -362,7 +378,10 @@ def share_text(share: float | None, decimals: int = 1) -> str:
 
 
 def log_events(log: LabelledLog, changes: Sequence[Change], rules: RuleSet) -> LogEvents:
-    """Compare what a model reported along a log, as `State.follow` gives it, with the log's faults."""
+    """Compare what a model reported along a log, as `State.follow` gives it, with the log's faults.
+
+    `changes` are the steps at which the state or the alarms changed. `rules` is only kept in the result.
+    """
     # Change i holds from edges[i] to edges[i + 1].
     edges = np.array([*(change.step for change in changes), log.n_steps])
     states = np.array([change.state for change in changes], dtype=np.int64)
@@ -390,6 +409,7 @@ def log_events(log: LabelledLog, changes: Sequence[Change], rules: RuleSet) -> L
     ]
 
     tallies = log.tallies
+    # There is no state before the first change. `blind` and `in_alarm` are the begins and ends of stretches.
     n_starting = int(tallies.counted[edges[0]])
     blind = edges[:-1][is_blind], edges[1:][is_blind]
     in_alarm = edges[:-1][is_in_alarm], edges[1:][is_in_alarm]
@@ -428,6 +448,8 @@ def _standing_alarms(log: LabelledLog, state: int, listed: tuple[Alarm, ...]) ->
     """The alarms that stand in a state, given those that the model listed.
 
     A model that declares no normal class may list none, or list the class that the labels show to be normal.
+
+    So the normal class is taken out of the list, and any other state with no alarm listed is its own alarm.
     """
     if state == log.normal:
         return ()
@@ -484,15 +506,18 @@ def _catches(
     ends = np.array([log.n_steps if span.end is None else span.end for span in spans], dtype=np.int64)
     faultless = log.tallies.faultless
     faultless_at_begins = faultless[begins]
+    # These bound the stretches in which the model has a class. The log's length stands for "never again".
     sighted_begins = np.append(edges[:-1][~is_blind], log.n_steps)
     sighted_ends = edges[1:][~is_blind]
     catches = []
     for fault in log.faults:
+        # This is the first step, from the fault's start on, at which the model has a class.
         first_sighted = max(fault.begin, int(sighted_begins[sighted_ends.searchsorted(fault.begin, "right")]))
+        # The alarms from `first_fresh` to before `first_too_late` are fresh, and begin by the fault's end.
         first_fresh = int(faultless_at_begins.searchsorted(faultless[fault.begin] - log.window))
         first_too_late = int(begins.searchsorted(fault.end, "right"))
         catch_steps = {}
-        # Where faults follow closely every alarm stays fresh, so those that have ended are left out at once.
+        # With little time between faults, that may be most alarms, so those that ended are dropped as arrays.
         has_not_ended = ends[first_fresh:first_too_late] > fault.begin
         for number in (first_fresh + np.flatnonzero(has_not_ended)).tolist():
             span = spans[number]

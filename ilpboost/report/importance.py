@@ -2,6 +2,11 @@
 
 An example's *margin* is its winner's lead over the runner-up. A *leaf* is a literal, or a `somewhere` taken
 as a whole. Its *credit* is how far it moves the margin on average. A truth is 1, -1, or 0 for unknown.
+
+A rule's *node* is the rule itself or, in a tree, each `Split`. A node's *reach* is the part of an example
+that arrives at it: all or none, or a fraction below a test that is unknown. A split's `share` is the part of
+the training examples for which its test was true. The model's `scorer` lists the rules' `conditions`, and its
+`table` (n_conditions, n_examples) has their truths. `blocks` gives the examples a block at a time.
 """
 
 from collections.abc import Iterator
@@ -35,6 +40,8 @@ def importance(model: Any, X: Any) -> Floats:
     for leaf, credit in leaf_credits(rules, X).items():
         stretches = list(leaf.points_read())
         for name, first, last in stretches:
+            # The slice is a view, so adding to it adds to `shares`. It is empty if the stretch is outside the
+            # data.
             points = shares[rules.variables.index(name), first : max(last + 1, 0)]
             points += credit / max(len(points), 1) / len(stretches)
     return shares / (shares.sum() or 1)
@@ -62,6 +69,7 @@ def leaf_credits(rules: RuleSet, X: Any) -> dict[Condition, float]:
     scorer = rules.scorer
     parts = (node for condition in scorer.conditions for node in _nodes(condition))
     # The scorer's own conditions come first, so that it can read the same table.
+    # The parts follow, since their truths show which leaves a condition's truth rests on.
     nodes = list(dict.fromkeys([*scorer.conditions, *parts]))
     plan = TruthPlan(nodes, rules.regions)
     shares = dict(zip(scorer.conditions, _true_shares(rules, X), strict=True))
@@ -78,6 +86,10 @@ def _credits(
     rules: RuleSet, truths: dict[Condition, Truths], scores: Ints, shares: dict[Condition, float]
 ) -> Iterator[tuple[Condition, float]]:
     """What some examples add to the credits of the leaves.
+
+    It yields a leaf with its summed move, once for each node that has the leaf. A node's move in an example
+    is its reach, times how far its truth (1 or 0) is from its usual share, times its effect on the margin. An
+    unknown truth moves nothing. The move is split evenly among the leaves that decide the node.
 
     Args:
         rules: The model.
@@ -109,7 +121,11 @@ def _swing(node: AnyRule, rules: RuleSet) -> Floats:
 def _deciding(
     condition: Condition, truths: dict[Condition, Truths], where: Bools
 ) -> Iterator[tuple[Condition, Bools]]:
-    """Each leaf, with the examples in which the condition's truth rests on it."""
+    """Each leaf, with the examples in which the condition's truth rests on it.
+
+    A part decides if its truth is that of the whole, before any `not`: the true parts of a true "or", or the
+    false parts of a false "and". `where` masks the examples in which this condition itself decides.
+    """
     if _is_leaf(condition):
         yield condition, where
         return

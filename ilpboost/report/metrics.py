@@ -1,4 +1,11 @@
-"""The figures of an evaluation, as attributes, tables and JSON. A figure that is not defined is None."""
+"""The figures of an evaluation, as attributes, tables and JSON. A figure that is not defined is None.
+
+`Outcomes` has the `actual` and `predicted` class of each example as an index, where `NO_CLASS` means that the
+evidence was missing. For series it also has the class after each tenth of the length (`by_tenth`), and the
+class at which a *stopping table* decided before the end (`early`). For logs, the *events* are the faults
+caught and the false alarms. *Caveats* say what may make the figures mislead, and a clause *rang* if it was
+true as its alarm began.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -58,6 +65,7 @@ def _class_figures(counts: Ints, index: int, outcomes: Outcomes) -> ClassFigures
     support = int(counts[index].sum())
     n_given = int(counts[:, index].sum())
     others = np.delete(counts, index, axis=0)
+    # These are the examples of other classes that got some class, but not this one.
     n_true_negatives = int(others[:, :-1].sum() - others[:, index].sum())
     roc = (
         None
@@ -319,6 +327,7 @@ def _confusion_table(evaluation: Evaluation) -> str:
     """The confusion matrix as text. It has a column for no class only if some example got none."""
     names = headings = [plain_name(label) for label in evaluation.classes]
     widths = [cell_len(name) for name in names]
+    # If the names are too wide as headings, the columns are numbered, and each row has its number and name.
     if sum(width + 2 for width in widths) > _WIDEST_HEADINGS and max(widths) > _WIDEST_NUMBER:
         headings = [f"#{number}" for number in range(1, len(names) + 1)]
         names = [

@@ -1,4 +1,11 @@
-"""Run a model over labelled examples, or over logs as `watch` would have. The figures are made from this."""
+"""Run a model over labelled examples, or over logs as `watch` would have. The figures are made from this.
+
+Along a log, a *verdict* is the class of the window that ends at a step, as an index, or is negative for none.
+The *state* follows the verdicts once `confirm` of them in a row disagree with it. In a model of clauses, each
+distinct *head* is an alarm of its own, and a *call* says whether a window asks for that alarm (1), for its
+end (-1) or for neither (0). *Events* are the faults caught and the false alarms. A *stopping table* lets a
+model decide a series before its end.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -62,8 +69,13 @@ def joined_outcomes(parts: Sequence[Outcomes]) -> Outcomes:
 
 
 def outcomes_of(rules: RuleSet, X: Any, actual: Ints, classes: Sequence[Label]) -> Outcomes:
-    """Run a model over examples. `classes` holds those of the rules, in any order, and may hold more."""
+    """Run a model over examples. `classes` holds those of the rules, in any order, and may hold more.
+
+    `actual` has each example's index into `classes`. A series is judged after each tenth of its own length,
+    with the rest made missing, and also where the stopping table stops, if the model has one.
+    """
     n_examples = len(actual)
+    # This turns an index into the model's classes into one into `classes`.
     places = indices_of(rules.classes, classes)
     tenths = [TENTHS] if rules.window else range(1, TENTHS + 1)  # a window is meant to be whole
     predicted = np.empty((n_examples, len(tenths)), dtype=np.int64)
@@ -81,7 +93,9 @@ def outcomes_of(rules: RuleSet, X: Any, actual: Ints, classes: Sequence[Label]) 
         scores[rows] = judgement.scores
         if stops_early:
             early_winners, n_points_read[rows], is_stopped = stopping.earliest(rules.scorer, values)
+            # A series has an early class if a stop decided it, or if the whole of it has a class.
             early[rows] = np.where(is_stopped | judgement.classified, places[early_winners], NO_CLASS)
+    # Windows are judged only whole, and examples of one point have no tenths.
     by_tenth = predicted if len(tenths) > 1 and n_points.max() > 1 else None
     outcomes = Outcomes(actual, predicted[:, -1], _probabilities(rules, scores, classes), by_tenth)
     if not stops_early:
@@ -131,6 +145,7 @@ def replay(
             )
         state = state_of(first) if share_alarms else State(first.confirm)
         changes = state.follow(runs_of(verdicts, calls))
+        # A log's events record the model that judged most of its steps.
         events_by_log.append(log_events(log, changes, models[int(n_judged.argmax())]))
     outcomes = [joined_outcomes(parts) for parts in outcomes_by_model if parts]
     return outcomes, None if normal is None else Events.of_logs(events_by_log, classes[normal], first.confirm)

@@ -1,6 +1,10 @@
 """Which clauses caught the faults, and which raised the false alarms.
 
 A clause *rang* an alarm if it is one of that alarm's clauses, and was true as the alarm began.
+
+A clause's *head* is its alarm, such as hot or abnormal(flow). An `AlarmSpan` is one time for which an alarm
+was on. A log's `catches` has the spans that caught each fault, and its `false_alarms` the spans that count as
+each false alarm. The `table` of a model's scorer has a row for each condition, with 1 where it is true.
 """
 
 from collections.abc import Iterable, Sequence
@@ -57,6 +61,8 @@ def rang_in_logs(rules: RuleSet, logs: Iterable[LogEvents]) -> list[ClauseFigure
         rang = _clauses_that_rang(rules, log)
         for_faults += [np.any([rang[span] for span in spans], axis=0) for spans in log.catches]
         for_false_alarms += [np.any([rang[span] for span in spans], axis=0) for spans in log.false_alarms]
+    # Each fault or false alarm has a row of the clauses that rang for it. The reshape serves if there is
+    # none.
     right = np.array(for_faults, dtype=bool).reshape(-1, len(rules))
     wrong = np.array(for_false_alarms, dtype=bool).reshape(-1, len(rules))
     return _figures(rules, right.T, wrong.T)
@@ -68,6 +74,7 @@ def _clauses_that_rang(rules: RuleSet, log: LogEvents) -> dict[AlarmSpan, Bools]
     steps, column_of_span = np.unique(begins, return_inverse=True)
     table_rows = [rules.scorer.row_of[clause.condition] for clause in rules.clauses]
     is_true = np.zeros((len(rules), len(steps)), dtype=bool)
+    # Only the windows that end where an alarm began are evaluated. `opened` pads the log's start for them.
     for columns, observed in rules.scorer.along(opened(log.values, rules.window or 1), steps):
         is_true[:, columns] = observed.table[table_rows] > 0
     alarms = {span.alarm for span in log.alarms}
@@ -90,7 +97,11 @@ def rang_in_examples(rules: RuleSet, X: Any, outcomes: Outcomes) -> list[ClauseF
 
 
 def _figures(rules: RuleSet, right: Bools, wrong: Bools) -> list[ClauseFigures]:
-    """Count what each clause rang for. The arrays have a row for each clause, and a column for each case."""
+    """Count what each clause rang for. The arrays have a row for each clause, and a column for each case.
+
+    A case in `right` is a fault that was caught or an example that got its own class. One in `wrong` is a
+    false alarm or an example that did not. A clause that rang for neither is left out.
+    """
     n_right = right.sum(axis=1).tolist()
     n_alone = right[:, right.sum(axis=0) == 1].sum(axis=1).tolist()
     n_wrong = wrong.sum(axis=1).tolist()

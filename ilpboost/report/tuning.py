@@ -2,6 +2,12 @@
 
 A *setting* is a pair: a *shift*, which the normal class gains on every other in the bias, and a `confirm`.
 Every setting on a grid is tried on the logs, and the best one within the budget is chosen.
+
+The *bias* is a weight for each class that is always added to its score, and `confirm` is the number of
+windows in a row that it takes to change the state. A lower shift or `confirm` makes an alarm *keener*: it
+rings more readily. A *true* alarm is one with a fault near, and an alarm *chatters* if it rings many times
+for one fault. *Healthy* time has no fault within its window. A *scorer* evaluates a model, and its *verdicts*
+are the classes of single windows, before `confirm` applies.
 """
 
 import warnings
@@ -51,13 +57,17 @@ class Setting(NamedTuple):
 
 def shifted(rules: RuleSet, shift: float) -> RuleSet:
     """The model with a bias in which the normal class has gained `shift` on every other."""
-    # Where probabilities are shares no weight may be negative, so a loss is a gain for all the others.
+    # Some models allow no negative weight, so a negative shift is added to all the other classes instead.
     gains = [max(shift if label == rules.normal else -shift, 0) for label in rules.classes]
     return rules.replace(bias=rounded(np.add(rules.bias, gains)))
 
 
 def tried_settings(rules: RuleSet, logs: Sequence[LabelledLog]) -> list[Setting]:
-    """What each pair of a shift and a `confirm` of up to two windows does. The model's own is among them."""
+    """Try each pair of a shift and a `confirm` on the logs, and return the settings with their figures.
+
+    The values of `confirm` rise geometrically from 1 to twice the window's length, or to `_N_CONFIRMS` if
+    that is more. The model's own setting, with a shift of 0, is always among them.
+    """
     normal = rules.classes.index(rules.normal)
     scorers = {shift: shifted(rules, shift).scorer for shift in _shifts(rules, logs, normal)}
     # A model that can never ring would meet any budget, and call a dead sensor normal too.
@@ -66,6 +76,7 @@ def tried_settings(rules: RuleSet, logs: Sequence[LabelledLog]) -> list[Setting]
     }
     counts = np.geomspace(1, max(2 * logs[0].window, _N_CONFIRMS), _N_CONFIRMS).round().astype(int)
     confirms = sorted({rules.confirm, *counts.tolist()})
+    # The verdicts do not depend on `confirm`, so they are worked out once, with a row for each shift.
     judged_logs = [judge_steps(list(scorers.values()), log.values, np.arange(log.n_steps)) for log in logs]
     settings = []
     for row, shift in enumerate(scorers):
@@ -89,25 +100,37 @@ def most_in_alarm(before: Setting) -> float:
 
 
 def trade_off(settings: Sequence[Setting], before: Setting) -> list[Setting]:
-    """By rising false alarms, each setting that does better than all with fewer."""
+    """The settings that are worth choosing from, from the fewest false alarms to the most.
+
+    Each ranks better than all that have fewer false alarms, so the last one within a budget is the best. A
+    setting is left out if its alarm stands for too much of the healthy time, or chatters. `before` is the
+    model's own setting, which sets those two limits, and which wins ties.
+    """
 
     def rank(setting: Setting) -> tuple[float, ...]:
-        """The best has the most faults, then the least delay, false alarms and change, and sorts first."""
+        """A key by which the best setting sorts first.
+
+        The best catches the most faults. Ties go to the least total delay, then to the fewest false alarms,
+        and then to the least change from `before`.
+        """
         shift, confirm, events = setting
         if not events.n_caught:
-            # Only keenness is left to go by. A longer wait would buy a lower shift, and miss short faults.
+            # The 0 puts these after all that catch a fault. Among them the lowest shift is best, as the
+            # keenest. But a `confirm` above the model's own counts against a setting first: it would let a
+            # lower shift fit the budget, at the price of missing short faults.
             return 0, max(confirm, before.confirm), shift, confirm
         change = abs(confirm - before.confirm), abs(shift)
         return -events.n_caught, sum(events.delays), events.n_false_alarms, *change
 
-    # Chatter during a fault is no false alarm, so the budget does not hold it back.
+    # Ringing again during a fault is no false alarm, so it needs a limit of its own beside the budget.
     most_rings = max(_MOST_RINGS_PER_FAULT * before.events.n_faults, before.events.n_true_alarms)
     best: list[Setting] = []
     for setting in sorted(settings, key=rank):
-        clears = (setting.events.healthy_in_alarm_share or 0) <= most_in_alarm(before)
-        steady = setting.events.n_true_alarms <= most_rings
+        is_mostly_off = (setting.events.healthy_in_alarm_share or 0) <= most_in_alarm(before)
+        chatters = setting.events.n_true_alarms > most_rings
+        # All that are kept so far rank better, so this one is worth keeping only with fewer false alarms.
         is_quieter = not best or setting.events.n_false_alarms < best[-1].events.n_false_alarms
-        if clears and steady and is_quieter:
+        if is_mostly_off and not chatters and is_quieter:
             best.append(setting)
     return best[::-1]
 
@@ -129,12 +152,14 @@ def _shifts(rules: RuleSet, logs: Sequence[LabelledLog], normal: int) -> list[fl
     leads = np.concatenate(leads_by_log)
     healthy_leads = leads[np.concatenate(healthy_by_log)]
     distinct = np.unique(leads)
-    # False alarms come from the last few healthy windows, and delays from those on the way to a fault.
+    # Three scales are tried. False alarms come from the highest healthy leads, so the quantiles crowd towards
+    # the top. Even steps cover the healthy leads, and then all leads, where delays are decided.
     healthy_tail = np.quantile(healthy_leads, 1 - np.geomspace(0.5, 1 / len(healthy_leads), 2 * _N_SHIFTS))
     over_healthy = np.linspace(healthy_tail[0], healthy_leads.max(), _N_SHIFTS)
     over_all = np.linspace(healthy_tail[0], distinct[-1], _N_SHIFTS)
     wanted = np.concatenate([healthy_tail, over_healthy, over_all])
     # Each shift goes midway between two leads that occur, so that it does not hang on a tie.
+    # The last lies a whole unit above the highest lead, where no window is taken for a fault.
     midpoints = np.append((distinct[:-1] + distinct[1:]) // 2, distinct[-1] + MILLION)
     chosen = midpoints[np.searchsorted(distinct, wanted, side="right") - 1]
     return sorted({0.0, *(chosen / MILLION).tolist()})
@@ -230,6 +255,7 @@ def tune(model: Any, data: Dataset, false_alarms: str | float) -> Tuning:
     logs = copies.counted_once(labelled_logs(rules, data))
     allowed_per_step = logs[0].time_base.allowed_per_step(false_alarms)
     normal = logs[0].normal
+    # An index past the model's classes is a label of the data that the model does not know.
     if normal is None or normal >= len(rules.classes) or len(rules.classes) < 2:
         raise ModelError("the model needs a normal class and another; name the normal one with `normal=`")
     if not any(log.healthy[log.window - 1 :].any() for log in logs):
@@ -237,12 +263,14 @@ def tune(model: Any, data: Dataset, false_alarms: str | float) -> Tuning:
     rules = rules.replace(normal=rules.classes[normal])
 
     def allowed_under(setting: Setting) -> float:
+        # Rounding keeps an allowance of exactly 3 from being 2.999..., which would refuse the third.
         return round(allowed_per_step * setting.events.n_watched, 9)
 
     settings = tried_settings(rules, logs)
     before = next(setting for setting in settings if setting.shift == 0 and setting.confirm == rules.confirm)
     best = trade_off(settings, before)
-    # A setting that is blind for longer has less time in which to spend the budget.
+    # The budget is for the time watched, which leaves out time with no class. So a setting that has no class
+    # for longer than `before` is allowed fewer false alarms.
     affordable = [
         setting
         for setting in best
@@ -276,7 +304,10 @@ def _without_tuned_logs(caveats: Caveats) -> Caveats:
 
 
 def _doubts(tuning: Tuning) -> Iterator[str]:
-    """What to warn of: the caveats, logs that are too short for the budget, and no fault caught."""
+    """What to warn of: the caveats, logs that are too short for the budget, and no fault caught.
+
+    A budget that allows fewer than `_ENOUGH_ALLOWED` false alarms in these logs cannot be shown to hold.
+    """
     events = tuning.events
     yield from tuning.caveats.lines()
     if tuning.allowed < _ENOUGH_ALLOWED:

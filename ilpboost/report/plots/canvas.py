@@ -2,6 +2,12 @@
 
 A *mark* shows what a literal looked at: a box around its interval and its region, dots on the points that
 counted, or a line. Its *badge* is the letter that ties it to a sentence. Users' text is kept as text.
+
+A `Mark` spans the positions from `begin` to `end`. Its `bands` are the ranges of heights to shade, whose
+sides may be infinite, its `dots` are positions, and its `path` is the (position, height) corners of a line. A
+`Timeline` says what an example's positions mean. It `is_timed` if the example has stamps, and `is_clock` if
+those are clock times. Its `now` is the last position of a window of a log, and None for other series. A
+*state variable* has words for values, and is drawn at the index of each word.
 """
 
 import base64
@@ -83,12 +89,13 @@ class Picture(Figure):
 
 
 def embedded(picture: Picture) -> str:
-    """The picture as the address of an image that lies within a page. A palette quarters its size."""
+    """The picture as a data: URL for an HTML page. It is a PNG with a palette, which quarters its size."""
     full = io.BytesIO()
     picture.savefig(full, format="tiff", dpi=_DPI if picture.get_figwidth() < _WIDE else _WIDE_DPI)
     image = Image.open(full).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
     palette = np.reshape(image.getpalette() or [], (-1, 3))
-    palette[np.asarray(image)[0, 0]] = 255  # the paper, which was averaged with the lightest shading
+    # The corner pixel has the background's colour. Quantizing tinted that, so it is made white again.
+    palette[np.asarray(image)[0, 0]] = 255
     image.putpalette(palette.ravel().tolist())
     stream = io.BytesIO()
     image.save(stream, "png")
@@ -218,10 +225,11 @@ class Panel:
             return
         levels = [level for mark in marks for band in mark.bands for level in band]
         levels += [height for mark in marks for _, height in mark.path]
+        # The limits take in the marks' heights, but not an open side, or one too large to scale an axis to.
         self.axes.update_datalim([(self._scale.origin, level) for level in levels if abs(level) < 1e200])
         self.axes.margins(y=0.16)
         self.axes.autoscale_view(scalex=False)
-        self.axes.set_ylim(self.axes.get_ylim())
+        self.axes.set_ylim(self.axes.get_ylim())  # This keeps what is drawn later from rescaling it.
         self.axes.ticklabel_format(axis="y", useOffset=False)
 
     def draw(self, drawn: Drawn) -> None:
@@ -242,6 +250,7 @@ class Panel:
         if mark.dots:
             self._dots(drawn, n_points)
         path = [(self.x(position), height) for position, height in mark.path]
+        # The badge goes at the top left of the boxes, or else above the start of an arrow.
         badge_x, badge_y = left, highest
         if mark.arrow:
             look = {"color": drawn.colour, "lw": 2, "mutation_scale": 15, "shrinkA": 0, "shrinkB": 0}
@@ -269,13 +278,16 @@ class Panel:
             return
         if timeline.is_clock:
             formatter = date_axis(self.axes, most_ticks, show_offset=False)
-            if (timeline.seconds or 0) * timeline.n_points >= 10:  # as in the sentences, and not bare seconds
+            # The last format is for ticks that are seconds apart, which matplotlib labels with bare seconds.
+            # Over ten seconds or more, they get the whole time of day, as the sentences have it.
+            if (timeline.seconds or 0) * timeline.n_points >= 10:
                 formatter.formats[-1] = formatter.zero_formats[-1] = "%H:%M:%S"
         else:
             axis.set_major_locator(
                 MaxNLocator(most_ticks, integer=self._scale.step % 1 == 0, steps=[1, 2, 5, 10])
             )
         if timeline.now is not None and not timeline.is_timed:
+            # Such an axis runs up to 0, and its label ends in "ago", so the ticks lose their minus signs.
             axis.set_major_formatter(lambda time, _: f"{-time:g}" if time else "now")
         self.axes.set_xlabel(self._scale.label)
 
@@ -288,6 +300,7 @@ class Panel:
         """Write a mark's badge near a point, within the panel, and moved inwards until it covers no other."""
         left, right = self.axes.get_xlim()
         bottom, top = self.axes.get_ylim()
+        # `across` and `up` are shares of the panel's width and height.
         across = min(max((x - left) / (right - left), 0.02), 0.98)
         up = min(max((y - bottom) / (top - bottom), 0.08), 0.92)
         shift = math.copysign(0.01, 0.5 - across)
@@ -329,6 +342,7 @@ def _time_scale(timeline: Timeline) -> _TimeScale:
         return _TimeScale(day_number(start), step / 86400, f"time, from {timeline.stamp(0, dated=True)}")
     if timeline.now is None:
         return _TimeScale(0.0, 1.0, "position")
+    # This is one step in words, such as "5" and "minute".
     [size], unit = timeline.measured(1)
     return _TimeScale(-timeline.now * float(size), float(size), f"{unit}s ago")
 

@@ -3,6 +3,11 @@
 A *finding* is what one literal found in an example. It has a sentence, and *marks* to draw on its signal. A
 *lane* is one panel: a signal with the marks that are drawn on it. A *sign* is a condition that speaks for a
 class.
+
+An explanation's `Section` has a heading and *entries*. An entry is what one rule found: a *tag* for the
+margin, which is its weight or "-", and its findings. A *badge* is the letter that ties a finding's sentence
+to its marks. A *signal* is a variable, or is computed from variables, which are then its `operands`. A
+finding is `decisive` if its rule's truth rests on it.
 """
 
 import re
@@ -52,6 +57,8 @@ def keyed(sections: Sequence[Section]) -> list[tuple[str, list[Line]]]:
     """Each heading with its lines, in which every finding that is drawn has a badge and a colour of its own.
 
     A forest's paths are too many to draw whole, so they are cut short.
+
+    The colours are shared out among the entries that are drawn, and each keeps at least two findings.
     """
     entries = [entry for section in sections for entry in section.entries]
     n_drawn = sum(bool(entry.findings) and entry.is_drawn for entry in entries)
@@ -63,6 +70,7 @@ def keyed(sections: Sequence[Section]) -> list[tuple[str, list[Line]]]:
         for entry in section.entries:
             findings = entry.findings[:most_findings] if entry.is_drawn else ()
             for place, text in enumerate(entry.lines(most_findings)):
+                # Only an entry's first line has its tag, and a mere dash is dropped.
                 tag = entry.tag.removesuffix("-") if place == 0 else ""
                 lines.append(
                     Line(tag, text, findings[place], *next(keys))
@@ -92,6 +100,7 @@ def plot_explanation(explanation: Explanation, strongest: int | None = None) -> 
     headed = keyed(sections)
     notes = list(_notes(headed, [*explanation.remarks(), *explanation.footnotes(sections)]))
     lanes = _lanes(explanation, headed)
+    # The picture is as tall as the panels or the notes need, in inches, of which each has 72 points.
     height = max(1.3 * len(lanes) + 0.6, sum(note.height for note in notes) / 72 + 0.3, 3.2)
     title = canvas.wrapped(explanation.headline.removesuffix("."), 95)
     picture = canvas.new_picture(12, height + 0.5 + 0.25 * title.count("\n"))
@@ -111,7 +120,11 @@ def plot_marks(explanation: Explanation, headed: list[tuple[str, list[Line]]]) -
 
 
 def panel_signals(used: Iterable[Signal], variables: Sequence[str], most: int) -> list[Signal]:
-    """The signals, and as far as there is room the variables that they come from, which go before them."""
+    """The signals, and as far as there is room the variables that they come from, which go before them.
+
+    At most `most` are returned. They are sorted by the last of the `variables` that each reads, and then by
+    the size of its expression.
+    """
     signals = dict.fromkeys(used)
     signals |= dict.fromkeys(Variable(name) for signal in list(signals) for name in signal.variables)
     return sorted(
@@ -120,7 +133,10 @@ def panel_signals(used: Iterable[Signal], variables: Sequence[str], most: int) -
 
 
 def _lanes(explanation: Explanation, headed: list[tuple[str, list[Line]]]) -> list[_Lane]:
-    """The panels of an explanation: those with marks, and if there is room the variables behind them."""
+    """The panels of an explanation: those with marks, and if there is room the variables behind them.
+
+    Each is a signal with its marks, of which it may have none. A mark whose truth is unknown is dotted.
+    """
     rules = explanation.rules
     marks = [
         Drawn(
@@ -137,6 +153,7 @@ def _lanes(explanation: Explanation, headed: list[tuple[str, list[Line]]]) -> li
     ]
     lanes = _lanes_by_signal(marks)
     measured = rules.used_variables or rules.variables
+    # A model with few variables shows them all. One with many shows its first few if nothing has a mark.
     shown_anyway = measured[:_FEW_VARIABLES] if len(measured) <= _FEW_VARIABLES or not lanes else ()
     n_spare_panels = max(_MOST_PANELS - sum(map(len, lanes.values())), 0)
     most_signals = min(len(lanes) + n_spare_panels, _MOST_PANELS_EVER)
@@ -145,7 +162,11 @@ def _lanes(explanation: Explanation, headed: list[tuple[str, list[Line]]]) -> li
 
 
 def _lanes_by_signal(marks: Sequence[Drawn]) -> dict[Signal, list[list[Drawn]]]:
-    """The marks of each signal in lanes. While there is room, those that would overlap get one each."""
+    """The marks of each signal in lanes. While there is room, those that would overlap get one each.
+
+    A mark joins the first lane of its signal in which it overlaps no other finding's mark. If there is none
+    it opens a new lane, or joins the last one once there are `_MOST_PANELS`.
+    """
     lanes: dict[Signal, list[list[Drawn]]] = {drawn.mark.signal: [[]] for drawn in marks}
     for drawn in marks:
         signal_lanes = lanes[drawn.mark.signal]
@@ -174,7 +195,8 @@ def _draw_panels(figure: FigureBase, example: Example, lanes: list[_Lane]) -> No
         name = canvas.shortened(signal.words(example.timeline).removeprefix("the "), 130)
         canvas.style(axes, canvas.wrapped(name, 70))
         panel = Panel(axes, example.timeline, example.regions.words_of(signal))
-        if isinstance(signal, Mean):  # a wide average has few points of its own in a window
+        # A wide moving average has few points in a window, so the signal that it averages is drawn behind.
+        if isinstance(signal, Mean):
             panel.curve(example.points(signal.base), _BEHIND, 0.8, order=1)
         panel.curve(example.points(signal), MUTED if signal.operands else INK)
         panel.frame([drawn.mark for drawn in marks], n_points)
@@ -252,12 +274,14 @@ def plot_sign(condition: Condition, sides: Sequence[Side], is_clause: bool = Fal
     signals = panel_signals(marked, list(sides[0].example.columns), _MOST_SIGNALS)
     # Fixed margins, in inches, line the pictures of a page up, and halve the time to draw them.
     height = 0.6 + 1.05 * len(signals)
+    # Variables whose values are words need a wider margin, for those words on the axis.
     left = 0.9 if sides[0].example.regions.states else 0.6
     picture = Picture(figsize=(_SIGN_WIDTH, height), facecolor="white")
     grid = picture.subplots(len(signals), len(sides), sharex=True, sharey="row", squeeze=False)
     picture.subplots_adjust(
         left / _SIGN_WIDTH, 0.42 / height, 0.985, 1 - 0.42 / height, wspace=0.08, hspace=0.36
     )
+    # Marks are blue where the condition is true, and else orange.
     colours = [COLOURS[0] if side.example.truth(condition) > 0 else COLOURS[1] for side in sides]
     rows = [
         _draw_sign_row(row, signal, sides, marks_by_side, colours)
@@ -295,6 +319,7 @@ def _draw_sign_row(
         panel.curve(side.example.points(signal), INK, 1.1)
     longest = max((side.example.timeline for side in sides), key=lambda timeline: timeline.n_points)
     signal_marks = [[mark for mark in marks if mark.signal == signal] for marks in marks_by_side]
+    # The panels share their axes, so framing one frames them all.
     panels[-1].frame([mark for marks in signal_marks for mark in marks], longest.n_points)
     for panel, side, marks, colour in zip(panels, sides, signal_marks, colours, strict=True):
         # These come after the frame, so that an outlier among them cannot flatten the example.

@@ -1,6 +1,10 @@
 """A whole model in one picture: its strongest literals over the class means, or importance along time.
 
 A *leaf* is a literal, or a `somewhere` taken as a whole.
+
+Its *credit* is how far it moves the winner's lead, on average over the data. A *signal* is a variable or is
+computed from variables, and a literal's *mark* draws the interval and the region that it tests on its signal.
+`blocks` gives the examples a block at a time, and `derive` computes signals for a block.
 """
 
 import math
@@ -61,6 +65,7 @@ class _ClassMeans:
         n_true = np.zeros((len(leaves), len(classes)))
         leaf_rows = [rules.scorer.row_of[leaf] for leaf in leaves]
         for rows, values in blocks(rules, X):
+            # This is (n_examples, n_classes) with a 1 at each example's class, so a product sums by class.
             members = np.eye(len(classes))[actual[rows]]
             n_true += (rules.scorer.table(values)[leaf_rows] > 0) @ members
             for signal, track in derive(signals, values, rules.columns, regions=rules.regions):
@@ -104,11 +109,13 @@ def plot_model(model: Any, X: Any, y: Any = None, strongest: int = 6) -> Picture
     credits = leaf_credits(rules, X)
     ranked = sorted(credits, key=lambda leaf: -credits[leaf])
     leaves = ranked[: whole(strongest, "the number of literals")]
+    # The top row shows the variables of the strongest leaves, or the first variables if there is no leaf.
     names = list(dict.fromkeys(name for leaf in ranked for name in leaf.variables)) or rules.variables
     measured = [Variable(name) for name in sorted(names[:_COLUMNS], key=rules.variables.index)]
     data = _ClassMeans(rules, X, y, leaves, [*measured, *(leaf.literals[0].signal for leaf in leaves)])
 
     n_rows = math.ceil(len(leaves) / _COLUMNS)
+    # About 140 characters fit across, and an entry takes 9 for its line and spacing besides its name.
     legend_columns = max(1, min(len(data.names), 140 // (max(map(len, data.names)) + 9)))
     picture = canvas.new_picture(12, 3.2 + 2.7 * n_rows + 0.22 * math.ceil(len(data.names) / legend_columns))
     title = "The class means"
@@ -135,10 +142,11 @@ def _draw_leaf(axes: Axes, data: _ClassMeans, leaf: Condition) -> None:
     shares = data.true_shares[leaf]
     literal = leaf.literals[0]
     ranked = np.argsort(-shares, kind="stable").tolist()
-    ends = list(
-        dict.fromkeys([ranked[0], ranked[-1]])
-    )  # the classes in which it is most and least often true
+    # These are the classes in which it is most and least often true. A lone class is listed once.
+    ends = list(dict.fromkeys([ranked[0], ranked[-1]]))
     mean = data.means[literal.signal][ranked[0]]
+    # The literal is marked as if the class mean were an example, but without dots, since no example has those
+    # points. One inside a `somewhere` is `relative` to a moment, and so has no fixed place to mark.
     seen = Seen(mean, *literal.interval, not literal.negated, data.regions, data.timeline)
     marks = [] if literal.relative else [Drawn(replace(literal.mark(seen), dots=()), mean, INK)]
     data.draw(axes, literal.signal, ranked if len(ranked) <= _MOST_COLOURED else ends, marks)
@@ -171,6 +179,7 @@ def plot_importance(model: Any = None, X: Any = None, *, importances: Any = None
         raise DataError(
             f"importances are finite numbers of shape ({len(variables)}, n_points), not {values.shape}"
         )
+    # Of many variables, those with the largest totals are kept, in their own order.
     kept = np.sort(np.argsort(-np.abs(values).sum(axis=1), kind="stable")[:_MOST_ROWS])
     names = canvas.short_names([variables[index] for index in kept], 40)
     if values.shape[1] == 1:

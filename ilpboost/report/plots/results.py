@@ -1,4 +1,9 @@
-"""Pictures of an evaluation: the confusion matrix, ROC curves, and accuracy against the share seen."""
+"""Pictures of an evaluation: the confusion matrix, ROC curves, and accuracy against the share seen.
+
+The *share seen* is how much of each series the model was shown, in tenths. A *comparison* maps the names of
+learners to their evaluations. An evaluation of logs has `events`, the faults and alarms that a *timeline*
+draws. An example is *unclassified* if it got no class, for lack of evidence.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -39,6 +44,7 @@ def plot_evaluation(result: Evaluation | Mapping[str, Evaluation]) -> Picture:
         for name, evaluation in named.items()
         if evaluation.events
     }
+    # Each learner has a row for its timelines, if it has any, and then one for its matrix and charts.
     heights = []
     for name in named:
         if name in logs:
@@ -136,12 +142,14 @@ def _confusion(axes: Axes, evaluation: Evaluation) -> None:
     canvas.style(axes, "Confusion matrix", "predicted", "actual")
     if len(names) > _MOST_NAMED_CLASSES:
         return
+    # Headings are slanted if they would take over 40 characters side by side, unless all are very short.
     slanted = max(map(len, headings)) * len(headings) > max(40, 3 * len(headings))
     turn: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axes.set_xticks(range(len(headings)), headings, **turn)
     axes.set_yticks(range(len(names)), names)
     axes.tick_params(length=0, labelcolor=INK)
     axes.spines[:].set_visible(False)
+    # With many classes the cells are small, so the font shrinks with the digits of the largest count.
     size = 10 if len(names) <= _FEW_CLASSES else min(8, 24 / len(str(counts.max())))
     for (row, column), count in np.ndenumerate(counts):
         if count or len(names) <= _FEW_CLASSES:
@@ -168,7 +176,7 @@ def _roc(axes: Axes, evaluation: Evaluation) -> None:
     if len(curves) > _MOST_NAMED_CURVES:
         curves.sort(key=lambda curve: curve.area)
         n_named = _N_WORST_CURVES
-    axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls="dashed")
+    axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls="dashed")  # This is what guessing gives.
 
     def draw(curve: _Curve, colour: str, order: int) -> Line2D:
         rates = curve.roc.false_positive_rate, curve.roc.true_positive_rate
@@ -189,7 +197,10 @@ def _roc(axes: Axes, evaluation: Evaluation) -> None:
 
 
 def _share_seen(axes: Axes, named: Mapping[str, Evaluation]) -> None:
-    """Draw each learner's accuracy against the share seen, with a star where it stops early."""
+    """Draw each learner's accuracy against the share seen, with a star where it stops early.
+
+    A lone learner also gets a dotted line for the share of the examples that have no class, if any has none.
+    """
     lines, labels = [], []
     for (name, evaluation), colour in zip(named.items(), canvas.colours(len(named)), strict=True):
         prefixes = evaluation.by_share_seen
