@@ -2,6 +2,10 @@
 
 Only an *anchor* can have a comment. The anchors are the statements, the nodes of a tree, and the alternatives
 after the first that a rule joins with `;`.
+
+The two forms are table text and Prolog. A `Term` is a parsed piece of either, with its `line`, its functor as
+`text`, and its `arguments`. A `Comment` has the lines `above` an anchor and the text `beside` it, or None.
+Adding two comments joins them, and merges in the comments of a rule's alternatives.
 """
 
 import re
@@ -25,6 +29,7 @@ class Comments:
     """
 
     def __init__(self, text: str, statements: Sequence[Term]) -> None:
+        """Find the comments in the text, and file each under the line of its anchor among the statements."""
         self._anchor_lines = sorted({anchor.line for term in statements for anchor in _anchors(term)})
         self._code_lines = sorted({line for term in statements for line in _lines(term)})
         # These go by the anchor's line. None stands for the end of the text.
@@ -72,7 +77,7 @@ def _located_comments(text: str) -> Iterator[_LocatedComment]:
     line = 1
     counted_to = 0  # Line ends are counted from the last comment on, so that the text is scanned only once.
     for match in _QUOTED_OR_COMMENT.finditer(text):
-        if match.lastgroup is None:
+        if match.lastgroup is None:  # It is a name in quotes, and no comment.
             continue
         line += text.count("\n", counted_to, match.start())
         counted_to = match.start()
@@ -100,7 +105,7 @@ def _anchors(term: Term) -> Iterator[Term]:
         if part.is_compound("split"):
             yield from _anchors(part)
         elif term.text in ("rule", "clause", "clear"):
-            yield from part.alternatives()[1:]
+            yield from part.alternatives()[1:]  # The first shares the statement's own comment.
 
 
 def commented(line: str, comment: Comment, indent: str = "") -> Iterator[str]:

@@ -3,6 +3,12 @@
 Each declaration has a *kind*, which is one of `KINDS`, and a value. Some kinds may be given several times,
 each time for another *subject*: that of `hold flow: 5` is the variable `flow`. To declare one subject twice
 is an error.
+
+The text is *table text* or Prolog, and both are parsed into the same terms: `window 60` is the `Term` with
+the `text` "window" and one argument. A term's own `kind` is another matter: it is its syntax, such as word,
+number, duration, list or compound. `checked_arguments` returns a term's arguments if they are as many as the
+names that it is given, and `located` gives any error the term's place in the text. The `Scope` holds what
+later terms depend on, and its `count` reads a number of points or a duration.
 """
 
 from collections.abc import Iterator, Sequence
@@ -49,6 +55,7 @@ class DeclarationReader:
     """
 
     def __init__(self, statements: Sequence[Term], scope: Scope, comments: Comments) -> None:
+        """Read each declaration, and take its comment out of `comments`."""
         self._scope = scope
         self._prolog = scope.prolog
         self._declared: dict[str, dict[tuple[Any, ...], Declared]] = {kind: {} for kind in KINDS}
@@ -58,6 +65,7 @@ class DeclarationReader:
         if statements and statements[0].text in KINDS:
             # What stands above the first line is about the whole model, so it stays at the top.
             opening = comments.take(statements[0])
+            # It is filed under `format`, which is always written first.
             self.comments["format"] = Comment(opening.above)
         declarations = [term for term in statements if term.text in KINDS]
         declarations.sort(key=lambda term: list(KINDS).index(term.text))
@@ -79,7 +87,10 @@ class DeclarationReader:
         return {declared.subject[0]: declared.value for declared in self.all_of(kind)}
 
     def _declare(self, term: Term, comment: Comment) -> None:
-        """Read one statement. If it has several subjects, its comment goes to the first."""
+        """Read one statement. If it has several subjects, its comment goes to the first.
+
+        A subject that was declared before is an error. `optional a b`, for one, has the subjects a and b.
+        """
         kind = term.text
         arguments = term.checked_arguments(self._argument_names(term), self._prolog)
         for subject, value in getattr(self, f"_read_{kind}")(*arguments):
@@ -175,10 +186,15 @@ class DeclarationReader:
         yield (name,), meaning
 
     def _read_define(self, head: Term, body: Term) -> _Entries:
-        """Read `hot(E)` or `over(E, V, L)`. Table text may leave the example out, and then calls it E."""
+        """Read `hot(E)` or `over(E, V, L)`. Table text may leave the example out, and then calls it E.
+
+        The body is only stored here. The scope reads it when the name is first used.
+        """
         if head.kind == "compound":
             name = head.text
             first, *others = head.checked_arguments(["E"] * len(head.arguments), self._prolog)
+            # The first argument is the example if it is E, or is what the body's literals are about.
+            # Otherwise, as in `over(V, L)`, all the arguments are parameters.
             if self._prolog or first.text in ("E", _example_in(body)):
                 definition = Definition(body, values.example(first), tuple(others))
             else:
@@ -212,9 +228,12 @@ class DeclarationReader:
         yield self._next_line("columns"), names
 
     def _read_range(self, variable: Term, low: Term, high: Term, kind: Term, *levels: Term) -> _Entries:
-        """Read a variable's range, and the rests at which it may be flat.
+        """Read a variable's range in training, and whether it may stay constant and not be called stuck.
 
-        Table text lists the rests after `flat_at`, and Prolog writes them as `flat_at([0.0, [19.5, 20.5]])`.
+        `kind` is `varies` (never), `may_be_flat` (at any value) or `flat_at` (only at its *rests*, each of
+        which is a value or a stretch of values). Table text lists the rests after `flat_at`, as `levels`, and
+        Prolog writes them as `flat_at([0.0, [19.5, 20.5]])`. The value that it yields is the range and the
+        list of rests.
         """
         name = self._name(variable)
         if self._prolog and kind.is_compound("flat_at"):
@@ -268,5 +287,6 @@ class DeclarationReader:
 def _example_in(condition: Term) -> str:
     """Return the variable that a condition is about, which is the first argument of its first literal."""
     while condition.arguments:
+        # In `somewhere(T, Begin, End, Condition)` and `everywhere`, the literals are in the last argument.
         condition = condition.arguments[-1 if condition.text in QUANTIFIERS else 0]
     return condition.text

@@ -2,6 +2,11 @@
 
 A *declaration* is a statement of a model's text that is not a rule, such as `window 60`. Both text forms have
 the same ones: table text has a line for each, and Prolog a fact.
+
+Where a function takes `prolog`, that chooses Prolog's spelling over that of table text. `atom` writes a name,
+in quotes if it needs them. A *hold* is the number of steps for which a reading stands in for missing ones. A
+variable's *rests* are the values at which it may stay constant without being taken for stuck. `model.now` is
+the last position of the model's window, which is written as `now`.
 """
 
 import re
@@ -97,6 +102,7 @@ def before_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
     for number, warning in enumerate(model.warnings):
         yield Declaration("warning", (number,), [atom(warning, prolog)])
     if prolog:
+        # Table text has no such line, since the header of its table names the classes.
         yield Declaration("classes", (), [[label_text(label, prolog) for label in model.classes]])
         if set(model.classes) <= {"true", "false"}:
             yield Declaration("labels", (), ["text"])  # These atoms would otherwise read back as booleans.
@@ -104,6 +110,7 @@ def before_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
     yield from _timing(model, prolog)
     yield from _names(model, prolog)
     yield from _regions(model, prolog)
+    # Table text leaves out the default, softmax. Prolog states it, except for clauses, which have none.
     if (prolog and not model.clauses) or model.probabilities != "softmax":
         yield Declaration("probabilities", (), [model.probabilities])
     for points, lead in model.stopping:
@@ -136,12 +143,12 @@ def _timing(model: Model, prolog: bool) -> Iterator[Declaration]:
 def _names(model: Model, prolog: bool) -> Iterator[Declaration]:
     """Yield the named numbers, signals and conditions."""
     for name, number in model.numbers.items():
-        value = (
-            int(number) if isinstance(number, int) else float(number)
-        )  # The number would print as its name.
+        # A named number prints as its name, so it is made a plain one first.
+        value = int(number) if isinstance(number, int) else float(number)
         yield Declaration("let", (name,), [name, number_text(value, prolog)])
     for let in model.lets:
         yield Declaration("let", (let.name,), [let.text(prolog), let.signal.text(prolog)])
+    # Prolog's head has the example, as in `over(E, V)`. Table text has `over(V)`, or a bare name.
     for definition in model.definitions:
         head = (
             definition.text(prolog) if prolog else atom(definition.name) + _bracketed(definition.parameters)
@@ -171,12 +178,17 @@ def _holds(model: Model, prolog: bool) -> Iterator[Declaration]:
         if prolog:
             yield from (Declaration("hold", (name,), [atom(name, prolog), length]) for name in names)
         else:
+            # A hold that all variables share is written with no names, as in `hold 5`.
             listed = [] if len(names) == len(model.variables) else _atoms(names, prolog)
             yield Declaration("hold", (names[0],), [listed, length])
 
 
 def after_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
-    """Yield the declarations that record the training data."""
+    """Yield the declarations that record the training data.
+
+    They are the flags that it was read with, its kind of time stamps, the names of a wide table's columns,
+    each variable's range and unit, and the fingerprints by which the training logs are known again.
+    """
     for flag, texts in model.inputs.flags.items():
         yield Declaration("read", (flag,), [atom(flag, prolog), _atoms(texts, prolog)])
     if model.inputs.time_unit:
@@ -184,6 +196,7 @@ def after_rules(model: Model, prolog: bool) -> Iterator[Declaration]:
     if model.inputs.needs_clock:
         yield Declaration("read", ("stamps",), ["stamps", ["clock"]])
     columns = model.inputs.columns or ()
+    # Names such as t0, t1 and so on to t149 are written as only the first and the last.
     are_a_run = len(columns) > 2 and _numbered_names(columns[0], columns[-1], len(columns)) == columns
     if are_a_run:
         first, last = _atoms([columns[0], columns[-1]], prolog)
@@ -226,7 +239,10 @@ def column_run(first: str, last: str) -> tuple[str, ...]:
 
 
 def _numbered_names(first: str, last: str, most: int) -> tuple[str, ...]:
-    """Return the names from `first` up to the number that ends `last`, or none if there are over `most`."""
+    """Return the names from `first` up to the number that ends `last`, or none if there are over `most`.
+
+    Leading zeros are kept, so t08 and t10 give t08, t09 and t10. A name with no number at its end gives none.
+    """
     start, stop = (re.search(r"[0-9]{1,9}$", name) for name in (first, last))
     if not start or not stop or int(stop[0]) - int(start[0]) >= most:
         return ()

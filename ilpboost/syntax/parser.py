@@ -2,6 +2,11 @@
 
 A line of table text becomes the same term as the Prolog fact that says the same, so `window 60` becomes
 `window(60)`. One reader then serves both text forms.
+
+A `Term` has a `kind` (such as word, number, list, compound or operation), a `text` (its spelling, functor or
+operator), its arguments, and its *place*, which is its line and column. The grammar accepts the looser
+spellings of table text everywhere. A term that uses one has a message in `not_prolog`, which is raised if the
+text turns out to be Prolog.
 """
 
 import re
@@ -25,12 +30,8 @@ from ilpboost.syntax.terms import Term
 Part = Token | Term
 
 _TERM_KINDS = {"FIGURE": "number", "DEFINED": "word"}  # Any other token's kind is its type in small letters.
-_CONTENT = (
-    "WORD",
-    "QUOTED",
-    "NUMBER",
-    "DURATION",
-)  # These types of token are neither keywords nor punctuation.
+# These types of token are neither keywords nor punctuation.
+_CONTENT = ("WORD", "QUOTED", "NUMBER", "DURATION")
 
 _KEYWORDS = [
     *(form.line.partition(" ")[0] for form in KINDS.values() if form.line),
@@ -159,7 +160,11 @@ class _Terms(Transformer[Token, Any]):
         return _node("compound", "tree", [split])
 
     def head(self, label: Token, *bracketed: Token) -> Term:
-        """Return a class, or the term class(name) for an alarm of its own."""
+        """Return a class, or the term class(name) for an alarm of its own.
+
+        The lexer has one type of token for any head, so its first character shows what kind of term it is.
+        `bracketed` is empty for `leak`, and has the brackets and the name for `leak(seal)`.
+        """
         if label[0] in "'\"":
             kind = "quoted"
         else:
@@ -194,9 +199,13 @@ class _Terms(Transformer[Token, Any]):
         return _atomic(token)
 
     def operation(self, left: Term, operator: Token, right: Term) -> Term:
-        """Return arithmetic. Prolog would read the two signs of `a--1` as one name, so that is marked."""
+        """Return the term `left operator right`, marked if Prolog would not read it as table text does.
+
+        That is so for the typographic minus sign, and for two signs that touch, as in `a--1`, which Prolog
+        reads as one name.
+        """
         term = _node("operation", operator.replace("−", "-"), [left, right])
-        first = right
+        first = right  # This becomes the leftmost token of the right side.
         while first.kind == "operation":
             first = first.arguments[0]
         is_touching = (first.line, first.column) == (operator.line, operator.end_column)
@@ -268,6 +277,7 @@ def parse_clause(text: str, line: int = 1, column: int = 1) -> Term:
     try:
         term = parse(text, "fact")
     except ParseError as error:
+        # Places count from the start of the fact, and only its first line starts partway along a line.
         shift = column - 1 if error.line == 1 else 0
         raise ParseError(error.cause, error.line + line - 1, error.column + shift) from None
     return _moved(term, line - 1, column - 1)
@@ -290,6 +300,7 @@ def _explained(error: Any, text: str, parser: Lark) -> ParseError:
         cause = "% starts a comment; write a percentage as a bare number"
         return _error_at(cause, text, search_start + percentage.start(1))
 
+    # These are the line up to the failure, and the rest of it without any comment.
     before = text[text.rfind("\n", 0, offset) + 1 : offset][-_CONTEXT:]
     after = text[offset : offset + _CONTEXT].partition("\n")[0].partition(" %")[0]
     for pattern, cause in _COMMON_MISTAKES.items():
@@ -334,6 +345,9 @@ def _unknown_word(before: str) -> ParseError | None:
 
     To the grammar, a mistyped keyword and a named condition without its `(E)` both look like a predicate
     that lacks its bracket.
+
+    A word that is alone on its line is taken for a keyword, and any other for a named condition. It returns
+    None if the word is known, or if there is none.
     """
     line = before.rpartition("\n")[2]
     word = re.search(r"\w{1,40}$", line[-40:])

@@ -3,6 +3,11 @@
 The runtime is copied from the folder `prolog`, with the model's name in the place of the prefix `model_`. It
 stands between marker lines, with a checksum that shows whether anyone has edited it. To load such a file, its
 facts are parsed, and nothing in it is run.
+
+A model is either *weighted* rules and trees with a `bias`, or a list of *clauses* with the class `otherwise`
+for when none is true. Its `clears` are the clauses that end alarms. In every fact, E stands for the example.
+`now` is the last position of the model's window, or None, and conditions write their positions relative to
+it. `commented` gives a line together with its comment.
 """
 
 import hashlib
@@ -81,7 +86,7 @@ _CLASSIFIER = (
 _LITERALS = ("conditions", "names", "measuring", "examples", "loading", "signals", "regions", "positions")
 
 _KINDS = (*KINDS, "rule", "tree", "clause", "clear", "otherwise")
-_GUARD = ["".join(clause.text.split()) for clause in split_clauses(ENCODING)]
+_ENCODING_DIRECTIVES = ["".join(clause.text.split()) for clause in split_clauses(ENCODING)]
 # Format 1 had these outside the markers. They are not the user's comments.
 FORMAT_1_COMMENTS = re.compile(
     r"(?m)^% (A classifier of time series, written by ilpboost\. .*|These let a clause be added anywhere .*)$"
@@ -114,12 +119,16 @@ def _runtime(name: str, module: bool, *more: str) -> str:
     families = sorted(
         f"predicates/{file.name.removesuffix('.pl')}" for file in (_FOLDER / "predicates").iterdir()
     )
+    # One of two small files is included, by whether the model is a Prolog module or a plain file.
     home = "module" if module else "plain"
     return source(name, "opening", home, *more, *_LITERALS, *families, "support", "closing")
 
 
 def _comment_facts(model: Model, name: str) -> str:
-    """The clauses' comments as facts, for `NAME_why`. Each repeats its clause, so an edited one has none."""
+    """The clauses' comments as facts, for `NAME_why`. Each repeats its clause, so an edited one has none.
+
+    Only a model of windows gets them.
+    """
     facts = []
     for clause in model.clauses:
         if model.window and clause.comment.text:
@@ -129,7 +138,7 @@ def _comment_facts(model: Model, name: str) -> str:
 
 
 def _clause_arguments(clause: Clause, now: int | None) -> str:
-    return f"{clause.head.text(prolog=True)}, {clause.condition.text(True, now)}"
+    return f"{clause.head.text(prolog=True)}, {clause.condition.text(prolog=True, now=now)}"
 
 
 def _indicators(name: str, predicates: tuple[str, ...]) -> str:
@@ -157,12 +166,19 @@ def is_unedited(part: str, name: str) -> bool:
 
 
 def _checksum(runtime: str, name: str) -> str:
-    """A digest that ignores the model's name, and the line breaks that the length of that name moves."""
+    """A digest of a part of the runtime that is the same whatever the model is called.
+
+    The model's name is replaced by a fixed word wherever the exporter put it, and white space is ignored,
+    since the length of the name moves line breaks.
+    """
     public = "|".join(predicate.partition("/")[0] for predicate in (*GOALS, *FACTS))
-    # The errors rising_cuts and weights_for_classes look like facts of a model with such a name.
+    # This is the name as a prefix, as in `pump_classify` or `pump__helper`. The runtime has the error terms
+    # rising_cuts and weights_for_classes, which would match only for a model called rising or weights_for. So
+    # they are replaced for every model.
     prefix = rf"\b(?:{name}|rising|weights_for)(?=__|_(?:{public})\b)"
+    # This is the name by itself, in `:- module(pump` and in the argument `(pump_,`.
     alone = rf"(?<=:- module\(){name}\b|(?<=\(){name}(?=_,)"
-    words = re.sub(f"{prefix}|{alone}", "ilpboost", runtime).split()  # a prefix that the runtime also has
+    words = re.sub(f"{prefix}|{alone}", "ilpboost", runtime).split()
     return hashlib.sha256(" ".join(words).encode()).hexdigest()[:16]
 
 
@@ -175,11 +191,12 @@ def prolog_facts(model: Model, name: str) -> str:
             texts = (argument if isinstance(argument, str) else _list(argument) for argument in arguments)
             yield from commented(f"{name}_{kind}({', '.join(texts)}).", comments.take(kind, *subject))
 
-    lines, now = list(facts(before_rules(model, prolog=True))), model.now
+    now = model.now
+    lines = list(facts(before_rules(model, prolog=True)))
     for kind, clauses in (("clause", model.clauses), ("clear", model.clears)):
         for clause in clauses:
             lines += commented(f"{name}_{kind}(E, {_clause_arguments(clause, now)}).", clause.comment)
-    if model.otherwise is None:
+    if model.otherwise is None:  # It is a model of weights.
         lines += facts([Declaration("bias", (), [_weights(model.bias)])])
     else:
         lines += facts([Declaration("otherwise", (), [label_text(model.otherwise, prolog=True)])])
@@ -193,17 +210,23 @@ def prolog_facts(model: Model, name: str) -> str:
 
 
 def _rule(rule: Rule, name: str, now: int | None) -> Iterator[str]:
-    """The lines of a weighted rule's fact."""
+    """The lines of a weighted rule's fact.
+
+    The fact has a second list of weights if the rule has its own `otherwise` weights for when it is false. It
+    takes one line, unless its condition is alternatives joined by `;` that have comments of their own.
+    """
     weights = ", ".join(map(_weights, [rule.weights] if rule.otherwise is None else rule.vectors()))
     first, *others = Disjunction.split(rule.condition)
     if not others or len(others) != len(rule.comment.alternatives):
-        yield from commented(f"{name}_rule(E, {rule.condition.text(True, now)}, {weights}).", rule.comment)
+        yield from commented(
+            f"{name}_rule(E, {rule.condition.text(prolog=True, now=now)}, {weights}).", rule.comment
+        )
         return
     # Each alternative has a line, for its comment.
-    yield from commented(f"{name}_rule(E, ({first.text(True, now)}", rule.comment.first)
+    yield from commented(f"{name}_rule(E, ({first.text(prolog=True, now=now)}", rule.comment.first)
     for count, (other, comment) in enumerate(zip(others, rule.comment.alternatives, strict=True), start=1):
         closing = f"), {weights})." if count == len(others) else ""
-        yield from commented(f"; {other.text(True, now)}{closing}", comment, "  ")
+        yield from commented(f"; {other.text(prolog=True, now=now)}{closing}", comment, "  ")
 
 
 def _tree(node: Split | Weights, opening: str, closing: str, indent: str, now: int | None) -> Iterator[str]:
@@ -211,7 +234,7 @@ def _tree(node: Split | Weights, opening: str, closing: str, indent: str, now: i
     if not isinstance(node, Split):
         yield f"{indent}{_weights(node)}{closing}"
         return
-    test = f"{node.literal.text(True, now)}, {weight_text(node.share, prolog=True)}"
+    test = f"{node.literal.text(prolog=True, now=now)}, {weight_text(node.share, prolog=True)}"
     yield from commented(f"{opening}split({test},", node.comment, indent)
     yield from _tree(node.then, "", ",", indent + "  ", now)
     yield from _tree(node.otherwise, "", ")" + closing, indent + "  ", now)
@@ -226,7 +249,11 @@ def _list(items: Iterable[str]) -> str:
 
 
 def read_clauses(text: str) -> dict[str, Any]:
-    """The arguments of `Model`, from the text of a Prolog file."""
+    """The arguments of `Model`, from the text of a Prolog file.
+
+    The runtime is cut out unread. So a fact of the model that was typed inside it is an error, lest it be
+    lost without notice. A file of format 1 or 2 gets back the clauses that it wrote as weighted rules.
+    """
     text, runtime = without_runtime(plain_text(text))
     clauses = list(split_clauses(text))
     name = _name(clauses)
@@ -245,23 +272,28 @@ def read_clauses(text: str) -> dict[str, Any]:
 
 
 def _clauses_in_weights(parts: dict[str, Any]) -> dict[str, Any]:
-    """Formats 1 and 2 wrote the clauses of each class as one rule, with that class's rank as its weight.
+    """The arguments of `Model` that turn an old file's weighted rules back into clauses, or {} if none do.
 
-    If the rules are exactly of that form, this gives the parts that make them clauses again, and else none.
+    Formats 1 and 2 wrote all the clauses of a class as one rule, in the order of the classes. Of n rules, the
+    first gave its class n * RANK when true, the next (n - 1) * RANK, and so on, and none gave anything when
+    false. So the first true rule won. The `otherwise` class had a bias of RANK / 2, and so won if none was
+    true. Only rules of exactly that form are converted.
     """
-    rules, classes, bias = parts["rules"], parts["classes"], parts.get("bias") or ()
-    if (
-        not rules
-        or sorted(bias) != [0] * (len(classes) - 1) + [RANK / 2]
-        or parts["probabilities"] != "softmax"
-    ):
+    rules = parts["rules"]
+    classes = parts["classes"]
+    bias = parts.get("bias") or ()
+    has_otherwise_bias = sorted(bias) == [0] * (len(classes) - 1) + [RANK / 2]
+    if not rules or not has_otherwise_bias or parts["probabilities"] != "softmax":
         return {}
-    otherwise, clauses = classes[bias.index(RANK / 2)], list[Clause]()
+    otherwise = classes[bias.index(RANK / 2)]
+    clauses: list[Clause] = []
     for rule, label in zip(rules, classes, strict=False):
-        weights = [RANK * (len(rules) - len(clauses)) * (other == label) for other in classes]
+        rank_weight = RANK * (len(rules) - len(clauses))
+        weights = [rank_weight if other == label else 0 for other in classes]
         if rule != Rule(rule.condition, weights, [0] * len(classes)):
             return {}
         clauses.append(Clause(label, rule.condition, comment=rule.comment))
+    # Each rule needs a class, and only the `otherwise` class may be left without a rule.
     if len(clauses) < len(rules) or set(classes[len(rules) :]) - {otherwise}:
         return {}
     comments = {"otherwise" if key == "bias" else key: text for key, text in parts["comments"].items()}
@@ -269,20 +301,29 @@ def _clauses_in_weights(parts: dict[str, Any]) -> dict[str, Any]:
 
 
 def without_runtime(text: str) -> tuple[str, list[tuple[int, str]]]:
-    """The text with blank lines for the runtime, and each part of the runtime with the line it starts on."""
+    """The text with blank lines for the runtime, and each part of the runtime with the line it starts on.
+
+    A *part* is a stretch from a begin marker to its end marker. The blank lines keep the line numbers of
+    errors right.
+    """
     parts = []
     while begin := re.search(rf"^{RUNTIME_BEGIN}[ \t]*$", text, re.MULTILINE):
         line = text.count("\n", 0, begin.start()) + 1
         marker = re.compile(rf"^(?:({RUNTIME_END})|{RUNTIME_BEGIN})[ \t]*$", re.MULTILINE)
-        if not (end := marker.search(text, begin.end())) or not end[1]:
+        end = marker.search(text, begin.end())
+        if end is None or end[1] is None:  # There is no further marker, or the next one is a second begin.
             raise ParseError("the runtime begins here, but its end marker is missing or altered", line, 1)
-        parts.append((line, part := text[begin.start() : end.end()]))
+        part = text[begin.start() : end.end()]
+        parts.append((line, part))
         text = text[: begin.start()] + "\n" * part.count("\n") + text[end.end() :]
     return text, parts
 
 
 def _name(clauses: list[ClauseText]) -> str:
-    """The prefix of the model's predicates, as its fact of the classes shows it."""
+    """The prefix of the model's predicates: "pump", if there is a fact pump_classes(...).
+
+    It is an error if there is no such fact, or no fact of the variables with the same prefix.
+    """
 
     def named(pattern: str) -> re.Match[str] | None:
         return next(filter(None, (re.match(pattern, clause.text) for clause in clauses)), None)
@@ -296,14 +337,18 @@ def _name(clauses: list[ClauseText]) -> str:
 
 
 def _statements(clauses: list[ClauseText], name: str) -> Iterator[Term]:
-    """The model's facts as terms. The directives that we write, or that `listing` does, are passed over."""
+    """The model's facts as terms. The directives that we write, or that `listing` does, are passed over.
+
+    Those are the three lines of `ENCODING`, and any `dynamic` or `discontiguous` declaration of the model's
+    own facts, which Prolog's `listing` prints. Directives are compared with their white space removed.
+    """
     indicator = rf"{name}_(?:{'|'.join(_KINDS)})/[0-9]"
     declaration = re.compile(rf":-(?:dynamic|discontiguous)[(\[]*{indicator}(?:,{indicator})*[)\]]*")
     directives = ["".join(clause.text.split()) if clause.text.startswith(":-") else "" for clause in clauses]
     index = 0
     while index < len(clauses):
-        if directives[index : index + len(_GUARD)] == _GUARD:
-            index += len(_GUARD)
+        if directives[index : index + len(_ENCODING_DIRECTIVES)] == _ENCODING_DIRECTIVES:
+            index += len(_ENCODING_DIRECTIVES)
             continue
         if not declaration.fullmatch(directives[index]):
             yield _statement(clauses[index], name)
@@ -315,16 +360,18 @@ def _statement(clause: ClauseText, name: str) -> Term:
     head = re.match(r"\w*", clause.text)
     assert head is not None
     kind = head[0].removeprefix(f"{name}_")
-    if kind == head[0] or kind not in _KINDS:
+    lacks_prefix = kind == head[0]
+    if lacks_prefix or kind not in _KINDS:
         start = clause.text.splitlines()[0][:40] if clause.text else "."
         facts = (f"{name}_{known}" for known in _KINDS)
-        advice = "keep clauses of your own in another file" if kind == head[0] else suggestion(head[0], facts)
+        advice = "keep clauses of your own in another file" if lacks_prefix else suggestion(head[0], facts)
         raise ParseError(f"{start!r} is not part of the model {name}; {advice}", clause.line, clause.column)
     try:
         term = parse_clause(*clause)
     except ParseError as error:
         if not error.cause.endswith("expected the end"):
             raise
+        # More text follows a whole fact. Either the next fact has run on, or this is a rule with a body.
         cause, place = f"{error.cause} of the clause; is a full stop missing?", (error.line, error.column)
         if ":-" in clause.text:
             cause, place = "a model has facts only, and this clause has a body", (clause.line, clause.column)

@@ -57,6 +57,7 @@ def split_clauses(text: str) -> Iterator[ClauseText]:
         end = _end(_CLAUSE, text, start)
         if end == len(text):
             raise ParseError("the clause does not end with a full stop", *place(start))
+        # Short of a full stop, the pattern stops only at a quote or a /* that is never closed.
         if text[end] != ".":
             raise ParseError(f"a {'comment' if text[end] == '/' else 'quote'} is not closed", *place(end))
         yield ClauseText(text[start:end], *place(start))

@@ -2,6 +2,11 @@
 
 A table of weights has rules and trees. A list of clauses has clauses, an `otherwise` line, and perhaps
 `clear` clauses, which say when an alarm ends.
+
+The text is *table text* or Prolog, and each statement of either is parsed into a `Term` whose `text` says
+what it is: rule, tree, clause, clear or otherwise. The *example* is the variable, usually E, that each
+literal has as its first argument. `checked_arguments` returns a term's arguments if they are as many as the
+names that it is given, and `located` gives any error the term's place. The `Scope` reads conditions.
 """
 
 from collections.abc import Sequence
@@ -25,6 +30,7 @@ class RuleReader:
     """
 
     def __init__(self, statements: Sequence[Term], scope: Scope, comments: Comments) -> None:
+        """Read every statement but the `otherwise` line, which the method of that name reads."""
         self._statements = statements
         self._scope = scope
         self._prolog = scope.prolog
@@ -80,16 +86,21 @@ class RuleReader:
         if head.kind != "compound":
             return Alarm(values.label(head, self._prolog))
         [name] = head.checked_arguments(["Name"], self._prolog)
-        if name.text == example:
+        if name.text == example:  # The user wrote `leak(E) :- ...`, as for an ordinary Prolog predicate.
             raise name.error(
                 f"the head of a clause is a class alone, as in {atom(head.text)} :- CONDITION, "
                 f"or it names an alarm, as in {atom(head.text)}(flow)"
             )
+        # In table text an alarm may be named by a bare number, as in abnormal(3). The name is still text.
         is_number = name.kind == "number" and not self._prolog
         return Alarm(head.text, name.text if is_number else values.name(name, self._prolog))
 
     def _rule(self, term: Term) -> Rule | Split:
-        """Read a rule with its one or two lists of weights, or a tree."""
+        """Read a rule with its one or two lists of weights, or a tree.
+
+        The first list is added to the scores where the condition is true. A second, if any, is for where it
+        is false.
+        """
         example, arguments = self._example_and_arguments(term)
         if term.text == "tree":
             return self._split(arguments[0], example, self._comments.take(term))
@@ -113,7 +124,11 @@ class RuleReader:
         return values.example(variable), others
 
     def _split(self, term: Term, example: str, comment: Comment) -> Split:
-        """Read a node of a tree. Each of its two branches is a list of weights or another node."""
+        """Read a node of a tree. Each of its two branches is a list of weights or another node.
+
+        `comment` is that of the whole tree for its root, and else empty. The *share* blends the two branches
+        where the test is unknown.
+        """
         if not term.is_compound("split"):
             raise term.error(f"expected split(Condition, Share, Then, Else), not {term}")
         test, share, *branches = term.checked_arguments(["Condition", "Share", "Then", "Else"], self._prolog)

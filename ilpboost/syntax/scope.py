@@ -5,6 +5,12 @@ those. Every error is raised at the line and column of the term that causes it.
 
 A *template* is a named condition with parameters. While its body is read, each parameter is read as a
 placeholder, and the ways in which it is used decide what kind of value it takes.
+
+A `Term` has a `kind` (such as word, number, duration, list, compound or operation), a `text` (its spelling,
+functor or operator) and arguments. `checked_arguments` returns those if they are as many as the names that it
+is given, which serve its error message. A *literal* is one test, such as `always(E, flow, above(8), 0, 9)`,
+in which E is the *example*, `flow` is the *signal*, `above(8)` is the *region* of values, and 0 and 9 are
+*positions*. A *quantifier*, `somewhere` or `everywhere`, tries a condition at each moment T of an interval.
 """
 
 import math
@@ -102,7 +108,7 @@ class Scope:
                 return ~self.condition(affirmed, example, time)
             if term.text in QUANTIFIERS:
                 return self._quantifier(term, example, time)
-            # Of the predicates, only `enters` may be the name of a definition, which then takes its place.
+            # `enters` is the one predicate whose name a definition may have, and the definition then wins.
             is_redefined = term.text == Enters.predicate and term.text in self.definitions
             if term.text in PREDICATES and not is_redefined:
                 return self._literal(term, example, time)
@@ -111,10 +117,14 @@ class Scope:
         raise term.error(self._unknown_predicate(term))
 
     def _literal(self, term: Term, example: str, time: str | None) -> Condition:
-        """Read a literal. The name of each field of its class says how that argument is read."""
+        """Read a literal. The name of each field of its class says how that argument is read.
+
+        A field with no reader of its own is a number. The literal is also noted in `places` and `tested`.
+        """
         kind = PREDICATES[term.text]
         names = argument_names(kind)
         arguments = self._after_example(term, [name.capitalize() for name in names], example)
+        # Their last argument is a count of times, and `count` would silently read a duration as steps.
         if kind in (Episodes, Enters) and arguments[-1].kind == "duration":
             raise arguments[-1].error(
                 f"the last argument of {term.text} is how many there are; lasts takes a duration"
@@ -140,10 +150,13 @@ class Scope:
         return QUANTIFIERS[term.text](*ends, self.condition(body, example, variable.text))
 
     def _named_condition(self, term: Term, example: str) -> Condition:
-        """Read a use of a definition, such as `hot(E)`, or of a template, such as `over(E, inlet, 90)`."""
+        """Read a use of a definition, such as `hot(E)`, or of a template, such as `over(E, inlet, 90)`.
+
+        A template is returned with its arguments filled in, each read as the kind that its parameter takes.
+        """
         defined = self.defined(term.text, term)
         arguments = self._after_example(term, [parameter.name for parameter in defined.parameters], example)
-        if not arguments:
+        if not arguments:  # It has no parameters to fill.
             return defined
         readers: dict[ParameterKind, Callable[[Term], Any]] = {
             "signal": self.signal,
@@ -172,7 +185,8 @@ class Scope:
         hint = suggestion(term.text, [*PREDICATES, *QUANTIFIERS, *self.definitions])
         if term.text.startswith("point_"):
             hint = "point_le tests for at most, and always(E, x, REGION, Point, Point) for any other region"
-        has_near_name = hint.endswith("?")
+        has_near_name = hint.endswith("?")  # `suggestion` asks "did you mean ...?" only if a name is close.
+        # A term such as `hot(E)` looks like a named condition that was never defined.
         if len(term.arguments) == 1 and not has_near_name:
             hint = f"give the name a meaning, as in define {atom(term.text)}: CONDITION"
         return f"unknown predicate {term.text!r}; {hint}"
@@ -262,7 +276,11 @@ class Scope:
         self.numbers[name] = named_number(name, self.count(term))
 
     def _meaning(self, kind: type, name: str, use: Term, read: Callable[[], Any]) -> Any:
-        """Return what a name of a signal or a condition stands for. `read` is called at its first use."""
+        """Return what a name of a signal or a condition stands for. `read` is called at its first use.
+
+        `kind` is `Let` or `Defined`, which keeps the two sorts of name apart. While a name is being read its
+        entry is None, so to meet None is to have found a name that refers to itself.
+        """
         key = kind, name
         if key not in self._meanings:
             self._meanings[key] = None
@@ -282,6 +300,7 @@ class Scope:
                 raise term.error(f"a parameter is a word with a capital first letter, such as V, not {term}")
             if term.text in (example, "E", "T", *self._uses):
                 raise term.error(f"{term.text} has a meaning already, so it cannot name this parameter")
+            # Reading the body, below, fills this set. `_meaning` puts the outer `_uses` back afterwards.
             self._uses[term.text] = set()
         condition = self.condition(body, example)
         parameters = []
@@ -312,11 +331,12 @@ class Scope:
 
     def _position(self, term: Term, time: str | None) -> Any:
         """Read a position such as `12`, `now-5min` or `T+1`. `time` is the variable that stands for T."""
-        if term.is_operation("*"):
+        if term.is_operation("*"):  # The parser makes `-5min` into -1 times 5min.
             raise term.error("a position before the end of a window is written as in now-5min")
         if term.is_operation("+-"):
             origin, steps = term.checked_arguments(["Origin", "Offset"], self.prolog)
             offset = self.count(steps, "offset")
+            # A `Blank` is a template's parameter, which has no value yet.
             is_whole = isinstance(offset, Blank) or (isinstance(offset, int) and offset >= 0)
             if not self._is_origin(origin) or not is_whole:
                 raise term.error(
@@ -329,7 +349,11 @@ class Scope:
         return term.kind == "word" and not self._is_named_number(term)
 
     def _counted_from(self, origin: Term, sign: int, offset: Any, time: str | None) -> Any:
-        """Return the position `origin + sign * offset`, in which the origin must be `now` or `time`."""
+        """Return the position `origin + sign * offset`, in which the origin must be `now` or `time`.
+
+        `time` is the variable of the quantifier around it, or None. A position from T stays relative, and one
+        from `now` counts from the window's last point.
+        """
         if origin.text == time:
             return counted_from("T", sign, offset)
         if origin.text != "now":
@@ -372,13 +396,17 @@ class Scope:
         return round(steps)
 
     def _number(self, term: Term, use: ParameterKind = "number") -> Any:
-        """Read a number, or a name for one with or without a minus. A parameter is noted as having `use`."""
+        """Read a number, or a name for one with or without a minus. A parameter is noted as having `use`.
+
+        Inside a template a parameter has no value yet, and is returned as a NaN that carries its name.
+        """
         if self._is_parameter(term):
             self._uses[term.text].add(use)
             return named(term.text, math.nan)
         if self._is_named_number(term):
             return self.numbers[term.text]
         if term.is_negation and self._is_named_number(term.arguments[1]):
+            # With no origin, this gives the negative of the number and keeps its name, as in `-limit`.
             return counted_from(None, -1, self._number(term.arguments[1], _kind_for({use, "number"})))
         if term.kind == "word" and self.numbers:
             raise term.error(f"expected a number, not {term}; {suggestion(term.text, self.numbers)}")
@@ -405,7 +433,10 @@ class Scope:
             return Shape(self.count(width), map(self._plain_number, values.items(levels)))
 
     def _region(self, term: Term) -> Region:
-        """Read a numbered region such as `1_3` or `region(1, 3)`, an inline one, or the name of one."""
+        """Read a numbered region such as `1_3` or `region(1, 3)`, an inline one, or the name of one.
+
+        `1_3` is the regions 1 to 3 among those that a signal's cuts make. Only table text may spell it so.
+        """
         with located(term):
             if term.kind in ("number", "union"):
                 if self.prolog:
@@ -444,7 +475,11 @@ class Scope:
 
 
 def _kind_for(uses: set[ParameterKind]) -> ParameterKind:
-    """Return the kind of value that suits all the ways in which a template uses one parameter."""
+    """Return the kind of value that suits all the ways in which a template uses one parameter.
+
+    An offset, such as the k of `now-k`, also serves as a position. Any other mix that has a use as a whole
+    number needs a count, and what is left needs a number.
+    """
     if len(uses) == 1:
         return next(iter(uses))
     if uses == {"offset", "position"}:

@@ -3,6 +3,13 @@
 A *statement* is a line of table text or a Prolog fact, parsed into a term. It is a declaration or a rule.
 `Model` checks its parts as well, but the same checks are made here first, where an error can be given the
 line and column of its cause.
+
+A model is either a *table* of weighted rules, or a list of *clauses* with the class `otherwise` for when none
+is true. A declaration has a *kind*, and may have a *subject*: `hold flow: 5` is of the kind hold, about flow.
+`all_of` gives those of a kind as (subject, value, term), `by_subject` gives their values by subject, and
+`value` gives that of a kind with no subject. `located` gives any error the place of a term. The `Scope` reads
+terms, and notes the signals that are `tested`, and each literal with its term in `places`. A `let` names a
+signal or a number, and a `define` names a condition.
 """
 
 import re
@@ -50,6 +57,7 @@ class ModelReader:
     """
 
     def __init__(self, text: str, statements: Sequence[Term], scope: Scope) -> None:
+        """Read the declarations first, since they give the names and the rules their meaning."""
         self._scope = scope
         self._comments = Comments(text, statements)
         self._declarations = DeclarationReader(statements, scope, self._comments)
@@ -75,6 +83,10 @@ class ModelReader:
         """Return the declared regions and states, with any `known` ones of the signals that are tested.
 
         Where both have a declaration, that of the text holds.
+
+        `known` are those of the data, for text that uses regions without declaring them. `cuts` divide a
+        signal's values into numbered regions, `named` regions have names, and `states` are the words of a
+        variable.
         """
         known = known or Regions()
         tested = self._scope.tested
@@ -94,6 +106,7 @@ class ModelReader:
         rule_parts = self._clause_parts() if self._rule_reader.has_clauses else self._table_parts()
         lets = [let for let, _ in self._lets]
         conditions = conditions_of([*rule_parts["rules"], *self._rule_reader.clears])
+        # With no `variables` line, they are those that the text uses.
         variables = declarations.value("variables") or variables_in(
             [*conditions, *lets, *self._definitions], regions
         )
@@ -140,6 +153,7 @@ class ModelReader:
         flags = declarations.by_subject("read")
         time_unit = next(iter(flags.pop("unit", ())), None)
         needs_clock = flags.pop("stamps", None) is not None
+        # A duration such as 10min anywhere in the text ties the model to data with clock times.
         duration = self._scope.first_duration
         if duration and time_unit:
             raise duration.error(
@@ -163,6 +177,7 @@ class ModelReader:
             for (subject, *_), _, term in self._declarations.all_of(kind):
                 if subject is ALL_VARIABLES:
                     continue
+                # The subject of cuts or of a region is a signal, which may read several variables.
                 names = subject.variables if kind in ("cuts", "region") else [subject]
                 with located(term):
                     checks.check_variables(names, variables)
@@ -188,6 +203,7 @@ class ModelReader:
             raise ParseError("the header is missing: the word Literal, then the classes", line, 1)
         classes = tuple(map(self._label, declarations.value("classes")))
         probabilities = declarations.value("probabilities", "softmax")
+        # The weights are checked one rule at a time, so that an error has the place of its rule.
         budget = checks.WeightBudget(classes, probabilities)
         for bias in declarations.all_of("bias"):
             with located(bias.term):
@@ -215,6 +231,8 @@ class ModelReader:
 
         declared_classes = [self._label(label) for label in declarations.value("classes", ())]
         clauses = [self._relabelled(rule) for rule, _ in self.rules if isinstance(rule, Clause)]
+        # Each clause is first checked alone, so that an error has its place, and then all are together. The
+        # last two arguments are the bias and the kind of probabilities, at their defaults.
         for clause, (_, term) in zip(clauses, self.rules, strict=True):
             with located(term):
                 checks.checked_clauses([clause], clause.label, declared_classes, None, "softmax")

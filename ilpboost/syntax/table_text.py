@@ -1,6 +1,11 @@
 """Reading and writing table text, the form of a model that is meant for people.
 
 A *sketch* is table text that may leave out its header and its weights, as a user's background knowledge does.
+
+A model is either a table of weighted rules under a *header*, which is the word Literal and the classes, or a
+list of clauses with an `otherwise` line. A rule's `else` weights, its `otherwise`, are for where it is false.
+`now` is the last position of the model's window, or None, and conditions write their positions relative to
+it. `commented` gives a line with its comment, and `Unwritten` gives each declaration's comment out once.
 """
 
 import html
@@ -38,7 +43,7 @@ def parse_literal(text: str, window: int | None = None, step: float | None = Non
     """
     term = parse(text, "lone_condition")
     with located(term):
-        return checked_condition(Scope(False, window, step).condition(term))
+        return checked_condition(Scope(prolog=False, window=window, step=step).condition(term))
 
 
 def read_table(
@@ -55,7 +60,9 @@ def read_table(
     text = plain_text(text) + "\n"
     statements = parse(text, "table")
     reader = ModelReader(
-        text, _with_zero_weights(statements) if sketch else statements, Scope(False, window, step)
+        text,
+        _with_zero_weights(statements) if sketch else statements,
+        Scope(prolog=False, window=window, step=step),
     )
     return reader.parts(regions)
 
@@ -68,7 +75,7 @@ def read_literals(
     `window` and `step` are those of the data. They serve text that does not declare its own.
     """
     text = plain_text(text) + "\n"
-    reader = ModelReader(text, parse(text, "table"), Scope(False, window, step))
+    reader = ModelReader(text, parse(text, "table"), Scope(prolog=False, window=window, step=step))
     return conditions_of(rule for rule, _ in reader.rules), reader.regions()
 
 
@@ -78,13 +85,15 @@ def _with_zero_weights(statements: list[Term]) -> list[Term]:
     A sketch with no header gets one with a single class, and all its weights are then replaced by zeros.
     """
     if any(term.text == "clause" for term in statements):
-        return statements
+        return statements  # Clauses have no weights.
     header = next((term for term in statements if term.text == "classes"), None)
     n_classes = len(header.arguments[0].arguments) if header else 1
+    # Parsing a line of zeros is the simplest way to get the term for a list of them.
     [bias] = parse(f"bias {'0 ' * n_classes}\n", "table")
     [zeros] = bias.arguments
 
     def fill(term: Term) -> Term:
+        """Return a term with zeros for each list of weights in it that is empty, or that has no header."""
         if term.kind == "list":
             return term if header and term.arguments else zeros
         has_weights = term.kind == "compound" and term.text in ("rule", "tree", "split", "bias")
@@ -92,6 +101,7 @@ def _with_zero_weights(statements: list[Term]) -> list[Term]:
 
     if header:
         return list(map(fill, statements))
+    # The single class is the one that a `normal` line names, so that the line stays valid, or else "0".
     normal = next((term.arguments[0].text for term in statements if term.text == "normal"), "0")
     # The stand-in for the header lies on no line, so that it takes no comment.
     return [*map(fill, statements), parse(f"Literal {normal}\n", "table")[0]._replace(line=0)]
@@ -159,7 +169,10 @@ def _declarations(declarations: Iterable[Declaration], comments: Unwritten) -> I
 
 
 def _wrapped(line: str) -> str:
-    """Return a long line broken between the points of its curves, where open brackets keep it going."""
+    """Return a long line broken between the points of its curves, where open brackets keep it going.
+
+    A curve is written as `curve(wind, [[3, 0], [9, 2100]])`, and the breaks come at the spaces in `], [`.
+    """
     spaces = [match.start() for match in _QUOTED_OR_BETWEEN_KNOTS.finditer(line) if match["space"]]
     lines = []
     start = 0
@@ -171,7 +184,11 @@ def _wrapped(line: str) -> str:
 
 
 def _weighted_rules(model: Model, comments: Unwritten, now: int | None) -> Iterator[Row]:
-    """Yield the header, the bias and the rules. All weights get the decimals that any rule's need."""
+    """Yield the header, the bias and the rules of a table of weights.
+
+    Every row has as many decimals as the most exact rule needs, so that the points line up. The bias may have
+    more, and is left out if it is all zeros and has no comment. Trees are written as plain lines.
+    """
     vectors = (vector for rule in model.rules if isinstance(rule, Rule) for vector in rule.vectors())
     common_decimals = max(map(_decimals, vectors), default=0)
 

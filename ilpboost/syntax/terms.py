@@ -48,11 +48,15 @@ class Term(NamedTuple):
         return self.kind == "word" and (self.text[0] == "_" or self.text[0].isupper())
 
     def checked_arguments(self, names: list[str], prolog: bool) -> tuple["Term", ...]:
-        """Return its arguments, which must be as many as `names`. In Prolog it must be valid Prolog too."""
+        """Return its arguments, which must be as many as `names`. In Prolog it must be valid Prolog too.
+
+        The names serve only the error message, as in "always(E, Signal, ...) takes 5 arguments, not 4".
+        """
         if prolog and self.not_prolog:
             raise self.error(self.not_prolog)
         if len(self.arguments) != len(names):
             count = f"{counted(len(names), 'argument')}, not {len(self.arguments)}"
+            # A condition `A, B` with no brackets around it is parsed as several arguments.
             lacks_brackets = names[-1] == "Condition" and len(self.arguments) > len(names)
             advice = (
                 "; literals that are joined by commas go in brackets of their own" if lacks_brackets else ""

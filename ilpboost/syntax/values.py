@@ -51,6 +51,8 @@ def weights(term: Term, prolog: bool) -> tuple[float, ...]:
         try:  # This is cheaper than `located`, which matters for the many weights of a forest.
             checked.append(six_decimals(number(item, prolog), "a weight"))
         except ModelError as error:
+            # A `ParseError` has its message without a place in `cause`, which keeps the place from being told
+            # twice.
             raise item.error(getattr(error, "cause", str(error))) from None
     return tuple(checked)
 
@@ -94,6 +96,7 @@ def _unquoted(term: Term) -> str:
             return quote
         if escape["letter"] in _CHARACTERS:
             return _CHARACTERS[escape["letter"]]
+        # The escape gives a character by its code, as `\x41\` and `\101\` give A.
         if not escape["letter"]:
             hexadecimal = escape["hex"] or escape["hex4"] or escape["hex8"]
             code = int(hexadecimal, 16) if hexadecimal else int(escape["octal"], 8)
