@@ -43,7 +43,14 @@ _LONGEST_ERROR = 300  # characters; Prolog's error may quote the whole goal, wit
 
 
 class _Judged(NamedTuple):
-    """Prolog's answer to `judgement` for one example. The fields mean what those of `Judgement` do."""
+    """Prolog's answer to `judgement` for one example.
+
+    Attributes:
+        n_decided: How many rules the example decides.
+        classified: 1 if it has enough evidence for a class, and else 0.
+        scores: The score of each class, in millionths.
+        lacking: For each variable, 1 if its gaps are to blame for there being no class.
+    """
 
     n_decided: int
     classified: int
@@ -98,6 +105,7 @@ class PrologEngine:
         """
         # In a model whose only rule has the weight 1, a class's score is that rule's truth.
         rule = Rule(condition, [1] * len(self.rules.classes))
+        # It keeps the variables and regions, and drops all that belongs to clauses or would add to the score.
         alone = self.rules.replace(
             rules=[rule], otherwise=None, clears=(), bias=None, probabilities="softmax"
         )
@@ -126,8 +134,8 @@ class PrologEngine:
         )
 
     def _answers(self, question: str, values: Floats) -> list[Any]:
-        # The examples stay inside the goal, because pyswip is slow to hand a bound list back.
         """Prolog's answer to a question for each example in a block (n_examples, n_variables, n_points)."""
+        # The examples stay inside the goal, because pyswip is slow to hand a bound list back.
         examples = ",".join(example_text(self.rules, example) for example in values)
         with _LOCK:
             goal = f"{_module(self.rules)}:model__answers(model__{question}, [{examples}], Answers)"
@@ -203,8 +211,8 @@ def _module(rules: RuleSet) -> str:
 
 
 def _solve(goal: str) -> Any:
-    # Past ASCII, a goal has characters only inside quotes, where an escape means the same.
     """Run a goal that has exactly one solution, and return the values of its variables by name."""
+    # The goal is sent as ASCII. It has other characters only inside quotes, where an escape means the same.
     if not goal.isascii():
         goal = "".join(char if char.isascii() else f"\\x{ord(char):X}\\" for char in goal)
     prolog = _prolog()

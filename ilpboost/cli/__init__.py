@@ -52,12 +52,16 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _run(arguments: Sequence[str] | None) -> int:
-    """Run a command, turn whatever ends it into a message, and return the exit status."""
+    """Run a command, turn whatever ends it into a message, and return the exit status.
+
+    The status is 2 for a mistake or a failure, 130 for Ctrl-C as in a shell, and 1 for a closed pipe.
+    """
     if sys.stdout is None:
         return _failed("standard output is closed")
     try:
         status = commands.main(arguments, prog_name="ilpboost", standalone_mode=False)
         sys.stdout.flush()
+    # `ilpboost` with no arguments prints the help, which is no mistake.
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         return 0

@@ -2,6 +2,11 @@
 
 All models are learned before any is written, so that neither a refusal nor an interruption leaves a folder
 whose models cannot be used together.
+
+A *log* is a stretch of one machine's readings, and models learn from *windows* cut from it. A *hold* is how
+long a reading stands in for missing ones. A machine's *key* is its name in the form by which its file is
+found. `Reading` has the flags that say how data is read, and `ModelOutput` those that say where and how a
+model is written. `say` writes to standard error.
 """
 
 import io
@@ -72,6 +77,7 @@ def fit_each(
     for target in targets.values():
         target.check()
     keys = set(map(key_of, machines))
+    # These are the models of machines that are not in this data. They stay, so the new ones must fit them.
     others = {key: RuleSet.load(path) for key, path in model_files(folder).items() if key not in keys}
     _check_step(data, others, folder)
 
@@ -86,6 +92,8 @@ def fit_each(
     if not models:
         raise DataError(f"no machine got a model, so nothing in {folder} has changed")
     try:
+        # One stream serves the whole folder, so its models must agree in their step and their variables'
+        # units.
         check_alike(others | models)
     except ModelError as error:
         raise DataError(f"nothing in {folder} has changed, since {error}") from None
@@ -101,6 +109,7 @@ def _targets(machines: Sequence[str], output: ModelOutput) -> dict[str, ModelOut
     files = model_files(output.path)
     suffix = ".pl" if output.module else ".rules"
     paths = Path(output.path).glob("*.*")
+    # Some file systems ignore case, so `file_stem` keeps a new name apart from these.
     taken = {path.stem.casefold() for path in paths if path.suffix.lower() in MODEL_SUFFIXES}
     for machine in machines:
         if key_of(machine) not in files:
@@ -137,7 +146,11 @@ def _blank_sensor_warning(data: Dataset, logs: Sequence[Log]) -> str:
 
 
 def _windows_of_machine(data: Dataset, logs: Sequence[Log], reading: Reading) -> Dataset:
-    """One machine's windows, as if its logs had been read by themselves: with its own sensors and holds."""
+    """One machine's windows, as if its logs had been read by themselves: with its own sensors and holds.
+
+    Variables that it has no reading of are dropped. With no --hold, its holds come from its own gaps. With no
+    --stride, the windows overlap, as `fit` cuts them for learning.
+    """
     is_read = _variables_read(logs)
     if not is_read.any():
         raise DataError("it has no readings")
@@ -159,7 +172,11 @@ def _with_variables(log: Log, is_kept: Bools) -> Log:
 
 
 def _learned_quietly(learn: Callable[[Dataset], RuleSet], train: Dataset) -> tuple[RuleSet, str]:
-    """The model, and one line in place of all that `fit` says of it: its last result, and any warning."""
+    """The model, and one line in place of all that `fit` says of it: its last result, and any warning.
+
+    The line has the model's size and normal class, the last line that `learn` printed, and each warning once.
+    A model with no rule is an error.
+    """
     with (
         redirect_stdout(io.StringIO()) as results,
         redirect_stderr(io.StringIO()),
@@ -179,7 +196,10 @@ def _learned_quietly(learn: Callable[[Dataset], RuleSet], train: Dataset) -> tup
 
 
 def _write(models: Mapping[str, RuleSet], targets: Mapping[str, ModelOutput], folder: Path) -> None:
-    """Save the new models, and move away the old model of each machine that got no new one."""
+    """Save the new models, and move away the old model of each machine that got no new one.
+
+    An old file that differs from its new model is first copied to the subfolder, so it is safe to overwrite.
+    """
     for machine, target in targets.items():
         path = Path(target.path)
         if machine in models:

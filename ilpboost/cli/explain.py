@@ -1,4 +1,9 @@
-"""The `explain` command, and the one example or moment of a log that --example, --at and --points name."""
+"""The `explain` command, and the one example or moment of a log that --example, --at and --points name.
+
+A *log* is one machine's readings, with a *step* for each time on its grid. An example of a log is a *window*
+of `n_points` steps, whose id is LOG@START, such as pump@2025-03-01T10:00. A log's `times` are the stamps of
+its steps, and its `standing_labels` give each step the latest label up to it.
+"""
 
 import re
 from datetime import datetime
@@ -66,6 +71,7 @@ def explain(
         raise click.UsageError("--at and --points each name a moment; give only one")
     rules = models_in(model)
     dataset = reading.read(data, model=rules)
+    # `naming` puts the file's name before any complaint about its data.
     with naming(data[0] if len(data) == 1 else "the data"):
         if isinstance(rules, ModelFolder):
             rules, dataset, example = pick_machine(rules, dataset, example)
@@ -109,6 +115,9 @@ def pick_machine(
     """The model and the logs of the machine that --example names, and what is left to pick among those logs.
 
     The name is that of a machine, which leaves nothing to pick, or that of one of its logs or windows.
+
+    It returns the model, the machine's windows, and the name, or None if the name is used up. With no name,
+    the data must have only one machine.
     """
     machines = logs_by_machine(dataset)
     if name is None:
@@ -200,9 +209,10 @@ def _logs_named(logs: dict[int, Log], name: str) -> tuple[dict[int, Log], str | 
 
 
 def _first_step(log: Log, start: str, window: int) -> int | None:
-    """The first step of the window whose id gives that start, if the log has one.
+    """The first step of the window whose id gives that start, or None if no whole window starts there.
 
-    An hour comes twice when daylight saving ends, and the ids of the second then end in _2.
+    An hour comes twice when daylight saving ends, and the ids of the second then end in _2. A log that is
+    shorter than the `window` has one, which starts at its first step.
     """
     occurrence = 1
     if numbered := re.fullmatch(r"(.*)_([1-9][0-9]*)", start):
@@ -221,6 +231,7 @@ def _steps_at(log: Log, text: str, step: float = 0) -> list[int]:
         offsets = _seconds_until(log.times, text) if log.times.dtype.kind == "M" else float(text) - log.times
     except ValueError:
         raise DataError(f"--at takes a time such as {time_texts(log.times[-1:])[0]}, not {text!r}") from None
+    # Rounding lets a stamp such as 0.1 + 0.2 equal the 0.3 that was typed.
     offsets = np.round(offsets, 9)
     return list(np.flatnonzero((offsets == 0) | ((offsets > 0) & (offsets < step))).tolist())
 

@@ -1,4 +1,10 @@
-"""The commands that judge a model on labelled data: `evaluate`, `tune` and `report`."""
+"""The commands that judge a model on labelled data: `evaluate`, `tune` and `report`.
+
+A command's docstring is its help text. `reading` has the flags that say how to read the data. `models_in`
+loads one model, or a folder with one for each machine, and `changed` applies a change to each. `with_state`
+sets a model's normal class or its `confirm`, the windows in a row that change its state, and leaves alone
+what is None. `naming` puts the data's name before any complaint about it.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -114,8 +120,9 @@ def tune(
 
     rules = RuleSet.load(model)
     target = ModelOutput(**output)
+    # A file that cannot be written is refused now, and not after the tuning.
     target.check(rules)
-    rules = with_state(rules, normal, None)
+    rules = with_state(rules, normal=normal, confirm=None)
     logs = reading.read(data, rules, need_labels=True)
     with naming(source_name(data)):
         result = tuning.tune(rules, logs, false_alarms)

@@ -1,4 +1,10 @@
-"""The `predict` command, which writes a row of CSV for each example, a block of examples at a time."""
+"""The `predict` command, which writes a row of CSV for each example, a block of examples at a time.
+
+A *judgement* has each example's `scores` in millionths, whether it is `classified` (has enough evidence for a
+class), and how many rules it decides. A *note* says why an example has no class, or what is odd in it.
+`judged_blocks` gives those for each block, with its readings in `observed.coverage.values`. `rules.labels`
+turns the indices of classes into labels, with None where there is no class.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -64,7 +70,10 @@ def _rows(
     judge: Callable[[RuleSet, Dataset], Iterator[Columns]],
     headings: Sequence[str],
 ) -> Iterator[Sequence[Any]]:
-    """The id and the cells of each example. A cell that this model does not give is blank."""
+    """The id and the cells of each example. A cell that this model does not give is blank.
+
+    `rules` is None for a machine that has no model in its folder, whose examples get only a note of that.
+    """
     blocks: Iterable[Columns] = (
         [{"note": [NO_MODEL] * len(examples)}] if rules is None else judge(rules, examples)
     )
@@ -94,10 +103,11 @@ def _whole(rules: RuleSet, examples: Dataset, engine: str) -> Iterator[Columns]:
 
 
 def _early(rules: RuleSet, examples: Dataset) -> Iterator[Columns]:
-    """Judge each series only until its class is decided."""
+    """Yield the columns of each block, judging each series only until its class is decided."""
     for observed, judgement, notes in judged_blocks(rules.scorer, examples, cut=True):
         values = observed.coverage.values
         winners, used, is_stopped = stopping.earliest(rules.scorer, values)
+        # A series has a class if it was decided before its end, or by a stop of the model, or as a whole.
         classified = (used < lengths(values)) | is_stopped | judgement.classified
         yield {
             "predicted": rules.labels(winners, classified).tolist(),

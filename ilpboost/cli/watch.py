@@ -2,6 +2,10 @@
 
 A thread reads standard input, so that the wall clock can be looked at while nothing arrives. Whether the
 input ends, fails or is cut short by a signal, the steps that are open are judged and written first.
+
+A `Fleet` follows the machines. It gives a `Change`, which is a row of output, for bytes of input
+(`take_bytes`), for time that has passed (`overdue`) and for the end (`last_changes`). A step is *open* while
+more rows may fall into it. The fleet `is_done` once the only series of a model without a window is decided.
 """
 
 import json
@@ -80,7 +84,7 @@ def _follow(fleet: "Fleet", source: "_Input", output: "_Output", stop: "_Stop") 
             output.write(fleet.overdue())
     # A last line with no line break is whole only if the input came to its proper end.
     if source.has_ended and source.error is None and stop.signal is None and not fleet.is_done:
-        output.write(fleet.take_bytes(b""))
+        output.write(fleet.take_bytes(b""))  # No bytes mark the end, which completes that line.
     output.write(fleet.last_changes())
     if source.error is not None:
         raise DataError(f"it cannot be read: {source.error.strerror or source.error}")
@@ -95,6 +99,7 @@ class _Input:
     """
 
     def __init__(self) -> None:
+        """Start the thread that reads standard input into a queue."""
         if sys.stdin is None:
             raise DataError("it is closed; give `watch` its rows through a pipe, or with < FILE")
         # The buffer is left out, since a thread that is still waiting would hold its lock at the exit.
@@ -126,6 +131,7 @@ class _Input:
         return b"".join(pieces)
 
     def _read(self) -> None:
+        """In the thread, queue the pieces of the input, and an empty one when it ends or fails."""
         try:
             while (piece := self._source.read(_BYTES_IN_PIECE)) != b"":
                 if piece is None:  # The input does not block, and has nothing yet.
@@ -155,6 +161,7 @@ class _Output:
             else:
                 self._write_header()
                 write_rows(change.cells(has_ids) for change in run)
+        # The header comes as soon as a row has been read, even if nothing has changed yet.
         if self._fleet.has_machines and not self._as_json:
             self._write_header()
 
@@ -194,7 +201,10 @@ class _Stop:
 
 @contextmanager
 def _signals_deferred() -> Iterator[_Stop]:
-    """Give a signal to stop its usual effect only at the end of the block, which must look out for it."""
+    """Within the `with` block, only note a signal to stop, and raise it again once the block has ended.
+
+    The block must watch `signal` of the `_Stop` that it gets, and finish its work when that is set.
+    """
     stop = _Stop()
     numbers = [getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)]
     if current_thread() is not main_thread():  # Only the main thread may handle signals.

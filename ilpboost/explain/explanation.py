@@ -7,6 +7,12 @@ and the class `otherwise` wins if there is none.
 Along a log, the head of each clause is an *alarm*, such as hot or abnormal(flow), which begins and ends by
 itself. The *state* is the class that the model currently reports. Both may lag behind the latest window,
 until a change is confirmed or until one of the alarm's `clear` clauses is true.
+
+Scores are kept in whole *millionths*, so that parts add up exactly. A `Reason` is what one rule or clause
+found. Its `facts` are the *findings* that its truth rests on, each a sentence about one literal. A truth is
+True, False or None for unknown, and `Example.truth` gives it as 1, -1 or 0. A report is `Section`s of
+*entries*, each with a *tag* in the margin, which is a part of the margin or "-". `strongest` is how many
+reasons are spelled out, where None takes the default. The `Scorer` evaluates the model.
 """
 
 from collections.abc import Sequence
@@ -196,6 +202,7 @@ class Explanation:
         """The opening sentence, which gives the class and why. If the state is another, that comes first."""
         if self.state is None or self.state == self.winner:
             return self._verdict
+        # Only a state that outranks the winner can be held by its `clear` clauses. Any other is just late.
         is_above_winner = self.state in self._rivals or self.winner == self.rules.otherwise
         has_uncleared = any(head.label == self.state for head in self._uncleared_by_alarm)
         cause = "it has not cleared" if is_above_winner and has_uncleared else "a change is not confirmed yet"
@@ -234,9 +241,13 @@ class Explanation:
         return f"{len(reasons)} of its clauses are true"
 
     def remarks(self) -> list[str]:
-        """The sentences after the headline: when the example was, which alarms stand, and any note."""
+        """The sentences after the headline: when the example was, which alarms stand, and any note.
+
+        The alarms are left out if the only one is the state itself, which the headline names.
+        """
         timeline = self.example.timeline
         remarks = []
+        # It `is_timed` if it has stamps, and `is_clock` if those are clock times. Only a window has a `now`.
         if timeline.is_timed and timeline.now is not None:
             end = timeline.stamp(timeline.now, dated=True)
             spacing = f", and has a point every {timeline.spacing}" if timeline.seconds else ""
@@ -374,6 +385,7 @@ class Explanation:
         entries = [Entry("-", _remark(_clause_name(reason), reason), reason.facts) for reason in reasons]
         if len(entries) > _FEW_CLAUSES:
             entries = _cut_short(entries, strongest, "other clause", ", of which none is true")
+        # While the state is still this class, "Not hot" would contradict the headline.
         heading = "No clause is true for" if label == self.state else "Not"
         return Section(f"{heading} {class_name(label)}", entries)
 
@@ -400,6 +412,7 @@ class Explanation:
     def to_dict(self) -> dict[str, Any]:
         """The explanation as plain values with every reason, for `json.dumps`."""
         fields: dict[str, Any] = {"winner": self.winner, "runner_up": self.runner_up}
+        # These fields are there only if the window's log was followed.
         if self.state is not None or self.alarms:
             fields["state"] = self.state
             fields["alarms"] = list(self.alarms)
@@ -439,7 +452,11 @@ def _cut_short(entries: list[Entry], count: int, noun: str, aside: str = "") -> 
 
 
 def explain(scorer: Scorer, series: Any) -> Explanation:
-    """Judge one example, in any form that `as_example` takes, and give the explanation of its class."""
+    """Judge one example, in any form that `as_example` takes, and give the explanation of its class.
+
+    For a window of a log, the log is also followed up to it if the model has `clear` clauses or named alarms,
+    so that the explanation has the state and the standing alarms.
+    """
     model = scorer.model
     example = as_example(series)
     is_dataset = isinstance(series, Dataset)
@@ -452,7 +469,7 @@ def explain(scorer: Scorer, series: Any) -> Explanation:
         winner, *losers = (model.classes[index] for index in np.argsort(-scores, kind="stable"))
         if losers and not model.clauses:
             runner_up = losers[0]
-    # Only with deadbands or named alarms does the past say more than the window, and repay following the log.
+    # Following the log takes time. It is done only where alarms may stand that the window does not show.
     has_memory = bool(model.clears) or any(head.name is not None for head in model.heads)
     state = _state_at(scorer, series) if has_memory and is_dataset else None
     batch = aligned(model, example)
@@ -465,6 +482,7 @@ def explain(scorer: Scorer, series: Any) -> Explanation:
         n_undecided=len(model.rules) - int(judgement.n_decided[0]),
         lacking=tuple(model.variables[row] for row in np.flatnonzero(judgement.lacking[0])),
         note=note,
+        # `current` is the index of the state's class, or negative for none.
         state=model.classes[state.current] if state and state.current >= 0 else None,
         alarms=tuple(map(str, state.alarms)) if state else (),
     )
@@ -485,5 +503,6 @@ def _state_at(scorer: Scorer, window: Dataset) -> State | None:
         # The first windows of a log start before it does, and are not yet full.
         is_filling = steps[rows] < window.n_points - 1
         verdicts = verdicts_of(scorer.judge_in_log(observed, is_filling), is_filling)
+        # A verdict is a window's class, and a call says whether it asks for an alarm to begin or to end.
         state.follow(runs_of(verdicts, scorer.calls(observed, verdicts)))
     return state

@@ -3,6 +3,10 @@
 In a model of weights, the *margin* is the winner's score less the runner-up's. A rule's *part* of it is what
 the rule adds to the winner less what it adds to the runner-up. Both are kept in whole millionths, so that the
 parts add up exactly. Clauses have no margin.
+
+A *finding* is what one literal found in the example, with its truth and a sentence. It is `decisive` if its
+rule's truth rests on it. A `Split` is a node of a tree. The `Scorer` evaluates the model, and `TRUTHS` turns
+its 1, -1 and 0 into True, False and None.
 """
 
 from dataclasses import dataclass, replace
@@ -105,8 +109,10 @@ def weighed_reasons(scorer: Scorer, example: Example, contrast: Ints, margin: in
     for number, rule in enumerate(scorer.model.weighted, start=1):
         truth = TRUTHS[truths[scorer.row_of[rule.condition], 0]]
         if isinstance(rule, Split):
+            # A tree adds weights even where a test is unknown, by blending its branches. The example is
+            # column 0.
             [added], _ = scorer.weights.outcome(rule, truths, np.arange(1))
-        elif truth is None:
+        elif truth is None:  # A plain rule that is unknown adds nothing.
             continue
         else:
             added = millionths(rule.weights if truth else rule.when_false)

@@ -124,6 +124,7 @@ def _written_signs(model: Model) -> Iterator[tuple[Label, Sign]]:
             elif weight < 0:
                 condition = ~condition
             size = abs(weight)
+            # Two decimals line the tags up, but a weight that has more is shown in full.
             tag = f"{size:.2f}" if round(size, 2) == size else weight_text(size)
             yield label, Sign(condition, size, tag, rule.comment.text)
 
@@ -137,6 +138,7 @@ def _lead_signs(model: Model) -> Iterator[tuple[Label, Sign]]:
     n_classes = len(model.classes)
     for condition, (swing, comment) in _swings(model).items():
         # Half of the swing, since a rule adds its weights when it is true and takes them away when false.
+        # The factor n / (n - 1) turns a lead over the mean of all classes into one over the other classes.
         leads = (swing - swing.mean()) * n_classes / max(n_classes - 1, 1) / 2
         for label, lead in zip(model.classes, leads.tolist(), strict=True):
             size = abs(lead)

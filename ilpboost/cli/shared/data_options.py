@@ -80,7 +80,11 @@ class Reading:
 
 
 def data_options(command: Callable[..., Any], without: Collection[str] = ()) -> Callable[..., Any]:
-    """Add the data flags to a command, which gets them as one keyword argument, `reading`."""
+    """Add the data flags to a command, which gets them as one keyword argument, `reading`.
+
+    `without` names arguments of `read_dataset` whose flags the command does not get.
+    """
+    # "--day-first/--month-first" stands for the argument day_first.
     names = {flag: flag.split("/")[0].removeprefix("--").replace("-", "_") for flag in _FLAGS}
     names = {flag: name for flag, name in names.items() if name not in without}
 
@@ -89,6 +93,7 @@ def data_options(command: Callable[..., Any], without: Collection[str] = ()) -> 
         reading = Reading({name: kwargs.pop(name) for name in names.values()})
         return command(*args, reading=reading, **kwargs)
 
+    # click lists options in the reverse of the order in which they are added.
     for flag in reversed(names):
         click.option(flag, **_FLAGS[flag])(with_reading)
     return with_reading

@@ -48,12 +48,17 @@ def with_flags(message: str) -> str:
 
 
 def _flag(name: str, value: str) -> str | None:
-    """How an argument and its value, if any, are typed on the command line, or None if they cannot be."""
+    """How an argument and its value, if any, are typed on the command line, or None if they cannot be.
+
+    `value` is Python's spelling, or "" if the message names only the argument. A list becomes the flag
+    repeated if it may be, as in `--missing a --missing b`, and else one value with commas.
+    """
     option = _OPTIONS.get(name)
     if option is None:
         return None
     flag = option.opts[-1]
     if option.is_flag:
+        # A switch takes no value. It sets one truth value, and its opposite, such as --no-header, the other.
         value_of_flag = "False" if option.flag_value is False else "True"
         opposite_flag = next(iter(option.secondary_opts), None)
         return flag if value in ("", value_of_flag) else opposite_flag
@@ -72,6 +77,7 @@ def show_rules(rules: RuleSet) -> None:
     from rich.text import Text
 
     text = Text(str(rules))
+    # The header is bold. Weights stand between double spaces, and are red if negative and else green.
     text.highlight_regex(r"(?m)^Literal .*", "bold")
     text.highlight_regex(r"(?<=  )-[0-9.]+(?=  |\n)", "red")
     text.highlight_regex(r"(?<=  )[0-9.]+(?=  |\n)", "green")
