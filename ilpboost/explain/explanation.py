@@ -11,8 +11,8 @@ until a change is confirmed or until one of the alarm's `clear` clauses is true.
 Scores are kept in whole *millionths*, so that parts add up exactly. A `Reason` is what one rule or clause
 found. Its `facts` are the *findings* that its truth rests on, each a sentence about one literal. A truth is
 True, False or None for unknown, and `Example.truth` gives it as 1, -1 or 0. A report is `Section`s of
-*entries*, each with a *tag* in the margin, which is a part of the margin or "-". `strongest` is how many
-reasons are spelled out, where None takes the default. The `Scorer` evaluates the model.
+*entries*, each with a *tag* at its left, which is the rule's part, such as +1.40, or "-". `strongest` is how
+many reasons are spelled out, where None takes the default. The `Scorer` evaluates the model.
 """
 
 from collections.abc import Sequence

@@ -38,7 +38,7 @@ class Intake:
             machines = number_of_name.take(readings.machines)
             reason = f"there are over {len(self._roster):,} machines, which is the limit for this model"
         else:
-            machines = np.full(n_rows, NO_ROOM)  # This has every row refused below.
+            machines = np.full(n_rows, NO_ROOM)  # Every row with that number is refused below.
             reason = "the time is not of the kind that came before"
         if readings.stamps:
             ticks, offsets = self._timescale.ticks_and_offsets(readings.stamps)

@@ -133,7 +133,11 @@ class Monitor:
         return self.status
 
     def _marked(self, point: Any) -> Collection[str]:
-        """The variables that the keys of quality in a point mark as bad."""
+        """The variables that the keys of quality in a point mark as bad.
+
+        A *key of quality*, such as "quality", says whether the point's readings are good. The check is
+        skipped until some point has had a key that is no variable, since only such a key can be one.
+        """
         has_only_variables = isinstance(point, dict) and point.keys() <= self.rules.columns.keys()
         # Once a quality has come, a point that lacks it is not vouched for.
         if not _has_names(point) or (has_only_variables and not self._has_met_others):
@@ -181,7 +185,7 @@ class Monitor:
         try:
             value = float(cell)
         except (TypeError, ValueError, OverflowError):
-            # Infinity has a cell that is no number refused below, with the message for one that is too large.
+            # A cell that is no number is made infinite, so that the check of its size below refuses it.
             value = math.nan if _is_gap(cell) else math.inf
         if value in self._markers.get(name, ()):
             return self._if_bad.get(name, math.nan)
