@@ -132,7 +132,7 @@ class TimeBase:
         if unit and self.needs_clock and seconds_in(f"1{unit}") != 1:  # a column called "seconds" will do
             raise DataError(
                 f"the model is written with durations, but {printable(unit)} holds plain numbers; "
-                "give the column its unit, as in 'Time (s)', or write the model in steps"
+                "give the column its unit, as in 'Time (s)', or give the model's step one"
             )
         return TimeBase(self.step, unit or self.unit, self.needs_clock)
 

@@ -45,6 +45,7 @@ class TrainingSet:
         normal: The class that means "no fault", if any stands out.
         all_values: The `values` of the whole set, of which this may be a sample or a fold.
         all_counts: How often each example of the whole set occurred, before any class weights.
+        all_layout: The `layout` of the whole set.
         source: The X that the caller gave, from whose logs the model's fingerprints are taken.
     """
 
@@ -57,6 +58,7 @@ class TrainingSet:
     normal: Label | None
     all_values: Floats
     all_counts: Floats
+    all_layout: Layout
     source: Any = None
 
     def __len__(self) -> int:
@@ -179,7 +181,7 @@ class TrainingSet:
             seen: The fingerprints of the logs that it has learned from before.
         """
         window = self.layout.window
-        record = recorded(self.all_values, self.all_counts, self.variables, self.layout, used)
+        record = recorded(self.all_values, self.all_counts, self.variables, self.all_layout, used)
         return record | {
             "inputs": replace(record["inputs"], fingerprints=fingerprints_of(self.source, used, seen)),
             "step": self.layout.step,
@@ -216,17 +218,18 @@ def training_set(
         raise DataError("every point of every example is missing")
     layout = with_groups(batch, groups).of_examples(kept)
     firsts, merged = _distinct(values, targets, group_numbers(layout))
-    values = values[firsts]
+    values, layout = values[firsts], layout.of_examples(firsts)
     return TrainingSet(
         values,
         targets[firsts],
         np.asarray(np.bincount(merged, weights[kept]), dtype=np.float64),
         classes,
         batch.variables,
-        layout.of_examples(firsts),
+        layout,
         normal_class(classes.tolist(), np.bincount(targets, counts[kept])),
         values,
         np.asarray(np.bincount(merged, counts[kept]), dtype=np.float64),
+        layout,
         source,
     )
 

@@ -210,7 +210,7 @@ def _n_spells(examples: Ints, layout: Layout) -> int:
 
     If the layout does not give the place of every example in a log, each example counts by itself.
     """
-    if layout.places is None or not layout.window or examples.max() >= len(layout.places):
+    if layout.places is None or not layout.window:
         return len(examples)
     logs, starts = layout.places[examples].T
     order = np.lexsort((starts, logs))

@@ -154,6 +154,7 @@ class DeclarationReader:
 
     def _read_step(self, step: Term) -> _Entries:
         is_duration = step.kind == "duration" and not self._prolog
+        self._scope.step_has_unit = is_duration
         self._scope.step = checks.checked_step(
             self._scope.seconds(step) if is_duration else self._number(step)
         )

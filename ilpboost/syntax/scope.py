@@ -69,6 +69,7 @@ class Scope:
         places: Each literal that has been read, with its term, for the checks that need the whole model.
         tested: The signals that a literal or an `inside` is about.
         first_duration: The first duration that was read. A model that has one is tied to clock times.
+        step_has_unit: Whether the step is itself a duration, which says what the others are on any stamps.
     """
 
     def __init__(self, prolog: bool, window: int | None = None, step: float | None = None) -> None:
@@ -81,6 +82,7 @@ class Scope:
         self.places: list[tuple[Literal, Term]] = []
         self.tested: set[Signal] = set()
         self.first_duration: Term | None = None
+        self.step_has_unit = False
         self._meanings: dict[tuple[type, str], Any] = {}  # A name that is still being read has None.
         self._depth = 0
         self._uses: dict[str, set[ParameterKind]] = {}  # Within a template, how each parameter is used.

@@ -168,7 +168,7 @@ class ModelReader:
             units=declarations.by_subject("unit"),
             fingerprints=[digest for line in declarations.all_of("seen") for digest in line.value],
             rests={name: rests for name, (_, rests) in ranges.items()},
-            needs_clock=needs_clock or duration is not None,
+            needs_clock=needs_clock or (duration is not None and not self._scope.step_has_unit),
         )
 
     def _check_subjects(self, variables: Sequence[str]) -> None:

@@ -214,3 +214,13 @@ def test_columns_with_words_for_names_are_attributes(read, write):
     model = model_of(data, literal="point_le(E, width, 0, 1)")
     assert len(read_dataset([write("width\n1\n2\n", name) for name in ("a.csv", "b.csv")], model=model)) == 4
     assert np.shape(read("t0,t1\n0.5,1.5\n", attributes=True).X) == (1, 2, 1)
+
+
+@pytest.mark.parametrize("window", [None, 2])
+def test_a_machine_whose_clock_starts_again_has_two_numbered_series(window):
+    hours = [0, 1, 2, 2, 3, 4]
+    times = [f"2024-10-27 0{hour}:{minute:02}" for hour in hours for minute in (0, 15, 30, 45)]
+    frame = pd.DataFrame({"id": "p1", "time": times, "x": np.sin(np.arange(len(times))), "label": "ok"})
+    with pytest.warns(UserWarning):
+        data = read_dataset(frame, bad_rows="skip", window=window)
+    assert ([log.name for log in data.logs] if window else data.ids.tolist()) == ["p1/0", "p1/1"]

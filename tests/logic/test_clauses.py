@@ -13,7 +13,6 @@ from ilpboost import (
     Above,
     Always,
     Clause,
-    DataError,
     ModelError,
     ModelWarning,
     Monitor,
@@ -185,5 +184,5 @@ def test_otherwise_is_no_all_clear_on_a_wild_sensor_even_if_no_class_is_called_n
 def test_a_model_with_no_ranges_does_not_take_a_marker_in_a_file_for_a_reading(tmp_path):
     rows = [f"{60 * at},{-9999 if at > 20 else 60 + at},60" for at in range(40)]
     (tmp_path / "log.csv").write_text("\n".join(["time,left,right", *rows]))
-    with pytest.raises(DataError, match="-9999 is far from the other readings"):
-        read_dataset(tmp_path / "log.csv", model=RuleSet.from_table(BEARINGS))
+    (log,) = read_dataset(tmp_path / "log.csv", model=RuleSet.from_table(BEARINGS)).logs
+    assert np.isnan(log.values[0]).tolist() == [False] * 21 + [True] * 19

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import reference
 import strategies
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -54,7 +55,17 @@ def test_blanking_points_of_a_window_gives_the_same_class_or_none(model):
     rules, X = model
     rules, rng = rules.replace(window=30, optional=(), inputs=Inputs()), np.random.default_rng(0)
     blanked = np.where(rng.random((40, *X[0].shape)) < rng.random((40, 1, 1)) ** 3, NAN, X[0])
-    assert set(rules.classify(blanked).tolist()) <= {rules.classify([X[0]])[0], None}
+    # No unknown clause silences a true one, so a gap in a higher clause may let a lower alarm show.
+    true = {
+        clause.label
+        for clause in rules.clauses
+        if reference.truth(clause.condition, X[0][:, -30:], rules) > 0
+    }
+    assert set(rules.classify(blanked).tolist()) <= {
+        rules.classify([X[0]])[0],
+        None,
+        *(true - {rules.normal}),
+    }
 
 
 SOUND = RuleSet.from_table("""

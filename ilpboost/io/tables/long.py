@@ -316,7 +316,8 @@ def _identities(table: Table, roles: Roles) -> list[_Identity]:
     if roles.id is not None:
         words, codes = table.coded(roles.id)
         ids = np.array([words[code] for code in codes[first_rows(owners)]])
-    if groups is None and table.files is not None:  # the logs of one machine in several files go together
+    is_split = table.files is not None or table.runs is not None
+    if groups is None and is_split:  # the logs of one machine go together
         groups = ids
     return [
         _Identity(

@@ -33,8 +33,9 @@ def first_rows(owners: Ints) -> Ints:
 def series_names(table: Table, id_column: int | None, owners: Ints) -> Array | None:
     """The name of each series: its id, or else its file, or else the number of its run.
 
-    If ids repeat among files, each goes after its file, as in monday/p1. Several series of one file with no
-    ids are monday/0, monday/1 and so on. The result is None if there are no ids, no files and no second run.
+    If ids repeat among files, each goes after its file, as in monday/p1. Several series with one name, as
+    after a clock that started again, are monday/0, monday/1 and so on.
+    The result is None if there are no ids, no files and no second run.
     """
     firsts = first_rows(owners)
     files = [] if table.files is None else table.files[firsts].tolist()
@@ -42,14 +43,21 @@ def series_names(table: Table, id_column: int | None, owners: Ints) -> Array | N
         ids = _cells_at(table, id_column, firsts, "id")
         if len(set(ids)) == len(ids):
             return ids
-        return np.array([f"{file}/{name}" for file, name in zip(files, ids, strict=True)])
+        if not files:
+            return _numbered_if_repeated([str(name) for name in ids])
+        return _numbered_if_repeated([f"{file}/{name}" for file, name in zip(files, ids, strict=True)])
     if not files:
         return None if table.runs is None or len(firsts) < 2 else table.runs[firsts]
-    sizes, seen, names = Counter(files), Counter[str](), []
-    for file in files:
-        names.append(file if sizes[file] == 1 else f"{file}/{seen[file]}")
-        seen[file] += 1
-    return np.array(names)
+    return _numbered_if_repeated(files)
+
+
+def _numbered_if_repeated(names: list[str]) -> Array:
+    """The names, in which a, b, a becomes a/0, b, a/1."""
+    sizes, seen, numbered = Counter(names), Counter[str](), []
+    for name in names:
+        numbered.append(name if sizes[name] == 1 else f"{name}/{seen[name]}")
+        seen[name] += 1
+    return np.array(numbered)
 
 
 def series_groups(table: Table, roles: Roles, owners: Ints) -> Array | None:
