@@ -27,6 +27,7 @@ from ilpboost.data.logs import Log
 from ilpboost.model.state import NO_CLASS, State, judge_steps, runs_of, state_of
 
 SKAB_ROWS = 400  # SKAB's own protocol learns from so many rows of each run.
+BRIDGED = 2  # missing rows, which do not end a fault
 N_NEIGHBOURS = 5
 MOST_STORED = 4000  # windows, among which the neighbours are sought
 N_PLANTED = 6  # times for each sensor and each kind of fault
@@ -122,12 +123,17 @@ class Alarms(NamedTuple):
 
 
 def faults_in(log):
-    """Return which steps of a log are labelled as a fault. A label bridges one missing row."""
+    """Return which steps of a log are labelled as a fault. A label bridges a few missing rows."""
     labels = log.standing_labels()
     if labels is None:
         return np.zeros(len(log), dtype=bool)
-    is_known = log.labelled | np.append(False, log.labelled[:-1])
+    is_known = pd.Series(log.labelled).rolling(BRIDGED + 1, min_periods=1).max().to_numpy() > 0
     return is_known & ~np.isin(labels.astype(str), HEALTHY_LABELS)
+
+
+def rows_in(log):
+    """Return which steps of a log have a reading of their own."""
+    return ~np.isnan(log.values).all(axis=0)
 
 
 def values_for(variables, data, number):
@@ -217,11 +223,12 @@ def neighbours_monitor(healthy, window):
 PEERS = {"pca": pca_monitor, "neighbours": neighbours_monitor}
 
 
-def tally(alarms, is_fault, window):
+def tally(alarms, is_fault, is_row, window):
     """Count what the alarms of one log got right and wrong.
 
     A fault is caught by an alarm that begins from a window before it to half a window after it. Healthy time
     is more than a window away from every fault. False alarms within a window of each other count once.
+    The shares of rows leave out the steps at which the file has no row.
     """
     is_healthy = pd.Series(is_fault).rolling(2 * window + 1, center=True, min_periods=1).max().to_numpy() == 0
     firsts, ends = np.flatnonzero(np.diff(is_fault, prepend=False, append=False)).reshape(-1, 2).T
@@ -234,11 +241,11 @@ def tally(alarms, is_fault, window):
         "false_alarms": len(false_steps) - np.count_nonzero(np.diff(false_steps) <= window),
         "healthy_steps": is_healthy.sum(),
         "healthy_steps_in_alarm": (alarms.stands & is_healthy).sum(),
-        "rows": len(is_fault),
-        "fault_rows": is_fault.sum(),
-        "rows_in_alarm": alarms.stands.sum(),
-        "fault_rows_in_alarm": (alarms.stands & is_fault).sum(),
-        "no_class": alarms.no_class.sum(),
+        "rows": is_row.sum(),
+        "fault_rows": is_fault[is_row].sum(),
+        "rows_in_alarm": alarms.stands[is_row].sum(),
+        "fault_rows_in_alarm": (alarms.stands & is_fault)[is_row].sum(),
+        "no_class": alarms.no_class[is_row].sum(),
     }
 
 
@@ -277,7 +284,9 @@ def compare(name, splits, peers=PEERS):
                 found[peer] = confirmed(rings(values_for(train.variables, test, number)), rules.confirm)
             for method, alarms in found.items():
                 counted = Alarms(*(steps[first:] for steps in alarms))
-                tallies[method].append(tally(counted, faults_in(log)[first:], rules.window))
+                tallies[method].append(
+                    tally(counted, faults_in(log)[first:], rows_in(log)[first:], rules.window)
+                )
     ours = {"clauses_per_sensor": n_clauses / n_sensors, "fit_s": seconds}
     for method, counts in tallies.items():
         yield {"task": name, "method": method, **figures(counts), **(ours if method == "limits" else {})}
@@ -332,7 +341,7 @@ def plant_faults(rules, train, values, alarms):
             )
             stretches[row, :, window:] = faulty
             for stretch in stretches.transpose(1, 0, 2)[counts]:
-                yield kind, sensor, stretch, f" {sensor}," in warned or f" {sensor}." in warned
+                yield kind, sensor, stretch, any(f" {sensor}{end}" in warned for end in (",", ".", " ("))
 
 
 def noticed(rules, stretches):
@@ -357,7 +366,8 @@ def planted(name, splits):
             own_no_class += alarms_of(rules, values).no_class[is_whole].tolist()
         logs = [values_for(rules.variables, test, number) for number in range(len(test.logs))]
         followed = [alarms_of(rules, values) for values in logs]
-        tallies += [tally(alarms, np.zeros_like(alarms.stands), rules.window) for alarms in followed]
+        for log, alarms in zip(test.logs, followed, strict=True):
+            tallies.append(tally(alarms, faults_in(log), rows_in(log), rules.window))
         longest = np.argmax([values.shape[1] for values in logs])
         faults = pd.DataFrame(plant_faults(rules, train, logs[longest], followed[longest]))
         if len(faults):

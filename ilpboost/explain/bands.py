@@ -174,6 +174,8 @@ def _legend(model: Model, rows: dict[str, Row]) -> str:
     legend = "Each sensor's limits are in its own unit."
     if inputs:
         legend += f" These explain other sensors, and have no limits: {listed([*map(plain_name, inputs)])}."
+    if unread := [plain_name(name) for name in model.variables if name not in model.used_variables]:
+        legend += f" These are not read at all: {listed(unread)}."
     return legend
 
 
@@ -220,7 +222,7 @@ class _Wording:
             if words and not guards and row.level is None:
                 row.level = self._level(last, measure)
         else:
-            words = _count_words(last)
+            words = _count_words(last) or self._expectation_words(last, row)
         words = words or self._plain_words(last)
         if guards:
             words += f", while {self._plain_words(Conjunction.of(guards))}"
@@ -232,7 +234,7 @@ class _Wording:
         condition, level = clear.condition, row.level
         band = self._latest_band(condition, is_left=False)
         if level and band and condition.literals[0].signal == level.signal:
-            words = f"{self._subject(level.measure)} is back {_within(band, level.measure)}"
+            words = f"{self._subject(level.measure)} is {_within(band, level.measure)}"
         else:
             words = self._plain_words(condition)
         row.ends.append(
@@ -282,6 +284,21 @@ class _Wording:
         if isinstance(literal, Sometimes):
             return f"{words} for {self._timeline.length(literal.n_points)} on end"
         return f"{words} at any moment of the last {self._timeline.length(literal.n_points)}"
+
+    def _expectation_words(self, literal: Condition, row: Row) -> str | None:
+        """Return words for a limit on the average of a row's expected value, or else None."""
+        if not isinstance(literal, Always) or literal.negated or not isinstance(literal.region, Above):
+            return None
+        measure, is_latest = measure_of(literal.signal), literal.begin == self._model.now
+        if not (measure and row.level and is_latest) or measure != (
+            row.level.measure.expected,
+            None,
+            measure.width,
+            False,
+        ):
+            return None
+        span = self._timeline.length(measure.width)
+        return f"more than {number_words(literal.region.low)} is expected on average over {span}"
 
     def _roughness_words(self, literal: Always | Sometimes, measure: Measure) -> str | None:
         region = literal.region
@@ -339,9 +356,9 @@ def _is_around_expected(region: Between, measure: Measure) -> bool:
 
 
 def _beyond(region: Between, measure: Measure) -> str:
-    """Return words for the values outside a band, such as "over 7 below that or 6 above it"."""
+    """Return words for the values outside a band, such as "more than 7 too low or 6 too high"."""
     if _is_around_expected(region, measure):
-        return f"over {number_words(abs(region.low))} below that or {number_words(region.high)} above it"
+        return f"more than {number_words(abs(region.low))} too low or {number_words(region.high)} too high"
     outside = f"outside {number_words(region.low)} to {number_words(region.high)}"
     return outside if measure.expected is None else f"off by an amount {outside}"
 
@@ -349,9 +366,9 @@ def _beyond(region: Between, measure: Measure) -> str:
 def _within(region: Between, measure: Measure) -> str:
     """Return words for the values inside a band."""
     if _is_around_expected(region, measure):
-        return f"within {number_words(abs(region.low))} below and {number_words(region.high)} above"
+        return f"at most {number_words(abs(region.low))} too low or {number_words(region.high)} too high"
     within = f"within {number_words(region.low)} to {number_words(region.high)}"
-    return within if measure.expected is None else f"to being off by an amount {within}"
+    return within if measure.expected is None else f"off by an amount {within}"
 
 
 def _count_words(literal: Condition) -> str | None:

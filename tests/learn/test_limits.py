@@ -430,8 +430,9 @@ def test_frequent_standstills_are_named_as_what_widens_a_band():
     frame.loc[frame.index % 1000 // 60 == 5, "output"] = 0
     widened, advice, blind = learn_limits(frame, window=WINDOW).warnings
     assert re.match("The band of output is widened by .* too low, typically at 0. .* 2024-01-0", widened)
-    assert "delete its rows" in advice and blind.endswith(
-        "fall to zero in normal running without an alarm: output."
+    assert (
+        "delete its rows" in advice
+        and "fall to zero in normal running without an alarm: output (while" in blind
     )
 
 

@@ -108,11 +108,11 @@ def test_the_row_of_a_sensor_has_its_expected_value_and_every_clause_of_its_alar
     first, lasting, other_formula, other_kind, deadband = table_lines(words)
     assert first == (
         "power a curve of wind (0 at 3, 2100 at 9), minus 5 while air is above 30 "
-        "its 1-hour average is over 700 below that or 600 above it"
+        "its 1-hour average is more than 700 too low or 600 too high"
     )
     assert lasting == "it is off by an amount outside 10 to 90 for 1 hour on end [says Ann]"
     assert other_formula.startswith("power minus 3 times wind is") and "3000" in other_kind
-    assert deadband == "It then stands until its 1-hour average is back within 400 below and 300 above"
+    assert deadband == "It then stands until its 1-hour average is at most 400 too low or 300 too high"
     assert "have no limits: wind and air." in words and "Signs of trip" in words
 
 

@@ -30,6 +30,8 @@ _NEARLY = (
 )
 _NARROWER = 0.6  # A lasting limit must be this much narrower than the others to be worth a line.
 _BULK = 0.9  # A lasting limit lies beyond this quantile of the single values.
+_STOP = 0.98  # A sensor that stops at one end of its range is at that stop at this quantile.
+_FEWEST_CROSSINGS = 8  # A gap that was crossed less often may just not have been needed yet.
 _UNDER_ZERO = 0.1  # A sensor that was never negative may be so by this share of its top, and no more.
 _ROUGHER = 0.5  # Roughness may always rise by this share of its usual value, and fall to this share.
 _CALMEST = 0.1  # Under this share of the least roughness that was seen, a sensor has stopped moving.
@@ -41,7 +43,10 @@ _FRINGE = 0.2  # This share of a gap still belongs to the mode beside it.
 
 
 def watch_of(sensor: Sensor, expected: Let | None, healthy: Healthy) -> tuple[Watch, Floats | None]:
-    """Return the watch on a sensor, and the values of its quickest average if that has a limit."""
+    """Return the watch on a sensor, and the values of its quickest average if that has a limit.
+
+    `expected` is None if a constant is expected.
+    """
     if sensor.kind is Kind.STATE:
         return Watch(sensor, fixed=[_unseen_word(sensor, healthy)]), None
     if sensor.kind is Kind.CONSTANT:
@@ -53,7 +58,9 @@ def watch_of(sensor: Sensor, expected: Let | None, healthy: Healthy) -> tuple[Wa
         plain_watch = plain_measures.watch()
         if not watch.averages or _least_reach(watch) > _width(plain_watch) / 2:
             measures, watch = plain_measures, plain_watch
-    return watch, measures.values[watch.averages[-1].measure] if watch.averages else None
+    if not watch.averages:
+        return watch, None
+    return watch, measures.values[watch.averages[-1].measure]
 
 
 def _least_reach(watch: Watch) -> float:
@@ -62,7 +69,7 @@ def _least_reach(watch: Watch) -> float:
 
 
 def _width(watch: Watch) -> float:
-    return min((limit.band.high() - limit.band.low() for limit in watch.averages), default=math.inf)
+    return min((limit.band.width for limit in watch.averages), default=math.inf)
 
 
 def _says_little(watch: Watch) -> bool:
@@ -116,9 +123,9 @@ class _Measures:
             return f"{self._name} keeps its usual level"
         return f"{self._name} follows {listed([*map(leader_words, self._expected.variables)])}"
 
-    def _level_band(self, measure: Signal, n_points: int = 1) -> Band | None:
+    def _level_band(self, values: Floats, n_points: int = 1) -> Band | None:
         """Return the band on the deviation or an average of it, or None if none could ring."""
-        sensor, healthy, values = self._sensor, self._healthy, self.values[measure]
+        sensor, healthy = self._sensor, self._healthy
         sample = values[healthy.sampled]
         centre = float(quantiles(sample, 0.5)[0])
         below, above = healthy.peaks(-values, n_points) + centre, healthy.peaks(values, n_points) - centre
@@ -150,6 +157,8 @@ class _Measures:
                 start = max(float(quantiles(sample, 0.5)[0]), 0)
         # Longer logs would show nothing beyond an end at which the sensor stops, as a valve does when shut.
         is_stop = self._is_reading and (sensor.stops_at_top if sign > 0 else sensor.stops_at_bottom)
+        if is_stop:
+            start = max(start, float(quantiles(sample, _STOP)[0]))
         allowance = 0 if is_stop else allowance_for(sample, peaks)
         if n_points == 1:
             return Side(peaks, sensor.least_room, allowance, start)
@@ -159,7 +168,7 @@ class _Measures:
 
     def _averages(self) -> list[Limit]:
         """Return the limits on the average over the window and on the quick one, if both are of use."""
-        slow, quick = (self._level_band(mean) for mean in (self._slow, self._quick))
+        slow, quick = (self._level_band(self.values[mean]) for mean in (self._slow, self._quick))
         if slow is None:
             return []
         if quick is None:
@@ -175,7 +184,7 @@ class _Measures:
         """Return a limit that no spike or changeover moves, if those widen the average's band much."""
         if self._n_points < _QUICK:
             return None
-        band = self._level_band(self._deviation, self._n_points)
+        band = self._level_band(self.values[self._deviation], self._n_points)
         if band is None or not _is_narrower(band, average, _NARROWER):
             return None
         return Limit(self._deviation, band, f"{self._claim}, but for brief spells", self._n_points)
@@ -226,20 +235,22 @@ class _Measures:
         peaks = healthy.peaks(np.where(is_idle, healthy.values(measure), np.nan))
         if len(present(peaks)) < _FEWEST_IDLE:
             return None
-        band = Band(0.0, None, Side(np.maximum(peaks, _LEAST_LOAD * sensor.top), sensor.least_room))
+        band = Band(0.0, None, Side(np.maximum(peaks, _LEAST_LOAD * sensor.top), sensor.resolution))
         if band.high() >= min(-lower_limit, sensor.top):
             return None
         guard = Always(sensor.signal, AtMost(zero), self._deviation.first, healthy.now)
         return Limit(measure, band, f"{self._name} idles only while little is expected of it", guard=guard)
 
     def _stays_between_modes(self) -> Iterator[Breach]:
-        """Yield that the sensor stays between two modes, for each gap that it always crossed quickly."""
+        """Yield that the sensor stays between two modes, for each gap that it crossed often and fast."""
         signal, values = self._sensor.signal, self.values[self._sensor.signal]
         for low, high in self._sensor.gaps:
             fringe = _FRINGE * (high - low)
             gap = Between(rounded(low + fringe, fringe / 3), rounded(high - fringe, fringe / 3))
             is_in_gap = (values > gap.low) & (values <= gap.high)
-            if not self._healthy.throughout(is_in_gap, math.ceil(_NEARLY * self._n_points)).any():
+            stayed = self._healthy.throughout(is_in_gap, math.ceil(_NEARLY * self._n_points)).any()
+            n_crossings = np.count_nonzero(np.diff(present(values[~is_in_gap]) > gap.high))
+            if not stayed and n_crossings >= _FEWEST_CROSSINGS:
                 stays = Always(signal, gap, signal.first, self._healthy.now)
                 yield Breach(stays, f"{self._name} does not stay between its modes")
 

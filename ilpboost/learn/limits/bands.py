@@ -124,6 +124,10 @@ class Band:
     def sides(self) -> list[Side]:
         return [self.below, self.above] if self.below else [self.above]
 
+    @property
+    def width(self) -> float:
+        return self.high() - self.low()
+
     def low(self, factor: float = 1) -> float:
         """Return the lower limit as a round number, with `factor` times the room."""
         if self.below is None:

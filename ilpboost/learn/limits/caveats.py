@@ -21,7 +21,7 @@ _MOST_LEFT_OUT = 10  # So many of the stretches that were left out are named.
 _MOST_WIDENED = 3  # So many bands are named as widened, each with so many stretches.
 _FENCE = 4  # A peak stands out if it passes the upper quartile by so many times the interquartile range.
 _WIDENED = 3  # A band is named if the peaks that stand out make it reach so many times as far.
-_UNSETTLED = 2  # A sensor had not settled if the allowance for that is so many times its usual peaks.
+_UNSETTLED = 1.5  # A sensor had not settled if that widens its band by so many of its standard deviations.
 _RUNNING = 0.1  # A sensor is in normal running while it reads over this share of its largest size.
 _MISSED = 0.05  # It is named if a fall to zero would be missed in this share of that time.
 
@@ -41,8 +41,8 @@ def caveats(
     yield from _widening(healthy, watches, factor)
     unsettled = [watch.sensor for watch in watches if _had_not_settled(watch)]
     yield from _naming("These had not settled, so their bands are wide until you give longer logs", unsettled)
-    blind_to_zero = [watch.sensor for watch in watches if _misses_zero(watch, factor)]
-    yield from _naming("These could fall to zero in normal running without an alarm", blind_to_zero)
+    if blind_to_zero := [_zero_text(watch, factor) for watch in watches if _misses_zero(watch, factor)]:
+        yield f"These could fall to zero in normal running without an alarm: {', '.join(blind_to_zero)}."
     blind_to_freeze = [watch.sensor for watch in watches if _misses_freeze(watch, record)]
     yield from _naming(
         "These often stood still in health, so they could freeze without an alarm", blind_to_freeze
@@ -168,9 +168,8 @@ def _widened_text(healthy: Healthy, widened: _Widened, factor: float) -> str:
 def _had_not_settled(watch: Watch) -> bool:
     if not watch.averages:
         return False
-    sides = watch.averages[0].band.sides
-    usual_width = max(sum(side.reach.edge for side in sides), watch.sensor.least_room)
-    return all(side.allowance > _UNSETTLED * usual_width for side in sides)
+    allowance = max(side.allowance for side in watch.averages[0].band.sides)
+    return allowance > max(_UNSETTLED * watch.sensor.spread, watch.sensor.least_room)
 
 
 def _misses_zero(watch: Watch, factor: float) -> bool:
@@ -186,6 +185,17 @@ def _misses_zero(watch: Watch, factor: float) -> bool:
     if watch.idle:
         is_missed &= expected <= watch.idle.band.high(factor)
     return bool(is_missed.sum() > _MISSED * len(expected))
+
+
+def _zero_text(watch: Watch, factor: float) -> str:
+    """Return a sensor's name, with the expected value under which a zero is missed if it has one."""
+    name = plain_name(watch.sensor.name)
+    if watch.expected is None:
+        return name
+    most = min(-limit.band.low(factor) for limit in watch.levels)
+    if watch.idle:
+        most = min(most, watch.idle.band.high(factor))
+    return f"{name} (while under {decimal(most)} is expected)"
 
 
 def _misses_freeze(watch: Watch, record: Inputs) -> bool:

@@ -3,6 +3,10 @@
 An expected value is a sum of a few terms, which are chosen by forward selection. In each round every sensor
 may take one more term, if that clearly lowers its error on stretches that are held out. A sensor never takes
 a leader that follows it, however indirectly, so sensors that all fall together cannot excuse each other.
+
+A *leader* is what a term reads, and a *follower* is a sensor that gets terms. A leader is from *outside* if
+it follows nothing, as the clock, an input or a state. Its *promise* is a quick estimate of the share of a
+follower's error that it would explain.
 """
 
 import heapq
@@ -24,9 +28,10 @@ from ilpboost.logic.signals import Constant, Signal
 
 _MOST_TERMS = 3  # A longer sum is hard to check by hand.
 _N_FOLDS = 4  # The logs are cut into so many stretches, which are held out in turn.
-_GAIN = 0.85  # A term must bring the root mean square error down to this share, or it is not worth reading.
-_CHANGE_GAIN = 0.9  # It must also bring the error of the changes between windows down to this share.
+_CHANGE_GAIN = 0.9  # A term must also bring the error of the changes between windows down to this share.
 _WHOLE_GAIN = 0.75  # The whole sum must bring the mean absolute error down to this share of a constant's.
+_ANGLE_GAIN = 0.7  # An angle follows another if that brings its deviation down to this share.
+_SENSOR_PRICE = 1.15  # A sensor must lead so many times as well as a cause from outside, to be preferred.
 _N_TRIED = 3  # So many of the most promising leaders get a real fit.
 _LEAST_PROMISE = 0.1  # A leader that seems to explain a smaller share of what is left gets none.
 _BEST_PROMISE = 0.999  # Leaders that explain more than this share are taken to be equally good.
@@ -51,7 +56,7 @@ class _Fit(NamedTuple):
     Attributes:
         weights: The constant, and then a weight for each feature of each term.
         residuals: What it leaves of the sample, with NaN for gaps.
-        error: The root mean square of its errors on stretches that were held out.
+        error: Its mean absolute error on stretches that were held out. Squares would let a few faults decide.
     """
 
     terms: tuple[Term, ...]
@@ -78,7 +83,7 @@ class _Follower:
     @property
     def good_enough(self) -> float:
         """The error at which the sensor's least room, and no longer the fit, decides how wide its band is."""
-        return self.sensor.least_room / 4
+        return self.sensor.least_room / 5
 
 
 def expected_values(
@@ -171,18 +176,27 @@ class _Search:
         allowed = self._allowed(index)
         return float(gains[allowed].max(initial=0) - gains[allowed & self._is_outside].max(initial=0))
 
+    def _most_promising(self, index: int, promises: Floats) -> list[int]:
+        """Return the leaders to try for a follower: the best few, and the best few from outside."""
+        hopeful = np.flatnonzero(self._allowed(index) & (promises >= _LEAST_PROMISE))
+        ranked = hopeful[np.argsort(-promises[hopeful], kind="stable")]
+        from_outside = ranked[self._is_outside[ranked]]
+        return list(dict.fromkeys([*ranked[:_N_TRIED].tolist(), *from_outside[:_N_TRIED].tolist()]))
+
     def _add_term(self, index: int, promises: Floats) -> bool:
         """Give a follower the best term of its most promising leaders, if any is worth it."""
         follower = self._followers[index]
         if follower.fit.error <= follower.good_enough:  # A closer fit would not narrow a band.
             return False
-        hopeful = np.flatnonzero(self._allowed(index) & (promises >= _LEAST_PROMISE))
-        best_cost, best_leader, best_fit = _GAIN * follower.fit.error, None, follower.fit
-        for leader in hopeful[np.argsort(-promises[hopeful], kind="stable")[:_N_TRIED]].tolist():
+        best_cost, best_leader, best_fit = np.inf, None, follower.fit
+        for leader in self._most_promising(index, promises):
+            surcharge = 1 if self._is_outside[leader] else _SENSOR_PRICE
             for term in self._leaders[leader].terms:
                 fit = _fitted((*follower.fit.terms, term), follower.targets)
-                cost = term.price * max(fit.error, follower.good_enough)
-                if cost < best_cost and _is_credible(fit, follower.fit, self._leaders[leader]):
+                error = max(fit.error, follower.good_enough)
+                cost = surcharge * term.price * error
+                is_worth_it = error < term.gain * follower.fit.error and cost < best_cost
+                if is_worth_it and _is_credible(fit, follower.fit, self._is_outside[leader]):
                     best_cost, best_leader, best_fit = cost, leader, fit
         if best_leader is None:
             return False
@@ -192,12 +206,13 @@ class _Search:
         return True
 
 
-def _is_credible(fit: _Fit, before: _Fit, leader: _Leader) -> bool:
+def _is_credible(fit: _Fit, before: _Fit, is_outside: bool) -> bool:
     """Return whether a fit's newest term has a plausible shape, and is more than a drift that fits another.
 
-    Any two drifts fit each other, so a sensor must also explain the changes from one window to the next.
+    Any two drifts fit each other, so a sensor must also explain the changes from one window to the next. A
+    leader from outside is known to be a cause.
     """
-    explains_changes = leader.sensor is None or fit.change_error < _CHANGE_GAIN * before.change_error
+    explains_changes = is_outside or fit.change_error < _CHANGE_GAIN * before.change_error
     return explains_changes and fit.terms[-1].is_plausible(fit.weights[len(before.weights) :])
 
 
@@ -259,7 +274,7 @@ def _fitted(terms: tuple[Term, ...], targets: Floats) -> _Fit:
     ]
     weights = _solved(total)
     residuals = np.where(is_whole, rows[-1] - weights @ rows[:-1], np.nan)
-    return _Fit(terms, weights, residuals, float(np.linalg.norm(np.concatenate(errors)) / np.sqrt(n_whole)))
+    return _Fit(terms, weights, residuals, float(np.abs(np.concatenate(errors)).sum() / n_whole))
 
 
 def _robust_weights(rows: Floats) -> Floats:
@@ -299,7 +314,7 @@ def _without_idle_terms(follower: _Follower) -> tuple[Term, ...]:
     terms = follower.fit.terms
     for term in terms[:-1]:
         others = tuple(other for other in terms if other is not term)
-        if _GAIN * _fitted(others, follower.targets).error <= follower.fit.error:
+        if term.gain * _fitted(others, follower.targets).error <= follower.fit.error:
             terms = others
     return terms
 
@@ -343,7 +358,7 @@ def _expected_angles(sensors: Sequence[Sensor], barred: Collection[str]) -> dict
     )
     expected = {}
     for place, angle in enumerate(angles):
-        least = _GAIN**2 * mean_direction(angle.sample).deviation
+        least = _ANGLE_GAIN * mean_direction(angle.sample).deviation
         for leader in angles[:place]:
             offset, deviation = mean_direction(angle.sample - leader.sample)
             if deviation < least and not angle.is_input and leader.name not in barred:

@@ -39,8 +39,11 @@ class Term:
 
     features: Floats
 
-    # A term's error counts this many times, so that a longer term must be clearly better than a plain one.
+    # A term must bring the mean absolute error down to this share, or it is not worth reading.
+    gain: ClassVar[float] = 0.85
+    # Among such terms its error counts so many times, so that a longer one must be clearly better to win.
     price: ClassVar[float] = 1.0
+    # Whether the sum's constant can be written into it, as into the heights of a curve.
     takes_constant: ClassVar[bool] = False
 
     def written(self, weights: Floats, constant: float, tolerance: float) -> tuple[list[Product], float]:
@@ -73,7 +76,8 @@ class Steps(Term):
     """An amount for each mode or word of the leader. The features are the values of the indicators."""
 
     indicators: Sequence[Inside]
-    price = 1.05
+    gain = 0.8
+    price = 1.1
 
     def written(self, weights: Floats, constant: float, tolerance: float) -> tuple[list[Product], float]:
         amounts = [rounded(weight, tolerance) for weight in weights.tolist()]
@@ -86,7 +90,8 @@ class Polyline(Term):
 
     leader: Signal
     knots: Floats
-    price = 1.1
+    gain = 0.78
+    price = 1.4
     takes_constant = True
 
     def written(self, weights: Floats, constant: float, tolerance: float) -> tuple[list[Product], float]:
@@ -112,7 +117,8 @@ class WeekProfile(Term):
     """
 
     knots: Floats
-    price = 1.2
+    gain = 0.7
+    price = 1.6
     takes_constant = True
 
     def written(self, weights: Floats, constant: float, tolerance: float) -> tuple[list[Product], float]:

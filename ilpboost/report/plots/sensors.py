@@ -1,7 +1,8 @@
 """Sensors of a model of limits, each against its expected value and its band.
 
 A sensor has a row of three *panels*: a close-up of the stretch in which it was furthest off, its deviation
-from the expected value along the whole log, and its readings against the variable that it follows.
+from the expected value along the whole log, and its readings against the variable that it follows. A
+*row* of the table of bands names a sensor, and its *level* is its first band on an average.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ilpboost.arrays import Bools, Floats, Ints
+from ilpboost.data.calendar import CALENDAR
 from ilpboost.explain.bands import Level, Row, leader_words
 from ilpboost.logic.derivation import derive
 from ilpboost.logic.moving import Mean
@@ -27,6 +29,7 @@ from ilpboost.report.plots.canvas import INK, MUTED, Picture
 _ROW_HEIGHT = 2.0  # inches
 _PANEL_WIDTHS = (4, 4, 2.4)
 _CLOSE_UP = 24  # windows; more show more of the usual running, and less of the stretch itself
+_LEAST_READ = 0.5  # share of a log's steps; with fewer, the readings would shrink to thin lines between gaps
 _MOST_DOTS = 4000  # in a panel, of those that lie within the band and again of the others
 _READING = canvas.COLOURS[0]
 _OUTSIDE = canvas.COLOURS[1]
@@ -123,36 +126,48 @@ def _draw_close_up(axes: Axes, series: _Series, level: Level, title: str) -> Non
 
 
 def _draw_whole(axes: Axes, series: _Series, level: Level) -> None:
-    """Draw what the band lies on, along the whole log."""
-    times = _times(axes, series.log)
+    """Draw what the band lies on, along the whole log. If that is mostly gaps, they are left out."""
+    title = "its reading" if level.measure.expected is None else "its reading less the expected value"
+    times, measured, is_outside = _times(axes, series.log), series.measured, series.is_outside
+    is_read = ~np.isnan(measured)
+    if is_read.mean() < _LEAST_READ:
+        is_shown = is_read | np.append(False, is_read[:-1])  # One missing step stays, to break the line.
+        measured, is_outside = measured[is_shown], is_outside[is_shown]
+        times = np.arange(len(measured), dtype=np.float64)
+        axes.set_xticks([])
+        axes.xaxis.set_major_formatter("")
+        title += ", with the gaps closed up"
     axes.axhspan(level.low, level.high, color=_BAND, lw=0)
-    axes.plot(*thinned(times, series.measured), color=_READING, lw=0.6)
-    outside = _some_steps(series.is_outside)
-    axes.plot(times[outside], series.measured[outside], "o", color=_OUTSIDE, ms=2, mew=0)
-    canvas.style(
-        axes, "its reading" if level.measure.expected is None else "its reading less the expected value"
-    )
+    axes.plot(*thinned(times, measured), color=_READING, lw=0.6)
+    outside = _some_steps(is_outside)
+    axes.plot(times[outside], measured[outside], "o", color=_OUTSIDE, ms=2, mew=0)
+    canvas.style(axes, title)
 
 
 def _draw_against_leader(axes: Axes, series: _Series, level: Level) -> None:
     """Draw the readings against the only variable of the expected value, or else hide the axes."""
     expected, rules = level.measure.expected, series.log.rules
-    if expected is None or len(expected.variables) != 1 or expected.variables[0] in rules.states:
+    names = () if expected is None else expected.variables
+    if expected is None or len(names) != 1 or names[0] in (*rules.states, *rules.angles):
         axes.set_axis_off()
         return
-    [name] = expected.variables
-    leader = _values(Variable(name), series.log)
-    order = np.argsort(leader)[: np.count_nonzero(~np.isnan(leader))]
-    order = order[:: 1 + len(order) // _MOST_DOTS]
-    curve = _values(expected, series.log)
-    axes.fill_between(leader[order], curve[order] + level.low, curve[order] + level.high, color=_BAND, lw=0)
-    # The band is on an average, so each dot is that average's deviation, set on the curve.
+    leader, curve = _values(Variable(names[0]), series.log), _values(expected, series.log)
+    read = _some_steps(~np.isnan(leader))
+    rising = read[np.argsort(leader[read])]
+    axes.fill_between(
+        leader[rising], curve[rising] + level.low, curve[rising] + level.high, color=_BAND, lw=0
+    )
+    if names[0] not in CALENDAR:  # An average of the time of day would be noon at midnight.
+        leader_of_dots = _values(Mean(names[0], level.measure.width), series.log)
+    else:
+        leader_of_dots = leader
     for is_drawn, colour in ((series.excess <= 0, _READING), (series.is_outside, _OUTSIDE)):
         steps = _some_steps(is_drawn)
-        axes.plot(leader[steps], (curve + series.measured)[steps], "o", color=colour, ms=1.5, mew=0)
-    axes.plot(leader[order], curve[order], color=INK, ls="dashed", lw=1)
+        readings = series.base[steps] + series.measured[steps]
+        axes.plot(leader_of_dots[steps], readings, "o", color=colour, ms=1.5, mew=0)
+    axes.plot(leader[rising], curve[rising], color=INK, ls="dashed", lw=1)
     axes.yaxis.set_major_locator(MaxNLocator(4))
-    canvas.style(axes, xlabel=canvas.shortened(leader_words(name), 40))
+    canvas.style(axes, xlabel=canvas.shortened(leader_words(names[0]), 40))
 
 
 def _some_steps(is_wanted: Bools) -> Ints:
