@@ -571,3 +571,51 @@ def test_the_unit_changes_nothing_but_the_numbers(limits, scale):
     frame.iloc[:, 1:] *= scale
     rules = learn_limits(frame, window=WINDOW)
     assert [clause.comment for clause in rules.clauses] == [clause.comment for clause in limits.clauses]
+
+
+def _running(rng, steps):
+    """On and off for random spells, and on throughout the fault."""
+    return (np.cumsum(rng.random(len(steps)) < 1 / 100) % 2 == 0) | (steps > 4700)
+
+
+def _with(values, steps, value):
+    return np.where(np.isin(np.arange(len(values)), steps), value, values)
+
+
+# For each kind, the readings of a lone sensor given some noise and the steps, and what a fault makes of them.
+GROSS_FAULTS = {
+    "half its load": (lambda rng, noise, steps: _running(rng, steps) * (12 + noise / 5), lambda x: x / 2),
+    "after glitches": (lambda rng, noise, steps: _with(40 + noise, [500, 1700, 2900], 9000), lambda x: 2 * x),
+    "after an outage": (lambda rng, noise, steps: _with(40 + noise, range(900, 1020), 0), lambda x: 0 * x),
+    "after a freeze": (
+        lambda rng, noise, steps: _with(40 + noise, range(900, 990), 40),
+        lambda x: 0 * x + 40,
+    ),
+    "hunting": (
+        lambda rng, noise, steps: 60 + 5 * wander(rng, len(steps), 0.98),
+        lambda x: x + 4 * np.sin(x.index),
+    ),
+    "stopped counter": (
+        lambda rng, noise, steps: rng.poisson(5, len(steps)).cumsum() % 9000,
+        lambda x: x.iloc[0],
+    ),
+    "burst of errors": (lambda rng, noise, steps: rng.poisson(0.01, len(steps)), lambda x: x + 3),
+    "heavy tail": (lambda rng, noise, steps: np.exp(3 + noise), lambda x: 5 * x),
+    "overflow": (
+        lambda rng, noise, steps: 20 + abs(steps % 240 - 120) / 2 + noise / 5,
+        lambda x: 105 + x / 99,
+    ),
+    "stuck defrost": (lambda rng, noise, steps: noise / 2 - 18 + 12 * (steps % 410 < 12), lambda x: x + 11),
+}
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", GROSS_FAULTS)
+def test_a_fault_that_anyone_would_see_rings_within_two_windows(kind, seed):
+    healthy, faulty = GROSS_FAULTS[kind]
+    rng = np.random.default_rng(seed)
+    frame = log(sensor=healthy(rng, rng.normal(size=5000), np.arange(5000)).astype(float))
+    rules = learn_limits(frame[:3500], window=WINDOW)
+    assert events(rules, frame[3500:]).n_alarms <= 1
+    frame.loc[4800:, "sensor"] = faulty(frame.sensor[4800:])
+    assert alarms_at_the_end(rules, frame[4750 : 4800 + 2 * WINDOW]) == {"abnormal(sensor)"}

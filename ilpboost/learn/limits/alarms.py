@@ -39,6 +39,7 @@ _PULSES = 2  # A switch may always go on and off so many more times in a window 
 _ZERO = 0.005  # A sensor idles if it reads under this share of its top.
 _LEAST_LOAD = 0.05  # It may always idle while less than this share of its top is expected.
 _FEWEST_IDLE = 8  # It must have idled in so many blocks to show what is expected of it then.
+_IDLE_NARROWER = 0.9  # Its limit must be this much closer than that of the other bands to be worth a line.
 _FRINGE = 0.2  # This share of a gap still belongs to the mode beside it.
 
 
@@ -236,7 +237,7 @@ class _Measures:
         if len(present(peaks)) < _FEWEST_IDLE:
             return None
         band = Band(0.0, None, Side(np.maximum(peaks, _LEAST_LOAD * sensor.top), sensor.resolution))
-        if band.high() >= min(-lower_limit, sensor.top):
+        if band.high() >= min(-_IDLE_NARROWER * lower_limit, sensor.top):
             return None
         guard = Always(sensor.signal, AtMost(zero), self._deviation.first, healthy.now)
         return Limit(measure, band, f"{self._name} idles only while little is expected of it", guard=guard)

@@ -1,6 +1,7 @@
 """The factor on the room of all bands at which they ring as often as a budget of false alarms allows.
 
-The alarms are counted on stretches of the logs that are held out, with bands from the other stretches.
+The alarms are counted on stretches of the logs that are held out, with bands from the other stretches. A
+band's *room* is its distance from the usual healthy values, and a *block* is one window's length of the logs.
 """
 
 import math
@@ -22,7 +23,8 @@ _LEAST_FACTOR = 0.01  # A limit stays just outside the usual peaks, however gene
 
 def factor_for(budget: float, watches: Iterable[Watch], healthy: Healthy) -> tuple[float, list[str]]:
     """Return the factor for a budget of false alarms in one step, and any warning about it."""
-    sides = [side for watch in watches for limit in watch.limits for side in limit.band.sides]
+    limits = [limit for watch in watches for limit in watch.limits if limit.takes_budget]
+    sides = [side for limit in limits for side in limit.band.sides]
     if not sides:
         return 1.0, []
     n_allowed = budget * len(healthy.read_steps)

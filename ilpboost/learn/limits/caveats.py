@@ -154,13 +154,13 @@ def _widened_text(healthy: Healthy, widened: _Widened, factor: float) -> str:
     # The steps at which the measure itself stood out show best what the sensor read.
     stood_out = sign * (healthy.values(limit.measure) - limit.band.centre) >= side.kept[blocks].min()
     [reading] = quantiles(healthy.values(sensor.signal)[stood_out], 0.5)
-    now = limit.band.high(factor) if sign > 0 else limit.band.low(factor)
+    bound = limit.band.high(factor) if sign > 0 else limit.band.low(factor)
     without = rounded(limit.band.centre + sign * narrower, narrower / 10)
     return (
         f"The band of {plain_name(sensor.name)} is widened by {counted(len(stretches), 'episode')} "
         f"({blocks.sum() / len(present(side.peaks)):.1%} of the time) in which it was far too "
         f"{'high' if sign > 0 else 'low'}, typically at {decimal(rounded(reading, sensor.least_room))}. "
-        f"Its limit is {decimal(now)}, and would be about {decimal(without)} without them. "
+        f"Its limit is {decimal(bound)}, and would be about {decimal(without)} without them. "
         f"The longest: {listed([healthy.stretch_text(stretch) for stretch in longest])}."
     )
 
@@ -181,9 +181,11 @@ def _misses_zero(watch: Watch, factor: float) -> bool:
     expected = np.zeros(1) if watch.expected is None else present(watch.expected[is_running])
     is_missed = np.ones(len(expected), dtype=bool)
     for limit in watch.levels:
-        is_missed &= (-expected > limit.band.low(factor)) & (-expected <= limit.band.high(factor))
+        is_missed &= (-expected > limit.band.low(limit.factor(factor))) & (
+            -expected <= limit.band.high(limit.factor(factor))
+        )
     if watch.idle:
-        is_missed &= expected <= watch.idle.band.high(factor)
+        is_missed &= expected <= watch.idle.band.high(watch.idle.factor(factor))
     return bool(is_missed.sum() > _MISSED * len(expected))
 
 
@@ -192,9 +194,9 @@ def _zero_text(watch: Watch, factor: float) -> str:
     name = plain_name(watch.sensor.name)
     if watch.expected is None:
         return name
-    most = min(-limit.band.low(factor) for limit in watch.levels)
+    most = min(-limit.band.low(limit.factor(factor)) for limit in watch.levels)
     if watch.idle:
-        most = min(most, watch.idle.band.high(factor))
+        most = min(most, watch.idle.band.high(watch.idle.factor(factor)))
     return f"{name} (while under {decimal(most)} is expected)"
 
 

@@ -3,6 +3,9 @@
 A sensor's *deviation* is its reading less its expected value, or just its reading if a constant is expected.
 A *measure* is a signal that sums a sensor up, such as the average of its deviation over the window. A *limit*
 is a band on one measure, and becomes one clause. A *watch* is all that raises one alarm.
+
+A `factor` scales the room that the bands leave beyond the usual values. It is 1 unless the user gave a budget
+of false alarms. `now` is the position of a window's last point.
 """
 
 from dataclasses import dataclass, field
@@ -48,8 +51,18 @@ class Limit:
     n_points: int = 1
     guard: Condition | None = None
 
+    @property
+    def takes_budget(self) -> bool:
+        """Whether a budget may narrow it. A lasting or a guarded limit would spend that on changeovers."""
+        return self.n_points == 1 and self.guard is None
+
+    def factor(self, of_budget: float) -> float:
+        """Return the factor on its room, given the one that a budget sets for all bands."""
+        return of_budget if self.takes_budget else max(of_budget, 1)
+
     def breach(self, factor: float, now: int) -> Breach:
-        """Return the breach of this limit, with `factor` times the room in its band."""
+        """Return the breach of this limit, given a budget's factor on the room of the bands."""
+        factor = self.factor(factor)
         condition: Condition
         if self.n_points > 1:
             condition = ~Sometimes(self.measure, self.band.region(factor), now + 1 - self.n_points, now)
