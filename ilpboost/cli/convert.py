@@ -55,14 +55,20 @@ def convert(
     reading: Reading,
 ) -> None:
     """Convert a model to a model, C or SQL, or data to data, by extension."""
+    is_export = Path(target).suffix.lower() in EXPORT_SUFFIXES
     if len(sources) > 1 or not _is_model(sources[0]):
+        if is_export:
+            raise IlpboostError(
+                f"{target}: C and SQL are made from the .rules or .pl file of one model; "
+                "of a folder of models, export each by itself"
+            )
         _refuse(_FOR_MODELS, f"is for models, and {sources[0]} is data")
         _convert_data(sources, target, force, model, readings, reading)
         return
     data_flags = [] if check else reading.arguments  # With --check, they say how to read its logs.
     _refuse(["model", "readings", *data_flags], f"is for data, and {sources[0]} is a model")
     rules = RuleSet.load(sources[0])
-    if Path(target).suffix.lower() in EXPORT_SUFFIXES:
+    if is_export:
         _refuse(["module"], "is for a .pl file")
         if dialect:
             _refuse(["name"], "is for a .pl or .c file")

@@ -14,7 +14,8 @@ from ilpboost.data.windows import time_texts
 from ilpboost.export.dialects import DIALECTS
 from ilpboost.export.saving import header_beside
 from ilpboost.export.sql import DEFAULT_TABLE
-from ilpboost.prose import class_name, counted, plain_name
+from ilpboost.io.options import says_none
+from ilpboost.prose import class_name, counted, plain_name, some
 from ilpboost.ruleset import RuleSet
 from ilpboost.syntax.prolog_file import name_from_stem
 
@@ -60,6 +61,12 @@ class Export:
         """
         name = self.name or rules.name or name_from_stem(Path(self.path).stem)
         rules.save(self.path, name, force=self.force, dialect=self.dialect, table=self.table)
+        quality_columns = [name for name in rules.inputs.flags.get("quality", ()) if not says_none(name)]
+        if quality_columns:
+            say(
+                f"Warning: {self.path} reads no quality, unlike the model ({some(quality_columns)}); "
+                "give it infinity for a reading whose quality is bad."
+            )
         if not check:
             return
         from ilpboost.export.checking import logs_for  # pandas would slow --help down.

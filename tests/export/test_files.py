@@ -278,6 +278,15 @@ def test_what_is_not_covered_is_refused_and_nothing_is_written(model, arguments,
     assert sorted(path.name for path in Path().iterdir()) == ["heat.rules", "log.csv"]
 
 
+def test_a_folder_of_models_is_refused(convert):
+    assert "of a folder of models, export each by itself" in convert(".", "out.c", status=2)
+
+
+def test_a_model_that_was_read_with_a_quality_says_that_the_export_reads_none(convert):
+    Path("heat.rules").write_text(HEAT + "read quality: status\n")
+    assert "heat.c reads no quality, unlike the model (status)" in convert("heat.rules", "heat.c")
+
+
 def test_a_missing_compiler_is_named(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.raises(IlpboostError, match="there is no C compiler no-such-compiler"):
