@@ -7,8 +7,9 @@
 4. Choose the student's few literals by totally corrective boosting, so that it matches the teacher's logits
    on the transfer set (`selection.py`), and fit their weights to the teacher's probabilities.
 
-A model of windows, by default, has no teacher: see `capped.py`. A literal's *votes* are its truths on some
-series, which are 1 for true, -1 for false and 0 for unknown.
+With a cap on each class's rules, `capped.py` does step 4. That is the default for the windows of a log, which
+`logs.py` takes through the steps. A literal's *votes* are its truths on some series, which are 1 for true, -1
+for false and 0 for unknown.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -24,6 +25,7 @@ from ilpboost.arrays import Bools, Floats, Ints, Truths
 from ilpboost.errors import ModelError
 from ilpboost.learn.distil import capped
 from ilpboost.learn.distil.augment import synthetic_series
+from ilpboost.learn.distil.logs import CapCost, learn_from_log
 from ilpboost.learn.distil.pool import POOL_SIZE, Pool, draw_pool, single_rule
 from ilpboost.learn.distil.selection import PENALTY, SIZES, Selection, literal_price, regret_of
 from ilpboost.learn.distil.teacher import Teacher, Validation, fit_teacher, with_finer_thresholds
@@ -122,7 +124,9 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
         derived: Whether literals may speak of computed signals, such as slopes, means and sums.
 
     Attributes:
-        size_note_: With "auto", the size that was chosen and what half of it would lose. Otherwise None.
+        size_note_: With "auto" or a cap, the size that was chosen and what it costs. Otherwise None.
+        cap_cost_: For a capped model of windows that is clearly worse than its teacher on held-out groups,
+            the macro F1 of both, as `uncapped` and `capped`. Otherwise None.
     """
 
     n_literals: int | str = "auto"
@@ -159,16 +163,19 @@ class LiteralBoostClassifier(LiteralClassifier, SearchingLearner):
         return capped.Cap(per_class, 2 * per_class * len(data.classes) if room is None else room)
 
     def _learn(self, data: TrainingSet, rng: np.random.Generator, report: OnProgress) -> RuleSet:
-        """Distil a teacher, except with nothing to learn, for capped windows, or if one literal will do."""
+        """Distil a teacher, except with nothing to learn, or if one literal will do."""
         request = self._request(data)
-        self.size_note_ = None
-        data = data.sample(MAX_EXAMPLES, rng)
-        if request.room == 0 or len(data.classes) == 1:
-            return request.background.from_labels(data)
-        if request.cap and data.layout.window:
-            rules = capped.from_labels(data, request.vocabulary, request.background, request.cap, report)
-            self.size_note_ = _size_note(rules, _cap_remark(request.cap, rules))
+        self.size_note_ = self.cap_cost_ = None
+        has_something_to_learn = request.room > 0 and len(data.classes) > 1
+        if has_something_to_learn and request.cap and data.layout.window:
+            rules, self.cap_cost_ = learn_from_log(
+                data, request.vocabulary, request.background, request.cap, report
+            )
+            self.size_note_ = _size_note(rules, _cap_remark(request.cap, rules, self.cap_cost_))
             return rules
+        data = data.sample(MAX_EXAMPLES, rng)
+        if not has_something_to_learn:
+            return request.background.from_labels(data)
 
         problem_size = len(data) * data.independent_share * len(data.classes)
         scale = float(np.clip(problem_size / _LARGE_PROBLEM, 1, _MOST_GROWTH))
@@ -295,7 +302,7 @@ def distil(
             targets.weights(request.cap.per_class),
             targets.exact_votes,
         )
-        rules = capped.from_teacher(data, pool, background, request.cap, soft_labels, report)
+        rules = capped.capped_student(data, pool, background, request.cap, soft_labels, report)
         remark = _cap_remark(request.cap, rules)
     else:
         weights = targets.weights(_USUAL_SIZE if request.auto else request.room)
@@ -351,9 +358,16 @@ def _size_note(rules: RuleSet, remark: str) -> str:
     return f"Chose {counted(size, 'literal')}{within}. {remark}".rstrip()
 
 
-def _cap_remark(cap: capped.Cap, rules: RuleSet) -> str:
+def _cap_remark(cap: capped.Cap, rules: RuleSet, cost: CapCost | None = None) -> str:
     whom = "a class" if len(rules.classes) > 2 else "the model"
-    return f"`per_class=` allows {whom} {counted(cap.per_class, 'rule')}."
+    remark = f"`per_class=` allows {whom} {counted(cap.per_class, 'rule')}."
+    if cost is None:
+        return remark
+    return (
+        f"{remark} So short a model costs about {cost.uncapped - cost.capped:.2f} of macro F1: on groups that "
+        f"were held out it had {cost.capped:.2f}, and a long one {cost.uncapped:.2f}. "
+        "For a long one, give `per_class=None`."
+    )
 
 
 def _halving_remark(rules: RuleSet, loss: float) -> str:

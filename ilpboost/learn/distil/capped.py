@@ -1,9 +1,7 @@
 """A model that fits on a page: a few rules for each class, with round thresholds and honest signs.
 
-The rules are chosen stepwise for a logistic regression in which each weight keeps the sign that its literal
-has on its own (`search/signed.py`). A model of windows learns from its labels, in `from_labels`. What a log
-can support is set by its runs and its faults, which a teacher would only learn by heart. A model of other
-series is distilled from a teacher, in `from_teacher`.
+The rules are chosen stepwise, so that their probabilities follow a teacher's. They form a logistic regression
+in which each weight keeps the sign that its literal has on its own (`search/signed.py`).
 
 The *pool* holds the candidate literals, with raw thresholds. A literal's *votes* are its truths on some
 series: 1 for true, -1 for false and 0 for unknown.
@@ -15,46 +13,36 @@ from typing import NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Floats, Ints, Truths
-from ilpboost.learn.distil.pool import Pool, empty_pool
-from ilpboost.learn.distil.teacher import validate
+from ilpboost.data.folds import Fold
+from ilpboost.learn.distil.pool import Pool
 from ilpboost.learn.given import Background
-from ilpboost.learn.search.candidates import all_measures, draw_families
-from ilpboost.learn.search.measures import Measure, Screen
-from ilpboost.learn.search.modes import mode_measures
-from ilpboost.learn.search.plain import first_measures, variable_spans, without_not
+from ilpboost.learn.search.departures import is_absolute_level
+from ilpboost.learn.search.measures import Measure
+from ilpboost.learn.search.plain import without_not
 from ilpboost.learn.search.resolution import Resolutions
-from ilpboost.learn.search.signed import SignedCandidates, SignedSelection, correlation_signs
-from ilpboost.learn.search.sums import discriminative_sums
-from ilpboost.learn.search.templates import ConditionMeasure
+from ilpboost.learn.search.signed import SignedCandidates, SignedSelection, Thrift, correlations
 from ilpboost.learn.search.vocabulary import Vocabulary
-from ilpboost.learn.training import AT_CHANCE, TrainingSet, inner_folds
+from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
 from ilpboost.progress import OnProgress
 from ilpboost.ruleset import RuleSet
 
-_MOST_WINDOWS = 6000  # a larger set is sampled
-_MOST_LITERALS = 30_000  # in the pool, which bounds the time
-_THRESHOLDS = 16  # of each plain measure
-_RICH_MEASURES = 1000  # drawn from the whole language
-_RICH_THRESHOLDS = 3  # of each of those, which seldom win
-_HEALTHY = 0.75  # the least weight of the normal class, beside that of all the others
-_RARE = 0.3  # the least weight of a class, as a share of an even one
-_FOLDS = 20  # on which a literal's gain is judged; they cost no refit
-_CHECKED = 1500  # the literals that show whether there is anything to learn
-_PRIOR = 2  # 1 over the variance that a weight is expected to have
-_BEYOND_CHANCE = 2.5  # standard errors of a literal's correlation with a class
-_STRONG = 0.3  # a correlation that is enough, however few the examples
-_PRICE = 0.2  # the nats that a plain literal must gain on the folds
-_RICH_PRICE = 8  # the same for any other, which is harder to read and had more chances to fit noise
-_DOUBT = 0.02  # label smoothing, since a fault's first windows look healthy
+# These are for two classes. With more, each class has less of the loss, and so pays less.
+_SERIES_THRIFT = Thrift(price=1e-4, penalty=0.01, near_repeat=0.9)
+# Overlapping windows are much alike, so more literals gain a little by chance, or say the same.
+_WINDOW_THRIFT = Thrift(price=2e-3, penalty=0.004, near_repeat=0.8)
 
+# These are factors on a literal's gain, so that it wins only where it does so much better than its rivals.
+_TERM_PREFERENCE = 0.97  # for each further variable in a sum
+_LEVEL_PREFERENCE = 0.8  # for an absolute level in a log, which may be another on the next day or machine
+_UNPLAIN_PREFERENCE = 0.7  # for a measure that is not plain, and so is harder to check by eye
+
+_HEALTHY = 0.75  # the least weight of a log's normal class, beside that of all the others
+_RARE = 0.3  # the least weight of a log's class, as a share of an even one
 _SLACK = 0.015  # the share of the examples that a threshold may pass on its way to a round number
-_TERM_READABILITY = 0.97  # a factor on a literal's gain for each further variable in its sum
 _MOST_SWAPS = (
     20  # rounds in which each class's oldest literal is chosen again; each costs as much as a new one
 )
-_STUDENT_PENALTY = 0.01  # L2, beside a mean log loss, for two classes; with more, each class has less loss
-_STUDENT_PRICE = 2e-4  # the log loss that a literal must remove, divided by the number of classes
 
 
 class Cap(NamedTuple):
@@ -69,130 +57,75 @@ class SoftLabels(NamedTuple):
 
     Attributes:
         votes: The pool's estimates of its literals' truths, of shape (n_literals, n_series).
-        exact_votes: Gives the truths of any conditions on those series.
+        exact_votes: Gives the truths of any conditions on those series. It is needed only if they are
+            not the training set's own.
     """
 
     votes: Truths
     probabilities: Floats
     weights: Floats
-    exact_votes: Callable[[Sequence[Condition]], Truths]
+    exact_votes: Callable[[Sequence[Condition]], Truths] | None = None
 
 
-def from_labels(
-    data: TrainingSet, vocabulary: Vocabulary, background: Background, cap: Cap, report: OnProgress
-) -> RuleSet:
-    """Each literal must gain its price on folds that had no say in its weight. The seed has none at all."""
-    rng = np.random.default_rng(0)
-    data = data.sample(_MOST_WINDOWS, rng)
-    pool, n_plain = _pool(data, vocabulary, rng)
-    if len(pool) == 0:
-        return background.from_labels(data)
-    report(0.4)
-    effective_size, weights = len(data) * data.independent_share, _weights(data)
-    # A rare class would pay the full penalty out of a small loss. It is weighted up, and the bias undoes it.
-    class_weights = np.maximum(1, _RARE / len(data.classes) * weights.sum() / (weights @ data.one_hot))
-    weights *= class_weights[data.targets]
-    at_chance = validate(pool.votes[:_CHECKED], pool.data).at_chance
-    literals = RoundLiterals(pool, data, background)
-    prices = np.where(pool.index < n_plain, _PRICE, _RICH_PRICE) / effective_size
-    min_correlation = min(_BEYOND_CHANCE / effective_size**0.5, _STRONG)
-    candidates = literals.candidates(pool.vote(data.values), prices, min_correlation)
-    candidates.round_threshold = lambda row: literals.round_threshold(candidates, row, min_correlation)
-    folds = np.zeros(len(data), dtype=np.int64)
-    for fold, (_, test) in enumerate(inner_folds(data, _FOLDS)):
-        folds[test] = fold
-    targets = data.one_hot * (1 - _DOUBT) + _DOUBT * np.average(data.one_hot, axis=0, weights=weights)
-    penalty = float(np.clip(_PRIOR / effective_size, 0.001, 0.03))
-    selection = SignedSelection(candidates, targets, weights, penalty, _fault(data), folds, literals.n_kept)
-    _fill(selection, literals, cap, report)
-    rules = literals.rule_set(selection, -np.log(class_weights))
-    return rules.replace(warnings=[AT_CHANCE]) if at_chance else rules
-
-
-def _weights(data: TrainingSet) -> Floats:
-    """A record of many faults may hold little healthy running, which is most of what an alarm will see."""
-    weights = data.weights_within_classes
-    if len(data.classes) <= 2 or data.normal is None:
-        return weights
-    healthy = data.targets == data.classes.tolist().index(data.normal)
-    weights[healthy] *= max(1, _HEALTHY * weights[~healthy].sum() / weights[healthy].sum())
-    return weights
-
-
-def _pool(data: TrainingSet, vocabulary: Vocabulary, rng: np.random.Generator) -> tuple[Pool, int]:
-    """Return a pool, and how many of its first measures are plain ones or the user's own."""
-    spans = variable_spans(data)
-    rich = all_measures(
-        draw_families(data, vocabulary, _RICH_MEASURES, rng, sums=())
-    )  # sums get only plain ones
-    sums = discriminative_sums(Screen(data, vocabulary, spans, rng))
-    plain = dict.fromkeys([*first_measures(data, vocabulary, spans, sums), *mode_measures(data, vocabulary)])
-    measures: list[Measure] = list(plain | dict.fromkeys(map(Resolutions(data).clear, rich)))
-    odds = np.where(np.arange(len(measures)) < len(plain), _THRESHOLDS, _RICH_THRESHOLDS).astype(float)
-    # A user's condition has only one threshold, so a few draws are enough.
-    odds[[isinstance(measure, ConditionMeasure) for measure in measures]] = _RICH_THRESHOLDS
-    pool = empty_pool(data, vocabulary, measures, rng).extended(
-        odds, int(min(odds.sum(), _MOST_LITERALS)), rng
-    )
-    return pool, len(plain)
-
-
-def from_teacher(
+def capped_student(
     data: TrainingSet, pool: Pool, background: Background, cap: Cap, labels: SoftLabels, report: OnProgress
 ) -> RuleSet:
     """Return the capped model whose probabilities best follow a teacher's."""
-    n_classes = len(data.classes)
     literals = RoundLiterals(pool, data, background, labels.exact_votes)
-    candidates = literals.candidates(
-        labels.votes, np.full(len(pool), _STUDENT_PRICE / n_classes), min_correlation=0
+    candidates = literals.candidates(labels.votes)
+    if labels.exact_votes is None:  # with synthetic series to evaluate, this would take too long
+        candidates.round_threshold = lambda row: literals.round_threshold(candidates, row)
+    selection, bias_shift = _selection(
+        candidates, labels.probabilities, labels.weights, data, literals.n_kept
     )
-    penalty = _STUDENT_PENALTY / max(1, n_classes / 2)
-    selection = SignedSelection(
-        candidates, labels.probabilities, labels.weights, penalty, _fault(data), n_kept=literals.n_kept
-    )
-    _fill(selection, literals, cap, report)
-    # The search saw estimated votes. With the exact ones in their place, `rule_set` fits the final weights.
-    rows = selection.used
-    candidates.votes[rows], candidates.signs[rows] = literals.exact(rows, min_correlation=0)
-    return literals.rule_set(selection)
-
-
-def _signs(votes: Truths, data: TrainingSet, min_correlation: float) -> Floats:
-    """Return the sign (n_literals, n_classes) that each literal's weight may have, or 0 for none.
-
-    It must also hold within the logs whose label changes, or the literal may only tell one log from another.
-    """
-    weights = data.weights_within_classes
-    signs = correlation_signs(votes, data.one_hot, weights, min_correlation)
-    if data.layout.places is None:
-        return signs
-    logs = data.layout.places[:, 0]
-    n_classes_by_log = np.bincount(np.unique([logs, data.targets], axis=1)[0])
-    in_changing_log = n_classes_by_log[logs] > 1
-    # Those logs can judge if they hold some of every class, and half of each but one, the healthy one.
-    counts = in_changing_log @ data.one_hot
-    can_judge = counts.all() and np.sum(counts < data.one_hot.sum(axis=0) / 2) <= 1
-    if can_judge and not in_changing_log.all():
-        min_correlation = min(min_correlation / in_changing_log.mean() ** 0.5, _STRONG)
-        signs *= signs == correlation_signs(votes, data.one_hot, weights * in_changing_log, min_correlation)
-    return signs
-
-
-def _fault(data: TrainingSet) -> int:
-    """Return the index of the one of two classes that gets the rules: the second, unless that is normal."""
-    return 0 if data.normal is not None and data.classes.tolist().index(data.normal) == 1 else 1
-
-
-def _fill(selection: SignedSelection, literals: "RoundLiterals", cap: Cap, report: OnProgress) -> None:
-    """Grow each class's rules up to the cap, and then choose the oldest ones again, given the later ones."""
 
     def has_room(row: int) -> bool:
         return literals.n_learned(np.union1d(selection.used, [row])) <= cap.room
 
+    _grow(selection, cap, has_room, report)
+    for _ in range(min(cap.per_class, _MOST_SWAPS)):
+        with_several = [target for target, rows in selection.rows.items() if len(rows) > literals.n_kept + 1]
+        if not with_several:
+            break
+        for target in with_several:
+            selection.drop_oldest(target)
+        selection.grow(with_several, has_room)
+    # The search may have seen estimated votes. With the exact ones, `rule_set` fits the final weights.
+    rows = selection.used
+    candidates.votes[rows], candidates.signs[rows] = literals.exact(rows)
+    return literals.rule_set(selection, bias_shift)
+
+
+def _selection(
+    candidates: SignedCandidates, probabilities: Floats, weights: Floats, data: TrainingSet, n_kept: int = 0
+) -> tuple[SignedSelection, Floats]:
+    """Set up the search for some examples of the kind of `data`. Return it, and what to add to its bias."""
+    n_classes = len(data.classes)
+    normal = None if data.normal is None else data.classes.tolist().index(data.normal)
+    thrift, bias_shift = _SERIES_THRIFT, np.zeros(n_classes)
+    if data.layout.window:
+        thrift = _WINDOW_THRIFT
+        totals = weights @ probabilities
+        factors = np.ones(n_classes)
+        if n_classes > 2 and normal is not None:
+            # A record of many faults may hold little healthy running, which is most of what an alarm sees.
+            factors[normal] = max(1, _HEALTHY * (totals.sum() - totals[normal]) / totals[normal])
+        # A rare class would pay the full price out of a small loss. It is weighted up, and the bias undoes it.
+        for_rarity = np.maximum(1, _RARE / n_classes * (totals @ factors) / (totals * factors))
+        bias_shift = -np.log(for_rarity)
+        tilted = probabilities * factors * for_rarity
+        probabilities, weights = tilted / tilted.sum(axis=1, keepdims=True), weights * tilted.sum(axis=1)
+    share = 2 / n_classes
+    thrift = thrift._replace(price=share * thrift.price, penalty=share * thrift.penalty)
+    fault = 0 if normal == 1 else 1
+    return SignedSelection(candidates, probabilities, weights, thrift, fault, n_kept), bias_shift
+
+
+def _grow(selection: SignedSelection, cap: Cap, has_room: Callable[[int], bool], report: OnProgress) -> None:
+    """Add a literal to each class in turn, until it has its fill or none is worth its price."""
     growing = list(selection.rows)
-    for done in range(
-        min(2 * cap.per_class, 4 * cap.room)
-    ):  # a refit may drop a literal, so allow spare rounds
+    n_rounds = min(2 * cap.per_class, 4 * cap.room)  # a refit may drop a literal, so some are spare
+    for done in range(n_rounds):
         unfinished = [
             target
             for target in growing
@@ -201,14 +134,47 @@ def _fill(selection: SignedSelection, literals: "RoundLiterals", cap: Cap, repor
         growing = selection.grow(unfinished, has_room) if unfinished else []
         if not growing:
             break
-        report(0.6 + 0.3 * min(done / cap.per_class, 1))
-    for _ in range(min(cap.per_class, _MOST_SWAPS)):
-        with_several = [target for target, rows in selection.rows.items() if len(rows) > literals.n_kept + 1]
-        if not with_several:
-            break
-        for target in with_several:
-            selection.drop_oldest(target)
-        selection.grow(with_several, has_room)
+        report(min(done / cap.per_class, 1))
+
+
+def held_out_classes(pool: Pool, cap: Cap, labels: SoftLabels, folds: list[Fold]) -> Ints:
+    """Return the class that each example of `pool.data` gets from a model that was chosen without its fold.
+
+    To save time, those models have raw thresholds and no swaps.
+    """
+    data, preferences = pool.data, _preferences(pool)
+    classes = np.zeros(len(data), dtype=np.int64)
+    for train, test in folds:
+        votes = labels.votes.take(train, axis=1)
+        candidates = SignedCandidates(votes, _signs(votes, data.take(train)), preferences)
+        selection, bias_shift = _selection(
+            candidates, labels.probabilities[train], labels.weights[train], data
+        )
+        _grow(selection, cap, has_room=lambda row: True, report=lambda done: None)
+        weights = selection.weights()
+        scores = labels.votes[selection.used][:, test].T @ weights + selection.bias + bias_shift
+        classes[test] = (scores + data.log_class_weights).argmax(axis=1)
+    return classes
+
+
+def _signs(votes: Truths, data: TrainingSet) -> Floats:
+    """Return the sign (n_literals, n_classes) that each literal's weight may have, or 0 for none."""
+    return np.asarray(np.sign(correlations(votes, data.one_hot, data.weights_within_classes)))
+
+
+def _preferences(pool: Pool) -> Floats:
+    """Return the factor on each literal's gain. Among near equals it favours those that read and travel well."""
+    is_log, vocabulary = bool(pool.data.layout.window), pool.reader.vocabulary
+
+    def preference(measure: Measure) -> float:
+        n_further_terms = len(measure.signal.variables) - 1
+        readability = measure.readability * _TERM_PREFERENCE**n_further_terms / measure.n_literals
+        is_level = is_log and is_absolute_level(measure, vocabulary)
+        return readability * _LEVEL_PREFERENCE if is_level else readability
+
+    return np.asarray(
+        pool.by_literal(preference) * np.where(pool.index < pool.n_plain, 1, _UNPLAIN_PREFERENCE)
+    )
 
 
 class RoundLiterals:
@@ -226,7 +192,7 @@ class RoundLiterals:
         pool: Pool,
         data: TrainingSet,
         background: Background,
-        exact_votes: Callable[[Sequence[Condition]], Truths] | None = None,
+        exact_votes: Callable[[Sequence[Condition]], Truths] | None,
     ) -> None:
         self.n_kept = len(background.conditions)
         self._pool = pool
@@ -236,22 +202,18 @@ class RoundLiterals:
         self._resolutions = Resolutions(pool.data)
         self._conditions = dict(enumerate(background.conditions))
 
-    def candidates(self, votes: Truths, prices: Floats, min_correlation: float) -> SignedCandidates:
-        """Return all the rows as candidates, given the votes and the prices of the pool's.
-
-        A pool's literal needs `min_correlation` with a class to get a sign for it.
-        """
-        signs = _signs(self._pool.votes, self._pool.data, min_correlation)
-        preferences = self._pool.by_literal(_preference)
+    def candidates(self, votes: Truths) -> SignedCandidates:
+        """Return all the rows as candidates, given the votes of the pool's."""
+        signs = _signs(self._pool.votes, self._pool.data)
+        preferences = _preferences(self._pool)
         if not self.n_kept:
-            return SignedCandidates(votes.copy(), signs, preferences, prices)
-        kept_votes, kept_signs = self.exact(np.arange(self.n_kept), min_correlation=0)
+            return SignedCandidates(votes.copy(), signs, preferences)
+        kept_votes, kept_signs = self.exact(np.arange(self.n_kept))
         zeros = np.zeros(self.n_kept)  # the background's rows are in the model already, and do not compete
         return SignedCandidates(
             np.vstack([kept_votes, votes]),
             np.vstack([kept_signs, signs]),
             np.append(zeros, preferences),
-            np.append(zeros, prices),
         )
 
     def condition(self, row: int) -> Condition:
@@ -263,21 +225,21 @@ class RoundLiterals:
             self._conditions[row] = measure.literal(*gap, pool.reader.vocabulary)
         return self._conditions[row]
 
-    def exact(self, rows: Ints, min_correlation: float) -> tuple[Truths, Floats]:
+    def exact(self, rows: Ints) -> tuple[Truths, Floats]:
         """Return the votes and the signs of some literals as they would be printed."""
         conditions = [self.condition(row) for row in rows.tolist()]
         truths = self._data.truths(conditions, self._background.regions)
         votes = truths if self._exact_votes is None else self._exact_votes(conditions)
-        return votes, _signs(truths, self._data, min_correlation)
+        return votes, _signs(truths, self._data)
 
-    def round_threshold(self, candidates: SignedCandidates, row: int, min_correlation: float) -> bool:
+    def round_threshold(self, candidates: SignedCandidates, row: int) -> bool:
         """Give a candidate the votes and signs of its printed literal. Return False if it had them already.
 
         A literal may owe its gain to a threshold within a sensor's noise, which rounding takes away.
         """
         if row in self._conditions:
             return False
-        candidates.votes[[row]], candidates.signs[[row]] = self.exact(np.array([row]), min_correlation)
+        candidates.votes[[row]], candidates.signs[[row]] = self.exact(np.array([row]))
         return True
 
     def n_learned(self, rows: Ints) -> int:
@@ -285,7 +247,7 @@ class RoundLiterals:
         learned = self._pool.take(rows[rows >= self.n_kept] - self.n_kept)
         return int(learned.by_literal(lambda measure: measure.n_literals).sum())
 
-    def rule_set(self, selection: SignedSelection, bias_shift: Floats | float = 0) -> RuleSet:
+    def rule_set(self, selection: SignedSelection, bias_shift: Floats) -> RuleSet:
         """Build the model. Rows that round to the same literal become one rule."""
         rules: dict[Condition, Floats] = {}
         all_weights = selection.weights()  # this may drop rows, so it comes before `used`
@@ -297,11 +259,6 @@ class RoundLiterals:
         table = np.reshape(list(rules.values()), (len(rules), len(selection.bias)))
         bias = selection.bias + bias_shift + self._data.log_class_weights
         return self._background.rule_set(self._data, list(rules), table, bias, sparse=True)
-
-
-def _preference(measure: Measure) -> float:
-    """Return the factor on a literal's gain, by which one that is easier to read wins among near equals."""
-    return measure.readability * _TERM_READABILITY ** (len(measure.signal.variables) - 1) / measure.n_literals
 
 
 def _turned(condition: Condition, weights: Floats, vocabulary: Vocabulary) -> tuple[Condition, Floats]:

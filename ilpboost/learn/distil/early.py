@@ -63,7 +63,7 @@ class EarlyLiteralClassifier(LiteralBoostClassifier):
         if finite(self.waiting_cost, "`waiting_cost=`") < 0:
             raise ModelError(f"`waiting_cost=` cannot be negative, and {self.waiting_cost} is")
         request = self._request(data)
-        self.size_note_ = None
+        self.size_note_ = self.cap_cost_ = None
         data = data.sample(MAX_EXAMPLES, rng)
         ends = lengths(data.values)
         usual_length = np.quantile(ends[ends > 0], 0.95, method="higher")

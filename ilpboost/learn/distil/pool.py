@@ -40,6 +40,7 @@ class Pool:
         data: A sample of the training set.
         reader: Reads a smaller sample still, `reader.data`.
         readings: The measures' readings on that smaller sample.
+        n_plain: How many of the first measures count as plain. In a pool for series, all of them do.
         min_gaps: For each measure, the least difference between readings that is no rounding error.
         votes: Shape (n_literals, len(data)).
     """
@@ -48,6 +49,7 @@ class Pool:
     reader: MeasureReader
     measures: Sequence[Measure]
     readings: Bounds
+    n_plain: int
     min_gaps: Floats
     index: Ints
     thresholds: Floats
@@ -169,6 +171,7 @@ def empty_pool(
         reader,
         measures,
         reader.read(measures),
+        len(measures),
         reader.min_gaps(measures),
         index=np.empty(0, dtype=np.int64),
         thresholds=np.empty(0),

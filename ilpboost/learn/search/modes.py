@@ -12,15 +12,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ilpboost.arrays import Floats
+from ilpboost.learn.search.departures import present_values
 from ilpboost.learn.search.measures import Bounds, Measure, Source
 from ilpboost.learn.search.rounding import short_decimal
 from ilpboost.learn.search.vocabulary import Vocabulary
 from ilpboost.learn.training import TrainingSet
 from ilpboost.logic.conditions import Condition
-from ilpboost.logic.moving import Mean
 from ilpboost.logic.predicates.count import Always
 from ilpboost.logic.regions import Between
-from ilpboost.logic.signals import Signal, Variable
+from ilpboost.logic.signals import Variable
 
 _N_PARTS = 40  # equally frequent parts of the values; more find rarer modes, and mistake more tails for them
 _GAP_SHARE = 0.15  # the share of the range that one part must span, to count as a gap between modes
@@ -87,12 +87,11 @@ def mode_measures(data: TrainingSet, vocabulary: Vocabulary) -> Iterator[Measure
     if not vocabulary.allows("always") or vocabulary.fixed:
         return
     window = data.values.shape[2]
-    widths = sorted({1, max(1, window // 10), max(1, window // 4)}) if vocabulary.derived else [1]
     for name, column in data.columns.items():
         points = data.values[:, column, -1]
         if not vocabulary.has_level(name) or np.isnan(points).all():
             continue
-        signals: list[Signal] = [Mean(name, width) if width > 1 else Variable(name) for width in widths]
+        signals = present_values(Variable(name), window) if vocabulary.derived else [Variable(name)]
         modes = find_modes(points)
         mirrored = [Mode(-mode.high, -mode.low) for mode in reversed(modes)]
         for sign, signed_modes in ((1, modes), (-1, mirrored)):

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ilpboost.data.batch import lengths
+from ilpboost.learn.search.departures import recent_departures
 from ilpboost.learn.search.interval_measures import Percentile, measures_of
 from ilpboost.learn.search.measures import Measure
 from ilpboost.learn.search.templates import condition_measures
@@ -50,11 +51,19 @@ def spans_of(signals: Iterable[Signal], variables: dict[Signal, Spans]) -> dict[
 def first_measures(
     data: TrainingSet, vocabulary: Vocabulary, variables: dict[Signal, Spans], sums: Iterable[Signal]
 ) -> list[Measure]:
-    """Return the user's conditions, and plain measures of their signals, the variables, turns and `sums`."""
+    """Return the measures that a short model starts from.
+
+    They are the user's conditions, the plain measures of the user's signals, the variables, the turns and
+    `sums`, and in a window each variable's departures from its recent past.
+    """
     signals = spans_of(
         [*vocabulary.lets, *variables, *vocabulary.regions.signals, *vocabulary.turns, *sums], variables
     )
-    return [*condition_measures(data, vocabulary), *plain_measures(signals, vocabulary)]
+    return [
+        *condition_measures(data, vocabulary),
+        *plain_measures(signals, vocabulary),
+        *recent_departures(variables, vocabulary),
+    ]
 
 
 def plain_measures(signals: dict[Signal, Spans], vocabulary: Vocabulary) -> list[Measure]:

@@ -16,9 +16,9 @@ from ilpboost.learn.search.measures import Measure
 from ilpboost.learn.search.modes import WithinMode
 from ilpboost.learn.search.rounding import neighbours, round_gap, short_decimal
 from ilpboost.learn.training import TrainingSet
-from ilpboost.logic.moving import Mean, Slope
+from ilpboost.logic.moving import Highest, Lowest, Mean, Slope
 from ilpboost.logic.regions import Above, AtMost
-from ilpboost.logic.signals import Signal, Variable
+from ilpboost.logic.signals import Arithmetic, Signal, Variable
 
 _SAMPLE = 500  # the examples that show where readings lie; more take longer to sort
 _FEWEST_MOVES = 500  # with fewer changes of value, they could fall on multiples of a step by chance
@@ -75,6 +75,8 @@ class Resolutions:
     def of(self, measure: Measure) -> float:
         """Return the step between a measure's readings, or 0 if they have none."""
         signal, width = measure.signal, 1
+        if isinstance(signal, Arithmetic) and isinstance(signal.right, Highest | Lowest):
+            signal = signal.left  # an extreme is itself a reading, so the difference keeps the steps
         if isinstance(signal, Mean | Slope):  # a step of one point moves these by 1 / width of it
             width = signal.width
             [signal] = signal.operands

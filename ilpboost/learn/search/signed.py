@@ -9,6 +9,7 @@ A literal's *votes* are its truths on the examples: 1 for true, -1 for false and
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -19,23 +20,19 @@ from ilpboost.arrays import Array, Bools, Floats, Ints, Truths
 from ilpboost.learn.training import class_contrasts, pieces
 
 _SHORTLIST = 300  # the literals whose gain is worked out in full; more take longer, and seldom win
-_NEAR_REPEAT = 0.9  # the correlation from which two literals say the same to a reader
 _VOTES_A_PIECE = 2**19  # votes that are turned into floats at once, which bounds the memory
 _BIAS_PENALTY = 1e-9  # next to none, but enough to keep the Hessian invertible
-_MOST_ROUNDED = (
-    20  # the leaders whose thresholds are rounded for one choice, each at the cost of an evaluation
-)
+_MOST_ROUNDED = 20  # the leaders whose thresholds are rounded for one choice, at an evaluation each
 _FINAL_SWEEPS = 4  # over all the classes, since each class's weights depend on the others'
 _MOST_HALVINGS = 12  # of a Newton step that raises the loss, before it is given up
 
 
-def correlation_signs(votes: Truths, one_hot: Floats, weights: Floats, min_correlation: float) -> Array:
-    """Return the sign (n_literals, n_classes) of each literal's correlation with each class, or 0 if weak."""
+def correlations(votes: Truths, one_hot: Floats, weights: Floats) -> Array:
+    """Return each literal's weighted correlation with each class, of shape (n_literals, n_classes)."""
     shares = weights / weights.sum()
     moments, squares = _products(votes, np.vstack([shares, class_contrasts(one_hot, shares).T]), shares[None])
     means, covariances = moments[:, :1], moments[:, 1:]
-    correlations = covariances / np.sqrt(np.maximum(squares - means**2, 1e-4))
-    return np.asarray(np.sign(correlations) * (np.abs(correlations) > min_correlation), dtype=np.float32)
+    return np.asarray(covariances / np.sqrt(np.maximum(squares - means**2, 1e-4)))
 
 
 def _products(votes: Truths, vote_factors: Floats, square_factors: Floats) -> tuple[Array, Array]:
@@ -58,9 +55,8 @@ class SignedCandidates:
 
     Attributes:
         votes: Shape (n_literals, n_examples).
-        signs: From `correlation_signs`. A literal whose sign for a class is 0 gets no weight for it.
+        signs: Those of the `correlations`. A literal whose sign for a class is 0 gets no weight for it.
         preferences: For each literal, a factor on its gain, which is lower the harder it is to read.
-        prices: What is then taken off that gain.
         round_threshold: Is called with a row that is about to be chosen. It may replace that row's votes and
             signs by those of the literal as it would be printed, and returns whether it did.
     """
@@ -68,8 +64,21 @@ class SignedCandidates:
     votes: Truths
     signs: Array
     preferences: Floats
-    prices: Floats
     round_threshold: Callable[[int], bool] = lambda row: False
+
+
+class Thrift(NamedTuple):
+    """What keeps a model short and its weights small.
+
+    Attributes:
+        price: The mean log loss that a literal must remove.
+        penalty: The L2 penalty on the literals' weights, beside a mean log loss.
+        near_repeat: The correlation from which two literals say the same, so that a class gets only one.
+    """
+
+    price: float
+    penalty: float
+    near_repeat: float
 
 
 class SignedSelection:
@@ -78,9 +87,7 @@ class SignedSelection:
     Args:
         targets: The probabilities (n_examples, n_classes) to match.
         weights: The weights of the examples.
-        penalty: The L2 penalty on the literals' weights, beside a mean log loss.
         fault: With two classes, the one that gets literals. Those of the other would only mirror them.
-        folds: The fold of each example. If given, a literal's gain is cross-validated.
         n_kept: So many of the first candidates stay in the model, even with a weight of 0.
 
     Attributes:
@@ -93,19 +100,15 @@ class SignedSelection:
         candidates: SignedCandidates,
         targets: Floats,
         weights: Floats,
-        penalty: float,
+        thrift: Thrift,
         fault: int,
-        folds: Ints | None = None,
         n_kept: int = 0,
     ) -> None:
         self._candidates = candidates
         self._targets = targets.T.copy()
         self._shares = weights / weights.sum()
-        self._penalty = penalty
+        self._price, self._penalty, self._near_repeat = thrift
         self._n_kept = n_kept
-        if folds is None:
-            folds = np.zeros(len(weights), dtype=np.int64)
-        self._in_fold = np.eye(folds.max() + 1, dtype=np.float32)[folds]  # shape (n_examples, n_folds)
         self.bias = np.log(self._targets @ self._shares)
         self._scores = np.repeat(self.bias[:, None], len(weights), axis=1)
         classes = [fault] if len(self.bias) == 2 else range(len(self.bias))
@@ -219,10 +222,9 @@ class SignedSelection:
         slopes = (slopes - with_bias * residuals.sum(axis=1) / bias_curvatures) * candidates.signs[:, targets]
         hessians = np.maximum(squares - with_bias**2 / bias_curvatures, 0) + self._penalty
         gains = np.maximum(slopes, 0) ** 2 / hessians / 2
-        net_gains = gains * candidates.preferences[:, None] - candidates.prices[:, None]
-        net_gains = np.where(slopes > 0, net_gains, -np.inf)
+        preferred = np.where(slopes > 0, gains * candidates.preferences[:, None], -np.inf)
         return {
-            target: np.argsort(-net_gains[:, column], kind="stable")[:_SHORTLIST]
+            target: np.argsort(-preferred[:, column], kind="stable")[:_SHORTLIST]
             for column, target in enumerate(targets)
         }
 
@@ -245,10 +247,7 @@ class SignedSelection:
                 gains[~is_rounded] = 0
 
     def _gains(self, target: int, rows: Ints) -> Floats:
-        """Return what each row would take off the loss in one Newton step on all weights, less its price.
-
-        With folds, the step is worked out without each fold in turn, and its gain is measured on that fold.
-        """
+        """Return what each row would take off the loss in one Newton step on all weights, less its price."""
         features, votes = self._features(target), self._signed_votes(target, rows)
         probabilities = expit(self._scores[target] - self._rival_scores(target))
         residuals, curvatures = (part.astype(np.float32) for part in self._derivatives(target, probabilities))
@@ -261,12 +260,10 @@ class SignedSelection:
         penalty_slopes = self._penalty * (self._magnitudes[target] @ overlaps[:-1])
         penalty_hessians = self._penalty * (1 + (overlaps[:-1] ** 2).sum(axis=0))
 
-        in_fold, fold_shares = self._in_fold, self._shares @ self._in_fold
-        slopes = unexplained @ (in_fold * residuals[:, None]) + np.outer(penalty_slopes, fold_shares)
-        hessians = unexplained**2 @ (in_fold * curvatures[:, None]) + np.outer(penalty_hessians, fold_shares)
-        steps = np.maximum(_over_other_folds(slopes), 0) / _over_other_folds(hessians)
-        gains = (steps * slopes - steps**2 * hessians / 2).sum(axis=1)
-        net_gains = gains * self._candidates.preferences[rows] - self._candidates.prices[rows]
+        slopes = unexplained @ residuals + penalty_slopes
+        hessians = unexplained**2 @ curvatures + penalty_hessians
+        gains = np.maximum(slopes, 0) ** 2 / hessians / 2
+        net_gains = gains * self._candidates.preferences[rows] - self._price
         has_no_sign = self._candidates.signs[rows, target] == 0
         return np.where(self._repeats(votes, features[:-1]) | has_no_sign, 0, net_gains)
 
@@ -276,7 +273,7 @@ class SignedSelection:
         new = votes - (votes @ shares)[:, None]
         old = chosen - (chosen @ shares)[:, None]
         scales = np.sqrt(np.outer(new**2 @ shares, old**2 @ shares))
-        return np.asarray((np.abs(new @ (old * shares).T) > _NEAR_REPEAT * scales).any(axis=1))
+        return np.asarray((np.abs(new @ (old * shares).T) > self._near_repeat * scales).any(axis=1))
 
 
 def _nonnegative_minimum(hessian: Floats, linear: Floats) -> Floats:
@@ -286,8 +283,3 @@ def _nonnegative_minimum(hessian: Floats, linear: Floats) -> Floats:
     columns = np.hstack([root.T, -root.T[:, -1:]])
     *magnitudes, bias_up, bias_down = nnls(columns, solve_triangular(root, linear, lower=True))[0]
     return np.array([*magnitudes, bias_up - bias_down])
-
-
-def _over_other_folds(by_fold: Array) -> Array:
-    """For each column of (n_rows, n_folds), sum all the other columns. A single fold stands for itself."""
-    return by_fold if by_fold.shape[1] == 1 else np.asarray(by_fold.sum(axis=1, keepdims=True) - by_fold)

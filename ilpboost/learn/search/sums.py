@@ -70,7 +70,7 @@ def like_kind_differences(screen: Screen) -> list[Signal]:
     if not screen.vocabulary.derived or not 2 <= len(screen.variables) <= _MOST_VARIABLES:
         return []
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        correlations, means, scales = _moments(screen.values)
+        correlations, means, scales = moments(screen.values)
     pairs = []
     for a, b in permutations(range(len(means)), 2):
         is_higher = means[a] > means[b] or (
@@ -96,8 +96,15 @@ def _surplus_evidence(screen: Screen, terms: Sum, alone: Floats) -> Floats:
 
 
 def _evidence(screen: Screen, terms: Sum) -> Floats:
-    """Return each class's best evidence among the sum's extremes, range, mean and last quarter's mean."""
-    points = np.asarray(sum(coefficient * screen.values[:, column] for column, coefficient in terms))
+    points = sum(coefficient * screen.values[:, column] for column, coefficient in terms)
+    return evidence_of(screen, np.asarray(points))
+
+
+def evidence_of(screen: Screen, points: Floats) -> Floats:
+    """Return each class's best evidence among a signal's extremes, range, mean and last quarter's mean.
+
+    `points` holds the signal's values on the screen, and has the shape (n_examples, n_points).
+    """
     lowest, highest = np.fmin.reduce(points, axis=1), np.fmax.reduce(points, axis=1)
     means = [np.nanmean(part, axis=1) for part in (points, points[:, 3 * points.shape[1] // 4 :])]
     return np.asarray(screen.evidence(np.array([lowest, highest, highest - lowest, *means])).max(axis=0))
@@ -105,7 +112,7 @@ def _evidence(screen: Screen, terms: Sum) -> Floats:
 
 def _differences(screen: Screen, columns: list[int]) -> Iterator[Sum]:
     """Yield a - b, and a - k * b with k from least squares, for the pairs that are most correlated."""
-    correlations, means, scales = _moments(screen.values[:, columns])
+    correlations, means, scales = moments(screen.values[:, columns])
     firsts, seconds = np.triu_indices(len(columns), 1)
     for index in np.argsort(-np.abs(correlations[firsts, seconds]), kind="stable")[:_MOST_PAIRS]:
         a, b = sorted((firsts[index], seconds[index]), key=lambda variable: -means[variable])
@@ -120,7 +127,7 @@ def _differences(screen: Screen, columns: list[int]) -> Iterator[Sum]:
             )
 
 
-def _moments(values: Floats) -> tuple[Floats, Floats, Floats]:
+def moments(values: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the variables' correlations, means and scales, from (n_examples, n_variables, n_points)."""
     points = values.transpose(1, 0, 2).reshape(values.shape[1], -1)
     stride = points.shape[1] // _POINTS | 1  # odd, so that it seldom keeps to one position
@@ -195,16 +202,16 @@ def _as_signals(sums: list[Sum], variables: list[Signal], vocabulary: Vocabulary
             part = variables[column] if abs(coefficient) == 1 else abs(coefficient) * variables[column]
             signal = signal + part if coefficient > 0 else signal - part
         if len(others) > 1 or abs(others[0].coefficient) != 1:
-            signal = Let(_free_name(signal, taken), signal)
+            leading, second, *rest = signal.variables
+            stem = f"{leading}_mix" if rest else f"{leading}_vs_{second}"
+            signal = Let(free_name(stem, taken), signal)
             taken.add(signal.name)
         signals.append(signal)
     return signals
 
 
-def _free_name(signal: Signal, taken: set[str]) -> str:
-    """Return a name for a sum, such as flow_vs_speed or flow_mix, with a number if that is taken."""
-    first, second, *rest = signal.variables
-    stem = f"{first}_mix" if rest else f"{first}_vs_{second}"
+def free_name(stem: str, taken: set[str]) -> str:
+    """Return a name for a new signal, such as flow_vs_speed, with a number at its end if it is taken."""
     stem = re.sub(r"[\W_]+", "_", stem).strip("_").lower()  # to need no quotes, if its letters allow
     names = (f"{stem}{number if number > 1 else ''}" for number in count(1))
     return next(name for name in names if name not in taken)
