@@ -6,8 +6,8 @@ It is a rule learner of the family of Quinlan's FOIL, with cost-complexity pruni
    clause.
 2. For each class, grow clauses by sequential covering, and prune them back to nothing (`search/covering.py`).
 3. Cross-validate that, to find the *price*: the merit that a literal must add to hold on new examples.
-4. The search starts with the plain measures and the user's own. Widen it to fitted sums, and then to the
-   whole language, and keep a wider search only if it does clearly better on the same folds.
+4. The search starts with the plain measures and the user's own. Widen it to fitted sums and curves, and then
+   to the whole language, and keep a wider search only if it does clearly better on the same folds.
 
 A *measure* is a numeric feature of a series, and a literal is a threshold on one. A class's *pruning path*
 lists its clauses at every length, longest first, each with its *merit*, which is a scaled Cohen's kappa.
@@ -28,6 +28,7 @@ from ilpboost.learn.estimator import LiteralClassifier, SearchingLearner
 from ilpboost.learn.given import Background, read_background
 from ilpboost.learn.search.candidates import all_measures, draw_families
 from ilpboost.learn.search.covering import PRICES, Candidate, Covering
+from ilpboost.learn.search.departures import curve_departures, is_absolute_level
 from ilpboost.learn.search.measures import Measure, Screen
 from ilpboost.learn.search.packed import TestTable
 from ilpboost.learn.search.plain import first_measures, plain_measures, spans_of, variable_spans
@@ -36,7 +37,7 @@ from ilpboost.learn.search.templates import ConditionMeasure
 from ilpboost.learn.search.vocabulary import Vocabulary
 from ilpboost.learn.training import AT_CHANCE, TrainingSet, inner_folds
 from ilpboost.logic.conditions import Conjunction
-from ilpboost.logic.signals import Let, Signal
+from ilpboost.logic.signals import Let
 from ilpboost.model.comments import Comment
 from ilpboost.model.firing import TALLY
 from ilpboost.model.rules import Clause
@@ -67,6 +68,9 @@ _USERS_CONDITION_COST = 0.5  # the user knows it already, and hopes to see it us
 _USERS_SIGNAL_COST = 0.9  # a little under a variable's, for the same reason
 _TERM_COST = 0.15  # for each further variable in a sum
 _WIDEST_SURCHARGE = 0.3  # on a measure that is not plain
+# On an absolute level in a log, which may be another on the next day or machine. It stays under the surcharge
+# above, so that a plain level still comes before a measure that is hard to check.
+_LEVEL_SURCHARGE = 0.25
 
 
 @dataclass(eq=False, repr=False)
@@ -175,10 +179,10 @@ class _Search:
         return self._full_paths
 
     def with_sums(self) -> "_Search":
-        """Return a search that also has the plain measures of any sums that tell a class."""
+        """Return a search that also has the plain measures of any sums and curves that tell a class."""
         samples = [self.data, *islice(self._contexts(), _MOST_CONTEXTS)]
         wider = copy(self)
-        sums: list[Signal] = []
+        sums = curve_departures(self._screen(self.data))
         for sample in samples:
             sums += discriminative_sums(wider._screen(sample))
             names = {signal.name for signal in sums if isinstance(signal, Let)}
@@ -213,12 +217,14 @@ class _Search:
         return wider
 
     def _cost(self, measure: Measure) -> float:
-        """Return how hard a literal on this measure is to read."""
+        """Return how hard a literal on this measure is to read, and to trust on another log."""
         if isinstance(measure, ConditionMeasure):
             return _USERS_CONDITION_COST / measure.readability
         if any(signal in self.vocabulary.lets for signal in measure.signal.walk(set())):
             return _USERS_SIGNAL_COST / measure.readability
-        return measure.n_literals / measure.readability + _TERM_COST * (len(measure.signal.variables) - 1)
+        cost = measure.n_literals / measure.readability + _TERM_COST * (len(measure.signal.variables) - 1)
+        may_not_travel = self.data.layout.window and is_absolute_level(measure, self.vocabulary)
+        return cost + _LEVEL_SURCHARGE if may_not_travel else cost
 
     def _ranked_classes(self) -> list[int]:
         """Rank the background's classes first, then the others from easy to hard, and the default last.

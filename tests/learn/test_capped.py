@@ -111,3 +111,23 @@ def test_no_rule_only_tells_a_healthy_log_from_the_one_with_the_faults(tmp_path)
     pd.concat([faulty, healthy]).to_csv(tmp_path / "log.csv", index=False)
     rules = LiteralBoostClassifier().fit(read_dataset(tmp_path / "log.csv", window=10, stride=2)).rules_
     assert "volts" not in rules.used_variables
+
+
+def test_no_rule_repeats_another(rules, log):
+    truths = np.array([rule.condition.evaluate(log) for rule in rules])
+    assert np.abs(np.corrcoef(truths) - np.eye(len(rules))).max() < 0.85
+
+
+def test_the_note_says_what_a_cap_costs_only_if_it_clearly_does():
+    rng, fault = np.random.default_rng(0), np.arange(1200) % 40 >= 20
+    # Each of six sensors shows its own sixth of the faults, so that two rules cannot find them all.
+    showing = np.arange(1200) // 40 % 6
+    columns = {f"s{sensor}": rng.normal(size=1200) + 6 * fault * (showing == sensor) for sensor in range(6)}
+    log = read_dataset(pd.DataFrame({"time": range(1200), **columns, "label": fault * 1}), window=2, stride=2)
+    tight = LiteralBoostClassifier(per_class=1).fit(log)
+    assert tight.cap_cost_.uncapped > 0.95 and tight.cap_cost_.capped < 0.9
+    assert (
+        f"it had {tight.cap_cost_.capped:.2f}" in tight.size_note_ and "`per_class=None`" in tight.size_note_
+    )
+    roomy = LiteralBoostClassifier().fit(log)
+    assert roomy.cap_cost_ is None and "None" not in roomy.size_note_

@@ -58,7 +58,7 @@ def size(rules):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("form", FORMS)
 def test_the_concept_is_learned_in_the_users_names(form, seed, flipped):
-    rules = LiteralClauseClassifier(background=words(form)).fit(*pumps(form, 200, seed, flipped)).rules_
+    rules = LiteralClauseClassifier(background=words(form)).fit(*pumps(form, 300, seed, flipped)).rules_
     assert (bodies(rules), rules.classes) == (CONCEPT, ("fault", "ok"))
 
 

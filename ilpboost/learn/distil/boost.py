@@ -364,8 +364,8 @@ def _cap_remark(cap: capped.Cap, rules: RuleSet, cost: CapCost | None = None) ->
     if cost is None:
         return remark
     return (
-        f"{remark} So short a model costs about {cost.uncapped - cost.capped:.2f} of macro F1: on groups that "
-        f"were held out it had {cost.capped:.2f}, and a long one {cost.uncapped:.2f}. "
+        f"{remark} So short a model costs about {cost.uncapped - cost.capped:.2f} of macro F1: on groups "
+        f"that were held out it had {cost.capped:.2f}, and a long one {cost.uncapped:.2f}. "
         "For a long one, give `per_class=None`."
     )
 

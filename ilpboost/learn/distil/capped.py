@@ -40,9 +40,7 @@ _UNPLAIN_PREFERENCE = 0.7  # for a measure that is not plain, and so is harder t
 _HEALTHY = 0.75  # the least weight of a log's normal class, beside that of all the others
 _RARE = 0.3  # the least weight of a log's class, as a share of an even one
 _SLACK = 0.015  # the share of the examples that a threshold may pass on its way to a round number
-_MOST_SWAPS = (
-    20  # rounds in which each class's oldest literal is chosen again; each costs as much as a new one
-)
+_MOST_SWAPS = 20  # rounds in which each class's oldest literal is chosen again, at the cost of a new one
 
 
 class Cap(NamedTuple):
@@ -110,7 +108,7 @@ def _selection(
         if n_classes > 2 and normal is not None:
             # A record of many faults may hold little healthy running, which is most of what an alarm sees.
             factors[normal] = max(1, _HEALTHY * (totals.sum() - totals[normal]) / totals[normal])
-        # A rare class would pay the full price out of a small loss. It is weighted up, and the bias undoes it.
+        # A rare class would pay the full price out of a small loss. The bias undoes its added weight.
         for_rarity = np.maximum(1, _RARE / n_classes * (totals @ factors) / (totals * factors))
         bias_shift = -np.log(for_rarity)
         tilted = probabilities * factors * for_rarity
@@ -163,7 +161,7 @@ def _signs(votes: Truths, data: TrainingSet) -> Floats:
 
 
 def _preferences(pool: Pool) -> Floats:
-    """Return the factor on each literal's gain. Among near equals it favours those that read and travel well."""
+    """Return the factor on each literal's gain. It favours those that read well and hold on other logs."""
     is_log, vocabulary = bool(pool.data.layout.window), pool.reader.vocabulary
 
     def preference(measure: Measure) -> float:
