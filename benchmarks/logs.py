@@ -32,7 +32,13 @@ LOGS = {
     ),
     "plant": (["plant/train"], ["plant/test"], {"window": "1h"}),
     "dark": (*OFFICE, OFFICE_FLAGS | {"ignore": ["Light"]}),  # the office without its light sensor
-    "office": (*OFFICE, OFFICE_FLAGS),
+    "wells": (["wells/train"], ["wells/test"], {"window": "5min", "step": "5s", "stride": "1min"}),
+    "turbine": (
+        ["turbine/train.csv"],
+        ["turbine/test.csv"],
+        {"window": "1h", "ignore": ["direction"], "stride": 2},
+    ),
+    "gait": (["gait/train.csv"], ["gait/test.csv"], {"window": 128, "stride": 16}),
 }
 EVENT_FIGURES = [
     "n_faults",
@@ -69,10 +75,11 @@ def events_of(predicted, rules, test):
 
 
 def windows(folder, name):
-    """Every method learns from the windows that `fit` cuts, and judges every step."""
+    """Every method learns from the windows that `fit` cuts, or at the log's stride, and judges every step."""
     train_files, test_files, flags = LOGS[name]
-    train = read_dataset([folder / file for file in train_files], **flags).overlapping()
-    return train, read_dataset([folder / file for file in test_files], stride=1, **flags)
+    train = read_dataset([folder / file for file in train_files], **flags)
+    test = read_dataset([folder / file for file in test_files], **flags | {"stride": 1})
+    return train if "stride" in flags else train.overlapping(), test
 
 
 def compare(folder, name, seeds, **parameters):
