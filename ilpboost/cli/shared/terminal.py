@@ -62,7 +62,7 @@ def _flag(name: str, value: str) -> str | None:
         value_of_flag = "False" if option.flag_value is False else "True"
         opposite_flag = next(iter(option.secondary_opts), None)
         return flag if value in ("", value_of_flag) else opposite_flag
-    items = ["none"] if value == "False" else ["".join(groups) for groups in _ITEM.findall(value)]
+    items = ["none"] if value in ("False", "None") else ["".join(groups) for groups in _ITEM.findall(value)]
     if items and not option.multiple:
         items = [",".join(items)]
     return " ".join(f"{flag} {shlex.quote(item)}" for item in items) or flag
