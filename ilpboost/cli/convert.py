@@ -22,7 +22,7 @@ from ilpboost.errors import IlpboostError
 from ilpboost.files import read_text
 from ilpboost.io.options import MAX_DATA_BYTES
 from ilpboost.io.sources import find_files
-from ilpboost.ruleset import RuleSet
+from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
 
 _FOR_MODELS = ("name", "module", "costs", "normal", "confirm", "dialect", "table", "check")
 
@@ -75,6 +75,11 @@ def convert(
         rules = with_costs(with_state(rules, normal, confirm), costs)
         Export(target, name, force, dialect, table).run(rules, check, reading)
         return
+    if Path(target).suffix.lower() not in MODEL_SUFFIXES:
+        raise IlpboostError(
+            f"{target}: a model file ends in .pl (Prolog) or .rules (table text), and an export in .sql or "
+            ".c, which also writes the .h"
+        )
     _refuse(["dialect", "table", "check"], f"is for C and SQL, and {target} is neither")
     output = ModelOutput(target, name, module, force)
     output.check(rules)

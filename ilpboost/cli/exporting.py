@@ -12,6 +12,7 @@ from ilpboost.cli.shared.terminal import say
 from ilpboost.data.logs import Log
 from ilpboost.data.windows import time_texts
 from ilpboost.export.dialects import DIALECTS
+from ilpboost.export.program import lowered
 from ilpboost.export.saving import header_beside
 from ilpboost.export.sql import DEFAULT_TABLE
 from ilpboost.io.options import says_none
@@ -60,6 +61,7 @@ class Export:
         If any step differs from numpy's, the command ends with the exit status 1.
         """
         name = self.name or rules.name or name_from_stem(Path(self.path).stem)
+        logs = _logs_at(check, rules, reading) if check else []  # If they cannot be read, nothing is written.
         rules.save(self.path, name, force=self.force, dialect=self.dialect, table=self.table)
         quality_columns = [name for name in rules.inputs.flags.get("quality", ()) if not says_none(name)]
         if quality_columns:
@@ -69,9 +71,6 @@ class Export:
             )
         if not check:
             return
-        from ilpboost.export.checking import logs_for  # pandas would slow --help down.
-
-        logs = logs_for(rules, reading.read(check, rules))
         differences = self._differences(rules, name, logs)
         steps = f"{counted(sum(map(len, logs)), 'step')} of {counted(len(logs), 'log')}"
         if not differences:
@@ -90,6 +89,13 @@ class Export:
             return check_c(rules, logs, name, header_beside(self.path).name)
         with scratch_database(self.dialect) as database:
             return check_sql(rules, logs, database, self.table or DEFAULT_TABLE)
+
+
+def _logs_at(paths: Sequence[str], rules: RuleSet, reading: Reading) -> list[Log]:
+    from ilpboost.export.checking import logs_for  # pandas would slow --help down.
+
+    lowered(rules)  # A model that is not covered is refused as such, and not for what its data lacks.
+    return logs_for(rules, reading.read(paths, rules))
 
 
 def _first_words(difference: "Difference") -> str:

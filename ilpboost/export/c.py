@@ -66,6 +66,11 @@ _FUNCTIONS_OF_NUMBERS = {
     "minimum": "{0} < {1} || isnan({0}) ? {0} : {1}",
     "maximum": "{0} > {1} || isnan({0}) ? {0} : {1}",
 }
+_STANDARD_HEADERS = re.findall(
+    r"\w+",
+    """assert complex ctype errno features fenv float inttypes iso646 limits locale math setjmp signal stdarg
+    stdbool stddef stdint stdio stdlib string tgmath time wchar wctype""",
+)
 _LONGEST_WORD = 30  # So much of a user's name goes into an identifier. C99 may look only at the first 63.
 _LONGEST_STRING = 4095  # C99 promises no more bytes in a string literal.
 
@@ -94,6 +99,8 @@ def c_files(model: Model, name: str, header_name: str | None = None) -> CFiles:
     # An #include has no escapes, and ?? would start a trigraph.
     if re.search(r"""["'\\]|\?\?""", header_name) or not header_name.isprintable():
         raise ModelError(f"C cannot include a file that is called {header_name!r}; choose another name")
+    if header_name.lower().removesuffix(".h") in _STANDARD_HEADERS:
+        raise ModelError(f"{header_name} would hide C's own header of that name; choose another name")
     program = lowered(model)
     body = _Body(program)
     variables = _members(model.variables)

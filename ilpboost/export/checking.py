@@ -5,6 +5,7 @@ reading and `BAD` for a bad one. A state variable's reading is the index of its 
 `Pipeline`, which is what `watch` runs. The *calendar* is the variables time_of_day and day_of_week.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from ilpboost.model.model import Model
 from ilpboost.model.pipeline import Pipeline
 from ilpboost.spelling import Label
 
+_WEEK = np.timedelta64(7, "D")
 _SOME_MIDNIGHT = np.datetime64("2024-01-01", "us")  # A log whose stamps have no date is put on this day.
 
 
@@ -116,7 +118,10 @@ def _even_times(model: Model, log: Log) -> Array:
     if not seconds:
         return np.arange(len(log)) * float(model.step or 1)
     first = log.times[0].astype("M8[us]") if log.times.dtype.kind == "M" else _SOME_MIDNIGHT
-    return np.asarray(first + np.rint(np.arange(len(log)) * seconds * 1e6).astype("m8[us]"))
+    times = first + np.rint(np.arange(len(log)) * seconds * 1e6).astype("m8[us]")
+    # A query passes over the future. Whole weeks are taken off, so that the calendar stays the same.
+    n_weeks_ahead = max(0, math.ceil((times[-1] - np.datetime64("now")) / _WEEK))
+    return np.asarray(times - n_weeks_ahead * _WEEK)
 
 
 def _step_at(model: Model, time: object, times: Array) -> int:

@@ -16,7 +16,7 @@ from typing import Any
 
 import pandas as pd
 
-from ilpboost.export.dialects import DIALECTS, Dialect
+from ilpboost.export.dialects import DIALECTS, Dialect, table_parts
 from ilpboost.export.engines import EngineError, MissingEngineError, run_program
 
 _COLUMN_TYPES = {"M": "TIMESTAMP", "f": "DOUBLE PRECISION"}  # by numpy's kind of dtype; any other is TEXT
@@ -45,7 +45,7 @@ class Database:
 
         For a name such as plant.readings, the schema is made too.
         """
-        *schemas, _ = table.split(".")
+        *schemas, _ = table_parts(table)
         for schema in schemas:
             self._make_schema(self.dialect.identifier(schema))
         quoted = self.dialect.table(table)

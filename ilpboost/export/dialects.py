@@ -6,6 +6,7 @@ print.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -17,6 +18,15 @@ _EXACT_INTEGERS = 2**53  # Every whole number below this is a double.
 _EXACT_DECIMALS = 22  # Every power of ten up to this one is a double.
 
 
+def table_parts(name: str) -> list[str]:
+    """Return the names of a table's schemas, if any, and its own. Each may stand in SQL's double quotes.
+
+    So plant.Readings and "plant"."Readings" are the same, and "a.b" is one name with a dot in it.
+    """
+    parts = re.findall(r'(?:^|\.)(?:"((?:[^"]|"")+)"(?=\.|$)|([^.]*))', name)
+    return [quoted.replace('""', '"') or bare for quoted, bare in parts]
+
+
 class Dialect:
     """The SQL of one database. This class has what most of them share.
 
@@ -25,7 +35,8 @@ class Dialect:
         functions_of_numbers: The patterns that differ where the operands are doubles, which may be NULL.
         barrier: Ends a query whose columns must be computed once, and not be copied into each of their uses.
         most_columns: How many columns a query may have.
-        ticks, local_ticks: The ticks of a time since 1970, in universal time and on the local clock.
+        ticks, local_ticks: The ticks of a time since 1970, in universal time and on the local clock. A blank
+            or an infinite time gives NULL.
         local_time: A time without its zone.
         later: The time {0}, and {1} ticks later.
         number: A cell as a double. It is NULL or NaN if the cell holds none, and NaN is above any other.
@@ -125,8 +136,8 @@ class Dialect:
         return '"' + name.replace('"', '""') + '"'
 
     def table(self, name: str) -> str:
-        """Return the name of a table, which may have a schema and a dot before it, in quotes."""
-        return ".".join(map(self.identifier, name.split(".")))
+        """Return the name of a table in quotes. `table_parts` says how it may be written."""
+        return ".".join(map(self.identifier, table_parts(name)))
 
     def compared_name(self, name: str) -> bytes:
         """Return what two names in quotes share if the database takes them for the same."""
@@ -146,8 +157,8 @@ class DuckDB(Dialect):
     name = "duckdb"
     barrier = ""
     most_columns = math.inf
-    ticks = "epoch_us({0})"
-    local_ticks = "epoch_us(CAST({0} AS TIMESTAMP))"
+    ticks = "CASE WHEN isfinite({0}) THEN epoch_us({0}) END"
+    local_ticks = ticks.format("CAST({0} AS TIMESTAMP)")
     later = "{0} + to_microseconds({1})"
     skips_nulls = True
     series = "unnest(generate_series(1, {0}))"
@@ -176,7 +187,7 @@ class Postgres(Dialect):
     }
     barrier = " OFFSET 0"
     most_columns = 1600
-    ticks = "CAST(extract(epoch FROM {0}) * 1000000 AS BIGINT)"
+    ticks = "CASE WHEN isfinite({0}) THEN CAST(extract(epoch FROM {0}) * 1000000 AS BIGINT) END"
     local_ticks = ticks.format("CAST({0} AS TIMESTAMP)")
     later = "{0} + {1} * INTERVAL '1 microsecond'"
     # A bare generate_series is taken for 1,000 rows, which would make the planner expect a vast grid.
@@ -218,7 +229,7 @@ class Postgres(Dialect):
 
 
 class SQLite(Dialect):
-    """A time is text, as in 2025-03-01 10:00:00, or Unix time. A number may be text, as after `.import`."""
+    """A time is text, as in 2025-03-01 10:00, or Unix seconds. A number may be text, as after `.import`."""
 
     name = "sqlite"
     functions: ClassVar[dict[str, str]] = Dialect.functions | {
@@ -231,10 +242,14 @@ class SQLite(Dialect):
     # Comparing with a cast makes a number of text that spells one, and of no other text.
     number = "CASE WHEN CAST({0} AS REAL) = {0} THEN CAST({0} AS REAL) END"
     has_value = "{0} <> ''"
-    # 2440587.5 is the Julian day on which 1970 began. SQLite keeps times to the millisecond.
+    # 2440587.5 is the Julian day on which 1970 began. SQLite keeps times to the millisecond. A number from
+    # 1e11 up would be after the year 5000, and so is in a finer unit than seconds. A SELECT has no way to
+    # raise an error but to misuse a function, and json_extract quotes the path that it cannot follow.
     ticks = (
-        "CAST(CASE WHEN CAST({0} AS REAL) = {0} THEN round({0} * 1e6) "
-        "ELSE round((julianday({0}) - 2440587.5) * 86400000) * 1000 END AS BIGINT)"
+        "CAST(CASE WHEN CAST({0} AS REAL) = {0} AND abs({0}) < 1e11 THEN round({0} * 1e6) "
+        "WHEN julianday({0}) IS NOT NULL THEN round((julianday({0}) - 2440587.5) * 86400000) * 1000 "
+        "WHEN {0} <> '' THEN json_extract('0', 'a time must be like 2025-03-01 10:00:00+01:00, "
+        "or in Unix seconds, unlike ' || {0}) END AS BIGINT)"
     )
     local_time = "CASE WHEN {0} GLOB '*:*[+-]??:??' THEN substr({0}, 1, length({0}) - 6) ELSE {0} END"
     local_ticks = ticks.format(local_time)

@@ -19,8 +19,6 @@ from ilpboost.errors import IlpboostError
 from ilpboost.export.c import CFiles
 from ilpboost.export.printing import rendered
 
-_LONGEST_COMPLAINT = 2000  # This many characters of a program's errors show the cause, and fit on a screen.
-
 
 class EngineError(IlpboostError):
     """A compiler or a database has failed, or has refused the exported code."""
@@ -69,7 +67,16 @@ def run_c(
     with tempfile.TemporaryDirectory() as scratch:
         for file_name, text in texts.items():
             Path(scratch, file_name).write_text(text, encoding="utf-8")
-        run_program([*compiler, "-std=c99", *flags, "model.c", "driver.c", "-lm", "-o", "driver"], scratch)
+        build = [*compiler, "-std=c99", *flags]
+        run_program([*build, "-c", "model.c"], scratch)
+        try:
+            run_program([*build, "driver.c", "model.o", "-lm", "-o", "driver"], scratch)
+            run_program([Path(scratch, "driver")], scratch)  # With no logs, it only shows that it starts.
+        except (EngineError, OSError) as error:
+            raise EngineError(
+                f"{compiler[0]} compiles the model, but makes no program that runs on this computer, as a "
+                "check needs; set CC to a compiler for this computer, such as gcc"
+            ) from error
         rows_out = np.frombuffer(run_program([Path(scratch, "driver")], scratch, rows_in), dtype=np.int32)
     log_ends = np.cumsum([log.shape[1] for log in logs])
     by_log = np.split(rows_out.reshape(log_ends[-1], -1), log_ends[:-1])
@@ -79,9 +86,10 @@ def run_c(
 def run_program(
     command: Sequence[str | Path], folder: str, stdin: bytes = b"", user: str | None = None
 ) -> bytes:
-    """Run a program in a folder, as another user if one is named. Return its output, or raise its errors."""
+    """Run a program in a folder, as another user if one is named. Return its output, or raise its error."""
     result = subprocess.run(command, cwd=folder, input=stdin, capture_output=True, user=user, check=False)
     if result.returncode:
-        complaint = result.stderr.decode(errors="replace").strip()[:_LONGEST_COMPLAINT]
+        lines = result.stderr.decode(errors="replace").strip().splitlines() or [""]
+        complaint = next((line for line in lines if "error" in line.lower()), lines[0])
         raise EngineError(f"{Path(command[0]).name} failed: {complaint}")
     return result.stdout

@@ -10,7 +10,7 @@ import re
 from itertools import pairwise
 
 from ilpboost.errors import ModelError
-from ilpboost.export.dialects import DIALECTS, Dialect
+from ilpboost.export.dialects import DIALECTS, Dialect, table_parts
 from ilpboost.export.printing import model_lines, rendered, sealed
 from ilpboost.export.program import Program, lowered
 from ilpboost.export.sql_grid import Grid
@@ -51,7 +51,8 @@ def sql_query(model: Model, dialect_name: str | None, table: str = DEFAULT_TABLE
         no_verdict=NO_VERDICT,
     )
     # A SELECT of the chain, such as `_steps AS (`, would hide a table of the same name.
-    if re.search(rf"(?mi)^{re.escape(table)}(\(.*\))? AS (MATERIALIZED )?\($", text):
+    *schemas, bare_name = table_parts(table)
+    if not schemas and re.search(rf"(?mi)^{re.escape(bare_name)}(\(.*\))? AS (MATERIALIZED )?\($", text):
         raise ModelError(
             f"the query has a part that is called {table}; put the table's schema before its name"
         )

@@ -53,6 +53,7 @@ class Grid:
 
     Attributes:
         time, ticks: The SQL of a row's time as it is written, and as a number of ticks.
+        is_usable: A pattern that tells by the ticks {0} whether a row's time can be right.
         bad: The literal of minus infinity, which stands for a bad reading of a lasting variable.
         calendar: The SQL of each variable of the calendar by its column, in terms of `local_ticks`.
         columns_read: The names of the variables that the table must have.
@@ -69,6 +70,7 @@ class Grid:
         self._seconds = model.time_base.seconds
         self._step = model.step or 1.0
         self.time, self.ticks = self._time_and_ticks()
+        self.is_usable = self._is_usable()
         self.bad = dialect.double(BAD)
 
         sensors = {f"r{column}": sensor for column, sensor in program.sensors.items()}
@@ -115,7 +117,10 @@ class Grid:
         by_itself = Formula("by_itself", rounded_down, (since, spacing))
         running_max = "max({0}) OVER (w ROWS UNBOUNDED PRECEDING)"
         position = Formula("reached", running_max, (by_itself,), is_window=True)
-        return layers({"step": position}, ["id", "origin", "place", *(column.name for column in self.inputs)])
+        passed_on = ["id", "origin", "place", *(column.name for column in self.inputs)]
+        if any(column.takes_last or column.is_lasting for column in self.inputs):
+            passed_on.append("ticks")  # It tells which of a step's readings is the last.
+        return layers({"step": position}, passed_on)
 
     @property
     def time_of_step(self) -> str:
@@ -142,6 +147,17 @@ class Grid:
             # Daily rows keep their hour through a change of clocks, and stay a day apart.
             return self._dialect.local_time.format(time), self._dialect.local_ticks.format(time)
         return time, self._dialect.ticks.format(time)
+
+    def _is_usable(self) -> str:
+        """Return the test that a time is not in the future, or that a plain number is finite.
+
+        A table has no order of arrival by which to tell a stray stamp, and one row of the year 2099 would
+        give its machine's latest state for ever. A day is allowed, since a stamp with no zone may be ahead of
+        the database's clock.
+        """
+        if not self._seconds:
+            return f"abs({{0}}) <= {self._dialect.double(MAX_MAGNITUDE)}"
+        return f"{{0}} <= (SELECT {self._dialect.ticks.format('CURRENT_TIMESTAMP')}) + {_TICKS_A_DAY}"
 
     def _calendar(self, name: str) -> str:
         """Return the SQL of time_of_day in hours, or of day_of_week from 1 for Monday."""

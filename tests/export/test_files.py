@@ -269,6 +269,9 @@ def test_check_names_the_first_step_that_differs(convert, gcc, monkeypatch):
         (HEAT, ["out.c", "--table", "t"], "--dialect and --table are for a .sql file"),
         (HEAT, ["out.pl", "--check", "log.csv"], "--check is for C and SQL"),
         (HEAT, ["out.c", "--time", "time"], "--time is for data"),
+        (HEAT, ["math.c"], "math.h would hide C's own header"),
+        (HEAT, ["out.h"], "and an export in .sql or .c"),
+        (HEAT, ["out.c", "--check", "absent.csv"], "absent.csv"),
         (HEAT, ['a"b.c'], "C cannot include a file that is called"),
     ],
 )
@@ -285,6 +288,24 @@ def test_a_folder_of_models_is_refused(convert):
 def test_a_model_that_was_read_with_a_quality_says_that_the_export_reads_none(convert):
     Path("heat.rules").write_text(HEAT + "read quality: status\n")
     assert "heat.c reads no quality, unlike the model (status)" in convert("heat.rules", "heat.c")
+
+
+def test_a_table_may_be_named_in_the_quotes_of_sql():
+    rules = RuleSet.from_table(HEAT)
+    assert rules.to_sql("postgres", '"plant"."Readings"') == rules.to_sql("postgres", "plant.Readings")
+    assert 'FROM "a.""b"."c" AS source' in rules.to_sql("postgres", '"a.""b".c')
+
+
+def test_a_check_says_that_a_cross_compiler_will_not_do(convert, arm_gcc, monkeypatch):
+    monkeypatch.setenv("CC", arm_gcc)
+    assert "set CC to a compiler for this computer" in convert(
+        "heat.rules", "heat.c", "--check", "log.csv", status=2
+    )
+
+
+def test_a_log_of_the_future_can_be_checked(convert):
+    Path("log.csv").write_text(Path("log.csv").read_text().replace("2025", "2200"))
+    assert "at all 40 steps" in convert("heat.rules", "heat.sql", "--dialect", "sqlite", "--check", "log.csv")
 
 
 def test_a_missing_compiler_is_named(monkeypatch):

@@ -2,6 +2,7 @@
 
 import math
 import random
+import sqlite3
 import struct
 
 import numpy as np
@@ -48,7 +49,7 @@ def test_an_outage_of_centuries_is_passed_over(database):
     rules = RuleSet.from_table(HEAT.replace("step 60", "step 1"))
     seconds = np.array([0, 1, 2, 3, 4, 5])
     table = pd.DataFrame(
-        {"id": "m", "time": START + np.append(seconds, seconds + 6 * 10**9).astype("m8[s]"), "heat": 90.0}
+        {"id": "m", "time": START + np.append(seconds - 6 * 10**9, seconds).astype("m8[s]"), "heat": 90.0}
     )
     rows = query_rows(database, rules, table)
     assert rows == fleet_rows(rules, table)
@@ -107,6 +108,41 @@ def test_dates_serve_as_times(database):
 def test_a_blank_row_at_the_present_time_shows_that_a_machine_has_fallen_silent(database):
     table = at_minutes([0, 1, 2, 10**6], heat=[70, 70, 70, np.nan])
     assert [row[2] for row in query_rows(database, RuleSet.from_table(HEAT), table)] == ["ok", None]
+
+
+def test_a_time_in_the_future_or_at_infinity_is_not_used(database):
+    strays = [
+        "2999-01-01 00:00:00",
+        "9999-12-31 00:00:00",
+        "" if database.dialect.name == "sqlite" else "infinity",
+    ]
+    rows = [f"('m', '2025-01-01 00:0{minute}:00', 90)" for minute in range(3)]
+    rows += [f"('{machine}', '{time}', 70)" for machine in ("m", "never") for time in strays]
+    replace_table(database, 'id TEXT, "time" TIMESTAMP, heat REAL', rows)
+    rules = RuleSet.from_table(HEAT.replace("confirm 2", "confirm 1"))
+    hot, never = database.rows(rules.to_sql(database.dialect.name))
+    assert (str(hot[1]), hot[2]) == ("2025-01-01 00:01:00", "hot")
+    assert never == ("never", None, None, "")
+
+
+@pytest.mark.parametrize("time", ["'2025/03/01 10:00'", "'2025-03-01 10:00:00+01'", "1740823200000"])
+def test_sqlite_refuses_a_time_that_it_cannot_read(time, databases):
+    replace_table(
+        databases("sqlite"), "id, time, heat", ["('m', '2025-03-01 09:00', 70)", f"('m', {time}, 90)"]
+    )
+    with pytest.raises(sqlite3.OperationalError, match="or in Unix seconds, unlike"):
+        query_rows(databases("sqlite"), RuleSet.from_table(HEAT))
+
+
+@pytest.mark.parametrize("hold", ["0", "always"])
+@pytest.mark.parametrize("words", [("open", "shut"), ("shut", "open"), ("open", "open")])
+def test_states_of_one_time_count_only_if_they_agree(words, hold, database):
+    rules = RuleSet.from_table(
+        f"states valve: shut open\nstep 60\nwindow 1\nhold {hold}\n"
+        "leak :- always(E, valve, equals(open), now, now).\notherwise ok"
+    )
+    rows = query_rows(database, rules, at_minutes([0, 1, 1], valve=["shut", *words]))
+    assert [row[2] for row in rows] == ["ok", None if "shut" in words else "leak"]
 
 
 def test_nan_is_no_reading_and_ends_no_hold(database):

@@ -156,7 +156,7 @@ path_option = click.option(
     "-o", "--output", "path", required=True, metavar="MODEL", help="A .pl or .rules file to write."
 )
 _name_option = click.option(
-    "--name", help="The prefix of the Prolog predicates.  A new model takes the file's stem."
+    "--name", help="The prefix of the names in Prolog or C.  A new model takes the file's stem."
 )
 _module_option = click.option("--module", is_flag=True, help="Write the model as an SWI-Prolog module.")
 _force_option = click.option(
