@@ -33,7 +33,8 @@ def read_text(path: FilePath, max_bytes: int, encoding: str | None = None) -> st
     check_size(path, max_bytes)
     name = encoding or "UTF-8"
     try:
-        text: str = webencodings.decode(Path(path).read_bytes(), text_encoding(name), errors="strict")[0]
+        text: str
+        text, _ = webencodings.decode(Path(path).read_bytes(), text_encoding(name), errors="strict")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         hint = "save the file as UTF-8" if encoding is None else "`encoding=` names another, such as cp1252"

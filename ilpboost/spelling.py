@@ -24,7 +24,7 @@ _UNWRITABLE = re.compile("[\0\ud800-\udfff\U000d8000-\U000dffff]")
 _LARGEST_INTEGER = 2**60 - 1  # GNU Prolog has no larger one
 # Words of table text, and operators of SWI or GNU Prolog that are easier to read in quotes.
 _RESERVED = frozenset({"not", "share", "dynamic", "discontiguous", "table", "is", "mod", "rem"})
-# A quoted run of symbols, or a word that either Prolog declares as an operator.
+# A quoted run of symbols, or a word that either Prolog declares as an operator, such as '-' or mod.
 _OPERATOR = re.compile(
     r"'[-+*/\\^<>=~:.?@#&$,;|]+'|'?(?:as|discontiguous|div|dynamic|is|mod|multifile|not|public|rdiv|rem|table"
     r"|tnot|volatile|xor|(?:thread_)?initialization|meta_predicate|module_transparent|thread_local)'?"

@@ -167,14 +167,14 @@ def _unchecked_span(value: Any) -> Span:
     if isinstance(value, Real) and not hasattr(value, "dtype"):
         return Span(float(value), False)
     text = str(value).replace(" ", "")
-    if re.fullmatch(r"(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", text):
+    if re.fullmatch(r"(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", text):  # a bare number, such as 90, .5 or 1e3
         return Span(float(text), False)
     return Span(seconds_in(text), True)
 
 
 def seconds_in(text: str) -> float:
     """NaN if the text is no duration. A capital M is refused, since to many it means months."""
-    parts = re.findall(r"(\d*\.?\d+)([A-Za-z]+)", text)
+    parts = re.findall(r"(\d*\.?\d+)([A-Za-z]+)", text)  # 1h30min gives (1, h) and (30, min)
     if not parts or "".join(map("".join, parts)) != text or text.endswith(("M", "MS")):
         return math.nan
     seconds = sum(float(amount) * _SECONDS_IN_UNIT.get(unit.lower(), math.nan) for amount, unit in parts)

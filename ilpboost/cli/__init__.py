@@ -78,7 +78,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         return _failed("there is not enough memory for this data")
     except IlpboostError as error:
         return _failed(str(error))
-    return int(status or 0)
+    return int(status or 0)  # A command that succeeds returns None.
 
 
 def _failed(message: str) -> int:

@@ -238,7 +238,7 @@ def _steps_at(log: Log, text: str, step: float = 0) -> list[int]:
 
 def _seconds_until(times: Array, text: str) -> Array:
     """The seconds from each stamp to a date and time, or to the next time of day, on the file's clock."""
-    is_daily = bool(re.match(r"\d\d:", text))
+    is_daily = bool(re.match(r"\d\d:", text))  # a time of day with no date, such as 09:30
     moment = datetime.fromisoformat(f"1970-01-01T{text}" if is_daily else text)
     if moment.tzinfo:  # the log keeps only what its own clock showed
         raise ValueError(text)

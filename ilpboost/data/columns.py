@@ -16,7 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ilpboost.arrays import Floats, Ints
 from ilpboost.errors import DataError
 
-_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:e[-+]\d+)?")
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:e[-+]\d+)?")  # such as 3, -0.5 or 1e-05
 
 # The next three are searched for in the `pattern` of a name. Here a dash is a minus: -1, t-1 or flow(t-1).
 _HAS_MINUS = re.compile(r"^#$|(?<![a-z])t#")

@@ -201,7 +201,7 @@ def _telling_variables(dataset: Dataset, logs: Sequence[Floats], used: Collectio
         for row, name in enumerate(dataset.variables)
         if name not in dataset.states and any(_sampled_digests(log[[row]], 1) for log in sample)
     ]
-    preferred = [name for name in lively if name in used] or lively
+    preferred = [name for name in lively if name in used] or lively  # all of them, if the model reads none
     return list(_evenly_spaced(np.array(preferred), _MOST_VARIABLES).tolist())
 
 

@@ -168,8 +168,8 @@ def _canonical_unit(unit: str) -> str:
     """One form for all the spellings of a unit, with no spaces, no mark for degrees, and l for litres."""
     # The ordinal sign º is often typed for °, and Unicode's normal form would turn it into the letter o.
     text = normalize("NFKC", unit.replace("º", "°"))
-    text = re.sub(r"L\b", "l", text)
-    return re.sub(r"\s|(?i:deg(rees?)?)|°", "", text)
+    text = re.sub(r"L\b", "l", text)  # mL/min becomes ml/min
+    return re.sub(r"\s|(?i:deg(rees?)?)|°", "", text)  # deg C and °C become C
 
 
 def another_unit(variable: str, unit: str, learned: str) -> str:

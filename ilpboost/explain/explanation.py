@@ -249,9 +249,11 @@ class Explanation:
         remarks = []
         # It `is_timed` if it has stamps, and `is_clock` if those are clock times. Only a window has a `now`.
         if timeline.is_timed and timeline.now is not None:
-            end = timeline.stamp(timeline.now, dated=True)
-            spacing = f", and has a point every {timeline.spacing}" if timeline.seconds else ""
-            remarks.append(f"The window ends at {timeline.noun}{end}{spacing}.")
+            # The `noun` goes before a stamp that is a plain number, as in "cycle 40". A clock time has none.
+            end = timeline.noun + timeline.stamp(timeline.now, dated=True)
+            is_step_in_seconds = bool(timeline.seconds)  # Its `spacing` is then a text such as "5 seconds".
+            spacing = f", and has a point every {timeline.spacing}" if is_step_in_seconds else ""
+            remarks.append(f"The window ends at {end}{spacing}.")
         elif timeline.is_clock:
             remarks.append(f"The example starts at {timeline.stamp(0, dated=True)}.")
         alarms_in_headline = () if self.state is None else (str(Alarm(self.state)),)

@@ -29,9 +29,9 @@ from ilpboost.spelling import decimal
 
 Row = tuple[int, list[str]]  # the number of its line, and its cells
 
-NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")  # such as -1.5, .5 or 2e-3
 GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
-# The start of a text that a spreadsheet would run as a formula.
+# The start of a text that a spreadsheet would run as a formula, such as =A1, @x or '-1.
 FORMULA = re.compile(r"'*\s*[-+=@\uff1d\uff0b\uff0d\uff20]|'*[\t\r]")
 SWITCHES = {"true": True, "false": False}
 
@@ -239,7 +239,7 @@ class Notation:
         value, cell_unit = self._value_and_unit(word)
         if value is None:
             return math.nan, self._unreadable(word, "is not a number")
-        if math.isnan(value):
+        if math.isnan(value):  # a number such as 1,234, whose decimal mark is in doubt
             return value, _which_mark(word)
         if unit is None or self._fits_unit(cell_unit, unit):
             return value, None

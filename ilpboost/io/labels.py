@@ -25,8 +25,8 @@ from ilpboost.io.options import Options
 from ilpboost.spelling import Label
 
 _NO_NUMBER = frozenset({"na", "nan", "n/a", "#n/a", "null"})
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|NAME\?|[A-Z/0]+!)")
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|NAME\?|[A-Z/0]+!)")  # such as #N/A or #DIV/0!
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # such as -12, but not 007 or +1
 _FEW_CLASSES = 20  # more different numbers than this may be targets for regression
 
 
@@ -55,6 +55,7 @@ def read_labels(texts: Sequence[str], place: Place, options: Options, as_text: b
     """
     blank = blank_labels(texts, options)
     words = [word for word in dict.fromkeys(texts) if word not in blank]
+    # There are no labels, or only some in data that is merely to be classified.
     if not words or (blank and options.only_predicting):
         return None
     if blank:
@@ -117,7 +118,7 @@ def integer(word: str) -> int | None:
     """The value of 1, 1.0 or 1.0e+00, and None for a fraction, a word, or a code such as 007."""
     value = number(word)
     # The limit keeps integers within 64 bits. The pattern finds a leading zero, or an exponent of four
-    # digits.
+    # digits, as in 007 or 1e1000.
     if value is None or abs(value) >= 1e18 or re.match(r"[-+]?0\d|.*[eE][-+]?\d{4}", word):
         return None
     exact = Decimal(word.replace("−", "-"))
@@ -144,7 +145,7 @@ def _typed(words: list[str]) -> Sequence[Label | None]:
 def _refuse_targets(words: list[str], texts: Sequence[str], place: Place) -> None:
     """Refuse labels that are so many different numbers that they must be targets for regression."""
     values = [number(word) for word in words]
-    if None in values:
+    if None in values:  # a label is a word, so they are classes
         return
     fractions = [word for word, value in zip(words, values, strict=True) if value and value % 1]
     are_many = len(set(values)) > _FEW_CLASSES
@@ -152,7 +153,7 @@ def _refuse_targets(words: list[str], texts: Sequence[str], place: Place) -> Non
     # Whole numbers are usual as classes, so they count as targets only if both tests say so.
     are_targets = (are_many or seldom_repeat) if fractions else (are_many and seldom_repeat)
     if are_targets:
-        word = (fractions or words)[0]
+        word = (fractions or words)[0]  # A fraction is the more telling example.
         raise DataError(
             f"{place(texts.index(word))}: {shown(word)} is one of {len(words)} different numbers in "
             f"{len(texts)} labels, so these are regression targets and not classes; "

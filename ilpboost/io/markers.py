@@ -50,7 +50,7 @@ def ask_about_markers(values: Floats, place: Place, options: Options) -> None:
     if not is_marker.any():
         return
     readings = values[~is_marker & ~np.isnan(values)]
-    if not len(readings):
+    if not len(readings):  # there is no reading for the marker to be far from
         return
     low, high = readings.min(), readings.max()
     for marker in np.unique(values[is_marker]).tolist():

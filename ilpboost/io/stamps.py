@@ -30,22 +30,27 @@ from ilpboost.io.flaws import Flaw, OpenQuestion, Place, shown
 from ilpboost.io.options import Options
 
 UNIX_TIME = (1e9, 4e9)  # seconds, from 2001 to 2096
+# The start of a date, such as 2024-03-14, 14/03/24, 14 Mar 2024 or March 14, 2024.
 DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\1\d\d|[A-Z][a-z]{2,8} \d\d?, \d{4}"
 )
-TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
-DURATION = re.compile(r"-?\d{1,5} days?(,? \+?\d\d?:\d\d:\d\d(\.\d+)?)?", re.ASCII)  # as pandas writes one
+TIME_OF_DAY = re.compile(r"\d\d?:\d\d")  # 9:30
+# A duration as pandas writes it, such as 2 days 09:30:00.
+DURATION = re.compile(r"-?\d{1,5} days?(,? \+?\d\d?:\d\d:\d\d(\.\d+)?)?", re.ASCII)
 STAMP = re.compile(f"{DATE.pattern}|{TIME_OF_DAY.pattern}|{DURATION.pattern}")
 NO_TIME = np.datetime64("NaT", "us")
 
+# An ISO date with no offset, such as 2024-03-14 or 2024-03-14T09:30:15.5.
 _LOCAL_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?", re.ASCII)
+# The hour, minute, second, AM or PM, and zone that end a stamp, as in 9:30 pm or 09:30:15,5+01:00.
 _TIME_AT_END = re.compile(
     r"(?<![\d:])(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s?([AaPp][Mm])?"
     r"\s?(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)?$"
 )
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?")  # such as 20240314
+# A date such as 14/03/2024 or 3.14.24, whose first two parts may be in either order.
 _NUMERIC_DATE = re.compile(r"(?P<first>\d\d?)(?P<sign>[-/.])(?P<second>\d\d?)\2(?P<last>\d{4}|\d\d)(?!\d)")
-# A date whose order is plain, since it starts with its year or names its month.
+# A date whose order is plain, since it starts with its year or names its month: 2024-03-14 or 14 Mar 2024.
 _PLAIN_DATE = re.compile(r"\d{4}([-/.]\d\d?){1,2}|(?=.*[A-Za-z]{3})(?=.*\d+\D+\d\d)[^:]{6,40}")
 _LONGEST_STAMP = 80  # characters; a longer cell is not searched for a time
 _LONGEST_TIME = 40  # characters in a time of day with its offset
@@ -172,7 +177,7 @@ def _numeric_clock(cells: Array, clock: Clock, place: Place, options: Options) -
     Unix time may be in seconds, or in milli-, micro- or nanoseconds. A spreadsheet's numbers for dates, such
     as 45365.4166667, are refused, unless a step with no unit says to take them as plain numbers.
     """
-    values = Notation().read(cells)[0]
+    values, _ = Notation().read(cells)
     rows = np.flatnonzero(~np.isnan(values))
     if not len(rows):
         return Clock("")
@@ -225,7 +230,7 @@ def _day_first(cells: Array, place: Place, options: Options) -> bool | None:
         return highest_first > 12
     if recorded is not None:
         return bool(recorded)
-    if "." in _parts_of(first_rows, "sign"):
+    if "." in _parts_of(first_rows, "sign"):  # dates with dots, such as 01.02.2024, start with the day
         return True
     for date, row in first_rows.items():
         # 01/01/2024 is the same day in both orders, but a stream will go on to dates that are not.
@@ -275,7 +280,10 @@ def _may_start_with_year(date: str) -> bool:
 
 
 def _year_first_format(stamp: str) -> str:
-    """The format for strptime that reads this stamp with its year first."""
+    """The format for strptime that reads this stamp with its year first.
+
+    So 24/03/14 09:30:15+01:00 gives %y/%m/%d %H:%M:%S%z.
+    """
     form = _NUMERIC_DATE.sub(r"%y\2%m\2%d", stamp, count=1)
     form = re.sub(r"\d+:\d\d", "%I:%M" if re.search("[AaPp][Mm]", form) else "%H:%M", form, count=1)
     for part, directive in [(r"(?<=%M:)\d\d", "%S"), (r"(?<=%S[.,])\d+", "%f"), ("[AaPp][Mm]", "%p")]:
@@ -307,10 +315,11 @@ def _times_of_numbers(cells: Array, clock: Clock) -> tuple[Array, Array | None]:
     """What `read_times` gives, for plain numbers and for Unix time, which is in UTC as it is written."""
     if cells.dtype.kind in "Mm":  # as text, dates and durations cannot pass for numbers
         cells = np.array(texts_of(cells), dtype=object)
-    values = clock.notation.read(cells)[0]
+    values, _ = clock.notation.read(cells)
     if clock.kind == "numbers":
         return values, None
     ticks = np.rint(values * (1e6 / clock.per_second))
+    # A time that is out of range becomes NaN, which the cast turns into NaT.
     universal = np.where(np.abs(ticks) < _LAST_TICK, ticks, np.nan).astype("M8[us]")
     return universal, universal
 
@@ -336,7 +345,7 @@ def _times_of_texts(texts: list[str], clock: Clock) -> tuple[Array, Array | None
     written = _local_iso(texts)
     others = np.isnat(written).nonzero()[0].tolist()
     if others:
-        written[others] = _freely_spelled([texts[row] for row in others], clock)[0]
+        written[others], _ = _freely_spelled([texts[row] for row in others], clock)
     return written, None
 
 

@@ -149,7 +149,7 @@ class Timekeeper:
         if self.is_stream:
             self._add_days(ticks, rows, machines)
             return {}
-        series = machines[rows] if tags is None else paired(machines[rows], coded(tags[rows])[1])
+        series = machines[rows] if tags is None else paired(machines[rows], coded(tags[rows]).codes)
         backward, jumps = backward_jumps(ticks[rows], series)
         # No day is added if no midnight shows as a long jump back, or if the stamps count on past 24 hours.
         if not np.any(jumps > _DAY / 2) or ticks[rows].max() > _DAY:
@@ -210,13 +210,15 @@ class Timekeeper:
     def _choose_pass(self, series: Any, before: _Latest, earlier: float, later: float) -> float:
         """Which of a stamp's two universal times is meant, given the row of its series `before` it.
 
-        It is the `earlier` one, unless that would take the series back in time. The row is then remembered as
-        the latest of its `series`.
+        It is the `earlier` one, unless that would take the series back in time. The row is remembered as the
+        latest of its `series`, unless it only repeats the stamp of the one row before it.
         """
-        may_be_hourly = before.gap == math.inf and (self.step or math.inf) >= _HOUR / _SECOND
-        # An hourly log shows the second pass by the same stamp twice, and not by a step back. An infinite gap
-        # means that the series has had at most one row in this hour.
+        has_no_gap_yet = before.gap == math.inf  # The series has had at most one row in this hour.
+        may_be_hourly = has_no_gap_yet and (not self.step or self.step >= _HOUR / _SECOND)
+        # An hourly log shows the second pass by the same stamp twice, and not by a step back. Stamps jitter,
+        # so the second may be up to a minute less. With no row before, `before.ticks` is minus infinity.
         if may_be_hourly and 0 <= before.ticks - earlier < _MINUTE:
+            # It may be a mere duplicate. Remembering it would move the rest of the first pass an hour on.
             return later
         # A row of a stream that is only a little behind is late, and not in the second pass. A little is two
         # and a half gaps between rows, but from 5 to 20 minutes.
@@ -295,7 +297,8 @@ def _gaps(times: Floats, owners: Ints) -> tuple[Ints, Floats]:
 
 def is_newest_first(times: Floats, owners: Ints) -> bool:
     """Whether the time goes back more often than on, within the series that `owners` numbers."""
-    return bool(np.sign(_gaps(times, owners)[1]).sum() < 0)
+    _, gaps = _gaps(times, owners)
+    return bool(np.sign(gaps).sum() < 0)
 
 
 def backward_jumps(times: Floats, owners: Ints) -> tuple[Ints, Floats]:

@@ -3,7 +3,8 @@
 A *follower* judges a machine's steps, and gives `News` of some: the status (the class as `label`, whether it
 is `decided`, and `n_points`, the steps so far), a note, and the alarms that are on, or *stand*. A *position*
 is the index of a step, from 0, so news is about position `n_points - 1`. The `Roster` has the name of each
-machine's number.
+machine's number. The *reader* is the code that parses the input. It withholds readings that it cannot trust,
+and raises a *question* for the user, such as which quality codes are good.
 """
 
 import math
@@ -108,11 +109,12 @@ class ChangeLog:
     def write(self, news: News, cause: int, time: str | None = None) -> Change:
         """Return the row for some news, and remember the news as the last that was written of its machine.
 
-        If there is no class because the reader withheld readings, the note gains the reader's question, such
-        as which quality codes are good.
+        It prints nothing, which is left to the caller. If there is no class, the note gains any question of
+        the reader's that stood at the time.
 
         Args:
-            cause: The number of the input line that brought the news about.
+            cause: The number of the input line that brought the news about. The reader may be
+                further on, so this tells which question stood then.
             time: The text of the `time` column. By default it is the time of the news's step.
         """
         machine, status, note = news.machine, news.status, news.note

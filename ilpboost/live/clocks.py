@@ -100,7 +100,7 @@ class Timescale:
         self.half_hour = _SECONDS_IN_HALF_HOUR * self.per_unit if has_clock else math.inf
         self._zone = zone
         self._has_offsets = stamps is not None and stamps.has_offsets
-        self._is_daily = (time_base.seconds or 1) % _SECONDS_IN_DAY == 0
+        self._is_daily = (time_base.seconds or 1) % _SECONDS_IN_DAY == 0  # False if the step is unknown
 
     def ticks_and_offsets(self, stamps: Stamps) -> tuple[Floats, Floats]:
         """For each row, its time on a clock that never jumps, and how far its stamp is ahead of that."""

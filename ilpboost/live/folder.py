@@ -32,7 +32,8 @@ from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet, rules_of
 NO_MODEL = "this machine has no model"
 UNNAMED = "each machine has its own model, and the rows name no machine; name their column with `id=`"
 
-# This matches each character of a name that some file system would refuse, hide or take for a device.
+# This matches each character of a name that some file system would refuse, hide or take for a device:
+# the slash of a/b, the dot of .a, or the c of con.txt.
 _UNSAFE = re.compile(r"[^\w .-]|^[ .-]|[ .]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).", re.IGNORECASE)
 _LONGEST_KEY = 78  # So many bytes fit in a file's name of 255 even if each is escaped as three.
 _DIGEST_LENGTH = 16  # So many hexadecimal digits keep apart two names that were cut to the same start.

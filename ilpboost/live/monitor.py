@@ -184,9 +184,12 @@ class Monitor:
             return float(words.index(cell))
         try:
             value = float(cell)
-        except (TypeError, ValueError, OverflowError):
-            # A cell that is no number is made infinite, so that the check of its size below refuses it.
-            value = math.nan if _is_gap(cell) else math.inf
+        except OverflowError:  # an integer too large for a float, which the check of size below refuses
+            value = math.inf
+        except (TypeError, ValueError):
+            if not _is_gap(cell):
+                raise self._error(f" must hold numbers, not {cell!r}") from None
+            value = math.nan
         if value in self._markers.get(name, ()):
             return self._if_bad.get(name, math.nan)
         if abs(value) > MAX_MAGNITUDE:

@@ -192,7 +192,7 @@ class StreamGrid:
         self._records[machine] = 0
         self._records["origin"][machine] = np.nan
         self._records["offset"][machine] = np.nan
-        self._records["spacing"][machine] = np.inf
+        self._records["spacing"][machine] = np.inf  # There is no gap between rows yet.
         # It has no open step until its first row.
         self._records["closed"][machine] = True
         self._offsets[machine] = []
@@ -327,6 +327,7 @@ class StreamGrid:
 
         # A lone position is where an entry would lie if rows could go back. A foreign row gets no slack.
         lone_positions, spacing = own_positions(since, gaps, step, block.heads)
+        # `_step` is the step that was given, and without one each machine has its own guess.
         lone_positions[foreign] = np.floor(since[foreign] / (self._step or np.asarray(step)[foreign]))
         lone_positions[block.heads] = records["position"]
         positions = _running_max(lone_positions, block)
@@ -403,7 +404,7 @@ class StreamGrid:
         closers = causes.take(np.roll(grouping.starts, -1))
         is_closed = np.ones(len(grouping.starts), dtype=bool)
         is_closed[grouping.steps[block.tails]] = False
-        if self._step:
+        if self._step:  # with a given step, being full does not close one
             return is_closed, closers
         is_full = counts.all(axis=0) | self._is_counted
         fills = present.any(axis=0) | self._is_counted

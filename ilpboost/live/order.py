@@ -104,7 +104,7 @@ class StampCheck:
         # A machine's very first gap is NaN, which makes each of these comparisons false.
         steps = self._steps[rows.machines]
         advancing = np.zeros(n_rows, dtype=bool)
-        advancing[order] = ~(gaps <= 0)
+        advancing[order] = ~(gaps <= 0)  # So that row counts as advancing.
         is_unusual = (gaps < 0) | (gaps > _STEPS_AHEAD * steps[order]) | np.isnan(steps[order])
         has_unusual = np.logical_or.reduceat(is_unusual, firsts)
         # The rows of a machine with nothing unusual are all believed, so its last row is now its latest.
@@ -251,10 +251,13 @@ class _MachineCheck:
         If no step was given, the machine's first gap becomes its step.
         """
         if math.isnan(self.given_step):
+            # At a machine's first row `latest` is NaN and there is no gap yet, so the comparison is false.
             if math.isnan(self.step) and tick > self.latest:
-                self.step = float(f"{tick - self.latest:.6g}")  # Six digits hide the error of the difference.
+                # Six digits drop the floating-point error, so that 0.3 - 0.2 gives a step of exactly 0.1.
+                self.step = float(f"{tick - self.latest:.6g}")
             self.candidates.steps[row] = self.step
-        is_later = math.isnan(self.latest) or tick > self.latest
+        is_first = math.isnan(self.latest)
+        is_later = is_first or tick > self.latest
         self.candidates.advancing[row] = is_later
         if is_later:
             self.latest = tick

@@ -202,7 +202,7 @@ class _PlantClock:
         lone_machine = next(iter(self._heard), machines[rows[0]])
         is_of_another = machines[rows] != lone_machine
         n_alone = int(is_of_another.argmax()) if is_of_another.any() else len(rows)
-        if not n_alone:
+        if not n_alone:  # the very first row is another machine's
             return rows
         self._heard = {}
         self._now = 0.0

@@ -124,6 +124,7 @@ class Signal(Node):
         for operand in self.operands:
             n_beyond = operand.overhang - self.overhang  # Its rows past the last position of this signal.
             trims.append(
+                # A stop of -0 would keep no row, so it becomes None.
                 slice(self.first - operand.first, -n_beyond or None) if operand.lags else slice(None)
             )
         return trims

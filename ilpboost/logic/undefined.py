@@ -68,7 +68,7 @@ def _undefined_in(signal: Signal, begin: int, end: int, example: Example) -> Ite
     for operand in signal.operands:
         yield from _undefined_in(operand, begin - signal.lag, end - signal.least_lag, example)
     positions = range(max(begin, signal.first), min(end + 1, example.values.shape[1] + signal.overhang))
-    if not positions:
+    if not positions:  # the signal cannot be present in this stretch
         return
     is_undefined = np.isnan(_points(signal, positions, example))
     for operand in signal.operands:

@@ -26,11 +26,13 @@ class Comment:
     ) -> None:
         """Store the texts as single printable lines. `above` may be one string, and may hold line breaks."""
         lines = [above] if isinstance(above, str) else above
-        # An empty text stays as an empty line, and alternatives are kept only if one of them has a comment.
         alternatives = tuple(alternatives)
+        # The class is frozen, so its fields cannot be assigned in the usual way.
         vars(self).update(
+            # An empty text has no lines to split, and stays as one empty line.
             above=tuple(_plain(line) for text in lines for line in text.splitlines() or [""]),
             beside=None if beside is None else _plain(beside),
+            # They are kept only if one of them has a comment.
             alternatives=alternatives if any(alternatives) else (),
         )
 

@@ -216,7 +216,8 @@ class ByWeights:
             leads += _total(doubts[self._rows], worst)
             leads += _leads(self._bias, winner)
             for tree in self._trees:
-                leads += self._worst_leads(tree, truths, doubts, winner)[0]
+                tree_leads, _ = self._worst_leads(tree, truths, doubts, winner)
+                leads += tree_leads
             # A rival that is listed earlier would win a tie, so the lead over it must be at least 1 (True).
             # Over any other class, 0 (False) is enough.
             holds[examples] = (leads >= (np.arange(len(self._bias)) < winner)).all(axis=1)
@@ -248,7 +249,8 @@ class ByWeights:
         doubt = unsettled[row, :, None] | ((truth >= 0) & then_doubt) | ((truth <= 0) & otherwise_doubt)
         leads = np.where(truth > 0, then, np.where(truth < 0, otherwise, np.minimum(then, otherwise)))
         if len(blended := np.flatnonzero((truth == 0) & ~doubt)):
-            leads[blended] = _leads(self.outcome(node, table, blended)[0], winner)
+            weights, _ = self.outcome(node, table, blended)
+            leads[blended] = _leads(weights, winner)
         return leads, doubt
 
     def reached(self, table: Truths) -> Bools:

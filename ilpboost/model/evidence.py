@@ -143,6 +143,7 @@ class Expectations:
     def __init__(self, model: Model) -> None:
         """Work out the limits from the model's ranges. The time of day and the day of the week get none."""
         ranges = {name: known for name, known in model.inputs.ranges.items() if name not in CALENDAR}
+        # A variable with no range gets limits of NaN, which no reading can pass.
         rows = [ranges.get(name, (np.nan, np.nan, False)) for name in model.variables]
         low, high, varies = np.array(rows, dtype=np.float64).T
         # A reading is wild if it lies further outside the range than the range is wide. A range of a single

@@ -231,9 +231,8 @@ def _excess(finding: Finding, example: Example) -> float:
         low = max(low, 0.0)  # The allowed range of a size starts at 0, even if it has no lower limit.
     # A lone threshold has no width, and its own size is the only scale at hand.
     width = high - low if math.isfinite(high - low) else min(abs(low), abs(high)) or 1.0
-    allows_several_values = high > math.nextafter(
-        low, math.inf
-    )  # The bounds of `equals` are adjacent floats.
+    # The bounds of `equals` are adjacent floats.
+    allows_several_values = high > math.nextafter(low, math.inf)
     return max(low - least, most - high) / width if allows_several_values else math.inf
 
 

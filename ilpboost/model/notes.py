@@ -89,6 +89,7 @@ def notes_on(
         if classless[index]:
             lacking = judgement.lacking[example]
             phrases = _gap_notes(scorer.model, coverage, lacking, example, n_seen[index], since)
+            # Other causes are given only where no gap explains it.
             phrases = phrases or _other_causes(scorer.model, lacking, coverage.points(example))
         if odd is not None:
             phrases += odd_notes(scorer.model, coverage, odd, example)

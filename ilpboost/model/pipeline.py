@@ -188,7 +188,7 @@ class Pipeline(Follower):
         changes = state.follow(verdicts)
         # The step of this block that was asked for. A position that has passed is answered at the first step.
         asked = max(self.asked.get(machine, FOREVER) - n_before, 0)
-        if not changes and not self._every and asked >= n_steps:
+        if not changes and not self._every and asked >= n_steps:  # no step has a change or was asked for
             return []
         # The state from before the block stands as a change at step -1, so every step has a latest change.
         history = [Change(-1, current, alarms), *changes]

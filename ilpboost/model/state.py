@@ -270,6 +270,7 @@ def judge_steps(scorers: Sequence[Scorer], values: Floats, steps: Ints) -> Judge
         steps: The positions at which the windows end, in rising order.
     """
     leader, model = scorers[0], scorers[0].model
+    # A model with no window judges each step by itself.
     window, n_classes = model.window or 1, len(model.classes)
     # The smallest signed type that holds every class's index saves memory on a long log.
     verdicts = np.empty((len(scorers), len(steps)), dtype=np.min_scalar_type(-n_classes - 1))

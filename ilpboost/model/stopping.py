@@ -50,7 +50,8 @@ def earliest(scorer: Scorer, values: Floats) -> tuple[Ints, Ints, Bools]:
     stopped = points > 0
     points = np.where(stopped, points, lengths(values))
     table = scorer.table(cut(values, points))
-    winners = np.where(stopped, winners, scorer.scores(table)[0].argmax(axis=1))
+    scores, _ = scorer.scores(table)
+    winners = np.where(stopped, winners, scores.argmax(axis=1))
     # A proof holds for every longer prefix, so bisection finds the shortest.
     proven = np.flatnonzero(scorer.proven(table))
     too_few, enough = np.zeros(len(proven), dtype=np.int64), points[proven]

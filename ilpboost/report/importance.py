@@ -44,7 +44,7 @@ def importance(model: Any, X: Any) -> Floats:
             # data.
             points = shares[rules.variables.index(name), first : max(last + 1, 0)]
             points += credit / max(len(points), 1) / len(stretches)
-    return shares / (shares.sum() or 1)
+    return shares / (shares.sum() or 1)  # With no credit at all, the shares stay 0.
 
 
 def literal_credits(model: Any, X: Any) -> dict[Literal, float]:
@@ -77,7 +77,8 @@ def leaf_credits(rules: RuleSet, X: Any) -> dict[Condition, float]:
     for _, values in blocks(rules, X):
         table = plan.table(values, rules.columns)
         truths = dict(zip(nodes, table, strict=True))
-        for leaf, credit in _credits(rules, truths, scorer.scores(table)[0], shares):
+        scores, _ = scorer.scores(table)
+        for leaf, credit in _credits(rules, truths, scores, shares):
             credits[leaf] += credit / n_examples
     return credits
 

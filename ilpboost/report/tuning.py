@@ -126,6 +126,7 @@ def trade_off(settings: Sequence[Setting], before: Setting) -> list[Setting]:
     most_rings = max(_MOST_RINGS_PER_FAULT * before.events.n_faults, before.events.n_true_alarms)
     best: list[Setting] = []
     for setting in sorted(settings, key=rank):
+        # The share is None if there is no healthy time, and none of it is then in alarm.
         is_mostly_off = (setting.events.healthy_in_alarm_share or 0) <= most_in_alarm(before)
         chatters = setting.events.n_true_alarms > most_rings
         # All that are kept so far rank better, so this one is worth keeping only with fewer false alarms.

@@ -18,6 +18,7 @@ from ilpboost.syntax.terms import Term
 
 # A name in quotes is matched whole, so that nothing within it is taken for syntax.
 QUOTED = r"""'(?:[^'\\\n]|\\x[0-9a-fA-F]+\\|\\[0-7]+\\|\\[\s\S])*+'|"(?:[^"\\\n]|\\.)*+\""""
+# Besides, this matches `% text` as the group `line`, and `/* text */` as `block`.
 _QUOTED_OR_COMMENT = re.compile(QUOTED + r"|%[ ]?(?P<line>.*)|/\*(?P<block>[\s\S]*?)\*/")
 
 

@@ -321,6 +321,7 @@ def _failure(error: Any, text: str) -> tuple[int, str]:
     if token is not None and token.type in ("_OR", "_AND", "_THEN", "_ELSE"):
         # These tokens start with the white space and comments before them, and only their last word counts.
         offset += len(token) - len(re.split(r"\s", token)[-1])
+    # After any spaces, this is a word or a number such as -1.5, or else one character, or the end.
     word = re.match(r"[^\S\n]*([-+−]?[\w.]{1,40}|[\s\S]|$)", text[offset:])
     assert word is not None
     return offset, "unexpected end of the line" if word[1] == "\n" else f"unexpected {word[1]!r}"
@@ -350,7 +351,7 @@ def _unknown_word(before: str) -> ParseError | None:
     None if the word is known, or if there is none.
     """
     line = before.rpartition("\n")[2]
-    word = re.search(r"\w{1,40}$", line[-40:])
+    word = re.search(r"\w{1,40}$", line[-40:])  # the word that ends the line, as hot in `leak :- hot`
     if not word or word[0] in (*_KEYWORDS, *PREDICATES, "if", "then", "else", "not"):
         return None
     cause = f"a named condition is used as {word[0]}(E)"

@@ -343,6 +343,7 @@ def _statements(clauses: list[ClauseText], name: str) -> Iterator[Term]:
     own facts, which Prolog's `listing` prints. Directives are compared with their white space removed.
     """
     indicator = rf"{name}_(?:{'|'.join(_KINDS)})/[0-9]"
+    # It matches `:-dynamicpump_rule/2` or `:-discontiguous([pump_rule/2,pump_bias/1])`.
     declaration = re.compile(rf":-(?:dynamic|discontiguous)[(\[]*{indicator}(?:,{indicator})*[)\]]*")
     directives = ["".join(clause.text.split()) if clause.text.startswith(":-") else "" for clause in clauses]
     index = 0

@@ -37,10 +37,12 @@ from ilpboost.syntax.terms import Term, located
 
 def plain_text(text: str) -> str:
     """Return a model's text with plain line ends. Refuse it if it is too long, or of a later format."""
+    # The limit is in bytes. Each character takes at least one, so counting characters is a safe, cheap test.
     if len(text) > MAX_MODEL_BYTES:
         raise ModelError(f"the text has {len(text):,} characters, and the limit is {MAX_MODEL_BYTES:,}")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     # The format is sought before parsing, since a later one may have syntax that is unknown here.
+    # Prolog has it as `pump_format(4).` and table text as `format 4`.
     version = re.search(r"^(?:\w+_format\(|format +)([0-9]{1,9})\b", text, re.MULTILINE)
     if version and int(version[1]) > FORMAT:
         cause = f"format {version[1]} needs a newer ilpboost; this one reads formats up to {FORMAT}"

@@ -30,6 +30,7 @@ from ilpboost.syntax.terms import Term, located
 Row = list[str] | str  # A row is the cells of the header or of a rule, or else a whole line.
 
 _LINE_WIDTH = 110  # A `let` with a curve is broken into lines of about this many characters.
+# A quoted name, which is passed over, or the space between two knots of a curve, as in `[0, 1], [5, 2]`.
 _QUOTED_OR_BETWEEN_KNOTS = re.compile(QUOTED + r"|(?P<space>(?<=\],) (?=\[))")
 
 

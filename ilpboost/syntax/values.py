@@ -12,8 +12,9 @@ from ilpboost.sizes import six_decimals
 from ilpboost.spelling import Label, decimal
 from ilpboost.syntax.terms import Term
 
-_ISO_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+([eE][-+]?[0-9]+)?)?")
+_ISO_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+([eE][-+]?[0-9]+)?)?")  # -3 or 1.5e-3, but not .5 or 1e3
 _LONGEST_NUMBER = 400  # No float needs more characters than this, even when it is written with no exponent.
+# An escape in a quoted name, such as \x41\, \u0041, \U00000041, \101\ or \n.
 _ESCAPE = (
     r"\\(?:x(?P<hex>[0-9a-fA-F]+)\\|u(?P<hex4>[0-9a-fA-F]{4})|U(?P<hex8>[0-9a-fA-F]{8})"
     r"|(?P<octal>[0-7]+)\\|(?P<letter>[\s\S]))"

@@ -144,5 +144,5 @@ def test_every_marker_of_pandas_is_a_gap(gap):
         monitor = Monitor(RuleSet.from_table(HEAT))
         monitor.update(point)
         assert np.isnan(monitor.window[0, -1])
-    with pytest.raises(DataError, match="point 1 must hold numbers"):
+    with pytest.raises(DataError, match="point 1 must hold numbers, not 'hot'"):
         monitor.update(["hot", 0])

@@ -65,6 +65,7 @@ def _flag(name: str, value: str) -> str | None:
     items = ["none"] if value in ("False", "None") else ["".join(groups) for groups in _ITEM.findall(value)]
     if items and not option.multiple:
         items = [",".join(items)]
+    # With no value, the flag stands alone.
     return " ".join(f"{flag} {shlex.quote(item)}" for item in items) or flag
 
 

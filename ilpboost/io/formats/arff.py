@@ -36,10 +36,13 @@ from ilpboost.io.tables.column_names import rank, suggests
 from ilpboost.io.tables.layouts import read_table
 from ilpboost.io.tables.roles import resolved
 
-_QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
+_QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""  # 'it\'s' or "a b"
+# In `@attribute 'flow rate' numeric % l/s`: the name, the type or the { of a list of values, and the rest.
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|[a-z]+)\s*(.*)", re.IGNORECASE)
-_SEPARATOR = re.compile(r"[ \t]*,[ \t]*|\t[ \t]*")
+_SEPARATOR = re.compile(r"[ \t]*,[ \t]*|\t[ \t]*")  # a comma or a tab, with the blanks beside it
+# One cell and what ends it, which is a comment, a separator or the end of the line: `'a b', ` or `1.5 %`.
 _CELL = re.compile(rf""" *+({_QUOTED}|[^,\t'"%]*+) *+([ \t]*+%|{_SEPARATOR.pattern}|$)""")
+# The weight that may end a row, before any comment: the {0.5} in `1,2,ok, {0.5} % note`.
 _WEIGHT = re.compile(r"(?<=[\s,'\"])\{\s*([-+.\de]+)\s*\}\s*(%[^'\"]*)?$", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _NOMINAL = "{"  # the kind of an attribute that lists its values
@@ -79,6 +82,7 @@ class _Attribute(NamedTuple):
 
 def is_arff(text: str) -> bool:
     """Whether a file by another name has this format."""
+    # Any lines of comments come first, and then one such as `@relation pumps`.
     return bool(re.match(r"(?:\s*%.*\n)*+\s*@relation\s", text, re.IGNORECASE))
 
 
@@ -202,6 +206,7 @@ def _attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
 def _unquoted(text: str) -> str:
     if not text.startswith(("'", '"')):
         return text.strip()
+    # A backslash escapes the next character, as in \' or \n.
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text[1:-1])
 
 
@@ -302,8 +307,9 @@ def _text(dataset: Dataset, head: list[str], rows: list[str]) -> str:
 
 def _word(text: str) -> str:
     """A name or a nominal value, in quotes if it needs them."""
-    if re.fullmatch(r"[\w.+-]+", text):
+    if re.fullmatch(r"[\w.+-]+", text):  # such as flow_1 or -0.5
         return text
+    # A quote or a backslash gets a backslash before it, so it's becomes 'it\'s'.
     return "'" + re.sub(r"['\\]", r"\\\g<0>", text).replace("\n", "\\n").replace("\r", "\\r") + "'"
 
 

@@ -27,7 +27,7 @@ _BULK = 100_000  # characters; below that, setting pandas up takes longer than r
 _COLUMNS_LIKE_BULK = 500  # setting up so many columns takes as long again
 _GAPS = ["", "?", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 _DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"000000000")
-_FAR_EXPONENT = re.compile(rb"e[-+]?(0?[89]|[1-9]\d|\d{3})")
+_FAR_EXPONENT = re.compile(rb"e[-+]?(0?[89]|[1-9]\d|\d{3})")  # an exponent of 8 or more, as in 1e-08
 _MOST_PADDING = 4  # times the mean width of the rows, to which pandas would pad them all
 
 

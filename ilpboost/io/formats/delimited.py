@@ -29,8 +29,8 @@ from ilpboost.io.tables.cell_table import SAMPLE, Table
 from ilpboost.io.tables.column_names import quality_rank, rank
 from ilpboost.io.tables.header import MAX_TITLES, Heading, find_heading, headed, is_value
 
-_COMMA = re.compile(r",\d")
-_QUOTED_COMMA = re.compile(r'"[^",\n]{1,30},\d')
+_COMMA = re.compile(r",\d")  # as in 1,5
+_QUOTED_COMMA = re.compile(r'"[^",\n]{1,30},\d')  # as in "1,5"
 
 
 def read_delimited(text: str, options: Options, flaws: Flaws | None = None) -> Table:

@@ -25,6 +25,7 @@ from ilpboost.sizes import whole
 from ilpboost.spelling import checked_name, decimal
 
 MARK = "ilpboost: "
+# A line such as `# ilpboost: {"step": 60}`, with at most four lines above it.
 _COMMENT = re.compile(rf"(?P<above>(?:.*\n){{0,4}}?)[#%] {MARK}(?P<json>\{{.*)")
 
 

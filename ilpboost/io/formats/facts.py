@@ -36,15 +36,19 @@ from ilpboost.syntax.parser import parse_clause
 from ilpboost.syntax.prolog_text import ENCODING, ClauseText, split_clauses
 from ilpboost.syntax.terms import Term
 
-_HEAD = re.compile(r"(?:user:)?'?(series|class)'?\(")
+_HEAD = re.compile(r"(?:user:)?'?(series|class)'?\(")  # series( or user:'class'(
+# Text in which brackets and commas are no syntax: 'a, b', "a, b", % a comment and /* a comment */.
 _QUOTED = re.compile(r"""'(?:[^'\\]++|\\x\w+\\|\\[\s\S])*+'|"(?:[^"\\]++|\\.)*+"|%[^\n]*+|/\*[\s\S]*?\*/""")
 _POINT = r"\s*+(?:-?[0-9]++(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]++)?+|missing)\s*+"
+# A list of numbers that is a fact's last argument, such as [1, -2.5, missing].
 _PLAIN_LIST = re.compile(rf"\[((?:{_POINT},)*+{_POINT})\](?=\s*\)\s*\Z)")
 _CONSTANT = r"\s*+(?:[a-z]\w*+|-?[0-9][0-9.eE+-]*+)\s*+"
 _SERIES = rf"\s*+series\({_CONSTANT},{_CONSTANT},\s*+\[(?:{_CONSTANT},?)*+\]\s*+\)\."
+# A whole text of simple facts, such as `series(a, x, [1, 2]). class(a, ok).`
 _ONLY_FACTS = re.compile(rf"{_SERIES}(?:{_SERIES}|\s*+class\({_CONSTANT},{_CONSTANT}\)\.)*+\s*+")
+# The same for facts such as `reading(pump, 60, flow, 1.5).`
 _ONLY_READINGS = re.compile(rf"(?:\s*+reading\({_CONSTANT}(?:,{_CONSTANT}){{3}}\)\.)++\s*+")
-_BRANCH = re.compile(r":-\s*(if|elif|else|endif)\b\s*(.*)", re.DOTALL)
+_BRANCH = re.compile(r":-\s*(if|elif|else|endif)\b\s*(.*)", re.DOTALL)  # such as :- if(fail)
 _TRUTHS = {"true": True, "otherwise": True, "fail": False, "false": False}
 
 
@@ -135,7 +139,10 @@ def _facts_of(log: Log, holds_always: bool) -> Floats:
     marks = np.full(log.values.shape, np.nan) if log.marked is None else np.where(log.marked, BAD, np.nan)
     facts = np.stack([log.values.T, marks.T], axis=2)
     for end in [end for end in (0, -1) if np.isnan(facts[end]).all()]:
-        standing = held(facts[:, 0].ravel(), ALWAYS)[0][end] if holds_always else np.nan
+        standing = np.nan
+        if holds_always:
+            filled, _ = held(facts[:, 0].ravel(), ALWAYS)
+            standing = filled[end]
         facts[end, 0, 0] = BAD if np.isnan(standing) else standing
     return facts
 
@@ -321,6 +328,7 @@ def _dataset(
     everywhere = [name for name in variables if all(name in example for example in series.values())]
     if options.expected and set(options.expected.needed) <= set(variables):
         needed = {*options.expected.needed, *everywhere}
+        # If the model reads none of these variables, they all stay.
         variables = [name for name in options.expected.variables if name in needed] or variables
     for name, example in series.items():
         if absent := [variable for variable in variables if variable not in example]:

@@ -181,6 +181,7 @@ class LineReader:
         starts its probe column like a number, has no cell that is a column's name, and does not end in a
         name, as it would if a header had been run together with it.
         """
+        # With no probe column the first serves, and with no known width no row is too long.
         probe, width = self.expectations.probe or 0, self.width or math.inf
         spellings = (str, str.lower, str.upper, str.title)
         names = {spell(name) for name in self.columns.names if name for spell in spellings}

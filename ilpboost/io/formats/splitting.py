@@ -17,12 +17,14 @@ from ilpboost.io.tables.cell_table import SAMPLE
 from ilpboost.io.tables.header import is_value
 
 DELIMITERS = "\t;|,"  # a comma last, since it may be a decimal mark
-QUOTED = re.compile(r'"[^"\n]*"')
+QUOTED = re.compile(r'"[^"\n]*"')  # a quoted cell, such as "a, b"
 _ARROW = re.compile(r"^([\d:.]{8,15}) -> ")  # after the stamps of Arduino's serial monitor
 
+# A line that ends inside a quoted cell, such as `time,"flow`.
 _OPEN_QUOTE = re.compile(rf'(^|[{DELIMITERS}] *)"[^"]*$')
 _MOST_HEADER_LINES = 50  # each name of a header may have a line break, as before its unit
 _FIELD = r'[^\s,=]+=([-+\d.eE]+[iu]?|"[^"]*"|[tTfF]\w*)'
+# A line of InfluxDB's, such as `pump,site=a flow=1.5,on=t 1700000000`.
 _LINE_PROTOCOL = re.compile(rf"[^\s,=]+(,[^\s,=]+=([^\s,=\\]|\\.)+)* {_FIELD}(,{_FIELD})* \d{{10,19}}")
 
 
@@ -85,7 +87,8 @@ def rows_of(
 
 def cells_of(text: str, delimiter: str) -> list[str]:
     """The cells of one line, however it is quoted."""
-    return next(rows_of([text], delimiter, flaws={}))[1]
+    _, cells = next(rows_of([text], delimiter, flaws={}))
+    return cells
 
 
 def filled_rows(
@@ -110,7 +113,7 @@ def header_length(lines: Sequence[str], index: int) -> int | None:
         return 1
     following = lines[index + 1 : index + _MOST_HEADER_LINES]
     for length, piece in enumerate(following, 2):
-        if piece.count('"') % 2:
+        if piece.count('"') % 2:  # this line closes the quote
             return length
         if any(map(starts_with_value, re.split(f"[{DELIMITERS}]", piece))):
             return 1  # the data has begun, so the quote was a stray one

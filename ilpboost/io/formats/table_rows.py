@@ -79,7 +79,8 @@ def _point(dataset: Dataset) -> Callable[[list[float]], list[Any]]:
 
 def _archive(dataset: Dataset) -> Rows:
     """A label and then the points in each row, with no header, as in the UCR archive."""
-    for about, series in zip(_about(dataset)[1], np.asarray(dataset.X)[:, 0], strict=True):
+    _, about_examples = _about(dataset)
+    for about, series in zip(about_examples, np.asarray(dataset.X)[:, 0], strict=True):
         yield [about[-1], *_cells(series.tolist(), "NaN")]
 
 

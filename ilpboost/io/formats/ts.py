@@ -32,13 +32,14 @@ from ilpboost.io.tables.placing import on_grid
 from ilpboost.io.timekeeper import read_stamps
 
 _COLON = re.compile(r"(\([^()]*+\))|:")  # or a pair in brackets, whose time stamp may hold one
-_PAIR = re.compile(r"\s*\(([^()]*),([^(),]*)\)\s*(?:,|$)")
+_PAIR = re.compile(r"\s*\(([^()]*),([^(),]*)\)\s*(?:,|$)")  # (2024-03-14 09:30:00,1.5): a stamp and a value
 
 Examples = dict[int, list[str]]  # by line: the text of each variable
 
 
 def is_ts(text: str) -> bool:
     """Whether a file by another name has this format."""
+    # Any lines of comments come first, and then one such as `@problemName pumps`.
     return bool(re.match(r"(?:\s*[#%].*\n)*+\s*@(problemname|timestamps|univariate)\s", text, re.IGNORECASE))
 
 
@@ -155,7 +156,7 @@ def _stamped(examples: Examples, y: object, options: Options) -> Dataset:
     cells = ([row.get(variable, "") for row in rows.values()] for variable in range(n_variables))
     columns = [numbers(column, options, place) for column in cells]
     # For each row, this is the index of its example.
-    owners = np.unique(lines, return_inverse=True)[1]
+    _, owners = np.unique(lines, return_inverse=True)
     stamps = read_stamps([stamp for _, stamp in rows], owners, place, options)
     # A stamp that lies far from the others is an error here, even if bad rows are skipped.
     grid, _ = on_grid(stamps, owners, place, replace(options, skipped=None))

@@ -113,7 +113,7 @@ def _chosen_sheet(book: Any, options: Options) -> Any:
     names = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible" and _has_numbers(sheet)]
     if len(names) > 1:
         raise DataError(f"the sheets {', '.join(map(shown, names))} all hold numbers; pick one with `sheet=`")
-    return sheets[(names or list(sheets))[0]]
+    return sheets[(names or list(sheets))[0]]  # the first sheet, if none holds numbers
 
 
 def _has_numbers(sheet: Any) -> bool:

@@ -9,7 +9,7 @@ its distinct texts, and for each row the index of its text: a, b, a is ["a", "b"
 import re
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -25,7 +25,7 @@ from ilpboost.io.tables.column_names import Path, flat_names, respelled
 
 SAMPLE = 200  # rows that show the shape of a table
 VERDICT = re.compile(r"good|bad|uncertain", re.IGNORECASE)  # how OPC's qualities begin
-# For each decimal mark, what a number must hold for `plain` to change it.
+# For each decimal mark, what a number must hold for `plain` to change it, as 1,234 or 1 234 or - 5 does.
 _CHANGED_BY = {".": re.compile(r",| (\d{3}|(?<=[-+] ))"), ",": re.compile(r"[,.]| (\d{3}|(?<=[-+] ))")}
 # The start of a cell that is meant as a number, such as 20.5 °C, $3 or true. A date such as 2024-03-14 is
 # not.
@@ -106,15 +106,15 @@ class Table:
         """A column's cells as clean text, or the first `most` of them."""
         return self._cleaned(self.columns[column][:most])
 
-    def coded(self, column: int, rows: Array | slice = slice(None)) -> tuple[list[str], Ints]:
+    def coded(self, column: int, rows: Array | slice = slice(None)) -> "Coded":
         """The distinct texts of a column in the order they come, and for each row the index of its text."""
         cells, frame_words = self.frame_codes.get(column, (self.columns[column], None))
         codes, distinct = pd.factorize(cells[rows], use_na_sentinel=False)
         words = self._cleaned(distinct if frame_words is None else frame_words[distinct])
         if len(set(words)) == len(words):
-            return words, codes
+            return Coded(words, codes)
         words, same_word = coded(words)  # cells that differed only in their spaces or their notation
-        return words, same_word[codes]
+        return Coded(words, same_word[codes])
 
     def _cleaned(self, cells: Array) -> list[str]:
         """Cells as text with no spaces at its ends, and with numbers as Python writes them.
@@ -315,15 +315,23 @@ def _rows_with_nul(codes: Ints, words: list[str]) -> Flaws:
     return dict.fromkeys(spoiled.nonzero()[0].tolist(), Flaw("a cell holds a NUL character"))
 
 
-def coded(texts: Sequence[Any] | Array) -> tuple[list[Any], Ints]:
+class Coded(NamedTuple):
+    """A column as its distinct `words`, and for each row the index of its word."""
+
+    words: list[str]
+    codes: Ints
+
+
+def coded(texts: Sequence[Any] | Array) -> Coded:
     """The distinct texts in the order they come, and for each row the index of its text."""
     codes, words = pd.factorize(np.asarray(texts, dtype=object))
-    return list(words), codes
+    return Coded(list(words), codes)
 
 
 def paired(first: Ints, second: Ints) -> Ints:
     """A number for each pair of two codes, from 0 in the order in which the pairs come."""
-    return np.asarray(pd.factorize(first * (second.max(initial=0) + 1) + second)[0])
+    codes, _ = pd.factorize(first * (second.max(initial=0) + 1) + second)
+    return np.asarray(codes)
 
 
 def owners_of(table: Table, id_column: int | None) -> Ints:
@@ -331,12 +339,12 @@ def owners_of(table: Table, id_column: int | None) -> Ints:
 
     Rows are in one series if they have the same id, file and run, as far as the table has these.
     """
-    owners = np.zeros(len(table), dtype=np.int64) if table.files is None else coded(table.files)[1]
+    owners = np.zeros(len(table), dtype=np.int64) if table.files is None else coded(table.files).codes
     if table.runs is not None:
         owners = paired(owners, table.runs)
-    return owners if id_column is None else paired(owners, table.coded(id_column)[1])
+    return owners if id_column is None else paired(owners, table.coded(id_column).codes)
 
 
 def is_constant_in(owners: Ints, texts: list[str]) -> bool:
     """Whether all rows of each owner have the same text."""
-    return bool(paired(owners, coded(texts)[1]).max() == owners.max())
+    return bool(paired(owners, coded(texts).codes).max() == owners.max())

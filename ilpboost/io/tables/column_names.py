@@ -50,7 +50,7 @@ _USUAL_NAMES = {
 _PATTERNS = {role: list(map(re.compile, patterns)) for role, patterns in _USUAL_NAMES.items()}
 _ENDS_IN_ID = re.compile(r"[\W_][iI][dD]$|[a-z]I[dD]$")  # as pump_id and pumpID do
 _SYMBOL_WITH_SUBSCRIPT = re.compile(r"[^\W_][\W_][^\W_]")  # such as i_d or t_s
-_MAY_BE_QUALITY = re.compile("quality|valid|status|q$|qual$")
+_MAY_BE_QUALITY = re.compile("quality|valid|status|q$|qual$")  # in the `key` of a name, as flowq for flow_q
 _LONGEST_SYMBOL = 2  # letters; in so short a name a capital changes the meaning, as from p to P
 
 

@@ -122,6 +122,7 @@ def event_labels(events: EventList, table: Table, roles: Roles, grid: Grid, opti
     if ahead := options.ahead:
         length = ahead.amount * (1 if ahead.is_duration else grid.step or 1)  # a bare number counts steps
         length *= 1e6 if grid.stamps.written.dtype.kind == "M" else 1  # dates count microseconds
+        # An event includes its end, so the span ends at the last float before the start.
         starts, ends = starts - length, np.nextafter(starts, -np.inf)
 
     @cache

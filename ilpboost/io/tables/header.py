@@ -36,6 +36,7 @@ _BODY_COLUMNS = 60  # likewise, so that a very wide table takes no longer
 _LONGEST_VALUE = 1000  # characters that are looked at, since `loose_number` keeps its texts
 _SORTED_BY_DESIGN = 8  # numbers; fewer may be in order by chance
 ANNOTATIONS = ("#group", "#datatype", "#default")  # which InfluxDB writes above its header
+# What a row of units may have over a column of words: nothing, "-", "[-]", "unit" or "text".
 _NO_UNIT = re.compile(r"\W*|[(\[].*[)\]]|units?|text|string", re.IGNORECASE)
 
 
@@ -92,10 +93,13 @@ class _Body:
 
     def __init__(self, rows: Sequence[list[str]], options: Options) -> None:
         self.options = options
+        # `last` is the last row with a value, or the very last if all hold only words.
         last = next((index for index in reversed(range(len(rows))) if _values(rows[index])), len(rows) - 1)
         # Only the later half of the sample is used, and never its first row, since the heading may be there.
         later = rows[max(1, last // 2, last - _BODY_ROWS) : last + 1]
+        # The run of rows with values that ends there is the data. In a table of words, the last row is.
         self.rows = list(takewhile(_values, later[::-1])) or later[-1:]
+        # A sample of one row leaves no later rows, so that row gives the width.
         self.width = median_low([len(row) for row in self.rows or rows])
         by_column = zip_longest(*(row[:_BODY_COLUMNS] for row in self.rows), fillvalue="")
         self.columns = list(map(set, by_column))
@@ -198,7 +202,7 @@ def units_in(names: Sequence[str], row: Sequence[str]) -> dict[str, str]:
 
 def bare_unit(cell: str) -> str:
     """A unit without its brackets, or "" if the cell gives none."""
-    unit = re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell).strip()
+    unit = re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell).strip()  # [bar] or (bar) gives bar
     return "" if is_gap(unit, ("-", "--")) or not unit.isprintable() else unit
 
 

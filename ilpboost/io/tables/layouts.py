@@ -102,7 +102,7 @@ def _with_early_rows_named(table: Table, roles: Roles, options: Options) -> Tabl
     if are_only_notes and len(early) < len(table):  # such as that a logger has started
         return table.of_rows(np.arange(len(early), len(table)))
     ids = table.columns[roles.id].copy()
-    ids[early] = options.file or "log"
+    ids[early] = options.file or "log"  # The rows before the id column came are named after the file.
     return replace(table, columns=[*table.columns[: roles.id], ids, *table.columns[roles.id + 1 :]])
 
 

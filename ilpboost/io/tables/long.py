@@ -253,6 +253,7 @@ def _read_logs(
     the label column or from `healthy=True`. For a model, a last window ends at each log's newest row.
     """
     expected = options.expected
+    # If nothing shows the grid's step, it is taken to be one second.
     time_base = TimeBase((grid.step or 1) if grid.stamps.in_seconds else None, layout.time_unit)
     window = time_base.steps(options.window, "window") if options.window else expected.window or 0
     stride = time_base.steps(options.stride, "stride") if options.stride else window
@@ -297,12 +298,17 @@ def _logs(
     marks = readings.last_marks()
     for identity, series in zip(_identities(table, roles), grid.series(), strict=True):
         part = grid.part(series)
+        [values] = readings.examples(part)  # A part has one series.
+        marked = None
+        if marks:
+            [last_marks] = part.examples(marks, takes_last=[True] * len(marks))
+            marked = last_marks == 1
         log = Log(
             identity.name,
-            readings.examples(part)[0],
+            values,
             part.times(),
             group=identity.group,
-            marked=part.examples(marks, [True] * len(marks))[0] == 1 if marks else None,
+            marked=marked,
             machine=identity.machine or identity.name or file,
         )
         yield log if labels is None else _with_labels(log, part, labels)

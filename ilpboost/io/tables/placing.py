@@ -125,6 +125,7 @@ class Grid:
         """
         written, steps = self.stamps.written[self.rows], np.arange(self.positions[-1] + 1)
         latest = np.searchsorted(self.positions, steps, "right") - 1
+        # If nothing shows the step, it is taken to be 1.
         if written.dtype.kind != "M":
             return np.asarray(written[latest] - self.since[latest] + steps * (self.step or 1))
         ahead = steps * (self.step or 1) - self.since[latest]

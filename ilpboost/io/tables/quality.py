@@ -31,11 +31,11 @@ from ilpboost.io.tables.column_names import key, quality_rank, suggests
 OPC_UA = "opc-ua"
 OPC_DA = "opc-da"
 
-_GOOD_WORD = re.compile(r"good.*", re.IGNORECASE)
-_BAD_WORD = re.compile(r"(bad|uncertain|questionable).*", re.IGNORECASE)
+_GOOD_WORD = re.compile(r"good.*", re.IGNORECASE)  # such as Good_LocalOverride
+_BAD_WORD = re.compile(r"(bad|uncertain|questionable).*", re.IGNORECASE)  # such as BadSensorFailure
 _YES_WORD = re.compile(r"ok|true|valid", re.IGNORECASE)
 _NO_WORD = re.compile(r"false|invalid", re.IGNORECASE)
-_HEXADECIMAL = re.compile(r"0x[0-9a-f]{1,8}", re.IGNORECASE)
+_HEXADECIMAL = re.compile(r"0x[0-9a-f]{1,8}", re.IGNORECASE)  # such as 0x80000000
 _UA_SEVERITY = 0xC000_0000  # both bits are clear in a good code
 _DA_SEVERITY = 0xC0  # both bits are set in a good code
 _DA_GOOD_CODES = range(192, 220)  # which no other scheme uses; its low codes may be any vendor's scale
@@ -147,7 +147,7 @@ def _is_no_variable(table: Table, quality: QualityColumn) -> bool:
     variable. Whole numbers are codes if they are few or one is plainly OPC UA's. Any other cells must hold no
     number in a column that is named as a quality, and must all be OK in a status.
     """
-    words = [word for word in table.coded(quality.column)[0] if word]
+    words = [word for word in table.coded(quality.column).words if word]
     if any(VERDICT.match(normalize("NFKC", word)) for word in words):
         return True
     if not words or quality.kind is Kind.WORDS_ONLY:
@@ -325,7 +325,7 @@ class QualityJudge:
         history.is_in_force = bool(starts.any())
         if table.files is None:
             return _from_first(starts)
-        files = coded(table.files)[1]  # which rise, since each file's rows are together
+        files = coded(table.files).codes  # which rise, since each file's rows are together
         # A row is in force if the latest start up to it lies in its own file.
         return np.asarray(np.maximum.accumulate(np.where(starts, files, -1)) == files)
 

@@ -98,6 +98,7 @@ def column_of(table: Table, choice: Column, argument: str) -> int | None:
         return None
     names, word = table.names or [], str(choice).strip()
     matches = [column for column, name in enumerate(names) if name == word]
+    # A name in another case counts only if none is exactly the same.
     matches = matches or [column for column, name in enumerate(names) if name.lower() == word.lower()]
     if len(matches) > 1:
         raise DataError(f"`{argument}=`: several columns are named {shown(word)}; give its number")
@@ -290,6 +291,7 @@ def assign_by_name(role: str, table: Table, roles: Roles, options: Options) -> N
     """Give a role to the column whose name suggests it most, if any. A tie between two is refused."""
     best = named_like(role, table, roles.values, options)
     if role == "time" and len(best) == 2:  # a date beside a time of day
+        # The time of day is the time. If neither holds one, the tie stands.
         best = [column for column in best if _holds(TIME_OF_DAY, table, column)] or best
     # Among attributes, numbers under a name such as time are one more attribute, such as a duration.
     if role == "time" and options.attributes:

@@ -152,6 +152,7 @@ def time_cells(table: Table, roles: Roles) -> Array:
     assert roles.time is not None
     if roles.date is not None:
         parts = zip(table.texts(roles.date), table.texts(roles.time), strict=True)
+        # A blank time becomes "?", so that the row is refused and not read as midnight.
         stamps = [f"{day.removesuffix(' 00:00:00')} {time or '?'}" for day, time in parts]
         return np.array(stamps, dtype=object)
     cells = table.columns[roles.time]
@@ -175,7 +176,7 @@ def _fewest_cells(table: Table, roles: Roles, variables: Sequence[Variable], opt
     """
     read = [*roles.keys, *(variable.column for variable in variables if variable.column is not None)]
     if not options.is_stream:
-        read += [roles.label or 0, roles.group or 0]
+        read += [roles.label or 0, roles.group or 0]  # A role with no column adds only column 0.
     usual_width = 0 if table.widths is None else int(np.median(table.widths[:SAMPLE]))
     width_of_values = max([*roles.values, roles.label or 0]) + 1
     return max(max(read, default=-1) + 1, min(usual_width, width_of_values))
@@ -199,6 +200,7 @@ def sniff_variables(
     # The start of a stream may lack a variable, whose numbers then may have a unit if others do.
     has_units = options.is_stream and any(variable.unit for variable in variables)
     if not has_units:
+        # None, which leaves the unit open, becomes "", which means that there is none.
         variables = [replace(variable, unit=variable.unit or "") for variable in variables]
     return with_qualities(table, roles, variables)
 
@@ -233,7 +235,7 @@ def _sniff_variable(
     is_needed = is_new or name in expected.needed
     variable = Variable(name, column, words=expected.states.get(name, ()), unit=None, needed=is_needed)
     if column is not None and column in roles.states and not expected:
-        words = table.categories.get(column) or states_among(table.coded(column)[0], options.missing)
+        words = table.categories.get(column) or states_among(table.coded(column).words, options.missing)
         return replace(variable, words=words)
     if variable.words:
         return variable
@@ -262,7 +264,7 @@ def _with_unit(
         rows = np.array(table.texts(roles.tag), dtype=object) == variable.name
     cells = table.number_cells(column)[rows]
     in_cells = notation.unit(cells) if cells.dtype == object else ""
-    beside_cells = [] if roles.unit is None else table.coded(roles.unit, rows)[0]
+    beside_cells = [] if roles.unit is None else table.coded(roles.unit, rows).words
     given = [*map(bare_unit, beside_cells), in_cells, table.units.get(table.name(column))]
     # With no unit anywhere, `in_cells` is "" if there are bare numbers, and None if there are no numbers yet.
     unit = next(filter(None, given), in_cells)

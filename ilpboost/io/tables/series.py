@@ -27,7 +27,8 @@ _ENOUGH_ROWS = 20  # in fewer, a sensor may rise evenly too
 
 def first_rows(owners: Ints) -> Ints:
     """The first row of each series."""
-    return np.unique(owners, return_index=True)[1]
+    _, firsts = np.unique(owners, return_index=True)
+    return firsts
 
 
 def series_names(table: Table, id_column: int | None, owners: Ints) -> Array | None:
@@ -131,7 +132,7 @@ def series_labels(table: Table, roles: Roles, owners: Ints, options: Options) ->
     labelled_series, firsts = np.unique(owners[rows], return_index=True)
     label_rows[labelled_series] = rows[firsts]
     words, codes = table.coded(roles.label)
-    classes = coded(list(map(class_key, words)))[1][codes]
+    classes = coded(list(map(class_key, words))).codes[codes]
     changes = rows[classes[rows] != classes[label_rows[owners[rows]]]]
     if not len(changes):
         return labels_at(table, roles, label_rows, options)
@@ -241,7 +242,7 @@ def _follows_time(values: Floats, times: Floats, within_series: Bools) -> bool:
     firsts = np.maximum.accumulate(np.where(np.append(False, within_series), 0, np.arange(len(values))))
     rise, since = values - values[firsts], times - times[firsts]
     furthest = int(np.argmax(since))
-    if not since[furthest]:
+    if not since[furthest]:  # the time stands still, so there is no slope
         return False
     line = rise[furthest] * (since / since[furthest])
     return bool(np.abs(rise - line).max() < 1e-3 * abs(rise[furthest]))

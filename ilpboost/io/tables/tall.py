@@ -108,7 +108,7 @@ def _tags_named_like_ids(table: Table, value: int, options: Options) -> int | No
         value_is_variable = table.name(value) in expected.variables or expected.is_unnamed_series
         return None if value_is_variable else column
     has_time = any(suggests(name, "time") for name in names)
-    if has_time and options.label is None and len(table.coded(column)[0]) > 1:
+    if has_time and options.label is None and len(table.coded(column).words) > 1:
         flag = table.flag(column)
         raise DataError(
             f"{table.title(column)} may name variables or examples; pass `tag={flag}` or `id={flag}`"
@@ -244,7 +244,7 @@ def _tag_units(
     hint = f"if it tells machines apart, pass `id={table.flag(roles.unit)}`"
     for tag, name in enumerate(tag_names):
         rows = np.flatnonzero((tags == tag) & ~is_bad)
-        unit = next(filter(None, map(bare_unit, table.coded(roles.unit, rows)[0])), None)
+        unit = next(filter(None, map(bare_unit, table.coded(roles.unit, rows).words)), None)
         if unit:
             units[name] = unit
             flaws = placed(in_other_units(table, roles.unit, rows, unit), table.place(roles.unit))

@@ -41,7 +41,7 @@ from ilpboost.io.tables.series import (
 
 # The patterns of names such as V1 or column_2, which programs give to any column.
 _MADE_UP = re.compile(r"(|[cvx]|col|column|field|var|unnamed:)[ _.]?#")
-_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|avg", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average|avg", re.IGNORECASE)  # such as Grand Total:
 _MOST_STRAYS = 5  # columns that are tried, in pairs, as an id and a tag
 
 

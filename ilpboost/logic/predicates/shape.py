@@ -108,7 +108,7 @@ class Shape:
         products /= shape_spread
         is_flat = spread <= 0
         if np.count_nonzero(is_flat):
-            products[is_flat] = -np.inf
+            products[is_flat] = -np.inf  # A flat stretch has no correlation, and so matches nothing.
             spread[is_flat] = 1
         products /= np.sqrt(spread, out=spread)
         return products

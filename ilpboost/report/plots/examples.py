@@ -152,7 +152,7 @@ def _lanes(explanation: Explanation, headed: list[tuple[str, list[Line]]]) -> li
         for mark in line.finding.marks
     ]
     lanes = _lanes_by_signal(marks)
-    measured = rules.used_variables or rules.variables
+    measured = rules.used_variables or rules.variables  # all of them, if the model reads none
     # A model with few variables shows them all. One with many shows its first few if nothing has a mark.
     shown_anyway = measured[:_FEW_VARIABLES] if len(measured) <= _FEW_VARIABLES or not lanes else ()
     n_spare_panels = max(_MOST_PANELS - sum(map(len, lanes.values())), 0)
@@ -215,6 +215,7 @@ class _Note(NamedTuple):
 
     @property
     def text(self) -> str:
+        # A reference such as [rule 3] is kept on one line.
         unbroken = re.sub(r"(\[rule|\[clause) ", "\\1\N{NO-BREAK SPACE}", self.line.text)
         return canvas.wrapped(unbroken, _BOLD_NOTE_WIDTH if self.weight == "bold" else _NOTE_WIDTH)
 

@@ -77,7 +77,9 @@ class _ClassMeans:
         self.names = canvas.short_names(classes)
         self.colours = canvas.colours(len(classes))
         self.means = {
-            signal: sums[signal] / np.where(counts[signal], counts[signal], np.nan) for signal in sums
+            # A position with no value gets a mean of NaN, without a division by 0.
+            signal: sums[signal] / np.where(counts[signal], counts[signal], np.nan)
+            for signal in sums
         }
         self.true_shares = dict(zip(leaves, n_true / np.bincount(actual), strict=True))
 
@@ -232,6 +234,7 @@ def _heat_map(values: Floats, names: list[str], are_shares: bool) -> Picture:
     """A row for each of many variables, shaded by its importance along time."""
     picture = canvas.new_picture(10, 1.6 + 0.26 * len(names))
     axes = picture.subplots()
+    # The scale ends at 1 if no value is above 0, since it needs a range.
     image = axes.imshow(values, aspect="auto", cmap="Blues", vmin=0, vmax=max(values.max(), 0) or 1)
     axes.set_yticks(range(len(names)), names)
     canvas.style(axes, xlabel="position")

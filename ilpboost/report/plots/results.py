@@ -50,6 +50,7 @@ def plot_evaluation(result: Evaluation | Mapping[str, Evaluation]) -> Picture:
         if name in logs:
             heights.append(alarm_timeline.height(logs[name]))
         heights.append(side + 0.3)
+    # The first row of a mosaic is the matrix and then the charts beside it.
     n_charts_across = max(len(_mosaic(evaluation)[0]) - 1 for evaluation in named.values())
     width = max(side + _CHART_WIDTH * max(n_charts_across, 1), alarm_timeline.WIDTH if logs else 0)
     picture = canvas.new_picture(width, sum(heights))
@@ -140,7 +141,7 @@ def _confusion(axes: Axes, evaluation: Evaluation) -> None:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1.1, aspect="auto")
     canvas.style(axes, "Confusion matrix", "predicted", "actual")
-    if len(names) > _MOST_NAMED_CLASSES:
+    if len(names) > _MOST_NAMED_CLASSES:  # so many names and counts would not be legible
         return
     # Headings are slanted if they would take over 40 characters side by side, unless all are very short.
     slanted = max(map(len, headings)) * len(headings) > max(40, 3 * len(headings))
