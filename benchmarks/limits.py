@@ -27,7 +27,7 @@ from ilpboost.data.logs import Log
 from ilpboost.model.state import NO_CLASS, State, judge_steps, runs_of, state_of
 
 SKAB_ROWS = 400  # SKAB's own protocol learns from so many rows of each run.
-BRIDGED = 2  # missing rows, which do not end a fault
+BRIDGED = 1  # missing rows, which do not end a fault
 N_NEIGHBOURS = 5
 MOST_STORED = 4000  # windows, among which the neighbours are sought
 N_PLANTED = 6  # times for each sensor and each kind of fault

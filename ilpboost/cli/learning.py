@@ -364,6 +364,8 @@ def _accept_as_healthy(
     ]  # Two lines name the files.
     for line in changed:
         click.echo(f"{line[0]} {line[1:]}")
+    for warning in widened.warnings[len(rules.warnings) :]:
+        say(f"Warning: {warning}")
     if not changed:
         say("No limit was widened, so the model is as it was.")
 

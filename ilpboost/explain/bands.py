@@ -21,7 +21,7 @@ from ilpboost.logic.moving import Mean, Slope
 from ilpboost.logic.pointwise import Curve, Inside, Wrap
 from ilpboost.logic.predicates.count import Always, Sometimes
 from ilpboost.logic.regions import Above, AtLeast, Between
-from ilpboost.logic.signals import Absolute, Arithmetic, Constant, Let, Signal, Variable
+from ilpboost.logic.signals import Absolute, Arithmetic, Constant, Let, Max, Min, Signal, Variable
 from ilpboost.logic.timeline import Timeline
 from ilpboost.model.model import Model
 from ilpboost.model.rules import Clause
@@ -29,7 +29,10 @@ from ilpboost.prose import listed, number_words, plain_name
 from ilpboost.spelling import Label
 
 EXPECTED = "_expected"  # The learner ends the name of an expected value so.
-FEW_ARE_OFF = "few sensors are a little off at once"  # It gives this comment to the clause that counts them.
+RISE = "_rise"  # It ends the name of a counter's rise so.
+SEVERAL_ARE_OFF = (
+    "several sensors are a little off at once"  # It gives this comment to the clause that counts them.
+)
 HEADINGS = ("sensor", "is expected to read", "rings when")
 _FEWEST_BANDS = 4  # Fewer bands that have no alarms of their own read better as sentences.
 _COLUMN_SHARES = (0.2, 0.3)  # The first two columns of text take at most these shares of its width.
@@ -81,7 +84,9 @@ class Row:
 
     @property
     def name(self) -> str:
-        return plain_name(self.alarm)
+        """What the table calls it. The row of a counter is about its rise."""
+        is_counter = self.level is not None and self.level.measure.sensor.name == self.alarm + RISE
+        return plain_name(self.alarm) + (", its rise in a step" if is_counter else "")
 
 
 class Bands(NamedTuple):
@@ -228,11 +233,13 @@ class _Wording:
             words += f", while {self._plain_words(Conjunction.of(guards))}"
         # A learned comment starts with the sensor's name, and only repeats what the row says.
         comment = clause.comment.text
-        row.rings.append(with_aside(words, "" if comment.startswith((row.name, FEW_ARE_OFF)) else comment))
+        row.rings.append(
+            with_aside(words, "" if comment.startswith((plain_name(row.alarm), SEVERAL_ARE_OFF)) else comment)
+        )
 
     def add_deadband(self, row: Row, clear: Clause) -> None:
         condition, level = clear.condition, row.level
-        band = self._latest_band(condition, is_left=False)
+        band = self._latest_band(condition)
         if level and band and condition.literals[0].signal == level.signal:
             words = f"{self._subject(level.measure)} is {_within(band, level.measure)}"
         else:
@@ -241,17 +248,20 @@ class _Wording:
             with_aside(f"{'or' if row.ends else 'It then stands'} until {words}", clear.comment.text)
         )
 
-    def _latest_band(self, condition: Condition, is_left: bool) -> Between | None:
-        """Return the band if a condition says that the latest point has left it, or else is in it."""
+    def _latest_band(self, condition: Condition) -> Between | None:
+        """Return the band if a condition says that the latest point is in one, and else None."""
         if not isinstance(condition, Always) or not isinstance(condition.region, Between):
             return None
         is_latest = condition.begin == condition.end == self._model.now
-        return condition.region if is_latest and condition.negated == is_left else None
+        return condition.region if is_latest and not condition.negated else None
 
     def _level(self, literal: Always | Sometimes, measure: Measure) -> Level | None:
-        band = self._latest_band(literal, is_left=True)
+        """Return the band that a literal sets on a level, or None for a roughness, a constant or no band."""
+        if measure.is_roughness or not literal.negated or not isinstance(literal.region, Between):
+            return None
+        is_constant = isinstance(literal, Always) and literal.n_points > 1
         return (
-            Level(literal.signal, measure, band.low, band.high) if band and not measure.is_roughness else None
+            None if is_constant else Level(literal.signal, measure, literal.region.low, literal.region.high)
         )
 
     def _plain_words(self, condition: Condition) -> str:
@@ -324,6 +334,14 @@ class _Wording:
 
     def _formula_words(self, formula: Signal) -> str:
         """Return an expected value in words, with each knot of a curve but only a profile's extremes."""
+        if (
+            isinstance(formula, Max | Min)
+            and isinstance(formula.compared[-1], Constant)
+            and len(formula.compared) == 2
+        ):
+            bounded, bound = formula.compared
+            side = "at least" if isinstance(formula, Max) else "at most"
+            return f"{self._formula_words(bounded)}, but {side} {bound.words(self._timeline)}"
         if isinstance(formula, Arithmetic) and formula.operator in "+-" and formula.right.binding > 1:
             joint = "plus" if formula.operator == "+" else "minus"
             return f"{self._formula_words(formula.left)}, {joint} {self._formula_words(formula.right)}"

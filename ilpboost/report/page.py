@@ -223,7 +223,9 @@ def expectations(model: Model) -> Iterator[str]:
     yield "Where missing readings leave too little evidence, the model gives no class."
     if unused := [plain_name(name) for name in model.variables if name not in model.used_variables]:
         yield f"No rule reads {listed(unused, 'or')}."
-    if flags := [f"{name}={', '.join(texts)}" for name, texts in model.inputs.flags.items()]:
+    # The digest of a learner's comments is recorded among the flags, but says nothing of reading.
+    options = {name: texts for name, texts in model.inputs.flags.items() if name != "comments"}
+    if flags := [f"{name}={', '.join(texts)}" for name, texts in options.items()]:
         yield printable(f"Files are read with the options that training had: {listed(flags)}.")
 
 

@@ -31,7 +31,7 @@ def test_from_a_healthy_log_to_an_alarm_that_names_its_cause(run):
     assert "Took every row for healthy, and set limits on 3 variables." in printed
     rows = run("watch", "pump.pl", stdin=Path("live.csv").read_text()).splitlines()[1:]
     assert [row.split(",")[2] for row in rows] == ["normal", "abnormal", "normal"]
-    assert "(flow follows speed" in rows[1]
+    assert "(flow does not follow speed" in rows[1]
     judged = run("evaluate", "pump.pl", "later.csv", "--label", "status")
     assert "Caught 1 of 1 fault" in judged and "0 false alarms" in judged
     assert "of 2 faults" in run("evaluate", "pump.pl", "later.csv", "--label", "status", "--normal", "leak")
@@ -57,7 +57,7 @@ def test_its_flags(run):
     flags = "--learner", "limits", "--states", "valve"
     run(*FIT, *flags, "--background", "known.rules", "--confirm", "3min", "--false-alarms", "12/day")
     rules = RuleSet.load("pump.pl")
-    assert rules.confirm == 3 and "spare keeps its usual level" in str(rules)
+    assert rules.confirm == 3 and "spare is off its usual level" in str(rules)
     assert "--literals does not apply" in run(*FIT, *flags, "--literals", "3", status=2)
     assert "--false-alarms takes a budget" in run(*FIT, *flags, "--false-alarms", "few", status=2)
     assert "is for --learner limits" in run(*FIT, "--false-alarms", "1/day", status=2)
@@ -68,7 +68,7 @@ def test_a_new_fit_replaces_learned_comments_but_not_those_of_a_user(run, path):
     fit = *FIT[:-1], path, "--learner", "limits", "--states", "valve"
     run(*fit)
     run(*fit, "--ignore", "flow")
-    Path(path).write_text(Path(path).read_text().replace("as usual", "as usual, says Ann", 1))
+    Path(path).write_text(Path(path).read_text().replace("than usual", "than usual, says Ann", 1))
     assert "would overwrite the comment" in run(*fit, status=2)
 
 
@@ -78,7 +78,7 @@ def test_a_log_with_no_labels_is_judged_only_if_it_is_said_to_be_healthy(run):
         assert "--healthy says that" in run(command, "pump.pl", "healthy.csv", *flags, status=2)
         assert "false alarms" in run(command, "pump.pl", "healthy.csv", *flags, "--healthy")
     judged = run("evaluate", "pump.pl", "live.csv", "--healthy")
-    assert "1 false alarm" in judged and "flow follows speed" in judged
+    assert "1 false alarm" in judged and "flow does not follow speed" in judged
     labelled = "later.csv", "--label", "status", "--healthy"
     assert "these have some" in run("evaluate", "pump.pl", *labelled, status=2)
 

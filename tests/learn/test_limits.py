@@ -117,7 +117,7 @@ def test_a_sensor_that_sticks_or_drifts_is_named_first(limits, name, seed):
 
 def test_a_sensor_that_stops_following_is_named_first(limits):
     later = pump(1, 200)
-    assert first_named(limits, later.assign(flow=later.flow - 3)).startswith("flow follows speed")
+    assert first_named(limits, later.assign(flow=later.flow - 3)).startswith("flow does not follow speed")
 
 
 @pytest.mark.parametrize("heavy", [False, True])
@@ -148,7 +148,7 @@ def test_modes_and_their_changeovers_are_quiet_but_not_what_lies_between_or_with
     assert last_class(rules, slow.assign(speed=slow.speed + 300, power=slow.power + 51)) == "abnormal"
     assert last_class(rules, slow.assign(power=21.6)) != "normal"
     fast = switching(3)[700:800]
-    assert first_named(rules, fast.assign(speed=fast.speed + 150)) == "speed keeps its usual level"
+    assert first_named(rules, fast.assign(speed=fast.speed + 150)) == "speed is off its usual level"
 
 
 def test_a_generous_budget_is_not_spent_on_a_mode():
@@ -294,7 +294,7 @@ def test_the_background_is_watched_and_kept():
     )
     rules = learn_limits(pump(0), window=WINDOW, background=background)
     assert rules.classes == ("trip", "abnormal", "normal") and rules.clauses[0].comment.text == "too hot"
-    assert "ratio keeps its usual level" in str(rules)
+    assert "ratio is off its usual level" in str(rules)
     with pytest.raises(DataError, match="the background reads oil"):
         learn_limits(pump(0), window=WINDOW, background="let warm = oil - heat")
 
@@ -550,6 +550,7 @@ def test_many_sensors_that_are_a_little_off_ring_together():
     assert next(filter(None, fleet.update(later)["alarms"])) == "abnormal(several)"
 
 
+@pytest.mark.filterwarnings("ignore:suspect readings")
 def test_a_relation_does_not_lean_on_digits_that_a_later_export_may_lack():
     def gauged(seed):
         frame = pump(seed)
@@ -568,7 +569,7 @@ def test_hundreds_of_sensors_fit_in_one_model():
 @pytest.mark.parametrize("scale", [1e-9, 1e12])
 def test_the_unit_changes_nothing_but_the_numbers(limits, scale):
     frame = pump(0)
-    frame.iloc[:, 1:] *= scale
+    frame[["speed", "flow", "level"]] *= scale
     rules = learn_limits(frame, window=WINDOW)
     assert [clause.comment for clause in rules.clauses] == [clause.comment for clause in limits.clauses]
 
@@ -609,6 +610,7 @@ GROSS_FAULTS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:suspect readings")
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", GROSS_FAULTS)
 def test_a_fault_that_anyone_would_see_rings_within_two_windows(kind, seed):
@@ -619,3 +621,48 @@ def test_a_fault_that_anyone_would_see_rings_within_two_windows(kind, seed):
     assert events(rules, frame[3500:]).n_alarms <= 1
     frame.loc[4800:, "sensor"] = faulty(frame.sensor[4800:])
     assert alarms_at_the_end(rules, frame[4750 : 4800 + 2 * WINDOW]) == {"abnormal(sensor)"}
+
+
+def cooled(seed, days=9):
+    """It runs by day, and its heat is the weather's plus that of its load. A damper opens at random."""
+    rng = np.random.default_rng(seed)
+    hours = np.arange(days * 1440) / 60
+    load = (abs(hours % 24 - 13) < 8) * (60 + 5 * wander(rng, len(hours)))
+    weather = 15 + 6 * np.sin(hours * np.pi / 12) + 2 * wander(rng, len(hours), 0.999)
+    noise = rng.normal(0, 0.3, (2, len(hours)))
+    return log(
+        load=load,
+        weather=weather,
+        lamp=np.resize([0, 0, 1], len(hours)),
+        heat=weather + pd.Series(load / 3).ewm(span=10).mean() + noise[0],
+        flow=load + (load > 0) * noise[1],
+        damper=(0.5 + wander(rng, len(hours), 0.99)).clip(0, 1),
+    )
+
+
+def test_inputs_come_before_the_clock_and_one_that_explains_nothing_is_named():
+    rules = learn_limits(cooled(0), window=WINDOW, inputs=["load", "weather", "lamp"])
+    assert set(formulas(rules)["heat"].variables) == {"load", "weather"}
+    assert "inputs explain no sensor, so the model does not read them: lamp." in rules.warnings[0]
+    noon = cooled(1, 1)[700:800]
+    # Being off at night does not blunt the band by day.
+    assert alarms_at_the_end(rules, noon.assign(flow=noon.flow * 0.94)) == {"abnormal(flow)"}
+    assert [clause.comment.text for clause in rules.clauses if clause.name == "damper"] == [
+        "damper moves more than usual"
+    ]
+
+
+def test_a_sensor_on_which_no_limit_could_ring_is_named():
+    frame = pump(0).assign(blink=np.random.default_rng(0).integers(0, 2, 3000))
+    assert (
+        "No limit could ever ring for these, so they are not watched: blink."
+        in learn_limits(frame, window=3).warnings
+    )
+    with pytest.raises(DataError, match="no limit could ever ring"):
+        learn_limits(frame[["time", "blink"]], window=3)
+
+
+def test_the_background_may_read_the_calendar():
+    background = "let by_night = flow * inside(time_of_day, below(6))"
+    rules = learn_limits(pump(0), window=WINDOW, background=background)
+    assert "time_of_day" in rules.used_variables and events(rules, pump(1)).n_alarms == 0

@@ -56,7 +56,7 @@ def test_only_the_side_that_rang_moves_with_its_deadband_and_a_named_bound_keeps
         "clear abnormal(x) :- always(E, x, between(4.5, 5.5), now, now).",
         "clear abnormal(y) :- always(E, y, between(4.5, 5.5), now, now).",
     )
-    widened = refit(rules, log(x=[4.2, 5, 9, 9, 5], y=[5.9] * 5), healthy=True)
+    widened = refit(rules, log(x=[4.2, 5, 9, 9, 9, 9, 5], y=[5.9] * 7), healthy=True)
     assert sorted(set(str(widened).splitlines()) - set(str(rules).splitlines())) == [
         "abnormal(x) :- not always(E, x, between(least, 10), now, now).",
         "clear abnormal(x) :- always(E, x, between(4.5, 9.4), now, now).",
@@ -121,3 +121,18 @@ def test_what_cannot_be_widened_is_refused():
         refit(
             "window 4\nhot :- always(E, x, above(6), now, now).\notherwise ok", log(x=[7] * 9), healthy=True
         )
+
+
+def test_an_accepted_glitch_delays_a_limit_and_leaves_its_band():
+    rules = model("abnormal(x) :- not always(E, x, between(4, 6), now, now).")
+    glitch = log(x=[5] * 6 + [900] + [5] * 6)
+    widened = refit(rules, glitch, healthy=True)
+    assert widened.clauses[0].text(3) == "abnormal(x) :- not sometimes(E, x, between(4, 6), now-1, now)"
+    assert events(widened, glitch).n_alarms == 0
+
+
+def test_a_sensor_that_could_now_fall_to_zero_unnoticed_is_named():
+    rules = model("abnormal(x) :- not always(E, x, between(4, 6), now, now).")
+    assert not refit(rules, log(x=[5] * 6 + [3] * 6), healthy=True).warnings
+    [warning] = refit(rules, log(x=[5] * 6 + [0] * 6), healthy=True).warnings
+    assert warning.endswith("could fall to zero without an alarm: x.")

@@ -1,4 +1,16 @@
-"""The limits that each kind of sensor gets. `watches.py` explains the terms."""
+"""The limits that each kind of sensor gets.
+
+A sensor's *deviation* is its reading less its expected value, or just its reading if a constant is expected.
+A *measure* is a signal that sums the sensor up: the *slow* average of its deviation over the window, the
+*quick* one over a part of it, or its *roughness*, which is the average size of its changes. A *limit* is a
+band on a measure, and a *lasting* one is broken only if a whole window of the deviation lies outside.
+A limit's *complaint* says what is wrong when it rings, and a *watch* holds all the limits of one sensor.
+
+A band is set from *peaks*: for each block of the logs that is one window long, the furthest value that lasted
+long enough to raise an alarm. A sensor's `top` and `bottom` are its 99% and 1% quantiles, its `gaps` lie
+between its modes, and its `least_room` is the least distance of a limit from the healthy values. A signal's
+`first` is the first position in a window at which it has a value, and `now` is the last position.
+"""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -25,9 +37,8 @@ from ilpboost.prose import listed, plain_name
 from ilpboost.spelling import decimal
 
 _QUICK = 6  # The quick average is over this part of the window, but never over a single point.
-_NEARLY = (
-    0.8  # The average over the window is left out unless its band is this much narrower than that one's.
-)
+_NEARLY = 0.8  # The average over the window is left out unless its band is this much narrower.
+_QUICK_CROSSING = 0.8  # A gap is forbidden only if each crossing took at most this share of the window.
 _NARROWER = 0.6  # A lasting limit must be this much narrower than the others to be worth a line.
 _BULK = 0.9  # A lasting limit lies beyond this quantile of the single values.
 _STOP = 0.98  # A sensor that stops at one end of its range is at that stop at this quantile.
@@ -54,28 +65,38 @@ def watch_of(sensor: Sensor, expected: Let | None, healthy: Healthy) -> tuple[Wa
         return Watch(sensor, fixed=list(_changes_of_constant(sensor, healthy))), None
     measures = _Measures(sensor, expected, healthy)
     watch = measures.watch()
-    if expected is not None and _says_little(watch):
+    if expected is not None and _may_be_useless(watch):
         plain_measures = _Measures(sensor, None, healthy)
         plain_watch = plain_measures.watch()
-        if not watch.averages or _least_reach(watch) > _width(plain_watch) / 2:
+        if not _beats(watch, plain_watch):
             measures, watch = plain_measures, plain_watch
     if not watch.averages:
         return watch, None
     return watch, measures.values[watch.averages[-1].measure]
 
 
-def _least_reach(watch: Watch) -> float:
-    """Return the shortest distance from the centre to a limit on the deviation."""
-    return min(side.reach.at(1) for limit in watch.levels for side in limit.band.sides)
+def _reaches(watch: Watch) -> list[float]:
+    """Return the distance from the centre to each limit on the deviation."""
+    return [side.reach.at(1) for limit in watch.levels for side in limit.band.sides]
 
 
-def _width(watch: Watch) -> float:
-    return min((limit.band.width for limit in watch.averages), default=math.inf)
+def _has_dead_side(watch: Watch) -> bool:
+    """Return whether a sensor between 0 and 100% has a limit further off than it can ever get."""
+    if not watch.averages:
+        return False
+    sides = watch.averages[0].band.sides
+    return watch.sensor.is_share and any(side.reach.at(1) >= watch.sensor.span for side in sides)
 
 
-def _says_little(watch: Watch) -> bool:
+def _may_be_useless(watch: Watch) -> bool:
     """Return whether the bands around an expected value are so wide that a constant might do as well."""
-    return not watch.averages or _least_reach(watch) > float(np.ptp(watch.sensor.levels)) / 2
+    return _has_dead_side(watch) or min(_reaches(watch), default=math.inf) > watch.sensor.span / 2
+
+
+def _beats(watch: Watch, plain: Watch) -> bool:
+    """Return whether a watch with an expected value is closer on some side than the `plain` one without."""
+    plain_width = min((limit.band.width for limit in plain.averages), default=math.inf)
+    return not _has_dead_side(watch) and min(_reaches(watch), default=math.inf) < plain_width / 2
 
 
 class _Measures:
@@ -108,6 +129,7 @@ class _Measures:
         self.values: Mapping[Signal, Floats] = dict(healthy.values_of(wanted))
 
     def watch(self) -> Watch:
+        """Return all the limits on the sensor that are worth a clause."""
         watch = Watch(self._sensor, averages=self._averages(), roughness=self._roughness_limit())
         if self._expected is None:
             watch.fixed += self._stays_between_modes()
@@ -119,13 +141,16 @@ class _Measures:
         return watch
 
     @property
-    def _claim(self) -> str:
+    def _complaint(self) -> str:
         if self._expected is None:
-            return f"{self._name} keeps its usual level"
-        return f"{self._name} follows {listed([*map(leader_words, self._expected.variables)])}"
+            return f"{self._name} is off its usual level"
+        return f"{self._name} does not follow {listed([*map(leader_words, self._expected.variables)])}"
 
     def _level_band(self, values: Floats, n_points: int = 1) -> Band | None:
-        """Return the band on the deviation or an average of it, or None if none could ring."""
+        """Return the band on the deviation or an average of it, or None if none could ring.
+
+        `n_points` is how many of the latest `values` must all lie outside the band to break it.
+        """
         sensor, healthy = self._sensor, self._healthy
         sample = values[healthy.sampled]
         centre = float(quantiles(sample, 0.5)[0])
@@ -138,7 +163,9 @@ class _Measures:
             below, above = np.where(is_across, across, below), np.where(is_across, across, above)
         lower = self._side(-1, below, centre - sample, centre, n_points)
         band = Band(centre, lower, self._side(1, above, sample - centre, centre, n_points))
-        if self._is_reading and sensor.extremes[0] >= 0:
+        if self._is_reading and sensor.is_share and band.low() < 0 and band.high() >= sensor.span:
+            return None  # The band would hold all that such a sensor can read.
+        if self._is_reading and sensor.extremes[0] >= 0:  # It was never negative.
             return replace(band, lowest=-max(_UNDER_ZERO * sensor.top, sensor.least_room))
         is_whole_circle = sensor.kind is Kind.ANGLE and max(-band.low(), band.high()) >= 180
         return None if is_whole_circle else band
@@ -173,22 +200,22 @@ class _Measures:
         if slow is None:
             return []
         if quick is None:
-            return [Limit(self._slow, slow, self._claim)]
+            return [Limit(self._slow, slow, self._complaint)]
         if not _is_narrower(slow, quick, _NEARLY):  # The quick one rings for the same faults, and sooner.
-            return [Limit(self._quick, quick, self._claim)]
+            return [Limit(self._quick, quick, self._complaint)]
         return [
-            Limit(self._slow, slow, self._claim),
-            Limit(self._quick, quick, f"{self._claim}, at every moment"),
+            Limit(self._slow, slow, self._complaint),
+            Limit(self._quick, quick, f"{self._complaint}, over a short time"),
         ]
 
     def _lasting_limit(self, average: Band) -> Limit | None:
         """Return a limit that no spike or changeover moves, if those widen the average's band much."""
-        if self._n_points < _QUICK:
+        if self._n_points < _QUICK:  # So short a window tells no spike from a lasting fault.
             return None
         band = self._level_band(self.values[self._deviation], self._n_points)
         if band is None or not _is_narrower(band, average, _NARROWER):
             return None
-        return Limit(self._deviation, band, f"{self._claim}, but for brief spells", self._n_points)
+        return Limit(self._deviation, band, f"{self._complaint}, for a whole window", self._n_points)
 
     @property
     def _least_roughness(self) -> float:
@@ -196,7 +223,7 @@ class _Measures:
         sensor = self._sensor
         if sensor.is_nearly_constant and sensor.spread:  # Rounding could make it jump at every step.
             return sensor.least_room
-        stray = _PULSES * sensor.largest_change if sensor.is_switch else sensor.least_room
+        stray = _PULSES * sensor.span if sensor.is_switch else sensor.least_room
         return 2 * stray / self._n_changes
 
     def _roughness_limit(self) -> Limit | None:
@@ -211,14 +238,16 @@ class _Measures:
         band = Band(usual, None, Side(above, least_room, allowance_for(sample, above)))
         flicker = 2 * sensor.resolution / self._n_changes
         if usual > flicker and not sensor.is_switch and not sensor.is_nearly_constant:
+            # A size has little room to fall, so this side is in logarithms, which need a floor above 0.
             calmest = np.maximum(-healthy.peaks(-values), _CALMEST * flicker)
             below = Side(np.log(usual / calmest), -math.log(_ROUGHER))
             least = usual * math.exp(-np.nanmax(below.kept))
             if least > flicker:
                 band = replace(band, below=below, lowest=_CALMEST * least, falls_in_ratios=True)
-        if band.below is None and band.high() >= sensor.largest_change:
+        if band.below is None and band.high() >= sensor.span / 2:  # No sensor swings so wildly for so long.
             return None
-        return Limit(self._roughness, band, f"{self._name} moves as much as usual")
+        how = "more than" if band.below is None else "more or less than"
+        return Limit(self._roughness, band, f"{self._name} moves {how} usual")
 
     def _idle_limit(self, lower_limit: float) -> Limit | None:
         """Return the limit on what may be expected of the sensor while it reads zero, if it ever does.
@@ -228,7 +257,7 @@ class _Measures:
         """
         sensor, healthy = self._sensor, self._healthy
         zero = _ZERO * sensor.top
-        if self._expected is None or sensor.is_switch or not abs(sensor.quantile(0.01)) < zero:
+        if self._expected is None or sensor.is_switch or not abs(sensor.bottom) < zero:
             return None
         zero = rounded(zero, zero / 2)
         measure = _mean(self._expected, self._n_points)
@@ -240,7 +269,7 @@ class _Measures:
         if band.high() >= min(-_IDLE_NARROWER * lower_limit, sensor.top):
             return None
         guard = Always(sensor.signal, AtMost(zero), self._deviation.first, healthy.now)
-        return Limit(measure, band, f"{self._name} idles only while little is expected of it", guard=guard)
+        return Limit(measure, band, f"{self._name} idles while more is expected of it", guard=guard)
 
     def _stays_between_modes(self) -> Iterator[Breach]:
         """Yield that the sensor stays between two modes, for each gap that it crossed often and fast."""
@@ -249,11 +278,11 @@ class _Measures:
             fringe = _FRINGE * (high - low)
             gap = Between(rounded(low + fringe, fringe / 3), rounded(high - fringe, fringe / 3))
             is_in_gap = (values > gap.low) & (values <= gap.high)
-            stayed = self._healthy.throughout(is_in_gap, math.ceil(_NEARLY * self._n_points)).any()
+            stayed = self._healthy.throughout(is_in_gap, math.ceil(_QUICK_CROSSING * self._n_points)).any()
             n_crossings = np.count_nonzero(np.diff(present(values[~is_in_gap]) > gap.high))
             if not stayed and n_crossings >= _FEWEST_CROSSINGS:
                 stays = Always(signal, gap, signal.first, self._healthy.now)
-                yield Breach(stays, f"{self._name} does not stay between its modes")
+                yield Breach(stays, f"{self._name} stays between its modes")
 
 
 def _mean(signal: Signal, width: int) -> Signal:
@@ -281,20 +310,24 @@ def _unseen_word(sensor: Sensor, healthy: Healthy) -> Breach:
     is_another = Conjunction.of(
         [~Always(sensor.signal, Equals(word), healthy.now, healthy.now) for word in seen]
     )
-    return Breach(is_another, f"{plain_name(sensor.name)} is {listed([*map(plain_name, seen)], 'or')}")
+    return Breach(
+        is_another, f"{plain_name(sensor.name)} is other than {listed([*map(plain_name, seen)], 'or')}"
+    )
 
 
 def _changes_of_constant(sensor: Sensor, healthy: Healthy) -> Iterator[Breach]:
     """Yield that a constant jumps, even for one step, and that it is slightly off for a whole window."""
     signal, level = sensor.signal, sensor.quantile(0.5)
-    claim = f"{plain_name(signal.name)} stays at {decimal(level)}"
+    complaint = f"{plain_name(signal.name)} has left {decimal(level)}"
     rounding = TRUSTED_SHARE * abs(level)
     flicker = max(flicker_of(level), rounding)
     since = max(healthy.window - healthy.confirm, signal.first)  # So a single step is confirmed.
-    yield Breach(~Always(signal, _around(level, flicker), since, healthy.now), claim)
+    yield Breach(~Always(signal, _around(level, flicker), since, healthy.now), complaint)
     if signal.first < healthy.now and rounding < flicker / 2:
         exactly = _around(level, rounding) if level else Equals(0)
-        yield Breach(~Sometimes(signal, exactly, signal.first, healthy.now), f"{claim}, but for a flicker")
+        yield Breach(
+            ~Sometimes(signal, exactly, signal.first, healthy.now), f"{complaint}, for a whole window"
+        )
 
 
 def _around(level: float, distance: float) -> Between:

@@ -3,6 +3,8 @@
 Each side of a band is set by itself, from the measure's *peaks*: for each block of one window, the furthest
 value that lasted long enough to raise an alarm. The lower side is the upper side of the negated measure. An
 *episode* is a run of blocks with high peaks, and an *incident* is a lone episode far beyond all the others.
+A limit's *room* is its distance from the usual peaks. A `factor` scales it, and is 1 unless the user gave a
+budget of false alarms.
 """
 
 import math

@@ -1,4 +1,11 @@
-"""What the user should know before trusting some limits, as sentences for the model's warnings."""
+"""What the user should know before trusting some limits, as sentences for the model's warnings.
+
+A *watch* holds the limits of one sensor. Its `levels` are those on the sensor's distance from its expected
+value, and its `averages` are the levels that lie on an average. Each *side* of a limit's band is set from
+*peaks*, which are the furthest values in each *block*, a window's length of the logs. The `kept` peaks lack
+those of a lone incident, and `reach` is how far from the centre they put the limit. A `factor` scales all
+bands for a budget of false alarms, and is otherwise 1.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -22,8 +29,8 @@ _MOST_WIDENED = 3  # So many bands are named as widened, each with so many stret
 _FENCE = 4  # A peak stands out if it passes the upper quartile by so many times the interquartile range.
 _WIDENED = 3  # A band is named if the peaks that stand out make it reach so many times as far.
 _UNSETTLED = 1.5  # A sensor had not settled if that widens its band by so many of its standard deviations.
-_RUNNING = 0.1  # A sensor is in normal running while it reads over this share of its largest size.
-_MISSED = 0.05  # It is named if a fall to zero would be missed in this share of that time.
+RUNNING = 0.1  # A sensor is in normal running while it reads over this share of its largest size.
+MISSED = 0.05  # It is named if a fall to zero would be missed in this share of that time.
 
 
 def caveats(
@@ -37,6 +44,11 @@ def caveats(
     """Yield the warnings for some watches, whose bands have `factor` times their room."""
     unread = [sensor for sensor in sensors if sensor.kind is Kind.UNREAD]
     yield from _naming("These have too few readings, and are not watched", unread)
+    without_limits = [watch.sensor for watch in watches if not watch.limits and not watch.fixed]
+    yield from _naming("No limit could ever ring for these, so they are not watched", without_limits)
+    read = {name for watch in watches for limit in watch.levels for name in limit.measure.variables}
+    idle_inputs = [sensor for sensor in sensors if sensor.is_input and sensor.name not in read]
+    yield from _naming("These inputs explain no sensor, so the model does not read them", idle_inputs)
     yield from _left_out(healthy, watches, several.left_out(factor))
     yield from _widening(healthy, watches, factor)
     unsettled = [watch.sensor for watch in watches if _had_not_settled(watch)]
@@ -45,7 +57,7 @@ def caveats(
         yield f"These could fall to zero in normal running without an alarm: {', '.join(blind_to_zero)}."
     blind_to_freeze = [watch.sensor for watch in watches if _misses_freeze(watch, record)]
     yield from _naming(
-        "These often stood still in health, so they could freeze without an alarm", blind_to_freeze
+        "These often stood still in health, so a freeze may pass without an alarm or a note", blind_to_freeze
     )
 
 
@@ -101,8 +113,8 @@ def _left_out(healthy: Healthy, watches: Iterable[Watch], of_several: Iterable[B
     if merged:
         texts = [f"{healthy.stretch_text(stretch)} ({some(names)})" for stretch, names in merged]
         yield (
-            "These stretches are unlike all the rest, so they were left out, and their like will ring: "
-            f"{some(texts, '; ', _MOST_LEFT_OUT)}. If one was healthy, accept it with refit --healthy."
+            "These stretches were left out of the fit, since they are unlike all the rest: "
+            f"{some(texts, '; ', _MOST_LEFT_OUT)}."
         )
 
 
@@ -177,7 +189,7 @@ def _misses_zero(watch: Watch, factor: float) -> bool:
     sensor = watch.sensor
     if sensor.kind is not Kind.NUMBER or watch.rings_when_still:
         return False
-    is_running = np.abs(sensor.sample) > _RUNNING * max(sensor.top, -sensor.quantile(0.01))
+    is_running = np.abs(sensor.sample) > RUNNING * max(sensor.top, -sensor.bottom)
     expected = np.zeros(1) if watch.expected is None else present(watch.expected[is_running])
     is_missed = np.ones(len(expected), dtype=bool)
     for limit in watch.levels:
@@ -186,7 +198,7 @@ def _misses_zero(watch: Watch, factor: float) -> bool:
         )
     if watch.idle:
         is_missed &= expected <= watch.idle.band.high(watch.idle.factor(factor))
-    return bool(is_missed.sum() > _MISSED * len(expected))
+    return bool(is_missed.sum() > MISSED * len(expected))
 
 
 def _zero_text(watch: Watch, factor: float) -> str:

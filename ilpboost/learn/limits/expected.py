@@ -6,11 +6,12 @@ a leader that follows it, however indirectly, so sensors that all fall together 
 
 A *leader* is what a term reads, and a *follower* is a sensor that gets terms. A leader is from *outside* if
 it follows nothing, as the clock, an input or a state. Its *promise* is a quick estimate of the share of a
-follower's error that it would explain.
+follower's error that it would explain. An *input* is a variable that the user named as a cause. All fits are
+to a *sample* of the steps, which comes in pairs that lie a window apart. A term is linear in its *features*.
 """
 
 import heapq
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add, sub
@@ -24,14 +25,15 @@ from ilpboost.learn.limits.sensors import Kind, Sensor
 from ilpboost.learn.limits.statistics import without_outliers
 from ilpboost.learn.limits.terms import Product, Term, calendar_terms, terms_of
 from ilpboost.learn.search.curves import rounded
-from ilpboost.logic.signals import Constant, Signal
+from ilpboost.logic.signals import Constant, Max, Min, Signal
 
 _MOST_TERMS = 3  # A longer sum is hard to check by hand.
 _N_FOLDS = 4  # The logs are cut into so many stretches, which are held out in turn.
 _CHANGE_GAIN = 0.9  # A term must also bring the error of the changes between windows down to this share.
 _WHOLE_GAIN = 0.75  # The whole sum must bring the mean absolute error down to this share of a constant's.
 _ANGLE_GAIN = 0.7  # An angle follows another if that brings its deviation down to this share.
-_SENSOR_PRICE = 1.15  # A sensor must lead so many times as well as a cause from outside, to be preferred.
+_LATE_CLOCK_GAIN = 0.7  # Beside an input, the clock must gain so much more, or it only mimics a lag.
+_SENSOR_PRICE = 1.3  # A sensor must lead so many times as well as a cause from outside, to be preferred.
 _N_TRIED = 3  # So many of the most promising leaders get a real fit.
 _LEAST_PROMISE = 0.1  # A leader that seems to explain a smaller share of what is left gets none.
 _BEST_PROMISE = 0.999  # Leaders that explain more than this share are taken to be equally good.
@@ -72,6 +74,14 @@ class _Fit(NamedTuple):
         return float(changes.std()) if len(changes) else np.inf
 
 
+class _Offer(NamedTuple):
+    """A fit with one more term, the index of that term's leader, and its error times its price."""
+
+    cost: float
+    leader: int
+    fit: _Fit
+
+
 @dataclass(eq=False)
 class _Follower:
     """A sensor that may get an expected value, with its sample less the outliers, and its best fit so far."""
@@ -79,6 +89,7 @@ class _Follower:
     sensor: Sensor
     targets: Floats
     fit: _Fit
+    has_input: bool = False  # Whether one of its terms reads an input.
 
     @property
     def good_enough(self) -> float:
@@ -111,7 +122,15 @@ def expected_values(
 
 
 class _Search:
-    """The state of the forward selection. Leaders and followers go by their indices in those lists."""
+    """The state of the forward selection. Leaders and followers go by their indices in those lists.
+
+    Attributes:
+        _bases: For each leader, orthonormal rows that span its most flexible term, from `_first_rows` on.
+        _lines: For each leader, one such row for its plainest term.
+        _is_earlier: Shape (n_leaders, n_followers). The leader comes before the follower among the sensors.
+        _depends: The same shape. The leader is that follower, or follows it through any others.
+        _is_open: The same shape. The follower may take the leader, and has not done so yet.
+    """
 
     def __init__(
         self, leaders: Sequence[_Leader], followers: Sequence[_Follower], sensors: Sequence[Sensor]
@@ -123,17 +142,15 @@ class _Search:
         self._first_rows = np.cumsum([0, *map(len, bases[:-1])])
         self._lines = np.vstack([_orthonormal(leader.terms[0].features[:1]) for leader in leaders])
 
-        # These masks have the shape (n_leaders, n_followers).
-        places = {sensor: place for place, sensor in enumerate(sensors)}
-        leader_places = np.array([places[leader.sensor] if leader.sensor else -1 for leader in leaders])
+        places: dict[Sensor | None, int] = {sensor: place for place, sensor in enumerate(sensors)}
+        places[None] = -1  # The clock comes before every sensor.
+        leader_places = np.array([places[leader.sensor] for leader in leaders])
         follower_places = np.array([places[follower.sensor] for follower in followers])
-        self._is_itself = leader_places[:, None] == follower_places
         self._is_earlier = leader_places[:, None] < follower_places
-        self._depends = (
-            self._is_itself.copy()
-        )  # The leader is that follower, or follows it through any others.
+        self._depends = leader_places[:, None] == follower_places
         self._is_open = _may_lead(leaders, followers)
-        self._is_outside = ~self._is_itself.any(axis=1)  # These leaders follow nothing.
+        self._is_outside = ~np.isin(leader_places, follower_places)
+        self._is_input = [leader.sensor is not None and leader.sensor.is_input for leader in leaders]
 
     def add_terms(self, growing: Sequence[int]) -> list[int]:
         """Let each of some followers take one more term, and return those that did.
@@ -168,6 +185,7 @@ class _Search:
         return np.asarray(np.minimum(promises, _BEST_PROMISE), dtype=np.float64)
 
     def _allowed(self, index: int) -> Bools:
+        """Return the leaders that a follower may take now without closing a circle."""
         return np.asarray(self._is_open[:, index] & ~self._depends[:, index])
 
     def _regret(self, index: int, promises: Floats) -> float:
@@ -183,25 +201,36 @@ class _Search:
         from_outside = ranked[self._is_outside[ranked]]
         return list(dict.fromkeys([*ranked[:_N_TRIED].tolist(), *from_outside[:_N_TRIED].tolist()]))
 
+    def _offers(self, follower: _Follower, leader: int) -> Iterator[_Offer]:
+        """Yield each term of a leader that would be worth adding to a follower's fit."""
+        is_outside = bool(self._is_outside[leader])
+        is_late_clock = follower.has_input and self._leaders[leader].sensor is None
+        for term in self._leaders[leader].terms:
+            fit = _fitted((*follower.fit.terms, term), follower.targets)
+            error = max(fit.error, follower.good_enough)
+            gain = term.gain * (_LATE_CLOCK_GAIN if is_late_clock else 1)
+            if error < gain * follower.fit.error and _is_credible(fit, follower.fit, is_outside):
+                yield _Offer(error * term.price * (1 if is_outside else _SENSOR_PRICE), leader, fit)
+
     def _add_term(self, index: int, promises: Floats) -> bool:
         """Give a follower the best term of its most promising leaders, if any is worth it."""
         follower = self._followers[index]
         if follower.fit.error <= follower.good_enough:  # A closer fit would not narrow a band.
             return False
-        best_cost, best_leader, best_fit = np.inf, None, follower.fit
-        for leader in self._most_promising(index, promises):
-            surcharge = 1 if self._is_outside[leader] else _SENSOR_PRICE
-            for term in self._leaders[leader].terms:
-                fit = _fitted((*follower.fit.terms, term), follower.targets)
-                error = max(fit.error, follower.good_enough)
-                cost = surcharge * term.price * error
-                is_worth_it = error < term.gain * follower.fit.error and cost < best_cost
-                if is_worth_it and _is_credible(fit, follower.fit, self._is_outside[leader]):
-                    best_cost, best_leader, best_fit = cost, leader, fit
-        if best_leader is None:
+        offers = [
+            offer
+            for leader in self._most_promising(index, promises)
+            for offer in self._offers(follower, leader)
+        ]
+        # The clock only stands in for causes that are not known, so it must never displace a known one.
+        if any(self._is_input[offer.leader] for offer in offers):
+            offers = [offer for offer in offers if self._leaders[offer.leader].sensor is not None]
+        if not offers:
             return False
-        follower.fit = best_fit
+        _, best_leader, follower.fit = min(offers, key=lambda offer: offer.cost)
+        follower.has_input |= bool(self._is_input[best_leader])
         self._is_open[best_leader, index] = False
+        # Whatever depends on this follower now also depends on all that its new leader does.
         self._depends[self._depends[:, index]] |= self._depends[best_leader]
         return True
 
@@ -283,7 +312,7 @@ def _robust_weights(rows: Floats) -> Floats:
     for _ in range(_ROBUST_ROUNDS):
         sizes = np.abs(rows[-1] - weights @ rows[:-1])
         usual = float(np.quantile(sizes, 0.75))
-        if not usual:
+        if not usual:  # Most readings are met exactly, so no weighting could do better.
             break
         weighted = rows * np.sqrt(usual / np.maximum(sizes, usual))
         weights = _solved(weighted @ weighted.T)
@@ -306,7 +335,22 @@ def _written(follower: _Follower) -> Signal | None:
     # A curve comes last, so that it takes up the constant which the other terms leave.
     for term, part in sorted(zip(terms, parts, strict=True), key=lambda pair: pair[0].takes_constant):
         products[term], constant = term.written(part, constant, tolerance)
-    return _sum([product for term in terms for product in products[term]], rounded(constant, tolerance))
+    total = _sum([product for term in terms for product in products[term]], rounded(constant, tolerance))
+    return _within_stops(total, weights @ rows[:-1], follower.sensor)
+
+
+def _within_stops(total: Signal, fitted: Floats, sensor: Sensor) -> Signal:
+    """Return an expected value that does not pass an end at which its sensor stops, as a shut valve does.
+
+    `fitted` holds its sampled values.
+    """
+    if not total.variables:
+        return total
+    if sensor.stops_at_bottom and fitted.min() < sensor.bottom - sensor.least_room:
+        total = Max(total, sensor.bottom)
+    if sensor.stops_at_top and fitted.max() > sensor.top + sensor.least_room:
+        total = Min(total, sensor.top)
+    return total
 
 
 def _without_idle_terms(follower: _Follower) -> tuple[Term, ...]:
@@ -347,12 +391,16 @@ def mean_direction(degrees: Floats) -> Direction:
     if len(radians) < _FEWEST_ROWS:
         return Direction(0.0, np.inf)
     sine, cosine = float(np.sin(radians).mean()), float(np.cos(radians).mean())
+    # The logarithm needs a length between 0 and 1, and equal angles would give a deviation of 0.
     length = np.clip(np.hypot(sine, cosine), 1e-9, 1 - 1e-12)
     return Direction(*np.degrees([np.arctan2(sine, cosine), np.sqrt(-2 * np.log(length))]).tolist())
 
 
 def _expected_angles(sensors: Sequence[Sensor], barred: Collection[str]) -> dict[str, Signal]:
-    """Return for each angle that keeps close to an input or an earlier angle that leader, plus an offset."""
+    """Return expected values such as `vane + 170` for the angles that keep close to another.
+
+    An angle may follow an input or an earlier angle, unless `barred` names that one.
+    """
     angles = sorted(
         (sensor for sensor in sensors if sensor.kind is Kind.ANGLE), key=lambda angle: not angle.is_input
     )

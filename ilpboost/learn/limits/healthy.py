@@ -1,7 +1,8 @@
 """The healthy readings that limits are learned from.
 
 The logs lie end to end on one axis of *steps*, with a gap between one log and the next, and with gaps in
-place of all rows that are not healthy. That axis is also cut into *blocks*, which are one window long.
+place of all rows that are not healthy. That axis is also cut into *blocks*, which are one window long. A
+gap is NaN. The *hold* has already let each reading stand for a few steps if no newer one came.
 """
 
 from collections import Counter
@@ -63,7 +64,7 @@ class Healthy:
         self.points = _healthy_points(logs, labels)
         self.n_steps = int(self.points.shape[1])
         self.rows = dict(zip(logs.variables, self.points, strict=True))
-        if all(log.times.dtype.kind == "M" for log in logs.logs):
+        if has_clock(logs):
             self.rows = {name: self._calendar_row(name) for name in CALENDAR} | self.rows
 
     def _calendar_row(self, name: str) -> Floats:
@@ -152,6 +153,11 @@ class Healthy:
         if len(self.logs.logs) == 1:
             return times
         return f"{times} in {plain_name(log.name or f'log {number + 1}')}"
+
+
+def has_clock(logs: Dataset) -> bool:
+    """Return whether the stamps of some logs are dates and times, and not plain numbers."""
+    return all(log.times.dtype.kind == "M" for log in logs.logs)
 
 
 def are_read(data: Any) -> bool:

@@ -1,4 +1,10 @@
-"""The stages from healthy logs to a model of limits."""
+"""The stages from healthy logs to a model of limits.
+
+A *sensor* is a variable, or a signal that the user's background names with `let`. It gets an expected value,
+and a *watch*, which holds the limits on how far off it may be. `Several` counts the sensors that are a little
+off at once. The *record* is what the model keeps of its training data, such as each variable's range and the
+values at which it *rested*, or stood still. A *hold* is how long a reading stands when no newer one comes.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -19,7 +25,7 @@ from ilpboost.learn.limits.alarms import watch_of
 from ilpboost.learn.limits.budget import factor_for
 from ilpboost.learn.limits.caveats import caveats
 from ilpboost.learn.limits.expected import expected_values
-from ilpboost.learn.limits.healthy import Healthy, healthy_logs, labels_of_health
+from ilpboost.learn.limits.healthy import Healthy, has_clock, healthy_logs, labels_of_health
 from ilpboost.learn.limits.sensors import Kind, Names, Sensor, find_sensors
 from ilpboost.learn.limits.several import Several
 from ilpboost.learn.limits.watches import Watch
@@ -82,7 +88,12 @@ def learn_limits(
     learned += several.clauses(factor)
     clauses = [*given.clauses, *learned]
     clears = [*given.clears, *(clear for watch in watches for clear in watch.clears(factor, healthy.now))]
-    used = {name for clause in clauses for name in clause.condition.variables}
+    if not clauses:
+        raise DataError(
+            "each sensor took every value that it can, so no limit could ever ring; give a longer `window=`"
+        )
+    used = {name for clause in [*clauses, *clears] for name in clause.condition.variables}
+    named = used.union(*(part.variables for part in [*given.lets, *given.definitions]))
     record = _record(healthy, sensors, learned, used, labels)
     warnings = [*caveats(healthy, sensors, watches, several, factor, record), *budget_warnings]
     return RuleSet(
@@ -91,7 +102,7 @@ def learn_limits(
         otherwise=NORMAL,
         normal=NORMAL,
         clears=clears,
-        variables=list(dict.fromkeys([*logs.variables, *(name for name in CALENDAR if name in used)])),
+        variables=list(dict.fromkeys([*logs.variables, *(name for name in CALENDAR if name in named)])),
         regions=healthy.regions,
         numbers=given.numbers,
         lets=given.lets,
@@ -108,16 +119,18 @@ def learn_limits(
 
 
 def _checked_background(background: Given | None, logs: Dataset) -> RuleSet:
-    rules = read_background(background, logs.layout, [*logs.variables, *CALENDAR]).rules
+    """Return the user's background as a model, which is empty if there is none. It must fit the logs."""
+    known = [*logs.variables, *(CALENDAR if has_clock(logs) else ())]
+    rules = read_background(background, logs.layout, known).rules
     if rules.weighted:
         raise IlpboostError(
             "limits take `let` signals and clauses as `background=`, such as 'abnormal :- ...'"
         )
-    for name in [name for let in rules.lets for name in let.variables]:
-        if name not in logs.variables:
-            raise DataError(
-                f"the background reads {plain_name(name)}, but the logs have {some(logs.variables)}"
-            )
+    unknown = [name for let in rules.lets for name in let.variables if name not in known]
+    if unknown:
+        raise DataError(
+            f"the background reads {plain_name(unknown[0])}, but the logs have {some(logs.variables)}"
+        )
     return rules
 
 
@@ -162,6 +175,7 @@ def _survey(
         named = None if formula is None else names.let(sensor.signal.name + EXPECTED, formula)
         watch, quick_values = watch_of(sensor, named, healthy)
         watches.append(watch)
+        # A switch is never just a little off, and the others would count twice or may be absent.
         is_counted = not sensor.is_switch and sensor.name not in [*let_names, *optional]
         if quick_values is not None and is_counted:
             several.add(watch.averages[-1], quick_values)
@@ -189,6 +203,7 @@ def _record(
 ) -> Inputs:
     """Return the model's record of its input: what any learner records, and the labels of health."""
     logs, window = healthy.logs, healthy.window
+    # A rest that falls between two windows must be too brief to be confirmed, as far as time allows.
     stride = int(np.clip(healthy.points.size * window // _RECORDED_POINTS, healthy.confirm, window))
     windows = sliding_window_view(healthy.points, window, axis=1)[:, ::stride].transpose(1, 0, 2)
     firsts = stride * np.arange(len(windows))
@@ -203,5 +218,6 @@ def _record(
     flags = dict(record.flags)
     if labels:
         flags[NORMAL] = tuple(map(str, labels))
+    # The digest tells the learned comments from a user's, which a later fit must not overwrite.
     flags["comments"] = (digest_of(clause.comment.text for clause in learned),)
     return replace(record, flags=flags, ranges=ranges, fingerprints=fingerprints_of(logs, used))

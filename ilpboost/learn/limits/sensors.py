@@ -2,10 +2,10 @@
 
 A *sensor* is a variable, or a signal that the user's background names. A *counter* only rises, so its rise
 stands in for it. An *input* is a cause from outside, such as the weather, which explains other sensors and
-gets no alarm. A *switch* has just two values.
+gets no alarm. A *switch* has just two values. A *mode* is a crowd of values that a sensor keeps to, such as
+off or full speed. A signal's `first` is the first position in a window at which it has a value.
 """
 
-import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,6 +16,7 @@ from itertools import pairwise
 import numpy as np
 
 from ilpboost.arrays import Floats
+from ilpboost.explain.bands import RISE
 from ilpboost.learn.limits.healthy import Healthy, Stretch
 from ilpboost.learn.limits.statistics import fence, present
 from ilpboost.learn.search.modes import find_modes
@@ -29,11 +30,13 @@ _WIDTH_IN_DEVIATIONS = 4.65  # The middle 98% of a normal distribution span so m
 _SMALL_WHOLE = 10  # A smaller whole number is a flag or a code, which does not flicker.
 _FLICKER = 0.05  # Two values that differ by a smaller share of their size are one level and its last digit.
 _STOP_SHARE = 0.06  # An end of the range is a stop if this share of the readings lie exactly on it.
-_NARROWEST_GAP = 5  # A gap between modes spans so many times the least room, or it is a coarse sensor's step.
+_GAP_STEPS = 5  # A gap between modes spans so many steps of the readings, or it is a coarse sensor's step.
+_GAP_DEVIATIONS = 1.5  # It also spans so many standard deviations of all the readings.
 
 # A limit stays at least so far from the healthy values. Less would ring for a slow drift or a rounding that
 # no operator would call a fault, and more would blunt the best relations.
-_FINEST_SHARE = 0.3  # It is this share of the sensor's standard deviation.
+_FINEST_SHARE = 0.3  # It is this share of the sensor's standard deviation within a mode.
+_LEAST_IN_A_MODE = 0.2  # That deviation counts as at least this share of the one over all modes.
 TRUSTED_SHARE = (
     0.002  # Up to two standard deviations, it is this share of its level, like a gauge's accuracy.
 )
@@ -101,6 +104,17 @@ class Sensor:
         return float(self.readings[round(share * (len(self.readings) - 1))])
 
     @property
+    def bottom(self) -> float:
+        """The lowest reading but for the outer 1%."""
+        return self.quantile(0.01)
+
+    @property
+    def is_share(self) -> bool:
+        """Whether it goes from exactly 0 to 1, or to 100, and rests at an end, as a damper does."""
+        has_stop = self.stops_at_bottom or self.stops_at_top
+        return self.kind is Kind.NUMBER and has_stop and self.extremes in ((0, 1), (0, 100))
+
+    @property
     def top(self) -> float:
         """The highest reading but for the outer 1%."""
         return self.quantile(0.99)
@@ -119,22 +133,21 @@ class Sensor:
         return is_fine and self.quantile(low_share) == self.quantile(high_share)
 
     @property
-    def largest_change(self) -> float:
-        """The most by which it can change in one step."""
-        if self.kind is Kind.ANGLE:
-            return 180
-        return float(np.ptp(self.levels)) if self.is_switch else math.inf
+    def span(self) -> float:
+        """The distance between its extremes. Two angles are at most half a turn apart."""
+        return 180 if self.kind is Kind.ANGLE else self.extremes[1] - self.extremes[0]
 
     @cached_property
     def gaps(self) -> list[tuple[float, float]]:
         """The ends of each gap between two of its modes that is wider than both, and than a few steps."""
         if self.kind is not Kind.NUMBER:
             return []
-        modes = find_modes(self.readings.clip(self.quantile(0.01), self.top))
+        narrowest = max(_GAP_STEPS * self.resolution, _GAP_DEVIATIONS * self.spread)
+        modes = find_modes(self.readings.clip(self.bottom, self.top))
         return [
             (float(lower.high), float(upper.low))
             for lower, upper in pairwise(modes)
-            if upper.low - lower.high > max(np.ptp(lower), np.ptp(upper), _NARROWEST_GAP * self.least_room)
+            if upper.low - lower.high > max(np.ptp(lower), np.ptp(upper), narrowest)
         ]
 
     @property
@@ -146,7 +159,7 @@ class Sensor:
     @cached_property
     def spread(self) -> float:
         """The standard deviation, estimated without the outer 1% on each side."""
-        return (self.quantile(0.99) - self.quantile(0.01)) / _WIDTH_IN_DEVIATIONS
+        return (self.top - self.bottom) / _WIDTH_IN_DEVIATIONS
 
     @property
     def _rounding(self) -> float:
@@ -166,11 +179,18 @@ class Sensor:
         step = float(np.diff(self.levels).min())
         return step / 4 if self.is_switch else max(step, 1e-9 * float(np.abs(self.levels).max()))
 
+    @property
+    def _spread_in_a_mode(self) -> float:
+        """The standard deviation in its widest mode. Being off at times makes it no less exact when on."""
+        ends = np.array([self.bottom, *(end for gap in self.gaps for end in gap), self.top])
+        widest = float((ends[1::2] - ends[::2]).max())
+        return max(widest / _WIDTH_IN_DEVIATIONS, _LEAST_IN_A_MODE * self.spread)
+
     @cached_property
     def least_room(self) -> float:
         """How far any limit on its level stays from the healthy values."""
         calibration = min(TRUSTED_SHARE * abs(self.quantile(0.5)), 2 * self.spread)
-        return max(self.resolution, _FINEST_SHARE * self.spread, calibration, self._rounding)
+        return max(self.resolution, _FINEST_SHARE * self._spread_in_a_mode, calibration, self._rounding)
 
 
 def find_sensors(
@@ -182,7 +202,7 @@ def find_sensors(
         name, values = signal.name, healthy.values(signal)
         is_plain_number = name not in healthy.logs.states and name not in healthy.logs.layout.angles
         if is_plain_number and healthy.window > 1 and not signal.first and _is_counter(values):
-            signal = names.let(f"{name}_rise", Max(Slope(signal, 1), 0))  # A reset is no fall.
+            signal = names.let(name + RISE, Max(Slope(signal, 1), 0))  # A reset is no fall.
             values = healthy.values(signal)
         incident = None if name in healthy.logs.states else _incident(values, healthy)
         if incident:  # It must not pass for a mode of the sensor, or for its spread.

@@ -1,4 +1,9 @@
-"""The alarm for a fault that moves many sensors a little, and none of them past its own limit."""
+"""The alarm for a fault that moves many sensors a little, and none of them past its own limit.
+
+A sensor is *a little off* where one of its averages has left the `inner_region` of its band. A *block* is a
+window's length of the logs, and its *peak* is the highest count that lasted long enough to raise an alarm. An
+*episode* is a run of blocks with high peaks. A `factor` scales the bands for a budget of false alarms.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -8,7 +13,7 @@ from operator import sub
 import numpy as np
 
 from ilpboost.arrays import Bools, Floats
-from ilpboost.explain.bands import FEW_ARE_OFF
+from ilpboost.explain.bands import SEVERAL_ARE_OFF
 from ilpboost.learn.limits.bands import without_worst_episode
 from ilpboost.learn.limits.healthy import Healthy
 from ilpboost.learn.limits.sensors import Names
@@ -76,7 +81,7 @@ class Several:
             if limit := self._limit(group, factor):
                 count = self._names.let("sensors_off", reduce(sub, group.tests, Constant(len(group.tests))))
                 too_many = Always(count, AtLeast(limit), self._healthy.now, self._healthy.now)
-                clauses.append(Breach(too_many, FEW_ARE_OFF).clause(SEVERAL))
+                clauses.append(Breach(too_many, SEVERAL_ARE_OFF).clause(SEVERAL))
         return clauses
 
     def left_out(self, factor: float) -> list[Bools]:

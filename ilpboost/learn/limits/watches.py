@@ -26,13 +26,13 @@ _CLEARS_AT = 0.75  # An alarm ends within this share of the room. Less would kee
 
 
 class Breach(NamedTuple):
-    """A condition that raises an alarm, and the words for what is so in health."""
+    """A condition that raises an alarm, and the words for what is then wrong."""
 
     condition: Condition
-    claim: str
+    complaint: str
 
     def clause(self, alarm: str) -> Clause:
-        return Clause(ABNORMAL, self.condition, alarm, comment=Comment(beside=self.claim))
+        return Clause(ABNORMAL, self.condition, alarm, comment=Comment(beside=self.complaint))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +40,14 @@ class Limit:
     """A band on a measure.
 
     Attributes:
-        claim: The words for what is so in health.
+        complaint: The words for what is wrong when it rings, which become the clause's comment.
         n_points: How many of the latest points must all lie outside the band.
         guard: Where a band with only an upper side applies, if not everywhere.
     """
 
     measure: Signal
     band: Band
-    claim: str
+    complaint: str
     n_points: int = 1
     guard: Condition | None = None
 
@@ -70,7 +70,7 @@ class Limit:
             condition = ~Always(self.measure, self.band.region(factor), now, now)
         else:
             condition = Always(self.measure, Above(self.band.high(factor)), now, now)
-        return Breach(condition if self.guard is None else self.guard & condition, self.claim)
+        return Breach(condition if self.guard is None else self.guard & condition, self.complaint)
 
 
 @dataclass(eq=False)

@@ -2,7 +2,9 @@
 
 This needs only the model's clauses, so it also serves a model that was edited. A clause's *limit* is its last
 literal, and any literals before that say when the limit applies. A limit is *broken* where its clause
-is true.
+is true. A *deadband* is a `clear` clause, which must be true for an alarm to end. A variable is *suspect*,
+and leaves no all-clear, if it is far outside its recorded range or is flat anywhere but at its recorded
+*rests*. `now` is the last position of a window.
 """
 
 import math
@@ -18,10 +20,12 @@ from ilpboost.data.batch import Batch
 from ilpboost.data.logs import ABNORMAL, NORMAL
 from ilpboost.errors import DataError, ModelError
 from ilpboost.io.reading import read_dataset
+from ilpboost.learn.limits.caveats import MISSED, RUNNING
 from ilpboost.learn.limits.healthy import Healthy, are_read, healthy_logs, labels_of_health
 from ilpboost.learn.search.curves import rounded
 from ilpboost.logic.conditions import Condition, Conjunction
 from ilpboost.logic.derivation import derive
+from ilpboost.logic.implication import implies
 from ilpboost.logic.intervals import sliding
 from ilpboost.logic.predicates.count import Always, Sometimes
 from ilpboost.logic.regions import Above, AtLeast, AtMost, Below, Between, Equals, Inline
@@ -32,13 +36,14 @@ from ilpboost.model.inputs import Inputs, Range, Rest
 from ilpboost.model.rules import Clause
 from ilpboost.model.scoring import Observed
 from ilpboost.model.state import opened
-from ilpboost.prose import some
+from ilpboost.prose import plain_name, some
 from ilpboost.ruleset import RuleSet
 
 _MARGIN = 0.2  # A new limit lies this share further from its band's middle than the accepted values did.
 _LEAST_GAP = (
     0.25  # A forbidden gap that shrinks to a smaller share of its width is no gap, and its clause goes.
 )
+_SPIKE = 2  # Values that span so many widths of a band are let through by a delay, if they are brief.
 _MOST_RESTS = 3  # A sensor that stood still at more new values than these may do so at any between them.
 
 
@@ -54,6 +59,7 @@ def accept_as_healthy(rules: RuleSet, data: Any) -> RuleSet:
 
     The limits that rang are widened, and their deadbands with them. So is the record of a variable's range,
     where the logs would else have no class. A warning names any clause that rang and cannot be widened.
+    The model's own warnings gain one for any sensor whose fall to zero it would now miss.
     """
     if not (rules.window and rules.knows_only_health):
         raise ModelError(
@@ -67,14 +73,26 @@ def accept_as_healthy(rules: RuleSet, data: Any) -> RuleSet:
         if clause not in rang or clause.label != ABNORMAL:
             clauses.append(clause)
             continue
-        condition = stretch.widened(clause.condition, rang[clause])
-        if condition is not None:
+        delayed = stretch.delayed(clause.condition)
+        condition = stretch.widened(clause.condition, rang[clause]) if delayed is None else delayed
+        # A limit that has grown past another of the same alarm would never be the one that rings.
+        rivals = [earlier.condition for earlier in clauses if earlier.head == clause.head]
+        if condition is not None and not any(implies(condition, rival, rules.regions) for rival in rivals):
             clauses.append(Clause(clause.label, condition, clause.name, comment=clause.comment))
+        if delayed is None:
             clears = [stretch.following(clear, clause) for clear in clears]
     heads = {clause.head for clause in clauses}
     widened = rules.replace(
         rules=clauses, clears=[clear for clear in clears if clear.head in heads], inputs=stretch.record()
     )
+    sensors = [name for name in rules.variables if name in {clause.name for clause in rang}]
+    blinded = [
+        name for name in sensors if stretch.sees_zero(rules, name) and not stretch.sees_zero(widened, name)
+    ]
+    if blinded:
+        names = ", ".join(map(plain_name, blinded))
+        warning = f"Since logs were accepted as healthy, these could fall to zero without an alarm: {names}."
+        widened = widened.replace(warnings=[*widened.warnings, warning])
     if stubborn := [clause.text(rules.now) for clause in stretch.ringing(widened)]:
         warnings.warn(f"these clauses still ring, so edit them by hand: {some(stubborn, '; ')}", stacklevel=2)
     return widened
@@ -99,17 +117,17 @@ class _Stretch:
         batch = Batch(points[None], len(points), points.shape[1], layout)
         self._points: Floats = batch.matched(wanted(rules)).dense()[0]
 
-    def _windows(self, rules: RuleSet) -> Iterator[Observed]:
+    def _windows(self, rules: RuleSet, points: Floats) -> Iterator[Observed]:
         """Yield what a model sees in the window that ends at each step, a block of steps at a time."""
-        steps = np.arange(self._points.shape[1])
-        for _, observed in rules.scorer.along(opened(self._points, rules.window or 1), steps):
+        steps = np.arange(points.shape[1])
+        for _, observed in rules.scorer.along(opened(points, rules.window or 1), steps):
             yield observed
 
     def ringing(self, rules: RuleSet) -> dict[Clause, Bools]:
         """Return the clauses that helped to raise an alarm, each with all the steps at which it was true."""
         clauses = [clause for clause in rules.clauses if clause.label != NORMAL]
         rows = [rules.scorer.row_of[clause.condition] for clause in clauses]
-        truths = np.hstack([observed.table[rows] > 0 for observed in self._windows(rules)])
+        truths = np.hstack([observed.table[rows] > 0 for observed in self._windows(rules, self._points)])
         ringing: dict[Clause, Bools] = {}
         for head in rules.heads:
             members = [index for index, clause in enumerate(clauses) if clause.head == head]
@@ -132,6 +150,36 @@ class _Stretch:
         firsts = np.flatnonzero(steps) + begin
         lowest, highest = (sliding(choose, values, end - begin + 1)[firsts] for choose in (np.fmin, np.fmax))
         return lowest, highest
+
+    def delayed(self, condition: Condition) -> Condition | None:
+        """Return a band that must be left for longer, if a brief spike went far beyond it, and else None.
+
+        A band that was widened to hold one glitch would miss every real fault after it.
+        """
+        if not isinstance(condition, Always | Sometimes) or not isinstance(condition.region, Between):
+            return None
+        now, (low, high) = self._healthy.now, condition.region.bounds
+        is_left_throughout = isinstance(condition, Sometimes) or condition.n_points == 1
+        if not (condition.negated and is_left_throughout and condition.end == now):
+            return None
+        values = self._values(condition.signal)
+        if np.nanmax(values) - np.nanmin(values) < _SPIKE * (high - low):
+            return None
+        edges = np.flatnonzero(np.diff((values <= low) | (values > high), prepend=False, append=False))
+        begin = now - int((edges[1::2] - edges[::2]).max(initial=0))  # One point more than the longest spike.
+        fits_the_window = begin >= condition.signal.first
+        return ~Sometimes(condition.signal, condition.region, begin, now) if fits_the_window else None
+
+    def sees_zero(self, rules: RuleSet, name: str) -> bool:
+        """Return whether a sensor's alarm would nearly always be called for, if it read zero when it ran."""
+        column = rules.columns[name]
+        readings = np.abs(self._points[column])
+        is_running = self._healthy.throughout(readings > RUNNING * np.nanmax(readings), self._healthy.window)
+        zeroed = self._points.copy()
+        zeroed[column] = 0
+        rows = [rules.scorer.row_of[clause.condition] for clause in rules.clauses if clause.name == name]
+        is_called = np.hstack([(seen.table[rows] > 0).any(axis=0) for seen in self._windows(rules, zeroed)])
+        return bool(np.count_nonzero(is_running & ~is_called) <= MISSED * np.count_nonzero(is_running))
 
     def widened(self, condition: Condition, is_broken: Bools) -> Condition | None:
         """Return a clause's condition widened to be false at some steps, or None if nothing is left.
@@ -187,7 +235,7 @@ class _Stretch:
         rules, record = self._rules, self._rules.inputs
         ranges, rests = dict(record.ranges), dict(record.rests)
         flat_at: dict[str, set[float]] = {}
-        for observed in self._windows(rules):
+        for observed in self._windows(rules, self._points):
             coverage = observed.coverage
             odd = rules.scorer.expectations.odd_readings(coverage)
             for name in rules.used_variables:
