@@ -27,7 +27,6 @@ from ilpboost.data.logs import Log
 from ilpboost.model.state import NO_CLASS, State, judge_steps, runs_of, state_of
 
 SKAB_ROWS = 400  # SKAB's own protocol learns from so many rows of each run.
-BRIDGED = 1  # missing rows, which do not end a fault
 N_NEIGHBOURS = 5
 MOST_STORED = 4000  # windows, among which the neighbours are sought
 N_PLANTED = 6  # times for each sensor and each kind of fault
@@ -122,12 +121,12 @@ class Alarms(NamedTuple):
     no_class: np.ndarray
 
 
-def faults_in(log):
-    """Return which steps of a log are labelled as a fault. A label bridges a few missing rows."""
+def faults_in(log, window):
+    """Return which steps of a log are labelled as a fault. A label bridges a gap of a sixth of the window."""
     labels = log.standing_labels()
     if labels is None:
         return np.zeros(len(log), dtype=bool)
-    is_known = pd.Series(log.labelled).rolling(BRIDGED + 1, min_periods=1).max().to_numpy() > 0
+    is_known = pd.Series(log.labelled).rolling(window // 6 + 1, min_periods=1).max().to_numpy() > 0
     return is_known & ~np.isin(labels.astype(str), HEALTHY_LABELS)
 
 
@@ -285,7 +284,7 @@ def compare(name, splits, peers=PEERS):
             for method, alarms in found.items():
                 counted = Alarms(*(steps[first:] for steps in alarms))
                 tallies[method].append(
-                    tally(counted, faults_in(log)[first:], rows_in(log)[first:], rules.window)
+                    tally(counted, faults_in(log, rules.window)[first:], rows_in(log)[first:], rules.window)
                 )
     ours = {"clauses_per_sensor": n_clauses / n_sensors, "fit_s": seconds}
     for method, counts in tallies.items():
@@ -294,7 +293,10 @@ def compare(name, splits, peers=PEERS):
 
 def healthy_parts(data):
     """Return the first two thirds of some logs' healthy rows and the last third, with gaps for the faults."""
-    logs = [Log(log.name, np.where(faults_in(log), np.nan, log.values), log.times) for log in data.logs]
+    logs = [
+        Log(log.name, np.where(faults_in(log, data.n_points), np.nan, log.values), log.times)
+        for log in data.logs
+    ]
     if len(logs) > 1:
         parts = logs[: 2 * len(logs) // 3], logs[2 * len(logs) // 3 :]
     else:
@@ -367,7 +369,7 @@ def planted(name, splits):
         logs = [values_for(rules.variables, test, number) for number in range(len(test.logs))]
         followed = [alarms_of(rules, values) for values in logs]
         for log, alarms in zip(test.logs, followed, strict=True):
-            tallies.append(tally(alarms, faults_in(log), rows_in(log), rules.window))
+            tallies.append(tally(alarms, faults_in(log, rules.window), rows_in(log), rules.window))
         longest = np.argmax([values.shape[1] for values in logs])
         faults = pd.DataFrame(plant_faults(rules, train, logs[longest], followed[longest]))
         if len(faults):

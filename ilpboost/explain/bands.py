@@ -299,13 +299,11 @@ class _Wording:
         """Return words for a limit on the average of a row's expected value, or else None."""
         if not isinstance(literal, Always) or literal.negated or not isinstance(literal.region, Above):
             return None
-        measure, is_latest = measure_of(literal.signal), literal.begin == self._model.now
-        if not (measure and row.level and is_latest) or measure != (
-            row.level.measure.expected,
-            None,
-            measure.width,
-            False,
-        ):
+        measure = measure_of(literal.signal)
+        if measure is None or row.level is None or literal.begin != self._model.now:
+            return None
+        is_plain_average = measure.expected is None and not measure.is_roughness
+        if not is_plain_average or measure.sensor != row.level.measure.expected:
             return None
         span = self._timeline.length(measure.width)
         return f"more than {number_words(literal.region.low)} is expected on average over {span}"

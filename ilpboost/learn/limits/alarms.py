@@ -241,7 +241,7 @@ class _Measures:
             # A size has little room to fall, so this side is in logarithms, which need a floor above 0.
             calmest = np.maximum(-healthy.peaks(-values), _CALMEST * flicker)
             below = Side(np.log(usual / calmest), -math.log(_ROUGHER))
-            least = usual * math.exp(-np.nanmax(below.kept))
+            least = usual * math.exp(-max(np.nanmax(below.kept), 0))
             if least > flicker:
                 band = replace(band, below=below, lowest=_CALMEST * least, falls_in_ratios=True)
         if band.below is None and band.high() >= sensor.span / 2:  # No sensor swings so wildly for so long.

@@ -93,7 +93,9 @@ def learn_limits(
             "each sensor took every value that it can, so no limit could ever ring; give a longer `window=`"
         )
     used = {name for clause in [*clauses, *clears] for name in clause.condition.variables}
-    named = used.union(*(part.variables for part in [*given.lets, *given.definitions]))
+    named = used.union(
+        *(let.variables for let in given.lets), *(part.variables for part in given.definitions)
+    )
     record = _record(healthy, sensors, learned, used, labels)
     warnings = [*caveats(healthy, sensors, watches, several, factor, record), *budget_warnings]
     return RuleSet(
