@@ -44,6 +44,7 @@ _OTHER_THRESHOLDS = 3  # of each of those, which seldom win, and of a measure th
 _SHARE_WITHIN_LOGS = 0.75  # of its correlation with the classes, that a literal must keep within logs
 _TEACHER_LITERALS = 3500  # the student chooses among these; more take longer
 _VALIDATED_LITERALS = 1200  # enough to calibrate the teacher, at a fraction of the time
+_FITTING_ROUNDS = 20  # of the teacher's bias; each is one pass over the windows, and more change little
 _CLEAR_LOSS = 0.03  # of macro F1; on one log, a smaller difference is noise
 
 
@@ -119,9 +120,18 @@ def _soft_labels(teacher: Teacher, votes: Truths, data: TrainingSet) -> SoftLabe
     """Return targets halfway from the windows' labels to the teacher's probabilities.
 
     The teacher doubts a label that the window does not bear out, such as that of a fault's first moments.
+    One that does no better than chance has nothing to teach, and the labels then stand alone.
     """
-    probabilities: Floats = (data.one_hot + softmax(teacher.logits(votes), axis=1)) / 2
-    return SoftLabels(votes, probabilities, data.weights_within_classes)
+    weights = data.weights_within_classes
+    if teacher.validation.at_chance:
+        return SoftLabels(votes, data.one_hot, weights)
+    # An unsure teacher tends to even odds, and so makes a rare fault common. Its mean is brought back to the
+    # classes' shares by iterative proportional fitting.
+    logits = teacher.logits(votes)
+    for _ in range(_FITTING_ROUNDS):
+        logits += np.log(weights @ data.one_hot / (weights @ softmax(logits, axis=1)))
+    probabilities: Floats = (data.one_hot + softmax(logits, axis=1)) / 2
+    return SoftLabels(votes, probabilities, weights)
 
 
 def _cap_cost(pool: Pool, teacher: Teacher, cap: Cap) -> CapCost | None:
