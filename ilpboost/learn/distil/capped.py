@@ -30,7 +30,7 @@ from ilpboost.ruleset import RuleSet
 # These are for two classes. With more, each class has less of the loss, and so pays less.
 _SERIES_THRIFT = Thrift(price=1e-4, penalty=0.01, near_repeat=0.9)
 # Overlapping windows are much alike, so more literals gain a little by chance, or say the same.
-_WINDOW_THRIFT = Thrift(price=2e-3, penalty=0.004, near_repeat=0.8)
+_WINDOW_THRIFT = Thrift(price=4e-3, penalty=0.004, near_repeat=0.8)
 
 # These are factors on a literal's gain, so that it wins only where it does so much better than its rivals.
 _TERM_PREFERENCE = 0.97  # for each further variable in a sum
@@ -97,7 +97,11 @@ def capped_student(
 def _selection(
     candidates: SignedCandidates, probabilities: Floats, weights: Floats, data: TrainingSet, n_kept: int = 0
 ) -> tuple[SignedSelection, Floats]:
-    """Set up the search for some examples of the kind of `data`. Return it, and what to add to its bias."""
+    """Set up the search for some examples of the kind of `data`. Return it, and what to add to its bias.
+
+    For windows, some classes get more weight. An example shares its weight between the classes by its
+    `probabilities`, so a factor on a class changes both the example's weight and those probabilities.
+    """
     n_classes = len(data.classes)
     normal = None if data.normal is None else data.classes.tolist().index(data.normal)
     thrift, bias_shift = _SERIES_THRIFT, np.zeros(n_classes)
@@ -113,9 +117,9 @@ def _selection(
         bias_shift = -np.log(for_rarity)
         tilted = probabilities * factors * for_rarity
         probabilities, weights = tilted / tilted.sum(axis=1, keepdims=True), weights * tilted.sum(axis=1)
-    share = 2 / n_classes
+    share = 2 / n_classes  # of the loss that each class has, beside one of two classes
     thrift = thrift._replace(price=share * thrift.price, penalty=share * thrift.penalty)
-    fault = 0 if normal == 1 else 1
+    fault = 0 if normal == 1 else 1  # of two classes, the second gets the rules, unless it is the normal one
     return SignedSelection(candidates, probabilities, weights, thrift, fault, n_kept), bias_shift
 
 
@@ -144,7 +148,7 @@ def held_out_classes(pool: Pool, cap: Cap, labels: SoftLabels, folds: list[Fold]
     classes = np.zeros(len(data), dtype=np.int64)
     for train, test in folds:
         votes = labels.votes.take(train, axis=1)
-        candidates = SignedCandidates(votes, _signs(votes, data.take(train)), preferences)
+        candidates = SignedCandidates(votes, _signs(votes, data.take(train)), preferences, _families(pool))
         selection, bias_shift = _selection(
             candidates, labels.probabilities[train], labels.weights[train], data
         )
@@ -158,6 +162,14 @@ def held_out_classes(pool: Pool, cap: Cap, labels: SoftLabels, folds: list[Fold]
 def _signs(votes: Truths, data: TrainingSet) -> Floats:
     """Return the sign (n_literals, n_classes) that each literal's weight may have, or 0 for none."""
     return np.asarray(np.sign(correlations(votes, data.one_hot, data.weights_within_classes)))
+
+
+def _families(pool: Pool) -> Ints:
+    """Number the literals, with one number for all the thresholds of a measure in a log.
+
+    A model of other series may take several thresholds of one measure, to follow its teacher more closely.
+    """
+    return pool.index if pool.data.layout.window else np.arange(len(pool))
 
 
 def _preferences(pool: Pool) -> Floats:
@@ -203,15 +215,16 @@ class RoundLiterals:
     def candidates(self, votes: Truths) -> SignedCandidates:
         """Return all the rows as candidates, given the votes of the pool's."""
         signs = _signs(self._pool.votes, self._pool.data)
-        preferences = _preferences(self._pool)
+        preferences, families = _preferences(self._pool), _families(self._pool)
         if not self.n_kept:
-            return SignedCandidates(votes.copy(), signs, preferences)
+            return SignedCandidates(votes.copy(), signs, preferences, families)
         kept_votes, kept_signs = self.exact(np.arange(self.n_kept))
         zeros = np.zeros(self.n_kept)  # the background's rows are in the model already, and do not compete
         return SignedCandidates(
             np.vstack([kept_votes, votes]),
             np.vstack([kept_signs, signs]),
             np.append(zeros, preferences),
+            np.append(np.full(self.n_kept, -1), families),
         )
 
     def condition(self, row: int) -> Condition:

@@ -158,10 +158,12 @@ def _sites(signals: dict[Signal, Spans], vocabulary: Vocabulary) -> list[Site]:
     for signal, spans in signals.items():
         is_derived = signal.first > 0  # it needs earlier points, as a slope does
         intervals = spans.intervals(signal.first, _DERIVED_LEVELS if is_derived else _MEASURED_LEVELS)
+        # `point_le` tests a single point. If there is no other, only an interval's end is of use.
         if vocabulary.predicates == {"point_le"}:
             intervals = [(end, end) for _, end in intervals]
         if vocabulary.allows("point_le") and not is_derived:
-            intervals += [(point, point) for point in spans.points(signal.first, 1, _SINGLE_POINTS)]
+            points = spans.points(signal.first, apart=1, most=_SINGLE_POINTS)
+            intervals += [(point, point) for point in points]
         sites += [Site(signal, begin, end) for begin, end in dict.fromkeys(intervals)]
     return sites
 
@@ -177,7 +179,7 @@ def _mean_sites(signals: dict[Signal, Spans], vocabulary: Vocabulary) -> list[Si
             if width <= 1:
                 continue
             for summary in (Mean(signal, width), Mean(steps, width), Slope(signal, width)):
-                points = spans.points(summary.first, width // 2, _POINTS_OF_A_MEAN)
+                points = spans.points(summary.first, apart=width // 2, most=_POINTS_OF_A_MEAN)
                 sites += [Site(summary, point, point) for point in points]
     return sites
 

@@ -57,20 +57,23 @@ def curve_departures(screen: Screen) -> list[Signal]:
     normal_values = screen.values[data.classes[data.targets] == data.normal]
     if len(normal_values) < _FEWEST_POINTS:
         return []
-    departures: dict[frozenset[int], tuple[float, Signal]] = {}
+    departures: dict[frozenset[int], Signal] = {}  # by pair of sensors, whichever of them leads
+    best_surplus: dict[frozenset[int], float] = {}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # from windows with no points
-        strengths = np.abs(moments(normal_values)[0])
-        pairs = sorted(permutations(range(n_variables), 2), key=lambda pair: -strengths[pair])
+        correlations, _, _ = moments(normal_values)
+        pairs = sorted(permutations(range(n_variables), 2), key=lambda pair: -abs(correlations[pair]))
         for follower, leader in pairs[:_MOST_PAIRS]:
-            curve = _fitted_curve(screen.variables[leader], *normal_values[:, [leader, follower], -1].T)
+            leading, following = normal_values[:, leader, -1], normal_values[:, follower, -1]
+            curve = _fitted_curve(screen.variables[leader], leading, following)
             if curve is not None:
                 surplus = _surplus_evidence(screen, follower, leader, curve)
                 pair = frozenset((follower, leader))
-                if surplus > departures.get(pair, (0, None))[0]:
-                    departures[pair] = surplus, screen.variables[follower] - curve
+                if surplus > best_surplus.get(pair, 0):
+                    departures[pair] = screen.variables[follower] - curve
+                    best_surplus[pair] = surplus
     taken = set(screen.vocabulary.taken)
     named: list[Signal] = []
-    for _, signal in departures.values():
+    for signal in departures.values():
         name = free_name("{}_vs_{}_curve".format(*signal.variables), taken)
         taken.add(name)
         named.append(Let(name, signal))

@@ -86,7 +86,7 @@ def _plain_intervals(signal: Signal, spans: Spans, n_signals: int) -> list[tuple
         widths = [*(max(n_points // part, 1) for part in _WINDOW_PARTS), 1]
         return [(now - width + 1, now) for width in widths]
     levels = int(np.clip(np.log2(_INTERVALS / n_signals / len(spans.lengths)) - 1, 1, _MOST_LEVELS))
-    points = spans.points(signal.first, 1, min(_SINGLE_POINTS, 2 ** (levels + 1)))
+    points = spans.points(signal.first, apart=1, most=min(_SINGLE_POINTS, 2 ** (levels + 1)))
     return [*spans.intervals(signal.first, levels), *((point, point) for point in points)]
 
 

@@ -57,6 +57,8 @@ class SignedCandidates:
         votes: Shape (n_literals, n_examples).
         signs: Those of the `correlations`. A literal whose sign for a class is 0 gets no weight for it.
         preferences: For each literal, a factor on its gain, which is lower the harder it is to read.
+        families: A number for each literal. Those that share one differ only in their threshold, and a class
+            gets at most one of them with each sign.
         round_threshold: Is called with a row that is about to be chosen. It may replace that row's votes and
             signs by those of the literal as it would be printed, and returns whether it did.
     """
@@ -64,6 +66,7 @@ class SignedCandidates:
     votes: Truths
     signs: Array
     preferences: Floats
+    families: Ints
     round_threshold: Callable[[int], bool] = lambda row: False
 
 
@@ -265,7 +268,15 @@ class SignedSelection:
         gains = np.maximum(slopes, 0) ** 2 / hessians / 2
         net_gains = gains * self._candidates.preferences[rows] - self._price
         has_no_sign = self._candidates.signs[rows, target] == 0
-        return np.where(self._repeats(votes, features[:-1]) | has_no_sign, 0, net_gains)
+        is_repeat = self._repeats(votes, features[:-1]) | self._moves_a_threshold(target, rows)
+        return np.where(is_repeat | has_no_sign, 0, net_gains)
+
+    def _moves_a_threshold(self, target: int, rows: Ints) -> Bools:
+        """Mark the rows that say what one of the class's rules says already, with another threshold."""
+        families, signs = self._candidates.families, self._candidates.signs[:, target]
+        chosen = self.rows[target]
+        is_alike = (families[rows, None] == families[chosen]) & (signs[rows, None] == signs[chosen])
+        return np.asarray(is_alike.any(axis=1))
 
     def _repeats(self, votes: Array, chosen: Array) -> Array:
         """Mark the rows of `votes` that are nearly the same as some row of `chosen`, or as its opposite."""

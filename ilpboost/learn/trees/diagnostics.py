@@ -95,9 +95,9 @@ class Forest:
         for rows, table in self._tables(values):
             for tree, unseen in zip(self.trees, self.bags.out_of(values[rows]), strict=True):
                 examples = np.flatnonzero(unseen)
-                votes[rows.start + examples] += (
-                    self.rules.scorer.weights.outcome(tree, table, examples)[0] / MILLION
-                )
+                # The scorer counts a tree's shares in whole millionths, so that Prolog gets the same sums.
+                millionths, _ = self.rules.scorer.weights.outcome(tree, table, examples)
+                votes[rows.start + examples] += millionths / MILLION
         with np.errstate(invalid="ignore"):
             return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
