@@ -65,7 +65,9 @@ def test_a_fault_in_one_mode_is_told_from_another_mode(tmp_path):
     assert bands and not any(band.low < flow <= band.high for band in bands for flow in (45, 65, 90, 105))
 
 
-def test_nothing_hides_under_other_rules(rules, log, tmp_path):
+def test_nothing_hides_under_other_rules(log, tmp_path):
+    given = [f"point_le(E, mean(flow, {width}), now, 31)" for width in range(2, 8)]
+    rules = LiteralBoostClassifier(background=given).fit(log).rules_
     assert len(rules) > 5
     assert "other rule" not in str(rules.explain(log[80])) and "weaker" not in rules.describe()
     assert "other rule" in rules.explain(log[80]).report(2)
