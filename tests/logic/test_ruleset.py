@@ -155,6 +155,41 @@ def test_a_model_saved_in_format_3_opens_whole(name):
     ]
 
 
+FORMAT_4 = """\
+% A fan and its drive.
+variables fan power wind yaw time_of_day
+states fan: off on
+step 60
+window 1h
+hold 2
+confirm 2
+let power_expected = curve(wind, [[3, 0], [9, 2100]]) * inside(fan, equals(on))
+define has_been(V, S, D): always(E, V, equals(S), now-D, now)
+
+abnormal(power) :- not always(E, power - power_expected, between(-500, 500), now, now).  % off its curve
+abnormal('fan starts') :- enters(E, fan, equals(on), 1, now, 7),
+    always(E, time_of_day, above(8), now, now).
+abnormal(yaw) :- always(E, abs(wrap(yaw - lag(yaw, 5))), above(90), now, now), has_been(E, fan, on, 10).
+worn :- always(E, highest(power, 10) - lowest(power, 10) + total(wind, 3), above(3000), now, now).
+clear abnormal(power) :- always(E, power - power_expected, between(-300, 300), now, now).
+otherwise normal
+
+read genuine: '999'
+range power: 0 2200 flat_at 0 2090 .. 2110
+"""
+
+
+@pytest.mark.parametrize("name", ["format4.pl", "format4.rules"])
+def test_a_model_saved_in_format_4_opens_whole(name):
+    rules = RuleSet.load(ROOT / "tests" / "saved" / name)
+    assert rules == RuleSet.from_table(FORMAT_4) and rules.time_base.needs_clock
+    assert rules.clauses[0].comment.text == "power is off its curve"
+    windows = [
+        [[value] * 60 for value in (1, power, wind, 10, 12)] for power, wind in [(2100, 9), (0, 9), (1050, 6)]
+    ]
+    assert rules.classify(windows).tolist() == ["normal", "abnormal", None]
+
+
 def test_a_notebook_shows_labels_as_text():
     page = RuleSet(["<b>", "a&b"])._repr_html_()
     assert "<table>" in page and "&lt;b&gt;" in page and "<b>" not in page
