@@ -80,7 +80,12 @@ def learn_limits(
         raise IlpboostError("no log can show that a limit never rings; give `false_alarms=` a budget above 0")
     confirm = max(1, logs.n_points // 5) if confirm is None else whole(confirm, "confirm", least=1)
     healthy = Healthy(logs, labels, given.regions.with_states({**logs.states, **given.states}), confirm)
+    if len(healthy.read_steps) < healthy.fewest_steps:
+        length = healthy.length_text(len(healthy.read_steps))
+        raise DataError(f"{_needed(healthy)}, and the logs have {length}; give more, or a shorter `window=`")
 
+    # This comes first, since it needs the most memory, and the watches then need not be held beside it.
+    ranges_and_rests = _recorded(healthy)
     with one_thread():
         sensors, watches, several = _survey(healthy, given, inputs, optional)
     factor, budget_warnings = (1.0, []) if budget is None else factor_for(budget, watches, healthy)
@@ -96,7 +101,8 @@ def learn_limits(
     named = used.union(
         *(let.variables for let in given.lets), *(part.variables for part in given.definitions)
     )
-    record = _record(healthy, sensors, learned, used, labels)
+    record = _record(ranges_and_rests, sensors, learned, labels)
+    record = replace(record, fingerprints=fingerprints_of(logs, used))
     warnings = [*caveats(healthy, sensors, watches, several, factor, record), *budget_warnings]
     return RuleSet(
         (),
@@ -145,14 +151,14 @@ def _variables_named(names: str | Iterable[str], argument: str, logs: Dataset) -
     return names
 
 
+def _needed(healthy: Healthy) -> str:
+    return f"limits need {healthy.length_text(healthy.fewest_steps)} of healthy readings"
+
+
 def _survey(
     healthy: Healthy, given: RuleSet, inputs: Collection[str], optional: Collection[str]
 ) -> tuple[list[Sensor], list[Watch], Several]:
     """Return all the sensors, a watch for each that is no input, and the count of those that are off."""
-    needed = f"limits need {healthy.length_text(healthy.fewest_steps)} of healthy readings"
-    if len(healthy.read_steps) < healthy.fewest_steps:
-        length = healthy.length_text(len(healthy.read_steps))
-        raise DataError(f"{needed}, and the logs have {length}; give more, or a shorter `window=`")
     signals: list[Variable | Let] = [
         Variable(name) for name in healthy.logs.variables if name not in CALENDAR
     ]
@@ -163,7 +169,7 @@ def _survey(
         raise DataError("`inputs=` names every variable, which leaves none to watch")
     readable = [sensor for sensor in sensors if sensor.kind is not Kind.UNREAD]
     if all(sensor.is_input for sensor in readable):
-        raise DataError(f"{needed} in windows with no gap; give more, or a longer `hold=`")
+        raise DataError(f"{_needed(healthy)} in windows with no gap; give more, or a longer `hold=`")
 
     # A signal of the background is made of variables, so it would explain them by themselves.
     expected = expected_values(
@@ -196,21 +202,22 @@ def _holds(logs: Dataset) -> dict[str, int]:
     return holds
 
 
-def _record(
-    healthy: Healthy,
-    sensors: Sequence[Sensor],
-    learned: Sequence[Clause],
-    used: set[str],
-    labels: Sequence[Label],
-) -> Inputs:
-    """Return the model's record of its input: what any learner records, and the labels of health."""
+def _recorded(healthy: Healthy) -> Inputs:
+    """Return what any learner records of its input, such as the ranges, from windows all along the logs."""
     logs, window = healthy.logs, healthy.window
     # A rest that falls between two windows must be too brief to be confirmed, as far as time allows.
     stride = int(np.clip(healthy.points.size * window // _RECORDED_POINTS, healthy.confirm, window))
     windows = sliding_window_view(healthy.points, window, axis=1)[:, ::stride].transpose(1, 0, 2)
     firsts = stride * np.arange(len(windows))
     layout = replace(logs.layout, places=np.column_stack([np.zeros_like(firsts), firsts]))
-    record: Inputs = recorded(windows, np.ones(len(windows)), logs.variables, layout, used)["inputs"]
+    record: Inputs = recorded(windows, np.ones(len(windows)), logs.variables, layout, used=())["inputs"]
+    return record
+
+
+def _record(
+    record: Inputs, sensors: Sequence[Sensor], learned: Sequence[Clause], labels: Sequence[Label]
+) -> Inputs:
+    """Return the usual record as it suits counters and inputs, and with the `labels` of the healthy rows."""
     ranges = dict(record.ranges)
     for sensor in sensors:
         if sensor.is_counter:  # It leaves every range.
@@ -222,4 +229,4 @@ def _record(
         flags[NORMAL] = tuple(map(str, labels))
     # The digest tells the learned comments from a user's, which a later fit must not overwrite.
     flags["comments"] = (digest_of(clause.comment.text for clause in learned),)
-    return replace(record, flags=flags, ranges=ranges, fingerprints=fingerprints_of(logs, used))
+    return replace(record, flags=flags, ranges=ranges)
