@@ -550,14 +550,13 @@ def test_many_sensors_that_are_a_little_off_ring_together():
     assert next(filter(None, fleet.update(later)["alarms"])) == "abnormal(several)"
 
 
-@pytest.mark.filterwarnings("ignore:suspect readings")
 def test_a_relation_does_not_lean_on_digits_that_a_later_export_may_lack():
     def gauged(seed):
         frame = pump(seed)
         return frame.assign(suction=3 - frame.speed / 50_000)[["time", "suction", "flow"]]
 
     rules = learn_limits(gauged(0), window=WINDOW)
-    assert "flow" not in formulas(rules) and events(rules, gauged(1).round(2)).n_alarms == 0
+    assert "flow" not in formulas(rules) and events(rules, gauged(1).round({"suction": 2})).n_alarms == 0
 
 
 def test_hundreds_of_sensors_fit_in_one_model():
@@ -610,7 +609,7 @@ GROSS_FAULTS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:suspect readings")
+@pytest.mark.filterwarnings("ignore:.*far outside its training range")
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", GROSS_FAULTS)
 def test_a_fault_that_anyone_would_see_rings_within_two_windows(kind, seed):
