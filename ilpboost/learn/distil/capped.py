@@ -30,7 +30,7 @@ from ilpboost.ruleset import RuleSet
 # These are for two classes. With more, each class has less of the loss, and so pays less.
 _SERIES_THRIFT = Thrift(price=1e-4, penalty=0.01, near_repeat=0.9)
 # Overlapping windows are much alike, so more literals gain a little by chance, or say the same.
-_WINDOW_THRIFT = Thrift(price=4e-3, penalty=0.004, near_repeat=0.8)
+_WINDOW_THRIFT = Thrift(price=2e-3, penalty=0.004, near_repeat=0.8)
 
 # These are factors on a literal's gain, so that it wins only where it does so much better than its rivals.
 _TERM_PREFERENCE = 0.97  # for each further variable in a sum
