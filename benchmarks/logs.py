@@ -130,7 +130,7 @@ def compare_clauses(folder, name, seeds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds pump/, turbofan/, plant/ and office/")
+    parser.add_argument("folder", type=Path, help="holds the files that LOGS names")
     parser.add_argument("--logs", nargs="+", choices=LOGS, default=list(LOGS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--clauses", action="store_true", help="the clause learner beside RIPPER")
