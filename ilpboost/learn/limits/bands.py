@@ -49,7 +49,7 @@ class Reach(NamedTuple):
         return self.edge + factor * self.room
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Side:
     """One side of a band.
 
@@ -103,6 +103,11 @@ class Side:
                 edge, room = self.reach_for(np.delete(self.kept, fold))
                 factors[fold] = (self.kept[fold] - edge) / room
         return factors
+
+    def release_peaks(self) -> None:
+        """Keep only the reach. The peaks of all sensors together would take a tenth as much as the logs."""
+        self.reach = self.reach_for(self.kept)
+        del self.peaks, self.kept
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,6 @@ band's *room* is its distance from the usual healthy values, and a *block* is on
 """
 
 import math
-from collections.abc import Iterable
-from functools import reduce
 
 import numpy as np
 
@@ -21,19 +19,37 @@ _SHOWN = 3  # They must be long enough for so many to show that the budget holds
 _LEAST_FACTOR = 0.01  # A limit stays just outside the usual peaks, however generous the budget is.
 
 
-def factor_for(budget: float, watches: Iterable[Watch], healthy: Healthy) -> tuple[float, list[str]]:
-    """Return the factor for a budget of false alarms in one step, and any warning about it."""
-    limits = [limit for watch in watches for limit in watch.limits if limit.takes_budget]
-    sides = [side for limit in limits for side in limit.band.sides]
-    if not sides:
-        return 1.0, []
-    n_allowed = budget * len(healthy.read_steps)
-    block_factors = reduce(np.fmax, (side.held_out_factors() for side in sides))
-    factor = _factor_allowing(n_allowed, _alarm_factors(np.nan_to_num(block_factors)))
-    if n_allowed >= _SHOWN:
-        return factor, []
-    needed = healthy.length_text(round(_SHOWN / budget))
-    return factor, [f"The logs are too short to show that the budget holds; that takes {needed}."]
+class Budget:
+    """Gathers, watch by watch, the factor under which each block would ring.
+
+    Args:
+        per_step: The false alarms that are allowed in one step, or None if there is no budget.
+    """
+
+    def __init__(self, per_step: float | None, healthy: Healthy) -> None:
+        self._per_step = per_step
+        self._healthy = healthy
+        self._block_factors: Floats | None = None
+
+    def add(self, watch: Watch) -> None:
+        """Count in the limits of a watch, which must still have its peaks."""
+        if self._per_step is None:
+            return
+        for side in (side for limit in watch.limits if limit.takes_budget for side in limit.band.sides):
+            factors = side.held_out_factors()
+            earlier = self._block_factors
+            self._block_factors = factors if earlier is None else np.fmax(earlier, factors)
+
+    def factor(self) -> tuple[float, list[str]]:
+        """Return the factor that keeps the budget, and any warning about it."""
+        if self._per_step is None or self._block_factors is None:
+            return 1.0, []
+        n_allowed = self._per_step * len(self._healthy.read_steps)
+        factor = _factor_allowing(n_allowed, _alarm_factors(np.nan_to_num(self._block_factors)))
+        if n_allowed >= _SHOWN:
+            return factor, []
+        needed = self._healthy.length_text(round(_SHOWN / self._per_step))
+        return factor, [f"The logs are too short to show that the budget holds; that takes {needed}."]
 
 
 def _factor_allowing(n_allowed: float, alarms: Floats) -> float:

@@ -33,8 +33,27 @@ RUNNING = 0.1  # A sensor is in normal running while it reads over this share of
 MISSED = 0.05  # It is named if a fall to zero would be missed in this share of that time.
 
 
+class OddStretches:
+    """Gathers, watch by watch, the stretches that were left out of a band and those that widen one."""
+
+    def __init__(self, healthy: Healthy) -> None:
+        self._healthy = healthy
+        self._incidents: list[_Incident] = []
+        self._widened: list[_Widened] = []
+
+    def add(self, watch: Watch) -> None:
+        """Note the odd stretches of a watch, which must still have its peaks."""
+        self._incidents += _incidents(self._healthy, watch)
+        if watch.averages:
+            self._widened += _widened_sides(watch)
+
+    def warnings(self, several: Several, factor: float) -> Iterator[str]:
+        yield from _left_out(self._healthy, self._incidents, several.left_out(factor))
+        yield from _widening(self._healthy, self._widened, factor)
+
+
 def caveats(
-    healthy: Healthy,
+    odd_stretches: OddStretches,
     sensors: Sequence[Sensor],
     watches: Sequence[Watch],
     several: Several,
@@ -49,8 +68,7 @@ def caveats(
     read = {name for watch in watches for limit in watch.levels for name in limit.measure.variables}
     idle_inputs = [sensor for sensor in sensors if sensor.is_input and sensor.name not in read]
     yield from _naming("These inputs explain no sensor, so the model does not read them", idle_inputs)
-    yield from _left_out(healthy, watches, several.left_out(factor))
-    yield from _widening(healthy, watches, factor)
+    yield from odd_stretches.warnings(several, factor)
     unsettled = [watch.sensor for watch in watches if _had_not_settled(watch)]
     yield from _naming("These had not settled, so their bands are wide until you give longer logs", unsettled)
     if blind_to_zero := [_zero_text(watch, factor) for watch in watches if _misses_zero(watch, factor)]:
@@ -83,22 +101,23 @@ class _Incident(NamedTuple):
     sensors: list[str]
 
 
-def _incidents(healthy: Healthy, watches: Iterable[Watch]) -> Iterator[_Incident]:
+def _incidents(healthy: Healthy, watch: Watch) -> Iterator[_Incident]:
     """Yield each stretch that was left out of some limit of a sensor."""
-    for watch in watches:
-        names = [plain_name(watch.sensor.name)]
-        if watch.sensor.incident and watch.sensor.kind is Kind.CONSTANT:
-            yield _Incident(watch.sensor.incident, names)
-        for limit in watch.limits:
-            for side in limit.band.sides:
-                is_beyond = side.peaks > side.reach.at(1)
-                if is_beyond.any():
-                    yield _Incident(_breaking_stretch(healthy, limit, is_beyond), names)
+    names = [plain_name(watch.sensor.name)]
+    if watch.sensor.incident and watch.sensor.kind is Kind.CONSTANT:
+        yield _Incident(watch.sensor.incident, names)
+    for limit in watch.limits:
+        for side in limit.band.sides:
+            is_beyond = side.peaks > side.reach.at(1)
+            if is_beyond.any():
+                yield _Incident(_breaking_stretch(healthy, limit, is_beyond), names)
 
 
-def _left_out(healthy: Healthy, watches: Iterable[Watch], of_several: Iterable[Bools]) -> Iterator[str]:
+def _left_out(
+    healthy: Healthy, of_sensors: Iterable[_Incident], of_several: Iterable[Bools]
+) -> Iterator[str]:
     """Yield a sentence on the stretches that were left out. Those that overlap or touch are named as one."""
-    incidents = list(_incidents(healthy, watches))
+    incidents = list(of_sensors)
     for blocks in of_several:
         incidents += [
             _Incident(stretch, ["several"]) for stretch in healthy.stretches(blocks, healthy.confirm)
@@ -124,6 +143,8 @@ class _Widened(NamedTuple):
     Attributes:
         sign: 1 for the upper side, and -1 for the lower.
         narrower: How far it would reach without those blocks.
+        least_peak: The lowest peak among them.
+        share: Their share of the blocks that have a peak.
     """
 
     watch: Watch
@@ -131,6 +152,8 @@ class _Widened(NamedTuple):
     sign: int
     blocks: Bools
     narrower: float
+    least_peak: float
+    share: float
 
     @property
     def ratio(self) -> float:
@@ -145,12 +168,12 @@ def _widened_sides(watch: Watch) -> Iterator[_Widened]:
         narrower = side.reach_for(side.kept[~blocks]).at(1)
         # Spikes and changeovers do no harm where another limit on the level stays narrow.
         if min(limit.band.sides[place].reach.at(1) for limit in watch.levels) >= _WIDENED * narrower:
-            yield _Widened(watch, side, sign, blocks, narrower)
+            share = np.count_nonzero(blocks) / len(present(side.peaks))
+            yield _Widened(watch, side, sign, blocks, narrower, float(side.kept[blocks].min()), float(share))
 
 
-def _widening(healthy: Healthy, watches: Iterable[Watch], factor: float) -> Iterator[str]:
+def _widening(healthy: Healthy, sides: Sequence[_Widened], factor: float) -> Iterator[str]:
     """Yield a sentence on each of the bands that a few stretches widen most, and one on what to do."""
-    sides = [side for watch in watches if watch.averages for side in _widened_sides(watch)]
     for widened in sorted(sides, key=lambda widened: -widened.ratio)[:_MOST_WIDENED]:
         yield _widened_text(healthy, widened, factor)
     if sides:
@@ -159,18 +182,18 @@ def _widening(healthy: Healthy, watches: Iterable[Watch], factor: float) -> Iter
 
 def _widened_text(healthy: Healthy, widened: _Widened, factor: float) -> str:
     """Return a sentence that says which stretches widen a side, what the sensor read, and by how much."""
-    watch, side, sign, blocks, narrower = widened
+    watch, _, sign, blocks, narrower, least_peak, share = widened
     limit, sensor = watch.averages[0], watch.sensor
     stretches = healthy.stretches(blocks, 0)
     longest = sorted(stretches, key=lambda stretch: -stretch.n_steps)[:_MOST_WIDENED]
     # The steps at which the measure itself stood out show best what the sensor read.
-    stood_out = sign * (healthy.values(limit.measure) - limit.band.centre) >= side.kept[blocks].min()
+    stood_out = sign * (healthy.values(limit.measure) - limit.band.centre) >= least_peak
     [reading] = quantiles(healthy.values(sensor.signal)[stood_out], 0.5)
     bound = limit.band.high(factor) if sign > 0 else limit.band.low(factor)
     without = rounded(limit.band.centre + sign * narrower, narrower / 10)
     return (
         f"The band of {plain_name(sensor.name)} is widened by {counted(len(stretches), 'episode')} "
-        f"({blocks.sum() / len(present(side.peaks)):.1%} of the time) in which it was far too "
+        f"({share:.1%} of the time) in which it was far too "
         f"{'high' if sign > 0 else 'low'}, typically at {decimal(rounded(reading, sensor.least_room))}. "
         f"Its limit is {decimal(bound)}, and would be about {decimal(without)} without them. "
         f"The longest: {listed([healthy.stretch_text(stretch) for stretch in longest])}."

@@ -137,9 +137,12 @@ class _Search:
     ) -> None:
         self._leaders = leaders
         self._followers = followers
-        bases = [_orthonormal(leader.terms[-1].features) for leader in leaders]
-        self._bases = np.vstack(bases)
-        self._first_rows = np.cumsum([0, *map(len, bases[:-1])])
+        flexible = [leader.terms[-1].features for leader in leaders]
+        ends = np.cumsum([0, *map(len, flexible)])
+        self._first_rows = ends[:-1]
+        self._bases = np.empty((ends[-1], flexible[0].shape[1]), dtype=np.float32)
+        for first, features in zip(self._first_rows, flexible, strict=True):
+            self._bases[first : first + len(features)] = _orthonormal(features)
         self._lines = np.vstack([_orthonormal(leader.terms[0].features[:1]) for leader in leaders])
 
         places: dict[Sensor | None, int] = {sensor: place for place, sensor in enumerate(sensors)}

@@ -22,8 +22,8 @@ from ilpboost.explain.bands import EXPECTED
 from ilpboost.learn.estimator import one_thread
 from ilpboost.learn.given import Given, read_background
 from ilpboost.learn.limits.alarms import watch_of
-from ilpboost.learn.limits.budget import factor_for
-from ilpboost.learn.limits.caveats import caveats
+from ilpboost.learn.limits.budget import Budget
+from ilpboost.learn.limits.caveats import OddStretches, caveats
 from ilpboost.learn.limits.expected import expected_values
 from ilpboost.learn.limits.healthy import Healthy, has_clock, healthy_logs, labels_of_health
 from ilpboost.learn.limits.sensors import Kind, Names, Sensor, find_sensors
@@ -75,8 +75,8 @@ def learn_limits(
     given = _checked_background(background, logs)
     inputs = _variables_named(inputs, "inputs", logs)
     optional = [*given.optional, *_variables_named(optional, "optional", logs)]
-    budget = None if false_alarms is None else logs.layout.time_base.allowed_per_step(false_alarms)
-    if budget == 0:
+    allowed = None if false_alarms is None else logs.layout.time_base.allowed_per_step(false_alarms)
+    if allowed == 0:
         raise IlpboostError("no log can show that a limit never rings; give `false_alarms=` a budget above 0")
     confirm = max(1, logs.n_points // 5) if confirm is None else whole(confirm, "confirm", least=1)
     healthy = Healthy(logs, labels, given.regions.with_states({**logs.states, **given.states}), confirm)
@@ -86,9 +86,10 @@ def learn_limits(
 
     # This comes first, since it needs the most memory, and the watches then need not be held beside it.
     ranges_and_rests = _recorded(healthy)
+    budget, odd_stretches = Budget(allowed, healthy), OddStretches(healthy)
     with one_thread():
-        sensors, watches, several = _survey(healthy, given, inputs, optional)
-    factor, budget_warnings = (1.0, []) if budget is None else factor_for(budget, watches, healthy)
+        sensors, watches, several = _survey(healthy, given, inputs, optional, budget, odd_stretches)
+    factor, budget_warnings = budget.factor()
     learned = [clause for watch in watches for clause in watch.clauses(factor, healthy.now)]
     learned += several.clauses(factor)
     clauses = [*given.clauses, *learned]
@@ -103,7 +104,7 @@ def learn_limits(
     )
     record = _record(ranges_and_rests, sensors, learned, labels)
     record = replace(record, fingerprints=fingerprints_of(logs, used))
-    warnings = [*caveats(healthy, sensors, watches, several, factor, record), *budget_warnings]
+    warnings = [*caveats(odd_stretches, sensors, watches, several, factor, record), *budget_warnings]
     return RuleSet(
         (),
         clauses,
@@ -156,9 +157,17 @@ def _needed(healthy: Healthy) -> str:
 
 
 def _survey(
-    healthy: Healthy, given: RuleSet, inputs: Collection[str], optional: Collection[str]
+    healthy: Healthy,
+    given: RuleSet,
+    inputs: Collection[str],
+    optional: Collection[str],
+    budget: Budget,
+    odd_stretches: OddStretches,
 ) -> tuple[list[Sensor], list[Watch], Several]:
-    """Return all the sensors, a watch for each that is no input, and the count of those that are off."""
+    """Return all the sensors, a watch for each that is no input, and the count of those that are off.
+
+    Each watch is added to `budget` and `odd_stretches` as soon as it is made, so that its peaks can be freed.
+    """
     signals: list[Variable | Let] = [
         Variable(name) for name in healthy.logs.variables if name not in CALENDAR
     ]
@@ -187,6 +196,9 @@ def _survey(
         is_counted = not sensor.is_switch and sensor.name not in [*let_names, *optional]
         if quick_values is not None and is_counted:
             several.add(watch.averages[-1], quick_values)
+        budget.add(watch)
+        odd_stretches.add(watch)
+        watch.release_peaks()
     return sensors, watches, several
 
 
@@ -207,7 +219,8 @@ def _recorded(healthy: Healthy) -> Inputs:
     logs, window = healthy.logs, healthy.window
     # A rest that falls between two windows must be too brief to be confirmed, as far as time allows.
     stride = int(np.clip(healthy.points.size * window // _RECORDED_POINTS, healthy.confirm, window))
-    windows = sliding_window_view(healthy.points, window, axis=1)[:, ::stride].transpose(1, 0, 2)
+    points = healthy.points[:, logs.held_logs.offsets[0] :]  # The gap before the first log shows nothing.
+    windows = sliding_window_view(points, window, axis=1)[:, ::stride].transpose(1, 0, 2)
     firsts = stride * np.arange(len(windows))
     layout = replace(logs.layout, places=np.column_stack([np.zeros_like(firsts), firsts]))
     record: Inputs = recorded(windows, np.ones(len(windows)), logs.variables, layout, used=())["inputs"]

@@ -55,7 +55,7 @@ class Several:
     def add(self, average: Limit, values: Floats) -> None:
         """Count one more sensor, by the limit on one of its averages, which has these values."""
         if not self._groups or len(self._groups[-1].tests) == _MOST_IN_A_GROUP:
-            self._groups.append(_Group(np.zeros(len(values))))
+            self._groups.append(_Group(np.zeros(len(values), dtype=np.float32)))
         group, region = self._groups[-1], average.band.inner_region()
         group.tests.append(Inside(average.measure, region))
         group.n_off += (values <= region.low) | (values > region.high)

@@ -108,6 +108,12 @@ class Watch:
         """Whether a reading that does not move at all breaks a limit, whatever its value."""
         return self.roughness is not None and self.roughness.band.below is not None
 
+    def release_peaks(self) -> None:
+        """Free the peaks from which its bands were set. Its clauses do not need them."""
+        for limit in self.limits:
+            for side in limit.band.sides:
+                side.release_peaks()
+
     def clauses(self, factor: float, now: int) -> list[Clause]:
         breaches = [*(limit.breach(factor, now) for limit in self.limits), *self.fixed]
         return [breach.clause(self.sensor.name) for breach in breaches]
