@@ -505,6 +505,30 @@ def test_inputs_explain_others_and_get_no_alarm_but_no_all_clear_when_wild():
         learn_limits(mill(0), window=WINDOW, inputs=["wind", "output"])
 
 
+def test_a_fan_that_runs_out_of_hours_raises_one_alarm_and_not_a_flood():
+    def ventilation(seed, n, overrides=()):
+        schedule = np.resize(np.repeat([1.0, 0.0], 150), n)
+        fan = schedule.copy()
+        fan[list(overrides)] = 1
+        noise = np.random.default_rng(seed).normal(size=(2, n))
+        return log(
+            pressure=1.4 * fan + 0.02 * noise[0], draught=fan + 0.1 * noise[1], fan=fan, schedule=schedule
+        )
+
+    rules = learn_limits(ventilation(0, 3000), window=WINDOW, inputs="schedule")
+    assert formulas(rules)["fan"].variables == ("schedule",)
+    assert formulas(rules)["pressure"].variables == ("fan",)
+    assert_quiet(rules, ventilation(1, 3000))
+    later = ventilation(1, 280, overrides=range(200, 280))
+    assert alarms_at_the_end(rules, later) == {"abnormal(fan)"}
+    assert "abnormal(pressure)" in alarms_at_the_end(
+        rules, ventilation(1, 100).assign(pressure=later.draught - 1)
+    )
+    # A feedback that may be absent must not take the command's place.
+    rules = learn_limits(ventilation(0, 3000), window=WINDOW, inputs="schedule", optional="fan")
+    assert formulas(rules)["pressure"].variables == ("schedule",)
+
+
 def test_an_optional_sensor_explains_no_other():
     rules = learn_limits(pump(0), window=WINDOW, optional="speed")
     assert "flow" not in formulas(rules)

@@ -116,6 +116,7 @@ def expected_values(
         growing = list(range(len(followers)))
         for _ in range(_MOST_TERMS):
             growing = search.add_terms(growing)
+        search.prefer_feedback()
     written = {follower.sensor.name: _written(follower) for follower in followers if follower.fit.terms}
     expected = {name: signal for name, signal in written.items() if signal is not None and signal.variables}
     return expected | _expected_angles(sensors, barred)
@@ -173,6 +174,39 @@ class _Search:
             elif self._add_term(index, promises[index]):
                 grown.append(index)
         return grown
+
+    def prefer_feedback(self) -> None:
+        """Let sensors follow the feedback of a command in place of the command, if that fits as well.
+
+        A feedback is a switch that follows just one input, as a fan's status does its schedule. A fan that
+        then runs out of hours raises its own alarm, and not one more for everything that it moves.
+        """
+        leader_of = {term: index for index, leader in enumerate(self._leaders) for term in leader.terms}
+        index_of = {leader.sensor: index for index, leader in enumerate(self._leaders)}
+        feedbacks: dict[int, list[int]] = {}  # For each command, the leaders that are its feedback.
+        for follower in self._followers:
+            is_leading_switch = follower.sensor.is_switch and follower.sensor in index_of
+            if is_leading_switch and follower.has_input and len(follower.fit.terms) == 1:
+                command = leader_of[follower.fit.terms[0]]
+                feedbacks.setdefault(command, []).append(index_of[follower.sensor])
+        for index, follower in enumerate(self._followers):
+            if follower.sensor.is_switch:
+                continue
+            for place, term in enumerate(follower.fit.terms):
+                self._replace_term(index, place, feedbacks.get(leader_of[term], []))
+
+    def _replace_term(self, index: int, place: int, switches: Sequence[int]) -> None:
+        """Put the first of some switches that fits as well in the place of one of a follower's terms."""
+        follower = self._followers[index]
+        candidates = [(switch, term) for switch in switches for term in self._leaders[switch].terms]
+        for switch, term in candidates:
+            terms = list(follower.fit.terms)
+            terms[place] = term
+            fit = _fitted(tuple(terms), follower.targets)
+            if self._is_open[switch, index] and fit.error <= max(follower.fit.error, follower.good_enough):
+                follower.fit = fit
+                self._is_open[switch, index] = False
+                return
 
     def _promises(self, index: int) -> Floats:
         """Return for each leader an estimate of the share of a follower's residuals that it would explain."""
