@@ -176,7 +176,7 @@ class _Search:
         return grown
 
     def prefer_feedback(self) -> None:
-        """Let sensors follow the feedback of a command in place of the command, if that fits as well.
+        """Let sensors follow the feedback of a command in place of the command, if that fits about as well.
 
         A feedback is a switch that follows just one input, as a fan's status does its schedule. A fan that
         then runs out of hours raises its own alarm, and not one more for everything that it moves.
@@ -196,14 +196,14 @@ class _Search:
                 self._replace_term(index, place, feedbacks.get(leader_of[term], []))
 
     def _replace_term(self, index: int, place: int, switches: Sequence[int]) -> None:
-        """Put the first of some switches that fits as well in the place of one of a follower's terms."""
+        """Put the first of some switches that fits about as well in place of one of a follower's terms."""
         follower = self._followers[index]
         candidates = [(switch, term) for switch in switches for term in self._leaders[switch].terms]
         for switch, term in candidates:
             terms = list(follower.fit.terms)
             terms[place] = term
             fit = _fitted(tuple(terms), follower.targets)
-            if self._is_open[switch, index] and fit.error <= max(follower.fit.error, follower.good_enough):
+            if self._is_open[switch, index] and term.gain * fit.error <= follower.fit.error:
                 follower.fit = fit
                 self._is_open[switch, index] = False
                 return
