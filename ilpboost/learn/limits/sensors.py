@@ -72,6 +72,7 @@ class Sensor:
         name: That of the variable or the named signal, which is also that of its alarm.
         signal: What is watched. For a counter, it is the rise.
         sample: The signal at the sampled steps of the logs.
+        readings: The sample without its gaps, from low to high.
         extremes: Its lowest and its highest value in the whole of the logs.
         incident: The one brief stretch in which it was far from all its other values, if there was any.
             The sample and the extremes leave it out.
@@ -81,6 +82,7 @@ class Sensor:
     signal: Variable | Let
     kind: Kind
     sample: Floats
+    readings: Floats
     extremes: tuple[float, float]
     is_input: bool
     incident: Stretch | None = None
@@ -89,12 +91,7 @@ class Sensor:
     def is_counter(self) -> bool:
         return self.signal.name != self.name
 
-    @cached_property
-    def readings(self) -> Floats:
-        """The sample without its gaps, from low to high."""
-        return np.sort(self.sample[~np.isnan(self.sample)])
-
-    @cached_property
+    @property
     def levels(self) -> Floats:
         """The distinct readings. If the sample has only one, the extremes of the logs are added."""
         levels = np.unique(self.readings)
@@ -150,7 +147,7 @@ class Sensor:
             if upper.low - lower.high > max(np.ptp(lower), np.ptp(upper), narrowest)
         ]
 
-    @property
+    @cached_property
     def is_switch(self) -> bool:
         if self.kind is not Kind.NUMBER or len(self.levels) != 2:
             return False
@@ -209,9 +206,9 @@ def find_sensors(
             values[incident.first : incident.last + 1] = np.nan
         extremes = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
         kind = _kind(healthy, signal, values)
-        sensors.append(
-            Sensor(name, signal, kind, values[healthy.sampled], extremes, name in inputs, incident)
-        )
+        sample = values[healthy.sampled]
+        readings = np.sort(present(sample))
+        sensors.append(Sensor(name, signal, kind, sample, readings, extremes, name in inputs, incident))
     return sensors
 
 
