@@ -200,7 +200,9 @@ def _module(rules: RuleSet) -> str:
     """
     module = f"ilpboost_{os.getpid()}_{next(_MODULE_NUMBERS)}"
     # Only text made from a parsed rule set is loaded, so nothing in a user's file can run.
-    text = rules.to_prolog("model").replace(ENCODING, "", 1) + source("model", "engine")
+    # The directive on the file's encoding is dropped, since the text is loaded from a string.
+    prefix = "model"
+    text = rules.to_prolog(prefix).replace(ENCODING, "", 1) + source(prefix, "engine")
     # With `system` as its base, the module sees nothing that the user has defined. The double negation
     # leaves the stream unbound, so that pyswip does not have to convert it.
     _solve(

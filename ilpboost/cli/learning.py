@@ -352,16 +352,18 @@ def _accept_as_healthy(
     rules: RuleSet, data: Sequence[str], normal: str | None, reading: Reading, target: ModelOutput
 ) -> None:
     """Widen the limits that rang in some logs, save the model, and print the lines that differ."""
+    # As a flag of reading, `healthy` would refuse logs that have labels. Here those are welcome.
     logs = Reading(reading.arguments | {"healthy": None}).read(data, rules)
     with naming(source_name(data)):
-        widened = ilpboost.refit(with_state(rules, normal, None), logs, healthy=True)
-    if normal is not None:  # It named a label of these logs, and is no change to the model.
+        widened = ilpboost.refit(with_state(rules, normal, confirm=None), logs, healthy=True)
+    # `--normal` only says which label of these logs is healthy. `with_state` puts it among the model's flags,
+    # so those are put back.
+    if normal is not None:
         widened = widened.replace(inputs=replace(widened.inputs, flags=rules.inputs.flags))
     target.save_and_say(widened)
     difference = difflib.unified_diff(str(rules).splitlines(), str(widened).splitlines(), n=0, lineterm="")
-    changed = [
-        line for line in list(difference)[2:] if not line.startswith("@@")
-    ]  # Two lines name the files.
+    # The first two lines name the files, and those with @@ give line numbers.
+    changed = [line for line in list(difference)[2:] if not line.startswith("@@")]
     for line in changed:
         click.echo(f"{line[0]} {line[1:]}")
     for warning in widened.warnings[len(rules.warnings) :]:

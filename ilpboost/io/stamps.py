@@ -366,8 +366,8 @@ def _freely_spelled(texts: list[str], clock: Clock) -> tuple[Array, Array | None
     """The written times and those in UTC, as in `read_times`, for dates or times of day in any spelling.
 
     pandas wants one spelling for a whole column, but spreadsheets write a midnight as the date alone. So each
-    date is read apart from its time of day. A stamp gives NaT unless it has a date, and an offset, just when
-    the `clock` has.
+    date is read apart from its time of day. A stamp must match the `clock` in having a date and in having an
+    offset, or else it gives NaT.
     """
     has_dates = clock.kind == "dates"
     stamps = list(map(stamp_parts, texts))

@@ -306,7 +306,7 @@ def checked_words(words: Iterable[str]) -> tuple[str, ...]:
     # Prolog's data has the word missing where a point is missing.
     if "missing" in checked:
         raise ModelError(
-            "a state cannot be called missing, which stands for a gap; rename it, or make it one"
+            "a state cannot be called missing, which stands for a gap; rename it, or leave such cells blank"
         )
     return checked
 

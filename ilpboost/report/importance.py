@@ -26,7 +26,8 @@ from ilpboost.ruleset import RuleSet, rules_of
 def importance(model: Any, X: Any) -> Floats:
     """Each point's share of what the literals do to the margins in X.
 
-    A literal's credit is spread evenly over the measured points that it reads.
+    A literal reads a stretch of each variable behind its signal. Its credit is split equally among those
+    stretches, and within each among the points.
 
     Args:
         model: A `RuleSet` or a fitted estimator.
@@ -39,7 +40,7 @@ def importance(model: Any, X: Any) -> Floats:
     shares = np.zeros((len(rules.variables), aligned(rules, X).n_points))
     for leaf, credit in leaf_credits(rules, X).items():
         stretches = list(leaf.points_read())
-        for name, first, last in stretches:
+        for name, first, last in stretches:  # `first` is never negative, but `last` may be.
             # The slice is a view, so adding to it adds to `shares`. It is empty if the stretch is outside the
             # data.
             points = shares[rules.variables.index(name), first : max(last + 1, 0)]

@@ -150,12 +150,18 @@ class ModelReader:
             return checks.checked_normal(self._label(declared[0].value), classes)
 
     def _inputs(self) -> Inputs:
-        """Return the record of the training data. `read unit` and `read stamps` give its kind of time."""
+        """Return the record of the training data.
+
+        `read unit: cycle` names a column of plain stamps, and `read stamps: clock` asks for clock times. The
+        *rests* of `range flow: 0 90 flat_at 0` are where a sensor may stay flat, and the `seen` lines hold
+        digests of the training logs.
+        """
         declarations = self._declarations
         flags = declarations.by_subject("read")
         time_unit = next(iter(flags.pop("unit", ())), None)
         needs_clock = flags.pop("stamps", None) is not None
-        # A duration such as 10min anywhere in the text ties the model to data with clock times.
+        # A duration such as 10min anywhere in the text ties the model to data with clock times, unless
+        # the step is a duration too, and so says how long a step is on any stamps.
         duration = self._scope.first_duration
         if duration and time_unit:
             raise duration.error(

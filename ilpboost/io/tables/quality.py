@@ -278,7 +278,8 @@ class QualityJudge:
         """The `_Verdict` of each row, given the column's distinct `words` and each row's index among them.
 
         The first number that fits only one scheme settles the scheme from its row on, and `history` keeps
-        that. In training, and in a file of OPC DA, it settles the earlier rows too.
+        that. In training, and in a file of OPC DA, it settles the earlier rows too. The words are in the
+        order of their first rows.
         """
 
         def verdicts_by(scheme: str | None) -> Ints:
@@ -290,8 +291,8 @@ class QualityJudge:
         if telling is None or not np.any(before == _Verdict.CODE):
             return before
         history.scheme = _scheme_of(telling)
-        # In OPC UA an earlier 0 would become good. A model must not trust a reading in a file that it would
-        # ask about in a stream, which cannot look ahead. In OPC DA that 0 becomes bad, which is safe.
+        # In OPC UA an earlier 0 would become good. A stream cannot look ahead and would ask about that 0, so
+        # a file that is read for a model asks too. In OPC DA that 0 becomes bad, which is safe.
         if self._is_training or (not self._is_stream and history.scheme == OPC_DA):
             return verdicts_by(history.scheme)
         return np.where(_from_first(word_of_row == words.index(telling)), verdicts_by(history.scheme), before)

@@ -194,18 +194,21 @@ def _fitting_choices(
             return [choice]
         column = column_of(table, choice, role)
         # A recorded number, or "last", is from a file with no header. It says nothing of a named column.
-        if column is None or table.name(column).lower() not in ("", str(choice).lower()):
+        if column is None:
+            continue
+        has_name = bool(table.name(column))
+        if has_name and table.name(column).lower() != str(choice).lower():
             continue
         if column in taken and role != "group":  # a group may have another role too
             continue
-        # New data with no header may lack its labels, and then this column holds points of the series. So it
-        # is the label only if all its cells are classes of the model, or if labels are needed.
-        may_hold_points = role == "label" and options.only_predicting and not table.name(column)
+        # New data with no header may lack its labels, and then this column holds points of the series. So
+        # when only predicting, it is the label only if all its cells are classes of the model.
+        may_hold_points = role == "label" and options.only_predicting and not has_name
         if may_hold_points and not are_classes(table.texts(column), options):
             choice = "none"
         fitting.append(_by_name(table, choice, role))
         if role != "group":
-            taken.add(column)
+            taken.add(column)  # Even if it holds points, no other recorded role may have it.
     return fitting
 
 

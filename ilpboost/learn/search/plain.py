@@ -53,8 +53,10 @@ def first_measures(
 ) -> list[Measure]:
     """Return the measures that a short model starts from.
 
-    They are the user's conditions, the plain measures of the user's signals, the variables, the turns and
-    `sums`, and in a window each variable's departures from its recent past.
+    They are the user's conditions, the plain measures of some signals, and in a window each variable's
+    departures from its recent past. Those signals are the variables, the ones that the user named or gave
+    regions, the *turns* of angles, such as `wrap(wind - nacelle)`, and the fitted `sums`, such as
+    `flow - 0.05 * speed`.
     """
     signals = spans_of(
         [*vocabulary.lets, *variables, *vocabulary.regions.signals, *vocabulary.turns, *sums], variables

@@ -217,11 +217,11 @@ class Resembles(Literal):
         best = self._best_match(seen)
         if best is None:
             return lacked
-        [r] = value_texts([best.correlation], [self.r])
+        [correlation] = value_texts([best.correlation], limits=[self.r])
         if not seen.affirmed:
-            return f"{lacked}: its best correlation was {r}, which is below {decimal(self.r)}"
+            return f"{lacked}: its best correlation was {correlation}, which is below {decimal(self.r)}"
         during = seen.timeline.during(best.start, best.start + self.shape.n_points - 1)
-        return f"had {shape}{during}: its correlation was {r}, which is at least {decimal(self.r)}"
+        return f"had {shape}{during}: its correlation was {correlation}, which is at least {decimal(self.r)}"
 
     def mark(self, seen: Seen) -> Mark:
         """Return the shape, drawn over the stretch most like it, at that stretch's level and scale.
