@@ -42,7 +42,7 @@ def listed(items: Sequence[str], joint: str = "and") -> str:
     return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def some(names: Sequence[str], joint: str = ", ", most: int = 6) -> str:
+def abridged(names: Sequence[str], joint: str = ", ", most: int = 6) -> str:
     """All of a few names, or else the first ones and the last, as in "a, b, c, d, e, ..., z"."""
     return joint.join(names if len(names) <= most else [*names[: most - 1], "...", names[-1]])
 

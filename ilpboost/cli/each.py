@@ -31,7 +31,7 @@ from ilpboost.data.logs import Log, default_holds, normal_class
 from ilpboost.errors import DataError, IlpboostError, ModelError
 from ilpboost.files import replacing
 from ilpboost.live.folder import check_alike, file_stem, key_of, logs_by_machine, model_files
-from ilpboost.prose import counted, listed, plain_name, some
+from ilpboost.prose import abridged, counted, listed, plain_name
 from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
 from ilpboost.spelling import decimal, printable
 
@@ -71,7 +71,7 @@ def fit_each(
     machines = logs_by_machine(data)
     folder = Path(output.path)
     logs_read = f"{counted(len(data.logs), 'log')} of {counted(len(machines), 'machine')}"
-    say(f"Read {logs_read}, with {some(data.variables)}.")
+    say(f"Read {logs_read}, with {abridged(data.variables)}.")
     folder.mkdir(exist_ok=True)
     targets = _targets(list(machines), output)
     for target in targets.values():
@@ -101,7 +101,7 @@ def fit_each(
     _write(models, targets, folder)
     if others:
         n_others = counted(len(others), "other machine")
-        say(f"Left the models of {n_others} as they were: {some(sorted(others))}.")
+        say(f"Left the models of {n_others} as they were: {abridged(sorted(others))}.")
 
 
 def _targets(machines: Sequence[str], output: ModelOutput) -> dict[str, ModelOutput]:

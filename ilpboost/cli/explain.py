@@ -21,11 +21,11 @@ from ilpboost.data.logs import Log
 from ilpboost.data.windows import time_texts
 from ilpboost.errors import DataError, naming
 from ilpboost.live.folder import ModelFolder, logs_by_machine, models_in
-from ilpboost.prose import plain_name, some
+from ilpboost.prose import abridged, plain_name
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 
-_first_few = partial(some, most=4)  # as many names as an error of one line has room for
+_first_few = partial(abridged, most=4)  # as many names as an error of one line has room for
 _SECONDS_IN_A_DAY = 86400
 
 

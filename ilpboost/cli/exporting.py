@@ -16,7 +16,7 @@ from ilpboost.export.program import lowered
 from ilpboost.export.saving import header_beside
 from ilpboost.export.sql import DEFAULT_TABLE
 from ilpboost.io.options import says_none
-from ilpboost.prose import class_name, counted, plain_name, some
+from ilpboost.prose import abridged, class_name, counted, plain_name
 from ilpboost.ruleset import RuleSet
 from ilpboost.syntax.prolog_file import name_from_stem
 
@@ -66,7 +66,7 @@ class Export:
         quality_columns = [name for name in rules.inputs.flags.get("quality", ()) if not says_none(name)]
         if quality_columns:
             say(
-                f"Warning: {self.path} reads no quality, unlike the model ({some(quality_columns)}); "
+                f"Warning: {self.path} reads no quality, unlike the model ({abridged(quality_columns)}); "
                 "give it infinity for a reading whose quality is bad."
             )
         if not check:

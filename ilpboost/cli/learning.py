@@ -55,7 +55,7 @@ from ilpboost.errors import DataError, IlpboostError, PrologError, naming
 from ilpboost.io.sources import find_files
 from ilpboost.model.model import Model
 from ilpboost.progress import progress
-from ilpboost.prose import some
+from ilpboost.prose import abridged
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import label_text
 
@@ -116,7 +116,7 @@ def read_for_learning(reading: Reading, paths: Sequence[str], model: Model | Non
 def checked_variables(names: Sequence[str], flag: str, variables: Sequence[str]) -> Sequence[str]:
     """The values of a flag, each of which must be a variable."""
     if unknown := [name for name in names if name not in variables]:
-        raise IlpboostError(f"{flag} names {unknown[0]!r}, but the variables are {some(variables)}")
+        raise IlpboostError(f"{flag} names {unknown[0]!r}, but the variables are {abridged(variables)}")
     return names
 
 

@@ -20,7 +20,7 @@ from ilpboost.arrays import Floats, Ints
 from ilpboost.data.columns import are_positions, column_positions, pattern
 from ilpboost.data.layout import Layout, States, default_names
 from ilpboost.errors import DataError
-from ilpboost.prose import some
+from ilpboost.prose import abridged
 from ilpboost.spelling import atom, decimal
 
 Words = tuple[str, ...] | None  # the states of a variable, or None if its values are numbers
@@ -368,4 +368,4 @@ def _picked(values: Floats, indices: Ints, axis: int) -> Floats:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return some([atom(name) for name in names])
+    return abridged([atom(name) for name in names])

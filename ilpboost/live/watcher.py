@@ -39,7 +39,7 @@ from ilpboost.live.rows import NEVER, Refusal, Rows, first_rows
 from ilpboost.live.silence import Silences
 from ilpboost.live.warm_up import WarmUp
 from ilpboost.model.follower import News, Status
-from ilpboost.prose import plain_name, some
+from ilpboost.prose import abridged, plain_name
 
 _BLOCK_ROWS = 2**16  # Larger blocks are no quicker, and take more memory.
 _ROWS_TO_DOUBT_BY = 3  # one or two rows of other sensors may well come first
@@ -268,7 +268,7 @@ class Watcher:
     def _note_unread(self, n_rows: int) -> None:
         """Warn once if the stream has begun with many rows, and none had a reading for the model."""
         if self._n_unread < _ROWS_TO_DOUBT_BY <= self._n_unread + n_rows:
-            sensors = some([plain_name(name) for name in self._sensors])
+            sensors = abridged([plain_name(name) for name in self._sensors])
             warn(f"rows are arriving, but nothing is watched, since none has had a reading of {sensors}")
         self._n_unread += n_rows
 

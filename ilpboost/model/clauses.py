@@ -16,7 +16,7 @@ from ilpboost.logic.implication import implies
 from ilpboost.logic.regions import Regions
 from ilpboost.model.comments import NO_COMMENT
 from ilpboost.model.rules import AnyRule, Clause, Split, Weights
-from ilpboost.prose import some
+from ilpboost.prose import abridged
 from ilpboost.spelling import Label
 
 _MOST_COMPARED = 200  # clauses; the work grows with the square, and a longer list was not written by hand
@@ -53,7 +53,7 @@ def check_clear(clear: Clause, clauses: Sequence[AnyRule], otherwise: Label | No
     heads = [clause.head for clause in clauses if isinstance(clause, Clause) and clause.label != otherwise]
     if clear.head not in heads:
         kind = "an alarm" if any(head.name is not None for head in [*heads, clear.head]) else "a class"
-        names = some([str(head) for head in dict.fromkeys(heads)], most=_MOST_NAMED)
+        names = abridged([str(head) for head in dict.fromkeys(heads)], most=_MOST_NAMED)
         raise ModelError(f"clear is for {kind} that a clause raises ({names}), unlike {clear.head}")
 
 

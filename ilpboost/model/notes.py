@@ -26,7 +26,7 @@ from ilpboost.model.evidence import Coverage, OddReadings
 from ilpboost.model.firing import Measurement
 from ilpboost.model.model import Model
 from ilpboost.model.scoring import Judgement, Observed, Scorer
-from ilpboost.prose import listed, some
+from ilpboost.prose import abridged, listed
 
 Since = Callable[[int, str], str | None]  # the time of the last reading, for an example and a variable
 
@@ -122,7 +122,7 @@ def _gap_notes(
             ending = ", which a hold would bridge" if model.window and not model.holds else ""
             names_by_wording["gaps in the readings of", ending].append(name)
     phrases = [
-        f"{opening} {listed(names) if len(names) <= _MOST_LISTED else some(names)}{ending}"
+        f"{opening} {listed(names) if len(names) <= _MOST_LISTED else abridged(names)}{ending}"
         for (opening, ending), names in names_by_wording.items()
     ]
     if n_seen < (model.window or 0):
@@ -133,7 +133,7 @@ def _gap_notes(
 def _other_causes(model: Model, lacking: Bools, points: Floats) -> list[str]:
     """Why an example with all its readings has no class: a suspect variable, or a division by zero."""
     if lacking.any() and model.inputs.ranges:
-        return [f"no all-clear without {some(np.compress(lacking, model.variables).tolist())}"]
+        return [f"no all-clear without {abridged(np.compress(lacking, model.variables).tolist())}"]
     undefined = undefined_signals(model.conditions, points, model.columns, model.regions)
     return list(undefined.values()) or ["no rule is decided"]
 

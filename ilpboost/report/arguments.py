@@ -17,7 +17,7 @@ from ilpboost.data.logs import ABNORMAL, NORMAL, healthy_labels, labels_named
 from ilpboost.errors import DataError, IlpboostError
 from ilpboost.files import FilePath
 from ilpboost.model.model import Model
-from ilpboost.prose import plain_name, some
+from ilpboost.prose import abridged, plain_name
 from ilpboost.spelling import Label
 
 MAX_UNKNOWN_CLASSES = 1000  # the confusion matrix grows with the square
@@ -71,7 +71,7 @@ def as_judged(model: Model, counts: Mapping[Label, int]) -> dict[Label, Label]:
     else:
         healthy = healthy_labels(counts)
         if not healthy:
-            names = some([plain_name(label) for label in counts])
+            names = abridged([plain_name(label) for label in counts])
             raise DataError(
                 f"nothing shows which of {names} is healthy; call it ok, or name it with --normal"
             )

@@ -22,7 +22,7 @@ from ilpboost.data.fingerprints import seen_logs
 from ilpboost.model.alignment import blocks
 from ilpboost.model.evidence import Coverage
 from ilpboost.model.state import opened
-from ilpboost.prose import counted, plain_name, some, table
+from ilpboost.prose import abridged, counted, plain_name, table
 from ilpboost.report.events import share_text
 from ilpboost.report.logs import LabelledLog
 from ilpboost.ruleset import RuleSet
@@ -68,7 +68,7 @@ class Caveats:
         if self.unlabelled:
             yield f"{share_text(self.unlabelled)} of the time has readings but no label, and is not judged"
         if self.copies:
-            sets = some([_names(names) for names in self.copies], "; ", _MOST_NAMES)
+            sets = abridged([_names(names) for names in self.copies], "; ", _MOST_NAMES)
             yield f"some logs are copies, wholly or in part, and what they share counts once: {sets}"
         if learned_logs := [name for name in self.seen_logs if name not in self.tuned_logs]:
             yield _flattery("learned from", learned_logs)
@@ -115,11 +115,11 @@ def _shares_text(shares: dict[str, float], whole: str) -> str:
         names = list(alike)
         are_all_of_many = len(names) == len(shares) > 3
         parts.append(f"{'every variable' if are_all_of_many else _names(names)} for {share} of {whole}")
-    return some(parts, "; ", _MOST_NAMES)
+    return abridged(parts, "; ", _MOST_NAMES)
 
 
 def _names(names: Sequence[str | None]) -> str:
-    return some([plain_name(name or "unnamed") for name in names], most=_MOST_NAMES)
+    return abridged([plain_name(name or "unnamed") for name in names], most=_MOST_NAMES)
 
 
 def caveats_of(

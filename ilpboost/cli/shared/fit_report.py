@@ -15,7 +15,7 @@ from ilpboost.data.fingerprints import copies, seen_logs
 from ilpboost.data.logs import NORMAL
 from ilpboost.errors import DataError, naming
 from ilpboost.progress import progress
-from ilpboost.prose import counted, some
+from ilpboost.prose import abridged, counted
 from ilpboost.report.arguments import labels_of
 from ilpboost.report.caveats import Caveats
 from ilpboost.report.copies import Copies
@@ -37,7 +37,7 @@ def say_what_was_read(examples: Dataset) -> None:
         amount += f" of {counted(len(classes_of(examples)), 'class')}"
     are_attributes = examples.n_points == 1 and layout.variables and not examples.logs
     variables = counted(len(examples.variables), "attribute" if are_attributes else "variable")
-    variables += f" ({some(examples.variables)})"
+    variables += f" ({abridged(examples.variables)})"
     length = counted(examples.n_points, "point")
     if layout.step is not None:
         length += f" at a step of {decimal(layout.step)}{' s' if layout.time_base.seconds else ''}"
@@ -108,7 +108,7 @@ def save_and_report(rules: RuleSet, output: ModelOutput, train: Dataset, chose_n
     if len(rules) == 0:
         say("No literal told the classes apart, so this model gives no example a class.")
     if rules.optional:
-        say(f"The model gives a class without {some(rules.optional)}.")
+        say(f"The model gives a class without {abridged(rules.optional)}.")
         say("If their loss must mean no class, delete the model's `optional` declaration.")
     for name, share in _often_absent(rules, train) if rules.window else ():
         say(f"{share:.0%} of the windows lack {name}. To give a class without it, pass `optional={name!r}`.")
@@ -127,7 +127,7 @@ def save_and_report(rules: RuleSet, output: ModelOutput, train: Dataset, chose_n
 def say_limits(rules: RuleSet) -> None:
     """Tell what was taken for healthy, since a fault among it would be learned as such."""
     labels = rules.inputs.flags.get(NORMAL, ())
-    rows = f"the rows labelled {some(labels)}" if labels else "every row"
+    rows = f"the rows labelled {abridged(labels)}" if labels else "every row"
     n_watched = len({head.name for head in rules.heads}.intersection(rules.variables))
     say(f"Took {rows} for healthy, and set limits on {counted(n_watched, 'variable')}.")
 

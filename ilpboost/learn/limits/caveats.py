@@ -21,7 +21,7 @@ from ilpboost.learn.limits.statistics import present, quantiles
 from ilpboost.learn.limits.watches import Limit, Watch
 from ilpboost.learn.search.curves import rounded
 from ilpboost.model.inputs import Inputs
-from ilpboost.prose import counted, listed, plain_name, some
+from ilpboost.prose import abridged, counted, listed, plain_name
 from ilpboost.spelling import decimal
 
 _MOST_LEFT_OUT = 10  # So many of the stretches that were left out are named.
@@ -130,10 +130,10 @@ def _left_out(
             names = list(dict.fromkeys([*earlier.sensors, *names]))
         merged.append(_Incident(stretch, names))
     if merged:
-        texts = [f"{healthy.stretch_text(stretch)} ({some(names)})" for stretch, names in merged]
+        texts = [f"{healthy.stretch_text(stretch)} ({abridged(names)})" for stretch, names in merged]
         yield (
             "These stretches were left out of the fit, since they are unlike all the rest: "
-            f"{some(texts, '; ', _MOST_LEFT_OUT)}."
+            f"{abridged(texts, '; ', _MOST_LEFT_OUT)}."
         )
 
 

@@ -23,7 +23,7 @@ from ilpboost.logic.derivation import derive
 from ilpboost.logic.intervals import sliding
 from ilpboost.logic.regions import Regions
 from ilpboost.logic.signals import Signal
-from ilpboost.prose import counted, duration_text, plain_name, some
+from ilpboost.prose import abridged, counted, duration_text, plain_name
 from ilpboost.spelling import Label
 
 _FEWEST_WINDOWS = 8  # Fewer windows say too little of how one differs from the next.
@@ -193,7 +193,7 @@ def labels_of_health(logs: Dataset, normal: Label | None) -> list[Label]:
             counts.update(np.unique(log.labels[log.labelled]).tolist())
     labels = healthy_labels(counts) if normal is None else labels_named(counts, [normal])
     if not labels:
-        names = some([plain_name(label) for label in counts])
+        names = abridged([plain_name(label) for label in counts])
         raise DataError(f"name the label of healthy rows with `normal=`; the logs have {names}")
     return labels
 

@@ -34,7 +34,7 @@ from ilpboost.model.comments import digest_of
 from ilpboost.model.inputs import Inputs
 from ilpboost.model.recording import recorded
 from ilpboost.model.rules import Clause
-from ilpboost.prose import plain_name, some
+from ilpboost.prose import abridged, plain_name
 from ilpboost.ruleset import RuleSet
 from ilpboost.sizes import ALWAYS, whole
 from ilpboost.spelling import Label
@@ -138,7 +138,7 @@ def _checked_background(background: Given | None, logs: Dataset) -> RuleSet:
     unknown = [name for let in rules.lets for name in let.variables if name not in known]
     if unknown:
         raise DataError(
-            f"the background reads {plain_name(unknown[0])}, but the logs have {some(logs.variables)}"
+            f"the background reads {plain_name(unknown[0])}, but the logs have {abridged(logs.variables)}"
         )
     return rules
 
@@ -148,7 +148,7 @@ def _variables_named(names: str | Iterable[str], argument: str, logs: Dataset) -
     names = [names] if isinstance(names, str) else list(names)
     for name in names:
         if name not in logs.variables:
-            raise DataError(f"`{argument}=` names {name!r}, but the variables are {some(logs.variables)}")
+            raise DataError(f"`{argument}=` names {name!r}, but the variables are {abridged(logs.variables)}")
     return names
 
 

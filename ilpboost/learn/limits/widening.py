@@ -36,7 +36,7 @@ from ilpboost.model.inputs import Inputs, Range, Rest
 from ilpboost.model.rules import Clause
 from ilpboost.model.scoring import Observed
 from ilpboost.model.state import opened
-from ilpboost.prose import plain_name, some
+from ilpboost.prose import abridged, plain_name
 from ilpboost.ruleset import RuleSet
 
 _MARGIN = 0.2  # A new limit lies this share further from its band's middle than the accepted values did.
@@ -94,7 +94,9 @@ def accept_as_healthy(rules: RuleSet, data: Any) -> RuleSet:
         warning = f"Since logs were accepted as healthy, these could fall to zero without an alarm: {names}."
         widened = widened.replace(warnings=[*widened.warnings, warning])
     if stubborn := [clause.text(rules.now) for clause in stretch.ringing(widened)]:
-        warnings.warn(f"these clauses still ring, so edit them by hand: {some(stubborn, '; ')}", stacklevel=2)
+        warnings.warn(
+            f"these clauses still ring, so edit them by hand: {abridged(stubborn, '; ')}", stacklevel=2
+        )
     return widened
 
 
