@@ -164,7 +164,13 @@ class _Recipe:
             false_alarms=self.false_alarms,
             background=parameter("background", self.settings.get("background", ()), train),
             normal=self.normal,
-            **state_parts(None, self.confirm, (), train.layout.time_base, train.layout.window),
+            **state_parts(
+                normal=None,
+                confirm=self.confirm,
+                classes=(),
+                time_base=train.layout.time_base,
+                window=train.layout.window,
+            ),
         )
         say_what_was_read(train)
         say_limits(rules)

@@ -137,7 +137,8 @@ def visited(rule: AnyRule, example: Example) -> list[AnyRule]:
         """All of the example if the test is true, none if it is false, and half if it is unknown."""
         return (example.truth(split.literal) + 1) / 2
 
-    return [node for node, _ in rule.reaches(share_going_then)]
+    # A split is yielded only if some share of the example arrives there.
+    return [split for split, _share in rule.reaches(share_going_then)]
 
 
 def clause_reason(number: int, clause: Clause, example: Example) -> Reason:

@@ -38,7 +38,7 @@ from ilpboost.io.formats.splitting import (
     rows_of,
 )
 from ilpboost.io.options import Options
-from ilpboost.io.stamps import DATE, STAMP, UNIX_TIME
+from ilpboost.io.stamps import DATE, EARLIEST_UNIX_TIME, STAMP
 from ilpboost.io.stream_schema import first_schema, may_be_data
 from ilpboost.io.tables.cell_table import Table, table_of_cells
 from ilpboost.io.tables.column_names import flat_names, rank
@@ -348,6 +348,6 @@ def _shows_tear(text: str, start: Start) -> bool:
     cells = trimmed(cells_of(text, reader.delimiter))
     if not reader.has_header and len(cells) > start.schema.width and any(map(STAMP.match, cells[:2])):
         return True
-    if clock and clock.kind == "numbers":
-        return bool(STAMP.match(cells[0])) or (number(cells[0]) or 0) >= UNIX_TIME[0]
+    if clock and clock.kind == "numbers":  # plain numbers, too small to be Unix times
+        return bool(STAMP.match(cells[0])) or (number(cells[0]) or 0) >= EARLIEST_UNIX_TIME
     return bool(clock and clock.kind == "daytimes" and DATE.match(cells[0]))

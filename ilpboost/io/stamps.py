@@ -29,7 +29,7 @@ from ilpboost.io.cells import Notation, number, texts_of
 from ilpboost.io.flaws import Flaw, OpenQuestion, Place, shown
 from ilpboost.io.options import Options
 
-UNIX_TIME = (1e9, 4e9)  # seconds, from 2001 to 2096
+EARLIEST_UNIX_TIME, LATEST_UNIX_TIME = 1e9, 4e9  # seconds, from 2001 to 2096
 # The start of a date, such as 2024-03-14, 14/03/24, 14 Mar 2024 or March 14, 2024.
 DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\1\d\d|[A-Z][a-z]{2,8} \d\d?, \d{4}"
@@ -194,7 +194,7 @@ def _numeric_clock(cells: Array, clock: Clock, place: Place, options: Options) -
             "column as dates, or pass `step=` with a bare number to take the numbers as they are"
         )
     for per_second in (1, 1e3, 1e6, 1e9):
-        in_range = (values >= UNIX_TIME[0] * per_second) & (values < UNIX_TIME[1] * per_second)
+        in_range = (values >= EARLIEST_UNIX_TIME * per_second) & (values < LATEST_UNIX_TIME * per_second)
         if np.mean(in_range) >= share_needed:
             return replace(clock, kind="Unix", has_offsets=True, per_second=per_second)
     return clock

@@ -239,7 +239,7 @@ def _respelled(text: str, before: _Moment, zone: ZoneInfo | None) -> _Moment | N
     date, seconds, offset = stamp_parts(text)
     if ":" not in text or date == text:  # it ends in no time of day
         return None
-    days = {day_of(date, True), day_of(date, False)}  # with the day first, and with the month first
+    days = {day_of(date, day_first=True), day_of(date, day_first=False)}
     starts_with_year = len(days) == 1 and date[:4].isdigit()
     likely_days = [day for day in days if starts_with_year or abs(day - before.written) < _WEEK]
     if len(likely_days) != 1 or np.isnat(likely_days[0]):

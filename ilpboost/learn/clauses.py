@@ -364,7 +364,11 @@ def _merit_lost_per_literal(path: list[Candidate]) -> float:
 def _rule_set(
     data: TrainingSet, background: Background, learned: list[Clause], default_target: int
 ) -> RuleSet:
-    """Build the model from the given and the learned clauses, or with none from the classes' priors."""
+    """Build the model from the given and the learned clauses, or with none from the classes' priors.
+
+    It keeps what the expert wrote in the background: the named signals and numbers, and the `clear` lines,
+    which say when an alarm ends.
+    """
     clauses = _tallied(data, background, learned)
     if not clauses:
         return background.with_names(data.rule_set([], background.regions, bias=data.log_priors), data)

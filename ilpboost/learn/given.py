@@ -97,7 +97,7 @@ def _parts(item: Model | Condition | str, layout: Layout, regions: Regions) -> P
         return {"classes": [0], "rules": [Rule(item, [0])]}
     if isinstance(item, Model):
         return item.parts()
-    return read_table(item, True, layout.window, layout.time_base.seconds, regions)
+    return read_table(item, sketch=True, window=layout.window, step=layout.time_base.seconds, regions=regions)
 
 
 def _joined(parts_of_items: Sequence[Parts]) -> Parts:

@@ -178,16 +178,19 @@ class TrainingSet:
 
         Args:
             used: The variables that the model reads.
-            seen: The fingerprints of the logs that it has learned from before.
+            seen: The fingerprints of the logs that it has learned from before. A model keeps those of all its
+                training logs, so that a later test on one of them is recognised as a leak.
         """
         window = self.layout.window
+        # The record says how the data was read, and what range each variable had.
         record = recorded(self.all_values, self.all_counts, self.variables, self.all_layout, used)
         return record | {
             "inputs": replace(record["inputs"], fingerprints=fingerprints_of(self.source, used, seen)),
             "step": self.layout.step,
             "window": window,
-            "holds": self.layout.holds,
+            "holds": self.layout.holds,  # for how many steps each variable's last reading stands
             "normal": self.normal if window else None,
+            # The windows in a row that change the state: enough to pass over a flicker, with little delay.
             "confirm": max(1, (window or 0) // 5),
         }
 

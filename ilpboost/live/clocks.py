@@ -19,7 +19,7 @@ import numpy as np
 from ilpboost.arrays import Floats
 from ilpboost.data.windows import time_text
 from ilpboost.errors import DataError
-from ilpboost.io.stamps import UNIX_TIME, Stamps
+from ilpboost.io.stamps import EARLIEST_UNIX_TIME, LATEST_UNIX_TIME, Stamps
 from ilpboost.live.open_steps import LocalTime
 from ilpboost.time_base import TimeBase
 
@@ -158,7 +158,7 @@ class Timescale:
             if self.kind == TIMES_OF_DAY:
                 return Instant(moment / _MICROSECOND, is_universal=False)
         else:
-            is_unix_time = self._has_offsets and UNIX_TIME[0] < moment < UNIX_TIME[1]
+            is_unix_time = self._has_offsets and EARLIEST_UNIX_TIME < moment < LATEST_UNIX_TIME
             if self.kind in (NUMBERS, NO_STAMPS) or is_unix_time:
                 return Instant(moment * self.per_unit, is_universal=True)
         example = {DATES: "2025-03-01T10:00", TIMES_OF_DAY: "10:00"}.get(self.kind, "100")

@@ -159,7 +159,7 @@ class Fleet:
         if self._watcher is not None:
             yield from self._watcher.finish()
         elif not self.has_ids:
-            yield Change.before_any_row(None, NO_READINGS)
+            yield Change.before_any_row(name=None, note=NO_READINGS)
         yield from self._never_heard(list(self._roster.awaited))
 
     def tell_total(self) -> None:

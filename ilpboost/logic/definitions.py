@@ -231,7 +231,7 @@ def _filled_blank(blank: Blank, value: Any) -> Any:
     `counted_from` gives origin + sign * value, and keeps the name of a value that has one.
     """
     if blank.origin is None:
-        return value if blank.sign > 0 else counted_from(None, -1, value)
+        return value if blank.sign > 0 else counted_from(origin=None, sign=-1, amount=value)
     position = counted_from(blank.origin, blank.sign, whole(value, blank.name))
     if isinstance(blank.origin, int) and position < 0:
         raise ModelError(

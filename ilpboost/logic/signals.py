@@ -318,7 +318,8 @@ class Arithmetic(Signal):
     def words(self, timeline: Timeline) -> str:
         """Return words such as "outlet minus inlet". A phrase, such as "the size of x", goes in brackets.
 
-        A product with an `inside`, which switches a value on and off, reads as "3.2 while mode is high".
+        An `inside` is 1 while a signal lies in a region, and else 0. So a product with one switches a value
+        on and off, and reads as "3.2 while mode is high".
         """
         if self._is_switched:
             value, switch = self._value_and_switch

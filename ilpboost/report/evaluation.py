@@ -234,8 +234,8 @@ def held_out(
     if len(data) < _FEWEST_TO_HOLD_OUT:
         raise DataError(f"that needs {_FEWEST_TO_HOLD_OUT} examples")
     n_folds = 2 if data.logs and len(data) > _MANY_WINDOWS else 3
-    splits = make_folds(data, None, n_folds, seed)
-    labels = labels_of(data, None)
+    splits = make_folds(data, n_folds=n_folds, random_state=seed)
+    labels = labels_of(data, y=None)
     classes = tuple(sorted(set(labels)))
     actual = indices_of(labels, classes)
 

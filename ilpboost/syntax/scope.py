@@ -409,7 +409,9 @@ class Scope:
             return self.numbers[term.text]
         if term.is_negation and self._is_named_number(term.arguments[1]):
             # With no origin, this gives the negative of the number and keeps its name, as in `-limit`.
-            return counted_from(None, -1, self._number(term.arguments[1], _kind_for({use, "number"})))
+            return counted_from(
+                origin=None, sign=-1, amount=self._number(term.arguments[1], _kind_for({use, "number"}))
+            )
         if term.kind == "word" and self.numbers:
             raise term.error(f"expected a number, not {term}; {suggestion(term.text, self.numbers)}")
         return self._plain_number(term)

@@ -243,9 +243,11 @@ class ModelReader:
         # last two arguments are the bias and the kind of probabilities, at their defaults.
         for clause, (_, term) in zip(clauses, self.rules, strict=True):
             with located(term):
-                checks.checked_clauses([clause], clause.label, declared_classes, None, "softmax")
+                checks.checked_clauses([clause], clause.label, declared_classes, bias=None, kind="softmax")
         with located(otherwise_term):
-            _, classes = checks.checked_clauses(clauses, otherwise, declared_classes, None, "softmax")
+            _, classes = checks.checked_clauses(
+                clauses, otherwise, declared_classes, bias=None, kind="softmax"
+            )
 
         clears = [self._relabelled(clear) for clear in reader.clears]
         for clear, term in zip(clears, reader.clears.values(), strict=True):

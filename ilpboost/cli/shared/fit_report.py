@@ -187,7 +187,7 @@ def report_test(rules: RuleSet, train: Dataset, test: Sequence[str], reading: Re
 def accuracy_text(rules: RuleSet, examples: Dataset) -> str:
     """Such as "0.950 (19 of 20; 1 got no class)"."""
     labels = rules.classify(examples)
-    actual = np.array(labels_of(examples, None, rules), dtype=object)
+    actual = np.array(labels_of(examples, y=None, model=rules), dtype=object)
     return _share_text(int((labels == actual).sum()), len(labels), labels.tolist().count(None))
 
 

@@ -100,7 +100,7 @@ def read_events(table: Table, options: Options) -> EventList:
 def _starts_and_ends(table: Table, start: int, end: int, options: Options) -> Stamps:
     """The stamps of two columns in turn. They are read together, since any date may show the order of all."""
     texts, rows = table.texts(start) + table.texts(end), np.tile(np.arange(len(table)), 2)
-    stamps = read_stamps(texts, np.arange(len(rows)), table.place(None, rows), options)
+    stamps = read_stamps(texts, np.arange(len(rows)), table.place(column=None, rows=rows), options)
     is_backward = stamps.ticks[len(table) :] < stamps.ticks[: len(table)]
     if is_backward.any():
         raise DataError(f"{table.place(end)(int(is_backward.argmax()))}: the event ends before it starts")
@@ -141,7 +141,9 @@ def event_labels(events: EventList, table: Table, roles: Roles, grid: Grid, opti
         taken = rows[event_of_row[rows] >= 0]
         clashes = taken[events.labels[event_of_row[taken]] != events.labels[event]]
         if len(clashes) and not ahead:
-            raise DataError(f"{table.place(None)(clashes[0])} lies in two events with different labels")
+            raise DataError(
+                f"{table.place(column=None)(clashes[0])} lies in two events with different labels"
+            )
         event_of_row[rows] = event
     _tell_of_unused(event_of_row, n_in_gaps, options)
     return np.asarray(np.append(events.labels, _normal(events, options))[event_of_row])

@@ -23,7 +23,7 @@ from ilpboost.errors import DataError
 from ilpboost.io.cells import SWITCHES, Row, is_gap, loose_number, unguarded
 from ilpboost.io.labels import are_classes
 from ilpboost.io.options import Options
-from ilpboost.io.stamps import STAMP, UNIX_TIME
+from ilpboost.io.stamps import EARLIEST_UNIX_TIME, LATEST_UNIX_TIME, STAMP
 from ilpboost.io.tables.cell_table import Table, blank_cells
 from ilpboost.io.tables.column_names import rank, suggests
 
@@ -224,7 +224,7 @@ def headed(table: Table, heading: Heading, options: Options) -> Table:
     if len(columns) > len(names):
         row = next(row for row, text in enumerate(table.texts(len(columns) - 1)) if text)
         raise DataError(
-            f"{table.place(None)(row)}: {past_the_names(len(columns), len(names))}; {WHICH_HEADER}"
+            f"{table.place(column=None)(row)}: {past_the_names(len(columns), len(names))}; {WHICH_HEADER}"
         )
     columns += [blank_cells(len(table)) for _ in range(len(names) - len(columns))]
     return replace(table, columns=columns, names=names, units=heading.units)
@@ -335,7 +335,7 @@ def _check_start(lines: list[int], rows: list[list[str]]) -> None:
     The sign is that only its first row holds Unix times. Both rows would else be taken for readings.
     """
     are_times = [
-        bool(values) and all(UNIX_TIME[0] <= value < UNIX_TIME[1] for value in values)
+        bool(values) and all(EARLIEST_UNIX_TIME <= value < LATEST_UNIX_TIME for value in values)
         for values in map(_numbers, rows)
     ]
     if len(rows) > 2 and are_times[0] and not any(are_times[1:]):

@@ -163,7 +163,9 @@ def _is_a_series_a_file(table: Table, roles: Roles, options: Options) -> bool:
     suits_model = _suits_model(table, roles, options)
     if suits_model and options.expected.one_point:
         return False
-    if roles.label is not None and not is_constant_in(owners_of(table, None), table.texts(roles.label)):
+    if roles.label is not None and not is_constant_in(
+        owners_of(table, id_column=None), table.texts(roles.label)
+    ):
         return False
     if table.files is not None:
         return suits_model or says_none(options.time) or not _are_positions(table, roles)

@@ -322,6 +322,7 @@ def _identities(table: Table, roles: Roles) -> list[_Identity]:
     if roles.id is not None:
         words, codes = table.coded(roles.id)
         ids = np.array([words[code] for code in codes[first_rows(owners)]])
+    # A machine's logs may be split over files, or over runs, in each of which the clock starts again.
     is_split = table.files is not None or table.runs is not None
     if groups is None and is_split:  # the logs of one machine go together
         groups = ids

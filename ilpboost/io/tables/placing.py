@@ -395,7 +395,7 @@ def _grid_of_row_order(table: Table, roles: Roles, options: Options) -> Grid:
     has_lines = isinstance(table.rows, np.ndarray) and table.rows.dtype.kind == "i"  # and no frame's index
     follows_blank = (np.diff(table.rows) > 1) & (np.diff(owners) == 0) if has_lines else np.zeros(0, bool)
     if follows_blank.any():
-        place = table.place(None)(int(follows_blank.argmax()) + 1)
+        place = table.place(column=None)(int(follows_blank.argmax()) + 1)
         raise DataError(
             f"{place} follows a blank one, which with no time stamps may or may "
             "not be a missing point; write NaN in it, or delete it"

@@ -92,11 +92,13 @@ class QualityTags:
         # its own. The table below repeats the tag's cells only to have a column of that number.
         number = self._numbers.setdefault(tag, len(self._numbers))
         column = Table([words[rows]] * (number + 1), [tag] * (number + 1), rows)
+        # How plainly the tag's name speaks of quality decides from which row it is in force.
         name_rank = quality_rank(tag, self._options.expected.variables)
         assert name_rank is not None
         judgement = self._judge.judge(
             column, named_quality(number, KINDS_BY_RANK[name_rank], self._options.good)
         )
+        # An unvouched row has a blank quality or a code in doubt. Only the latter raises a question.
         return {
             int(rows[index]): judgement.question if judgement.doubted[index] else None
             for index in np.flatnonzero(judgement.bad | judgement.unvouched)

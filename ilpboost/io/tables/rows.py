@@ -333,7 +333,7 @@ def ask(questions: Questions) -> None:
 
 def unsound_rows(table: Table, fewest_cells: int) -> Flaws:
     """The flaw of each row that the table knows to be spoiled, or that has fewer than `fewest_cells`."""
-    flaws, widths, place = Flaws(), table.widths, table.place(None)
+    flaws, widths, place = Flaws(), table.widths, table.place(column=None)
     if widths is not None:
         for row in (widths < fewest_cells).nonzero()[0].tolist():
             cells = counted(int(widths[row]), "cell")

@@ -142,7 +142,8 @@ def _grow(selection: SignedSelection, cap: Cap, has_room: Callable[[int], bool],
 def held_out_classes(pool: Pool, cap: Cap, labels: SoftLabels, folds: list[Fold]) -> Ints:
     """Return the class that each example of `pool.data` gets from a model that was chosen without its fold.
 
-    To save time, those models have raw thresholds and no swaps.
+    The folds cover every example, so this estimates how a capped model does on new data. To save time,
+    those models have raw thresholds and no swaps, and only the count of their rules is limited.
     """
     data, preferences = pool.data, _preferences(pool)
     classes = np.zeros(len(data), dtype=np.int64)
