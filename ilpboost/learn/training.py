@@ -27,6 +27,7 @@ from ilpboost.logic.truth import truth_table
 from ilpboost.model.model import conditions_of
 from ilpboost.model.recording import recorded
 from ilpboost.model.rules import AnyRule, Weights, rounded
+from ilpboost.model.state import default_confirm
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label, checked_labels, labels_text
 
@@ -190,8 +191,7 @@ class TrainingSet:
             "window": window,
             "holds": self.layout.holds,  # for how many steps each variable's last reading stands
             "normal": self.normal if window else None,
-            # The windows in a row that change the state: enough to pass over a flicker, with little delay.
-            "confirm": max(1, (window or 0) // 5),
+            "confirm": default_confirm(window or 0),  # the windows in a row that change the state
         }
 
 

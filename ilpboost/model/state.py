@@ -48,6 +48,11 @@ class Change(NamedTuple):
     alarms: tuple[Alarm, ...]
 
 
+def default_confirm(window: int) -> int:
+    """The `confirm` of a learned model: enough windows to pass over a flicker, with little delay."""
+    return max(1, window // 5)
+
+
 def runs_of(values: Ints, calls: Truths | None = None) -> Runs:
     """Return the runs in which neither the values (n_steps) nor the calls (n_heads, n_steps) change."""
     # This shortcut is for speed, since a live stream comes here with one step of each machine at a time.

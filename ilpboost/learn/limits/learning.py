@@ -34,6 +34,7 @@ from ilpboost.model.comments import digest_of
 from ilpboost.model.inputs import Inputs
 from ilpboost.model.recording import recorded
 from ilpboost.model.rules import Clause
+from ilpboost.model.state import default_confirm
 from ilpboost.prose import abridged, plain_name
 from ilpboost.ruleset import RuleSet
 from ilpboost.sizes import ALWAYS, whole
@@ -78,7 +79,7 @@ def learn_limits(
     allowed = None if false_alarms is None else logs.layout.time_base.allowed_per_step(false_alarms)
     if allowed == 0:
         raise IlpboostError("no log can show that a limit never rings; give `false_alarms=` a budget above 0")
-    confirm = max(1, logs.n_points // 5) if confirm is None else whole(confirm, "confirm", least=1)
+    confirm = default_confirm(logs.n_points) if confirm is None else whole(confirm, "confirm", least=1)
     healthy = Healthy(logs, labels, given.regions.with_states({**logs.states, **given.states}), confirm)
     if len(healthy.read_steps) < healthy.fewest_steps:
         length = healthy.length_text(len(healthy.read_steps))
