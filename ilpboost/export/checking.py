@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from ilpboost.arrays import Array, Floats
-from ilpboost.data.batch import Batch
 from ilpboost.data.calendar import CALENDAR, calendar_values
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import BAD, Log
@@ -23,7 +22,7 @@ from ilpboost.export.databases import Database
 from ilpboost.export.engines import CResults, run_c
 from ilpboost.export.program import listed_alarms, sensors_of
 from ilpboost.export.sql import sql_query
-from ilpboost.model.alignment import wanted
+from ilpboost.model.alignment import matched_log
 from ilpboost.model.model import Model
 from ilpboost.model.pipeline import Pipeline
 from ilpboost.spelling import Label
@@ -53,18 +52,12 @@ class Difference(NamedTuple):
 
 def logs_for(model: Model, data: Dataset) -> list[Log]:
     """Return the logs of a data set with the model's variables and words, and with `BAD` for bad readings."""
-
-    def matched(values: Floats) -> Floats:
-        """Put the rows in the order of the model's variables, and number the words as the model does."""
-        batch = Batch(values[None], len(values), values.shape[1], data.held_logs.layout)
-        return np.asarray(batch.matched(wanted(model)).dense()[0])
-
     logs = []
     for log in data.logs:
-        values = matched(log.values)
+        values = matched_log(model, log.values, data.held_logs.layout)
         if log.marked is not None:
             # The mask of bad readings is reordered as if it were readings: 0 where bad, and else missing.
-            is_marked = ~np.isnan(matched(np.where(log.marked, 0, np.nan)))
+            is_marked = ~np.isnan(matched_log(model, np.where(log.marked, 0, np.nan), data.held_logs.layout))
             values = np.where(is_marked, BAD, values)
         logs.append(Log(log.name, values, log.times))
     return logs

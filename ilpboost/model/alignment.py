@@ -16,6 +16,7 @@ import numpy as np
 from ilpboost.arrays import Floats
 from ilpboost.data.batch import Batch, as_batch, lengths
 from ilpboost.data.calendar_rows import with_calendar
+from ilpboost.data.layout import Layout
 from ilpboost.data.matching import Wanted
 from ilpboost.data.windows import Windows
 from ilpboost.errors import DataError
@@ -53,6 +54,15 @@ def wanted(model: Model) -> Wanted:
         one_point=model.horizon <= 1,  # No rule reads past position 0.
         units=model.inputs.units,
     )
+
+
+def matched_log(model: Model, values: Floats, layout: Layout) -> Floats:
+    """Return a whole log (n_variables, n_steps) with the model's variables and its numbers for state words.
+
+    `layout` describes the log as it is given.
+    """
+    batch = Batch(values[None], len(values), values.shape[1], layout)
+    return np.asarray(batch.matched(wanted(model)).dense()[0])
 
 
 def aligned(model: Model, X: Any) -> Batch:

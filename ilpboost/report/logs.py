@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Array, Bools, Floats, Ints
-from ilpboost.data.batch import Batch
 from ilpboost.data.calendar_rows import logs_with_calendar
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import Log, normal_class
 from ilpboost.data.windows import HeldLogs
-from ilpboost.model.alignment import wanted
+from ilpboost.model.alignment import matched_log
 from ilpboost.model.model import Model
 from ilpboost.report.arguments import as_judged, classes_with, indices_of
 from ilpboost.sizes import ALWAYS
@@ -222,8 +221,7 @@ def _held_values(model: Model, data: Dataset, number: int) -> Floats:
     alone = HeldLogs((data.logs[number],), data.held_logs.layout)
     source = logs_with_calendar(alone, model.used_variables)
     held = data.held_logs.values(number) if source is alone else source.values(0)
-    batch = Batch(held[None], len(held), held.shape[1], source.layout)
-    return np.asarray(batch.matched(wanted(model)).dense()[0])
+    return matched_log(model, held, source.layout)
 
 
 def _longest_gap(model: Model, holds: Mapping[str, int], n_steps: int) -> int:

@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Bools, Floats
-from ilpboost.data.batch import Batch
 from ilpboost.data.logs import ABNORMAL, NORMAL
 from ilpboost.errors import DataError, ModelError
 from ilpboost.io.reading import read_dataset
@@ -30,7 +29,7 @@ from ilpboost.logic.intervals import sliding
 from ilpboost.logic.predicates.count import Always, Sometimes
 from ilpboost.logic.regions import Above, AtLeast, AtMost, Below, Between, Equals, Inline
 from ilpboost.logic.signals import Signal
-from ilpboost.model.alignment import wanted
+from ilpboost.model.alignment import matched_log
 from ilpboost.model.firing import is_size
 from ilpboost.model.inputs import Inputs, Range, Rest
 from ilpboost.model.rules import Clause
@@ -116,8 +115,7 @@ class _Stretch:
         names = [*logs.variables, *(name for name in self._healthy.rows if name not in logs.variables)]
         points = np.array([self._healthy.rows[name] for name in names])
         layout = replace(logs.held_logs.layout, variables=tuple(names))
-        batch = Batch(points[None], len(points), points.shape[1], layout)
-        self._points: Floats = batch.matched(wanted(rules)).dense()[0]
+        self._points = matched_log(rules, points, layout)
 
     def _windows(self, rules: RuleSet, points: Floats) -> Iterator[Observed]:
         """Yield what a model sees in the window that ends at each step, a block of steps at a time."""
