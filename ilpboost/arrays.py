@@ -1,4 +1,4 @@
-"""Names for the array types in signatures, and two small helpers for arrays."""
+"""Names for the array types in signatures, and a few small helpers for arrays."""
 
 from typing import Any
 
@@ -15,6 +15,11 @@ Truths = NDArray[np.int8]  # 1 true, -1 false, 0 unknown
 def truths(true: Bools, false: Bools) -> Truths:
     """Three-valued truth from two masks that never both hold."""
     return true.view(np.int8) - false.view(np.int8)
+
+
+def true_runs(mask: Bools) -> Ints:
+    """Shape (n_runs, 2): for each run of true values, its first index and the index after its last."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def grown(array: Array, row: int) -> Array:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Bools, Floats, Ints
+from ilpboost.arrays import Bools, Floats, Ints, true_runs
 from ilpboost.data.calendar import CALENDAR, calendar_values
 from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import healthy_labels, labels_named
@@ -132,7 +132,7 @@ class Healthy:
 
     def stretches(self, are_marked: Bools, n_before: int) -> list[Stretch]:
         """Return the steps of each run of marked blocks, and `n_before` steps more at its start."""
-        runs = np.flatnonzero(np.diff(are_marked, prepend=False, append=False)).reshape(-1, 2) * self.window
+        runs = true_runs(are_marked) * self.window
         return [
             Stretch(max(start - n_before, 0), min(stop, self.n_steps) - 1) for start, stop in runs.tolist()
         ]

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ilpboost.arrays import Bools, Floats
+from ilpboost.arrays import Bools, Floats, true_runs
 from ilpboost.data.logs import ABNORMAL, NORMAL
 from ilpboost.errors import DataError, ModelError
 from ilpboost.io.reading import read_dataset
@@ -165,8 +165,8 @@ class _Stretch:
         values = self._values(condition.signal)
         if np.nanmax(values) - np.nanmin(values) < _SPIKE * (high - low):
             return None
-        edges = np.flatnonzero(np.diff((values <= low) | (values > high), prepend=False, append=False))
-        begin = now - int((edges[1::2] - edges[::2]).max(initial=0))  # One point more than the longest spike.
+        starts, stops = true_runs((values <= low) | (values > high)).T
+        begin = now - int((stops - starts).max(initial=0))  # One point more than the longest spike.
         fits_the_window = begin >= condition.signal.first
         return ~Sometimes(condition.signal, condition.region, begin, now) if fits_the_window else None
 
