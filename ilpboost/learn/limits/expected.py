@@ -22,7 +22,7 @@ import numpy as np
 from ilpboost.arrays import Bools, Floats
 from ilpboost.learn.limits.healthy import Healthy
 from ilpboost.learn.limits.sensors import Kind, Sensor
-from ilpboost.learn.limits.statistics import without_outliers
+from ilpboost.learn.limits.statistics import present, without_outliers
 from ilpboost.learn.limits.terms import Product, Term, calendar_terms, terms_of
 from ilpboost.learn.search.curves import rounded
 from ilpboost.logic.signals import Constant, Max, Min, Signal
@@ -69,8 +69,7 @@ class _Fit(NamedTuple):
     @property
     def change_error(self) -> float:
         """The standard deviation of the residuals' changes from one window to the next."""
-        changes = self.residuals[1::2] - self.residuals[::2]
-        changes = changes[~np.isnan(changes)]
+        changes = present(self.residuals[1::2] - self.residuals[::2])
         return float(changes.std()) if len(changes) else np.inf
 
 
@@ -424,7 +423,7 @@ class Direction(NamedTuple):
 
 def mean_direction(degrees: Floats) -> Direction:
     """Return the direction around which some angles lie. Too few of them have an infinite deviation."""
-    radians = np.radians(degrees[~np.isnan(degrees)])
+    radians = np.radians(present(degrees))
     if len(radians) < _FEWEST_ROWS:
         return Direction(0.0, np.inf)
     sine, cosine = float(np.sin(radians).mean()), float(np.cos(radians).mean())

@@ -14,7 +14,7 @@ from ilpboost.arrays import Bools, Floats
 from ilpboost.data.calendar import DAY_OF_WEEK, TIME_OF_DAY
 from ilpboost.learn.limits.healthy import Healthy
 from ilpboost.learn.limits.sensors import Kind, Sensor
-from ilpboost.learn.limits.statistics import n_swings, without_outliers
+from ilpboost.learn.limits.statistics import n_swings, present, without_outliers
 from ilpboost.learn.search.curves import knots_for, ramps_of, rounded, rounded_curve, turns_at_most_once
 from ilpboost.learn.search.rounding import short_decimal
 from ilpboost.logic.pointwise import Inside
@@ -151,7 +151,7 @@ def terms_of(sensor: Sensor, healthy: Healthy) -> list[Term]:
     if cuts := [short_decimal(*gap) for gap in sensor.gaps]:
         indicators = [Inside(sensor.signal, Above(cut)) for cut in cuts]
         terms.append(Steps(_indicated(values > np.array(cuts)[:, None], values), indicators))
-    knots = knots_for(np.sort(values[~np.isnan(values)]))
+    knots = knots_for(np.sort(present(values)))
     if len(knots) > 2:
         terms.append(Polyline(ramps_of(values, knots), sensor.signal, knots))
     return terms
