@@ -16,13 +16,15 @@ from ilpboost.errors import DataError, IlpboostError
 from ilpboost.sizes import ALWAYS, MAX_POINTS
 from ilpboost.spelling import decimal, printable
 
+SECONDS_IN_A_DAY = 86_400
+
 _SECONDS_IN_UNIT = {
     "us": 1e-6,
     **dict.fromkeys(["ms", "millisecond", "milliseconds"], 1e-3),
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
     **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60),
     **dict.fromkeys(["h", "hr", "hour", "hours"], 3600),
-    **dict.fromkeys(["d", "day", "days"], 86400),
+    **dict.fromkeys(["d", "day", "days"], SECONDS_IN_A_DAY),
     **dict.fromkeys(["w", "week", "weeks"], 604800),
 }
 # A time column by one of these names counts something. Any other name may be no unit at all.

@@ -24,9 +24,9 @@ from ilpboost.live.folder import ModelFolder, logs_by_machine, models_in
 from ilpboost.prose import abridged, plain_name
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
+from ilpboost.time_base import SECONDS_IN_A_DAY
 
 _first_few = partial(abridged, most=4)  # as many names as an error of one line has room for
-_SECONDS_IN_A_DAY = 86400
 
 
 @click.command()
@@ -243,7 +243,7 @@ def _seconds_until(times: Array, text: str) -> Array:
     if moment.tzinfo:  # the log keeps only what its own clock showed
         raise ValueError(text)
     seconds = np.divide(np.subtract(np.datetime64(moment), times), np.timedelta64(1, "s"))
-    return np.asarray(seconds % _SECONDS_IN_A_DAY if is_daily else seconds)
+    return np.asarray(seconds % SECONDS_IN_A_DAY if is_daily else seconds)
 
 
 def _extent(log: Log) -> str:

@@ -28,6 +28,7 @@ from ilpboost.errors import DataError
 from ilpboost.io.cells import Notation, number, texts_of
 from ilpboost.io.flaws import Flaw, OpenQuestion, Place, shown
 from ilpboost.io.options import Options
+from ilpboost.time_base import SECONDS_IN_A_DAY
 
 EARLIEST_UNIX_TIME, LATEST_UNIX_TIME = 1e9, 4e9  # seconds, from 2001 to 2096
 # The start of a date, such as 2024-03-14, 14/03/24, 14 Mar 2024 or March 14, 2024.
@@ -204,7 +205,8 @@ def _are_spreadsheet_days(values: Floats) -> bool:
     """Whether these are days since 1900, from 1982 to 2064, in whole seconds that make long fractions."""
     if not 30_000 < values.min() <= values.max() < 60_000:
         return False
-    are_whole_seconds = np.abs(values * 86_400 - np.rint(values * 86_400)).max() < 0.05
+    as_seconds = values * SECONDS_IN_A_DAY
+    are_whole_seconds = np.abs(as_seconds - np.rint(as_seconds)).max() < 0.05
     have_long_fractions = np.abs(values - values.round(4)).max() > 1e-6
     return bool(are_whole_seconds and have_long_fractions)
 

@@ -21,7 +21,7 @@ from ilpboost.data.windows import time_text
 from ilpboost.errors import DataError
 from ilpboost.io.stamps import EARLIEST_UNIX_TIME, LATEST_UNIX_TIME, Stamps
 from ilpboost.live.open_steps import LocalTime
-from ilpboost.time_base import TimeBase
+from ilpboost.time_base import SECONDS_IN_A_DAY, TimeBase
 
 Moment = datetime | timedelta | float  # a date and time, a time of day, or a plain number
 
@@ -33,7 +33,6 @@ NO_STAMPS = ""
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
-_SECONDS_IN_DAY = 86_400
 _SECONDS_IN_HALF_HOUR = 1800
 
 
@@ -100,7 +99,7 @@ class Timescale:
         self.half_hour = _SECONDS_IN_HALF_HOUR * self.per_unit if has_clock else math.inf
         self._zone = zone
         self._has_offsets = stamps is not None and stamps.has_offsets
-        self._is_daily = (time_base.seconds or 1) % _SECONDS_IN_DAY == 0  # False if the step is unknown
+        self._is_daily = (time_base.seconds or 1) % SECONDS_IN_A_DAY == 0  # False if the step is unknown
 
     def ticks_and_offsets(self, stamps: Stamps) -> tuple[Floats, Floats]:
         """For each row, its time on a clock that never jumps, and how far its stamp is ahead of that."""

@@ -32,11 +32,9 @@ from ilpboost.prose import amount_text, counted, duration_text, plain_name, tabl
 from ilpboost.report.logs import LabelledLog, labelled_logs
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
-from ilpboost.time_base import TimeBase
+from ilpboost.time_base import SECONDS_IN_A_DAY, TimeBase
 
 __all__ = ["EventFigures", "Events", "LogEvents", "labelled_logs", "log_events", "share_text", "summed"]
-
-SECONDS_IN_A_DAY = 86400
 
 _FIGURES_IN_JSON = (
     "n_faults",

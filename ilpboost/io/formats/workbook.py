@@ -28,6 +28,7 @@ from ilpboost.io.flaws import shown
 from ilpboost.io.options import MAX_WORKBOOK_BYTES, Options, check_shape
 from ilpboost.io.tables.cell_table import SAMPLE, Table, table_of_cells
 from ilpboost.io.tables.header import find_heading, headed
+from ilpboost.time_base import SECONDS_IN_A_DAY
 
 _MAX_ROWS = 1_048_576  # in a sheet of Excel
 _MAX_COLUMNS = 16_384  # likewise
@@ -176,7 +177,8 @@ def _are_days(values: list[float]) -> bool:
     Some must have more than eight decimals, and all must come to whole milliseconds.
     """
     have_long_fractions = any(abs(day - round(day, 8)) > 1e-13 for day in values)
-    return have_long_fractions and all(abs(day * 86_400 - round(day * 86_400, 3)) < 1e-6 for day in values)
+    as_seconds = (day * SECONDS_IN_A_DAY for day in values)
+    return have_long_fractions and all(abs(seconds - round(seconds, 3)) < 1e-6 for seconds in as_seconds)
 
 
 def _text(cell: Any, mark: str | None, in_days: bool) -> str:

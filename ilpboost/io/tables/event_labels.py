@@ -31,10 +31,10 @@ from ilpboost.io.tables.roles import Roles, named_like
 from ilpboost.io.timekeeper import read_stamps
 from ilpboost.prose import counted
 from ilpboost.spelling import Label
+from ilpboost.time_base import SECONDS_IN_A_DAY
 
 # The label of a row outside every event, by the kind of the labels' type. Among numbers it is 0.
 _NORMAL: dict[str, str | int] = {"U": "normal", "b": False}
-_DAY = 86_400  # seconds
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,8 @@ def _check_times(events: EventList, table: Table, roles: Roles, stamps: Stamps, 
     if options.ahead and options.ahead.is_duration and not stamps.in_seconds:
         raise DataError("the rows have no clock times, so `ahead=` takes a bare number and not a duration")
     # Times of day with no date are seconds since the first midnight, so 01:00 could be on any of the days.
-    if not are_dates and stamps.written.max() >= _DAY and TIME_OF_DAY.match(table.texts(roles.time, 1)[0]):
+    reaches_second_day = not are_dates and stamps.written.max() >= SECONDS_IN_A_DAY
+    if reaches_second_day and TIME_OF_DAY.match(table.texts(roles.time, 1)[0]):
         raise DataError("the log passes midnight, so it and the `events=` need their dates")
 
 

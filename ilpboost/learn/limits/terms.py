@@ -20,6 +20,7 @@ from ilpboost.learn.search.rounding import short_decimal
 from ilpboost.logic.pointwise import Inside
 from ilpboost.logic.regions import Above, AtMost, Equals
 from ilpboost.logic.signals import Signal, Variable
+from ilpboost.time_base import SECONDS_IN_A_DAY
 
 _PROFILE_HOURS = 0.5  # This is the time between the knots of a profile, unless a step is longer.
 _FEWEST_DAYS = 3  # With fewer, a profile would learn what happened on one day.
@@ -160,7 +161,9 @@ def terms_of(sensor: Sensor, healthy: Healthy) -> list[Term]:
 def calendar_terms(healthy: Healthy) -> list[Term]:
     """Return the terms that read the clock, with the most flexible last, if the logs span enough days."""
     seconds = healthy.logs.layout.time_base.seconds
-    if not healthy.has_calendar or not seconds or len(healthy.read_steps) * seconds < _FEWEST_DAYS * 86400:
+    if not healthy.has_calendar or not seconds:
+        return []
+    if len(healthy.read_steps) * seconds < _FEWEST_DAYS * SECONDS_IN_A_DAY:
         return []
     hours = healthy.values(Variable(TIME_OF_DAY))[healthy.sampled]
     weekend = Inside(DAY_OF_WEEK, Above(_FRIDAY))

@@ -21,12 +21,13 @@ from ilpboost.data.windows import windows_at
 from ilpboost.errors import DataError, suggestion
 from ilpboost.model.state import opened
 from ilpboost.prose import counted, plain_name
-from ilpboost.report.events import SECONDS_IN_A_DAY, Events, LogEvents, share_text
+from ilpboost.report.events import Events, LogEvents, share_text
 from ilpboost.report.importance import importance
 from ilpboost.report.metrics import Evaluation
 from ilpboost.report.plots import canvas
 from ilpboost.report.plots.canvas import FAINT, INK, MUTED, Picture
 from ilpboost.spelling import Label
+from ilpboost.time_base import SECONDS_IN_A_DAY
 
 MOST_LOGS = 36  # in one picture, past which the panels are too small to read
 

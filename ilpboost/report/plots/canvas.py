@@ -40,6 +40,7 @@ from ilpboost.logic.timeline import Timeline
 from ilpboost.prose import plain_name
 from ilpboost.report.arguments import picture_format
 from ilpboost.spelling import Label
+from ilpboost.time_base import SECONDS_IN_A_DAY
 
 INK = "#22262b"  # for text and main curves
 MUTED = "#69717d"  # for axes and asides
@@ -339,7 +340,9 @@ def _time_scale(timeline: Timeline) -> _TimeScale:
         step = timeline.layout.step or 1.0
         if not timeline.is_clock:
             return _TimeScale(float(start), step, timeline.noun.strip())
-        return _TimeScale(day_number(start), step / 86400, f"time, from {timeline.stamp(0, dated=True)}")
+        return _TimeScale(
+            day_number(start), step / SECONDS_IN_A_DAY, f"time, from {timeline.stamp(0, dated=True)}"
+        )
     if timeline.now is None:
         return _TimeScale(0.0, 1.0, "position")
     # This is one step in words, such as "5" and "minute".
