@@ -30,9 +30,8 @@ from ilpboost.spelling import Label
 
 EXPECTED = "_expected"  # The learner ends the name of an expected value so.
 RISE = "_rise"  # It ends the name of a counter's rise so.
-SEVERAL_ARE_OFF = (
-    "several sensors are a little off at once"  # It gives this comment to the clause that counts them.
-)
+# It gives this comment to the clause that counts the sensors that are off.
+SEVERAL_ARE_OFF = "several sensors are a little off at once"
 HEADINGS = ("sensor", "is expected to read", "rings when")
 _FEWEST_BANDS = 4  # Fewer bands that have no alarms of their own read better as sentences.
 _COLUMN_SHARES = (0.2, 0.3)  # The first two columns of text take at most these shares of its width.

@@ -12,9 +12,8 @@ from ilpboost.arrays import Floats
 from ilpboost.learn.limits.healthy import Healthy
 from ilpboost.learn.limits.watches import Watch
 
-_COUNTABLE = (
-    8  # The logs must hold so many alarms to count them. A smaller budget is reached by extrapolation.
-)
+# The logs must hold so many alarms to count them. A smaller budget is reached by extrapolation.
+_COUNTABLE = 8
 _SHOWN = 3  # They must be long enough for so many to show that the budget holds.
 _LEAST_FACTOR = 0.01  # A limit stays just outside the usual peaks, however generous the budget is.
 

@@ -37,9 +37,8 @@ _GAP_DEVIATIONS = 1.5  # It also spans so many standard deviations of all the re
 # no operator would call a fault, and more would blunt the best relations.
 _FINEST_SHARE = 0.3  # It is this share of the sensor's standard deviation within a mode.
 _LEAST_IN_A_MODE = 0.2  # That deviation counts as at least this share of the one over all modes.
-TRUSTED_SHARE = (
-    0.002  # Up to two standard deviations, it is this share of its level, like a gauge's accuracy.
-)
+# Up to two standard deviations, it is this share of its level, like a gauge's accuracy.
+TRUSTED_SHARE = 0.002
 _COARSEST_EXPORT = 0.01  # A later export may keep only two decimals, or for small numbers that share.
 
 

@@ -39,9 +39,8 @@ from ilpboost.prose import abridged, plain_name
 from ilpboost.ruleset import RuleSet
 
 _MARGIN = 0.2  # A new limit lies this share further from its band's middle than the accepted values did.
-_LEAST_GAP = (
-    0.25  # A forbidden gap that shrinks to a smaller share of its width is no gap, and its clause goes.
-)
+# A forbidden gap that shrinks to a smaller share of its width is no gap, and its clause goes.
+_LEAST_GAP = 0.25
 _SPIKE = 2  # Values that span so many widths of a band are let through by a delay, if they are brief.
 _MOST_RESTS = 3  # A sensor that stood still at more new values than these may do so at any between them.
 
