@@ -93,7 +93,7 @@ def write_report(
         band_headings=HEADINGS,
         sensors=[embedded(picture) for picture in _sensor_pictures(bands, result)],
         means=has_means and embedded(plots.plot_model(rules, X, y, strongest=0)),
-        classes=list(shown_classes(cases, signs)),
+        classes=list(shown_classes(cases, signs, bands)),
         result=result,
         figures=[embedded(picture) for picture in _figures(result)],
         timelines=[embedded(picture) for picture in _timelines(result)],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilpboost.arrays import Bools, Truths
-from ilpboost.explain.bands import bands_of
+from ilpboost.explain.bands import Bands
 from ilpboost.explain.description import class_title, deadbands, timeline_of
 from ilpboost.explain.sections import glossary
 from ilpboost.explain.signs import Sign, Signs
@@ -82,8 +82,11 @@ class _Tried(NamedTuple):
         return self.truths > 0
 
 
-def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
-    """Each class with its signs. The normal one comes last, since a reader asks what sets an alarm off."""
+def shown_classes(cases: JudgedExamples, signs: Signs, bands: Bands | None) -> Iterator[ShownClass]:
+    """Each class with its signs. The normal one comes last, since a reader asks what sets an alarm off.
+
+    `bands` is the model's table of limits, if it has one.
+    """
     rules = cases.rules
     timeline = timeline_of(rules)
     pictures = _Pictures(cases)
@@ -99,7 +102,7 @@ def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
                 outside=_share(tried.holds[~in_class]),
                 picture=pictures.of(tried, in_class) if place < n_pictures else None,
             )
-            for place, tried in enumerate(_chosen(cases, signs, label, in_class))
+            for place, tried in enumerate(_chosen(cases, signs, bands, label, in_class))
         ]
         yield ShownClass(
             name=class_name(label),
@@ -107,11 +110,13 @@ def shown_classes(cases: JudgedExamples, signs: Signs) -> Iterator[ShownClass]:
             signs=shown,
             n_more=len(signs.by_class[label]) - len(shown),
             is_otherwise=label == signs.otherwise,
-            deadbands=deadbands(rules, label, bands_of(rules, timeline)),
+            deadbands=deadbands(rules, label, bands),
         )
 
 
-def _chosen(cases: JudgedExamples, signs: Signs, label: Label, in_class: Bools) -> list[_Tried]:
+def _chosen(
+    cases: JudgedExamples, signs: Signs, bands: Bands | None, label: Label, in_class: Bools
+) -> list[_Tried]:
     """The signs to show for a class, whose examples are those `in_class`.
 
     A short model shows all. Otherwise they are the weighed signs that add most to the class's lead, or a
@@ -120,7 +125,7 @@ def _chosen(cases: JudgedExamples, signs: Signs, label: Label, in_class: Bools) 
     is_short = signs.otherwise is not None or cases.rules.is_sparse
     candidates = signs.by_class[label] if is_short else signs.by_class[label][:_MOST_CANDIDATES]
     tried_signs = list(map(_Tried, candidates, cases.truths([sign.condition for sign in candidates])))
-    if bands_of(cases.rules, timeline_of(cases.rules)):
+    if bands:
         broken = [tried for tried in tried_signs if tried.holds.any()]
         return sorted(broken, key=lambda tried: -tried.holds.sum())[:_MOST_LIMITS]
     if is_short:
@@ -162,6 +167,8 @@ class _Pictures:
 
     def of(self, tried: _Tried, in_class: Bools) -> str | None:
         """An embedded image of an example of the class where a sign holds, and another where it fails."""
+        if not self._n_left:
+            return None
         cases = self._cases
         holding = cases.typical(in_class & tried.holds)
         failing = ~in_class & (tried.truths < 0)
@@ -170,7 +177,7 @@ class _Pictures:
         commonest = cases.actual == np.bincount(cases.actual[failing], minlength=1).argmax()
         rows = {"holds": holding, "fails": cases.typical(failing, same_log, commonest)}
         sides = [self._side(verb, row) for verb, row in rows.items() if row is not None]
-        if not sides or not self._n_left:
+        if not sides:
             return None
         self._n_left -= 1
         return embedded(plot_sign(tried.sign.condition, sides, bool(cases.rules.clauses)))
