@@ -61,8 +61,7 @@ def plot_sensors(rows: Sequence[Row], logs: Sequence[LogEvents]) -> Picture:
     panels = picture.subplots(len(rows), 3, squeeze=False, width_ratios=_PANEL_WIDTHS)
     for row, (close_up, whole, against) in zip(rows, panels, strict=True):
         assert row.level is not None
-        candidates = (_series(row.level, log) for log in logs)
-        series = max(candidates, key=lambda series: np.fmax.reduce(series.excess, initial=-np.inf))
+        series = _worst_series(row.level, logs)
         title = canvas.shortened(plain_name(row.level.measure.sensor.name), 60)
         if len(logs) > 1:
             title += f", in {canvas.shortened(plain_name(str(series.log.name)), 24)}"
@@ -87,7 +86,18 @@ def _values(signal: Signal, log: LogEvents) -> Floats:
     return np.asarray(track.curve(n_steps)[0])
 
 
-def _series(level: Level, log: LogEvents) -> _Series:
+def _excess(level: Level, measured: Floats) -> Floats:
+    """Return how far values lie past a band, in its widths."""
+    return np.asarray(np.maximum(level.low - measured, measured - level.high) / (level.high - level.low))
+
+
+def _worst_series(level: Level, logs: Sequence[LogEvents]) -> _Series:
+    """Return a sensor along the log in which it was furthest off."""
+
+    def largest_excess(log: LogEvents) -> float:
+        return float(np.fmax.reduce(_excess(level, _values(level.signal, log)), initial=-np.inf))
+
+    log = max(logs, key=largest_excess)
     measured, expected = _values(level.signal, log), level.measure.expected
     if expected is None:
         base = np.zeros(len(measured))
@@ -95,8 +105,7 @@ def _series(level: Level, log: LogEvents) -> _Series:
         base = _values(Mean(expected, level.measure.width), log)
     else:  # The deviation of an angle may be from a plain number.
         base = _values(0 * level.measure.sensor + expected, log)
-    excess = np.maximum(level.low - measured, measured - level.high) / (level.high - level.low)
-    return _Series(log, measured, base, excess)
+    return _Series(log, measured, base, _excess(level, measured))
 
 
 def _times(axes: Axes, log: LogEvents) -> Floats:
