@@ -29,12 +29,10 @@ from ilpboost.data.windows import time_texts
 from ilpboost.model.rules import Alarm
 from ilpboost.model.state import Change
 from ilpboost.prose import amount_text, counted, duration_text, plain_name, table
-from ilpboost.report.logs import LabelledLog, labelled_logs
+from ilpboost.report.logs import LabelledLog
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
 from ilpboost.time_base import SECONDS_IN_A_DAY, TimeBase
-
-__all__ = ["EventFigures", "Events", "LogEvents", "labelled_logs", "log_events", "share_text", "summed"]
 
 _FIGURES_IN_JSON = (
     "n_faults",
