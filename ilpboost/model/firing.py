@@ -55,14 +55,13 @@ class Measurement(NamedTuple):
     clause: int | None = None
 
 
-def true_clauses(model: Model, window: Floats, among: Sequence[int] | None = None) -> list[int]:
+def true_clauses(model: Model, window: Floats) -> list[int]:
     """The indices of the true clauses, by class, and within a class by how far a limit is broken.
 
     Args:
         window: One aligned example, (n_variables, n_points).
-        among: The only clauses to try.
     """
-    return _worst_first(model, _example(model, window), range(len(model.clauses)) if among is None else among)
+    return _worst_first(model, _example(model, window), range(len(model.clauses)))
 
 
 def _worst_first(model: Model, example: Example, among: Sequence[int]) -> list[int]:
