@@ -22,12 +22,13 @@ from ilpboost.files import FilePath
 from ilpboost.io.stream import Readings, Stream
 from ilpboost.live.changes import NO_READINGS, Change, column_names
 from ilpboost.live.folder import ModelFolder, all_models, changed, models_in
-from ilpboost.live.followers import Detail, StepLayout, held_always
+from ilpboost.live.followers import Detail, StepLayout
 from ilpboost.live.notices import Notices, warn
 from ilpboost.live.roster import Roster
 from ilpboost.live.silence import seconds_for_first_row, wall_seconds_in_step
 from ilpboost.live.warm_up import warm_up_of
 from ilpboost.live.watcher import Settings, Watcher
+from ilpboost.model.follower import held_always
 from ilpboost.ruleset import RuleSet
 
 _NEVER_HEARD = "this machine has a model, and has sent no row"

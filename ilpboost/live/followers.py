@@ -19,16 +19,10 @@ import numpy as np
 from ilpboost.arrays import Floats, Ints, grown
 from ilpboost.data.logs import BAD
 from ilpboost.live.folder import NO_MODEL
-from ilpboost.model.follower import Clock, News, Status
+from ilpboost.model.follower import Clock, News, Status, held_always
 from ilpboost.model.model import Model
 from ilpboost.model.pipeline import follower_of
 from ilpboost.model.rules import Alarm
-from ilpboost.sizes import ALWAYS
-
-
-def held_always(model: Model) -> list[str]:
-    """The variables whose readings stand until the next one, or until one is marked as bad."""
-    return [name for name, hold in model.holds.items() if model.window and hold == ALWAYS]
 
 
 class StepLayout(NamedTuple):

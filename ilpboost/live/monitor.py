@@ -21,12 +21,12 @@ from ilpboost.data.logs import BAD
 from ilpboost.data.matching import word_at
 from ilpboost.errors import DataError, suggestion
 from ilpboost.explain.explanation import Explanation, explain
-from ilpboost.model.follower import News, Status
+from ilpboost.model.follower import News, Status, held_always
 from ilpboost.model.markers import markers_of, numbers_among
 from ilpboost.model.model import Model
 from ilpboost.model.pipeline import follower_of
 from ilpboost.model.scoring import Scorer
-from ilpboost.sizes import ALWAYS, MAX_MAGNITUDE, whole
+from ilpboost.sizes import MAX_MAGNITUDE, whole
 from ilpboost.spelling import Label, atom
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Monitor:
             name: {*markers, *numbers_among(declared)} for name, markers in markers_of(rules).items()
         }
         # A bad reading is a gap like any other, except that it ends a hold of always.
-        self._if_bad = {name: BAD for name, hold in rules.holds.items() if rules.window and hold == ALWAYS}
+        self._if_bad = dict.fromkeys(held_always(rules), BAD)
 
     def update(self, point: Any) -> Status:
         """Add a point: a value, a value for each variable, or values by name. NaN or None is a gap.

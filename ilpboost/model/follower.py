@@ -25,6 +25,7 @@ from ilpboost.model.model import Model
 from ilpboost.model.notes import notes_on
 from ilpboost.model.rules import Alarm
 from ilpboost.model.scoring import Judgement, Observed, Scorer
+from ilpboost.sizes import ALWAYS
 from ilpboost.spelling import Label
 
 Clock = Callable[[int, int], str | None]  # the time of a machine's position, as text
@@ -35,6 +36,11 @@ _LONG_OUTAGE = 2**14  # steps; a shorter one is quicker to judge step by step th
 _MOST_LISTED = 100_000  # steps of one outage, where every step is news
 
 _scorer_of = lru_cache(maxsize=8)(Scorer)  # the monitors of many machines share one
+
+
+def held_always(model: Model) -> list[str]:
+    """The variables whose readings stand until the next one, or until one is marked as bad."""
+    return [name for name, hold in model.holds.items() if model.window and hold == ALWAYS]
 
 
 class Status(NamedTuple):
