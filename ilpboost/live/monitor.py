@@ -20,12 +20,11 @@ from ilpboost.arrays import Floats
 from ilpboost.data.logs import BAD
 from ilpboost.data.matching import word_at
 from ilpboost.errors import DataError, suggestion
-from ilpboost.explain.explanation import Explanation, explain
+from ilpboost.explain.explanation import Explanation
 from ilpboost.model.follower import News, Status, held_always
 from ilpboost.model.markers import markers_of, numbers_among
-from ilpboost.model.model import Model
 from ilpboost.model.pipeline import follower_of
-from ilpboost.model.scoring import Scorer
+from ilpboost.ruleset import RuleSet
 from ilpboost.sizes import MAX_MAGNITUDE, whole
 from ilpboost.spelling import Label, atom
 
@@ -53,7 +52,7 @@ class Monitor:
 
     def __init__(
         self,
-        rules: Model,
+        rules: RuleSet,
         clock: Callable[[int], str] | None = None,
         *,
         quality: Any = None,
@@ -118,7 +117,7 @@ class Monitor:
 
     def explain(self) -> Explanation:
         """Why the latest window has its class, and why the state differs from that if it does."""
-        explanation = explain(Scorer(self.rules), self.window)
+        explanation = self.rules.explain(self.window)
         # Our own note also knows when a sensor fell silent.
         note = self.note if explanation.winner is None else explanation.note
         state = self.status.label if self.rules.window else None
