@@ -72,24 +72,10 @@ class Interval:
         Only present points may be marked, and a gap between two of them is passed over. Such a pair is called
         a step, and counts only if both its points lie within the interval.
         """
-        # Within a gap, `before` repeats the mark of the last point before it, and `after` that of the next
-        # point.
-        before, after = earlier, later
         if self.track.gaps:
-            present = ~np.isnan(self.values)
-            before = _forward_filled(earlier, present)
-            after = _forward_filled(later[::-1], present[::-1])[::-1]
-        on_step = np.empty_like(later)  # A step across a gap marks the gap and the point after it.
-        on_step[:1] = False
-        np.logical_and(before[:-1], after[1:], out=on_step[1:])
-        first = self.readable.start  # The point at this offset follows none within the interval.
-        if not self.track.gaps:
-            return self.count(on_step, first + 1)
-        count = self.count(on_step & later, first + 1)
-        # If a place of a sliding interval starts in such a gap, the step's earlier point lies before that
-        # place, so the step is taken off again. If all the place's points are missing, it was never counted.
-        starts_in_gap = self.count(on_step & ~later, first, first + 1)
-        return np.asarray(count - starts_in_gap * (self.missing() < self.n_points))
+            earlier = _forward_filled(earlier, ~np.isnan(self.values))
+        # The first readable point follows none within the interval.
+        return self.count(_follows(earlier) & later, self.readable.start + 1)
 
     def extreme(self, choose: np.ufunc) -> Floats:
         """Return the present point that np.fmax or np.fmin picks, or NaN if there is none."""
@@ -176,6 +162,23 @@ class SlidingInterval(Interval):
         stop = max(start, min(self.n_points if stop is None else stop, self.readable.stop))
         return np.asarray(self._rows(running, stop) - self._rows(running, start))
 
+    def count_steps(self, earlier: Bools, later: Bools) -> Array:
+        """Count at every place, without a step across a gap in which the place starts."""
+        if not self.track.gaps:
+            return super().count_steps(earlier, later)
+        # Within a gap, `before` repeats the mark of the last point before it, and `after` that of the next
+        # point.
+        present = ~np.isnan(self.values)
+        before = _forward_filled(earlier, present)
+        after = _forward_filled(later[::-1], present[::-1])[::-1]
+        on_step = _follows(before) & after  # A step across a gap marks the gap and the point after it.
+        first = self.readable.start  # The point at this offset follows none within the interval.
+        count = self.count(on_step & later, first + 1)
+        # If a place starts in such a gap, the step's earlier point lies before that place, so the step is
+        # taken off again. If all the place's points are missing, it was never counted.
+        starts_in_gap = self.count(on_step & ~later, first, first + 1)
+        return np.asarray(count - starts_in_gap * (self.missing() < self.n_points))
+
     def extreme(self, choose: np.ufunc) -> Floats:
         """Return, for each place, the present point that np.fmax or np.fmin picks, or NaN if there is none.
 
@@ -227,6 +230,13 @@ def sliding(choose: np.ufunc, rows: Array, count: int, stride: int = 1) -> Array
         rows = choose(rows[: -n_more * stride], rows[n_more * stride :])
         n_covered += n_more
     return rows
+
+
+def _follows(mask: Bools) -> Bools:
+    """Return the mask of the rows that come just after a marked one."""
+    follows = np.zeros_like(mask)
+    follows[1:] = mask[:-1]
+    return follows
 
 
 def _forward_filled(mask: Bools, present: Bools) -> Bools:
