@@ -51,6 +51,9 @@ class RunLiteral(RegionLiteral):
         bands = replace(seen, affirmed=bool(picked)).bands(seen.regions.bounds(self.signal, self.region))
         return Mark(self.signal, seen.begin, seen.end, bands, picked or tuple(seen.positions))
 
+    def _limit(self, affirmed: bool) -> str:
+        return f"{'at least' if affirmed else 'fewer than'} {self.n}"
+
 
 class Lasts(RunLiteral):
     """`n` points in a row are inside the region."""
@@ -143,8 +146,7 @@ class Episodes(RunLiteral):
         [count] = _count_episodes(interval, self.inside(interval, seen.regions)).tolist()
         times = _occasions(count) if seen.affirmed else f"only {_occasions(count)}"
         during = seen.timeline.during(seen.begin, seen.end)
-        limit = f"{'at least' if seen.affirmed else 'fewer than'} {self.n}"
-        return f"was {self.side(seen.regions)} on {times}{during}, which is {limit}"
+        return f"was {self.side(seen.regions)} on {times}{during}, which is {self._limit(seen.affirmed)}"
 
 
 class Enters(RunLiteral):
@@ -204,9 +206,6 @@ class Enters(RunLiteral):
         """Return the region, with a dot at each entry."""
         bands = (seen.regions.bounds(self.signal, self.region),)
         return Mark(self.signal, seen.begin, seen.end, bands, tuple(self.picked(seen)))
-
-    def _limit(self, affirmed: bool) -> str:
-        return f"{'at least' if affirmed else 'fewer than'} {self.n}"
 
 
 def _occasions(count: int) -> str:
