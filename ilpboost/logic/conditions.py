@@ -82,13 +82,18 @@ class Condition(Node):
         for part in self.parts:
             yield from part.tests(moments)
 
-    def points_read(self) -> Iterator[tuple[str, int, int]]:
-        """Yield the name, the first position and the last of each stretch of a variable that it may read."""
+    def signals_read(self) -> Iterator[tuple[Signal, int, int]]:
+        """Yield the signal, the first position and the last of each stretch that its literals may read."""
         for literal, moments in self.tests():
             earliest, latest = (moments.begin, moments.end) if moments else (0, 0)
             for begin, end in literal.stretches:
-                for name, lag in literal.signal.lags.items():
-                    yield name, max(earliest + begin - lag, 0), latest + end
+                yield literal.signal, earliest + begin, latest + end
+
+    def points_read(self) -> Iterator[tuple[str, int, int]]:
+        """Yield the name, the first position and the last of each stretch of a variable that it may read."""
+        for signal, first, last in self.signals_read():
+            for name, lag in signal.lags.items():
+                yield name, max(first - lag, 0), last
 
     def truth(self, tested: LiteralTruths, moments: Moments | None = None) -> Truths:
         """Return its truth, given those of its `tests`."""

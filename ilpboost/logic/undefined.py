@@ -5,9 +5,7 @@ is present. That happens where it divides by zero, or where its value would be t
 
 A signal's *operands* are the signals that it is computed from. For its value at position t, it reads their
 points from t - `lag` to t - `least_lag`. It can have values from its position `first`, and for `overhang`
-positions past the end of the series. A literal reads the `stretches` of its interval, each a first and a last
-position. Inside a `somewhere` or an `everywhere` those count from T, and the literal's *moments* are the
-first and the last value of T. A truth of 0 is unknown.
+positions past the end of the series. A truth of 0 is unknown.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -39,10 +37,8 @@ def undefined_signals(
     notes: dict[Signal, str] = {}
     for condition in conditions:
         for leaf in _unknown_leaves(condition, example):
-            for literal, moments in leaf.tests():
-                earliest, latest = (moments.begin, moments.end) if moments else (0, 0)
-                for begin, end in literal.stretches:
-                    notes.update(_undefined_in(literal.signal, earliest + begin, latest + end, example))
+            for signal, begin, end in leaf.signals_read():
+                notes.update(_undefined_in(signal, begin, end, example))
     return notes
 
 
