@@ -31,8 +31,7 @@ class QualityTags:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._numbers: dict[str, int] = {}  # for each quality tag, the column that the judge knows it as
-        self._judge = QualityJudge(options)
+        self._judges: dict[str, QualityJudge] = {}  # for each quality tag, to remember what it has shown
         # For each machine, its quality tags that do not say good, each with the question that it leaves open,
         # or with None if it is plainly bad.
         self._bad_tags: dict[object, dict[str, Question | None]] = {}
@@ -88,16 +87,12 @@ class QualityTags:
         Each comes with its question, or with None if it is plainly bad. `words` has the value of every row of
         the table, and `rows` are those of this tag.
         """
-        # The judge remembers what a column has shown by the column's number, so each tag needs a number of
-        # its own. The table below repeats the tag's cells only to have a column of that number.
-        number = self._numbers.setdefault(tag, len(self._numbers))
-        column = Table([words[rows]] * (number + 1), [tag] * (number + 1), rows)
         # How plainly the tag's name speaks of quality decides from which row it is in force.
         name_rank = quality_rank(tag, self._options.expected.variables)
         assert name_rank is not None
-        judgement = self._judge.judge(
-            column, named_quality(number, KINDS_BY_RANK[name_rank], self._options.good)
-        )
+        quality = named_quality(0, KINDS_BY_RANK[name_rank], self._options.good)
+        judge = self._judges.setdefault(tag, QualityJudge(self._options))
+        judgement = judge.judge(Table([words[rows]], [tag], rows), quality)
         # An unvouched row has a blank quality or a code in doubt. Only the latter raises a question.
         return {
             int(rows[index]): judgement.question if judgement.doubted[index] else None
