@@ -345,6 +345,6 @@ def owners_of(table: Table, id_column: int | None) -> Ints:
     return owners if id_column is None else paired(owners, table.coded(id_column).codes)
 
 
-def is_constant_in(owners: Ints, texts: list[str]) -> bool:
+def is_constant_in(owners: Ints, column: Coded) -> bool:
     """Whether all rows of each owner have the same text."""
-    return bool(paired(owners, coded(texts).codes).max() == owners.max())
+    return bool(paired(owners, column.codes).max() == owners.max())

@@ -164,7 +164,7 @@ def _is_a_series_a_file(table: Table, roles: Roles, options: Options) -> bool:
     if suits_model and options.expected.one_point:
         return False
     if roles.label is not None and not is_constant_in(
-        owners_of(table, id_column=None), table.texts(roles.label)
+        owners_of(table, id_column=None), table.coded(roles.label)
     ):
         return False
     if table.files is not None:

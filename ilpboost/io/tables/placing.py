@@ -415,7 +415,7 @@ def _ask_about_machine_names(table: Table, schema: Schema, owners: Ints, options
     """
     for column in schema.others if options.cuts_logs else ():
         is_unread_name = column in schema.roles.values and rank(table.name(column), "machine") == 0
-        if is_unread_name and not is_constant_in(owners, table.texts(column)):
+        if is_unread_name and not is_constant_in(owners, table.coded(column)):
             raise DataError(which_id(table, column))
 
 

@@ -78,8 +78,8 @@ def series_groups(table: Table, roles: Roles, owners: Ints) -> Array | None:
 
 def _cells_at(table: Table, column: int, rows: Ints, role: str) -> Array:
     """The ids or the groups in some rows, none of which may be blank."""
-    all_texts = table.texts(column)
-    texts = [all_texts[row] for row in rows]
+    words, codes = table.coded(column)
+    texts = [words[code] for code in codes[rows]]
     if "" in texts:
         raise DataError(f"{table.place(column, rows)(texts.index(''))}: the {role} is missing")
     return np.array(texts) if column in table.typed else read_ids(texts)

@@ -127,7 +127,7 @@ def _are_tags(table: Table, roles: Roles, tag: int, value: int, options: Options
         return False
     # The names of rank 2 are kind and entity_id. If such a column never changes in a series, it describes it.
     may_be_class = rank(name, "tag") == 2 and len(table) > 1
-    if may_be_class and is_constant_in(owners_of(table, roles.id), table.texts(tag)):
+    if may_be_class and is_constant_in(owners_of(table, roles.id), table.coded(tag)):
         return False
     return name.startswith("tag") or table.is_text(tag, options)
 
@@ -307,7 +307,7 @@ def _is_variable(table: Table, column: int, tags: Ints, options: Options) -> boo
     if name in options.known_variables or options.variables:
         return name in options.known_variables
     is_clock = suggests(name, "counter") or rank(name, "time") in (0, 1)
-    return not is_clock and not is_constant_in(tags, table.texts(column))
+    return not is_clock and not is_constant_in(tags, table.coded(column))
 
 
 def _agreed_cells(table: Table, column: int, moments: Ints) -> Array:

@@ -25,7 +25,7 @@ from ilpboost.errors import DataError
 from ilpboost.io.cells import Notation
 from ilpboost.io.flaws import in_order, shown
 from ilpboost.io.options import MAX_VARIABLES, Options, check_shape, says_none
-from ilpboost.io.tables.cell_table import Table, coded, owners_of, paired
+from ilpboost.io.tables.cell_table import Table, owners_of, paired
 from ilpboost.io.tables.column_names import suggests
 from ilpboost.io.tables.edges import assign_edges
 from ilpboost.io.tables.roles import Roles
@@ -223,7 +223,7 @@ def _gathered(table: Table, tag_column: int, owners: Ints, X: Floats) -> tuple[F
     `X` has shape (n_rows, 1, n_points). A variable that an example lacks is NaN. A tag that is blank, or that
     comes twice in one example, is refused.
     """
-    tags, tag_of_row = coded(table.texts(tag_column))
+    tags, tag_of_row = table.coded(tag_column)
     # Pairs are numbered as they first come, so each row has its own index until a pair repeats.
     is_repeat = paired(owners, tag_of_row) != np.arange(len(owners))
     is_wrong = is_repeat | (np.array(tags)[tag_of_row] == "")
