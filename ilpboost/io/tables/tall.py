@@ -146,13 +146,14 @@ def pivoted(table: Table, roles: Roles, options: Options) -> Pivoted:
     reader = RowReader(sniff(table, roles, times_only), options)
     rows = reader.read_whole(table)
     assert rows.stamps is not None
-    table, stamps = table.of_rows(rows.kept), rows.stamps.of_rows(rows.kept)
+    table = table if rows.kept.all() else table.of_rows(rows.kept)
+    stamps = rows.stamps.of_rows(rows.kept)
     tag_names, tags = table.coded(roles.tag)
-    moments = _moments(table, roles, stamps, tags, options)
+    owners = owners_of(table, roles.id)
+    moments = _moments(table, roles, stamps, owners, tags, options)
     # A reading may be marked by a column of quality, by a quality tag, or by having another unit than its
     # tag.
     is_bad = _marked_rows(table, roles, reader)
-    owners = owners_of(table, roles.id)
     marked, questions = QualityTags(options).marks(table, roles.value, tag_names, tags, owners, stamps.ticks)
     ask(questions)
     is_bad |= marked
@@ -201,13 +202,12 @@ def _without_other_sensors(table: Table, tag: int, options: Options) -> Table:
     return table.of_rows(np.array(is_read)[tags]) if any(is_read) and not all(is_read) else table
 
 
-def _moments(table: Table, roles: Roles, stamps: Stamps, tags: Ints, options: Options) -> Ints:
+def _moments(table: Table, roles: Roles, stamps: Stamps, owners: Ints, tags: Ints, options: Options) -> Ints:
     """The number of each row's moment. A tag that comes again at the same time starts another.
 
     Moments are numbered from 0, in the order of series and time. Unless bad rows are skipped, a time that
     runs back within one tag is checked first, since the pivot sorts the rows and would hide it.
     """
-    owners = owners_of(table, roles.id)
     if not options.skips_bad_rows:
         check_order(table, roles, stamps, np.arange(len(table)), paired(owners, tags), options)
     keys = pd.DataFrame({"owner": owners, "tick": stamps.ticks, "tag": tags})
