@@ -3,7 +3,7 @@
 Its keys are judged as the columns of a stream would be, so that a `Monitor` distrusts what `watch` does.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,7 @@ class PointQuality:
         self._judge = QualityJudge(self._options)
         self._met: set[Any] = set(model.variables)  # the keys whose role is settled
         self._qualities: dict[str, QualityColumn] = {}  # by key, in the order in which they first came
+        self._spoken_of: dict[str, Sequence[str]] = {}  # by the key of a quality, the variables it is for
 
     def bad_variables(self, point: Mapping[Any, Any]) -> set[str]:
         """The variables whose readings a point marks as bad. A code that is in doubt is an error."""
@@ -42,8 +43,7 @@ class PointQuality:
             judgement = self._judge.judge(row, quality)
             if judgement.question and not judgement.question.can_wait:
                 raise DataError(judgement.question.message)
-            sensor = sensor_of(name, self._variables)
-            for variable in self._variables if sensor is None else [sensor]:
+            for variable in self._spoken_of[name]:
                 has_reading = np.array([_text(point.get(variable)) != ""])
                 if judgement.marks(has_reading)[0]:
                     bad.add(variable)
@@ -59,6 +59,10 @@ class PointQuality:
             self._qualities[name] = QualityColumn(column, Kind.DECLARED, self._options.good)
         elif (name_rank := quality_rank(name, self._variables)) is not None:
             self._qualities[name] = named_quality(column, KINDS_BY_RANK[name_rank], self._options.good)
+        else:
+            return
+        sensor = sensor_of(name, self._variables)
+        self._spoken_of[name] = self._variables if sensor is None else [sensor]
 
 
 def _text(cell: Any) -> str:
