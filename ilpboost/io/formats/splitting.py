@@ -115,7 +115,7 @@ def header_length(lines: Sequence[str], index: int) -> int | None:
     for length, piece in enumerate(following, 2):
         if piece.count('"') % 2:  # this line closes the quote
             return length
-        if any(map(starts_with_value, re.split(f"[{DELIMITERS}]", piece))):
+        if any(is_value(cell.strip()) for cell in re.split(f"[{DELIMITERS}]", piece)):
             return 1  # the data has begun, so the quote was a stray one
     return None if len(following) < _MOST_HEADER_LINES - 1 else 1
 
