@@ -20,7 +20,7 @@ from ilpboost.data.dataset import Dataset
 from ilpboost.data.logs import Log
 from ilpboost.data.windows import time_texts
 from ilpboost.errors import DataError, naming
-from ilpboost.live.folder import ModelFolder, logs_by_machine, models_in
+from ilpboost.live.folder import ModelFolder, logs_by_machine, models_in, windows_for
 from ilpboost.prose import abridged, plain_name
 from ilpboost.ruleset import RuleSet
 from ilpboost.spelling import Label
@@ -133,8 +133,7 @@ def pick_machine(
         raise DataError(f"name a machine with --example; there are {_first_few(chosen)}")
     if (rules := folder.model_of(chosen[0])) is None:
         raise DataError(f"the machine {chosen[0]!r} has no model, and so no class")
-    windows = next(windows for machine, _, windows in folder.split(dataset) if machine == chosen[0])
-    return rules, windows, name
+    return rules, windows_for(rules, machines[chosen[0]], dataset), name
 
 
 def pick_window(

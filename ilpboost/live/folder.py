@@ -104,11 +104,7 @@ class ModelFolder(Model):
         """
         for machine, logs in logs_by_machine(data).items():
             rules = self.model_of(machine)
-            template = self.stand_in if rules is None else rules
-            layout = replace(
-                data.held_logs.layout, window=template.window, holds=data.layout.holds or template.holds
-            )
-            windows = cut_windows(logs, layout, stride or template.window or 1, newest=True)
+            windows = windows_for(self.stand_in if rules is None else rules, logs, data, stride)
             yield MachineWindows(machine, rules, windows)
 
     @property
@@ -156,6 +152,12 @@ def logs_by_machine(data: Any) -> dict[str, list[Log]]:
             raise DataError(UNNAMED)
         machines[normalize("NFC", machine)].append(log)
     return machines
+
+
+def windows_for(rules: RuleSet, logs: Sequence[Log], data: Dataset, stride: int | None = None) -> Dataset:
+    """Some of the logs of `data`, cut for one model as `ModelFolder.split` describes."""
+    layout = replace(data.held_logs.layout, window=rules.window, holds=data.layout.holds or rules.holds)
+    return cut_windows(logs, layout, stride or rules.window or 1, newest=True)
 
 
 def key_of(machine: Any) -> str:
