@@ -285,7 +285,7 @@ class RuleSet(Model):
                 unedited export.
             dialect, table: Those of `to_sql`, for a .sql file.
         """
-        name = (self.name or name_from_stem(Path(path).stem)) if name is None else name
+        name = default_name(self, path) if name is None else name
         suffix = Path(path).suffix.lower()
         if module and suffix != ".pl":
             raise ModelError(f"{path}: `module=True` needs a .pl file")
@@ -349,6 +349,11 @@ def rules_of(model: Any) -> RuleSet:
             f"expected a RuleSet or a fitted estimator, and this {type(model).__name__} has no rules_"
         )
     return rules
+
+
+def default_name(rules: RuleSet, path: FilePath) -> str:
+    """The name under which a model is saved if none is given: its own, or else one from the file's stem."""
+    return rules.name or name_from_stem(Path(path).stem)
 
 
 def check_model_path(path: FilePath) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,8 +16,7 @@ from ilpboost.export.saving import header_beside
 from ilpboost.export.sql import DEFAULT_TABLE
 from ilpboost.io.options import says_none
 from ilpboost.prose import abridged, class_name, counted, plain_name
-from ilpboost.ruleset import RuleSet
-from ilpboost.syntax.prolog_file import name_from_stem
+from ilpboost.ruleset import RuleSet, default_name
 
 if TYPE_CHECKING:
     from ilpboost.export.checking import Difference, Outcome
@@ -60,7 +58,7 @@ class Export:
 
         If any step differs from numpy's, the command ends with the exit status 1.
         """
-        name = self.name or rules.name or name_from_stem(Path(self.path).stem)
+        name = self.name or default_name(rules, self.path)
         logs = _logs_at(check, rules, reading) if check else []  # If they cannot be read, nothing is written.
         rules.save(self.path, name, force=self.force, dialect=self.dialect, table=self.table)
         quality_columns = [name for name in rules.inputs.flags.get("quality", ()) if not says_none(name)]
