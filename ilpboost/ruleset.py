@@ -291,6 +291,7 @@ class RuleSet(Model):
             raise ModelError(f"{path}: `module=True` needs a .pl file")
         if suffix != ".sql" and (dialect, table) != (None, None):
             raise ModelError(f"{path}: `dialect=` and `table=` are for a .sql file")
+        check_save_path(path)
         if suffix == ".c":
             save_c(self, path, name, force)
         elif suffix == ".sql":
@@ -340,6 +341,7 @@ class RuleSet(Model):
 
 
 MODEL_SUFFIXES = (".pl", ".rules")
+EXPORT_SUFFIXES = (".c", ".sql")
 
 
 def rules_of(model: Any) -> RuleSet:
@@ -359,6 +361,15 @@ def default_name(rules: RuleSet, path: FilePath) -> str:
 def check_model_path(path: FilePath) -> None:
     if Path(path).suffix.lower() not in MODEL_SUFFIXES:
         raise ModelError(f"{path}: a model file ends in .pl (Prolog) or .rules (table text)")
+
+
+def check_save_path(path: FilePath) -> None:
+    """Refuse a path that is neither a model's nor an export's."""
+    if Path(path).suffix.lower() not in (*MODEL_SUFFIXES, *EXPORT_SUFFIXES):
+        raise ModelError(
+            f"{path}: a model file ends in .pl (Prolog) or .rules (table text), and an export in .sql or "
+            ".c, which also writes the .h"
+        )
 
 
 def _is_prolog(path: FilePath) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from ilpboost.cli.exporting import EXPORT_SUFFIXES, Export, export_options
+from ilpboost.cli.exporting import Export, export_options
 from ilpboost.cli.shared.data_options import Reading, data_options
 from ilpboost.cli.shared.model_options import (
     ModelOutput,
@@ -22,7 +22,7 @@ from ilpboost.errors import IlpboostError
 from ilpboost.files import read_text
 from ilpboost.io.options import MAX_DATA_BYTES
 from ilpboost.io.sources import find_files
-from ilpboost.ruleset import MODEL_SUFFIXES, RuleSet
+from ilpboost.ruleset import EXPORT_SUFFIXES, RuleSet, check_save_path
 
 _FOR_MODELS = ("name", "module", "costs", "normal", "confirm", "dialect", "table", "check")
 
@@ -75,11 +75,7 @@ def convert(
         rules = with_costs(with_state(rules, normal, confirm), costs)
         Export(target, name, force, dialect, table).run(rules, check, reading)
         return
-    if Path(target).suffix.lower() not in MODEL_SUFFIXES:
-        raise IlpboostError(
-            f"{target}: a model file ends in .pl (Prolog) or .rules (table text), and an export in .sql or "
-            ".c, which also writes the .h"
-        )
+    check_save_path(target)
     _refuse(["dialect", "table", "check"], f"is for C and SQL, and {target} is neither")
     output = ModelOutput(target, name, module, force)
     output.check(rules)

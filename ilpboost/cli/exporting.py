@@ -21,8 +21,6 @@ from ilpboost.ruleset import RuleSet, default_name
 if TYPE_CHECKING:
     from ilpboost.export.checking import Difference, Outcome
 
-EXPORT_SUFFIXES = (".c", ".sql")
-
 _dialect_option = click.option("--dialect", type=click.Choice(list(DIALECTS)), help="For SQL: the database.")
 _table_option = click.option(
     "--table", metavar="NAME", help=f"For SQL: the table or view to read.  [default: {DEFAULT_TABLE}]"

@@ -128,6 +128,12 @@ def test_a_table_that_a_part_of_the_query_would_hide_is_refused():
         RuleSet.from_table(HEAT).to_sql("sqlite", "_Steps")
 
 
+def test_a_wrong_ending_is_refused_with_all_that_can_be_saved(tmp_path):
+    with pytest.raises(ModelError, match=r"m\.txt: .* \.pl .* \.rules .* \.sql or \.c"):
+        RuleSet.from_table(HEAT).save(tmp_path / "m.txt")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_model_that_is_too_wide_for_a_database_is_refused():
     clauses = [Clause("on", Always("x", Above(limit), 0, 1), f"n{limit}") for limit in range(900)]
     with pytest.raises(ModelError, match=r"too large for postgres: its query needs [\d,]+ columns"):
