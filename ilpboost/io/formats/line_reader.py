@@ -185,6 +185,7 @@ class LineReader:
         probe, width = self.expectations.probe or 0, self.width or math.inf
         spellings = (str, str.lower, str.upper, str.title)
         names = {spell(name) for name in self.columns.names if name for spell in spellings}
+        # The test of the last cell's ending is kept for logs, which are the tables with a time or an id.
         endings = tuple(names) if self.expectations.keys else ()
         start: int | None = first  # the line from which to split, or None at the end
         while start is not None:  # splitting starts again after each header with another delimiter
@@ -196,9 +197,10 @@ class LineReader:
                 is_usual = has_value and names.isdisjoint(cells) and not cells[-1].endswith(endings)
                 if is_usual and not self._section:
                     yield line, cells
-                elif is_usual or not self._is_no_row(
-                    line, lines[line - first], trimmed(cells), is_strict, notes
-                ):
+                    continue
+                text = lines[line - first]
+                is_taken = not is_usual and self._take_if_no_row(line, text, trimmed(cells), is_strict, notes)
+                if not is_taken:
                     yield line, self._fitted(line, cells, is_strict, flaws)
                 elif delimiter != self._current_delimiter:
                     start = line + 1
@@ -258,8 +260,8 @@ class LineReader:
         mark = self.expectations.mark or "."
         return [text.replace(".", mark) if NUMBER.fullmatch(text) else text for text in texts]
 
-    def _is_no_row(self, line: int, text: str, cells: list[str], is_strict: bool, notes: Flaws) -> bool:
-        """Whether a line is blank or belongs to a heading. If it is a header, it is in force from now on.
+    def _take_if_no_row(self, line: int, text: str, cells: list[str], is_strict: bool, notes: Flaws) -> bool:
+        """Deal with a line that is blank or belongs to a heading, and return True. A header is put in force.
 
         `text` is the line, and `cells` are its cells without blanks at the end. Units right under a later
         header are checked too.

@@ -51,6 +51,8 @@ class Healthy:
         confirm: How many windows in a row must break a limit for its alarm to begin.
 
     Attributes:
+        window: The number of points in a window.
+        now: The position of a window's last point.
         points: Shape (n_variables, n_steps), after the hold.
         rows: The points of each variable by its name, and those of the calendar if the logs have a clock.
     """

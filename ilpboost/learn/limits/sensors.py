@@ -231,11 +231,17 @@ def _incident(values: Floats, healthy: Healthy) -> Stretch | None:
 
 
 def _kind(healthy: Healthy, signal: Variable | Let, values: Floats) -> Kind:
-    """Return the kind of a signal with these values."""
+    """Return the kind of a signal with these values. It is unread if they are too few to learn a limit."""
     is_read = ~np.isnan(values)
-    n_whole_windows = np.count_nonzero(healthy.throughout(is_read, healthy.window + healthy.confirm - 1))
-    is_enough = n_whole_windows + healthy.now >= healthy.fewest_steps / 2 and is_read[healthy.sampled].any()
-    if signal.first > healthy.now or not is_enough:
+    # A step is usable if it ends a stretch without gaps that is long enough to confirm an alarm.
+    n_steps_to_alarm = healthy.window + healthy.confirm - 1
+    n_usable_steps = np.count_nonzero(healthy.throughout(is_read, n_steps_to_alarm))
+    n_leading_steps = healthy.window - 1  # these fill the first window, and so count too
+    # One sensor may have gaps, so it needs only half the steps that the logs as a whole do.
+    is_enough = n_usable_steps + n_leading_steps >= healthy.fewest_steps / 2
+    is_sampled = is_read[healthy.sampled].any()
+    fits_window = signal.first < healthy.window  # a derived signal may look further back than a window
+    if not (is_enough and is_sampled and fits_window):
         return Kind.UNREAD
     if signal.name in healthy.logs.states:
         return Kind.STATE

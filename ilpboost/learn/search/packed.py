@@ -162,12 +162,17 @@ class TestTable:
 
         Where a test is unknown, it fails to cover a positive example and does cover a negative one.
 
+        All measures are scored on the coarse grid, and the best few get an exact search. With few examples
+        the best threshold may be luck, so the score blends its merit with its neighbours' (*smoothing*), and
+        adds a part of the mean merit over the whole grid (*breadth*).
+
         Args:
             caution: About 1 for a few dozen examples, and less for more. The higher it is, the more a
                 measure is judged by the thresholds beside its best one, which favours a wide margin.
         """
         merits = self._grid_merits(positives, negatives, merit)
         smoothing = min(caution, _MOST_SMOOTHING)
+        # The cube makes breadth fade quickly as examples are added.
         breadth_weight = min(caution, _MOST_CAUTION) ** 3 * _BREADTH_WEIGHT
         peaks = _smoothed(merits, smoothing).max(axis=1)
         scores = peaks - price * self._costs + breadth_weight * merits.mean(axis=1)
@@ -181,7 +186,9 @@ class TestTable:
                 exact = merit(
                     self.packing.weight(positives & test.true), self.packing.weight(negatives & test.possible)
                 )
-                score = scores[side, row] + (1 - smoothing) * (exact - merits[side, :, row].max())
+                # The exact threshold replaces the grid's best one, which had this share of the score.
+                gain_over_grid = exact - merits[side, :, row].max()
+                score = scores[side, row] + (1 - smoothing) * gain_over_grid
                 if best is None or score > best_score:
                     best, best_score = test, score
             scores[side, row] = -np.inf
@@ -259,6 +266,7 @@ class TestTable:
         first = worse[worse < best].max(initial=-1) + 1
         last = worse[worse > best].min(initial=len(merits))
         if distinct[last] - distinct[first] < resolution / 2:
+            # So narrow a run lies within the noise on one of the sensor's steps. Look beyond that step.
             first, last = neighbours(distinct, (distinct[best + 1] + distinct[best]) / 2, resolution)
         return round_gap(distinct, first, last, resolution)
 

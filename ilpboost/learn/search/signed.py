@@ -136,7 +136,10 @@ class SignedSelection:
         return weights
 
     def grow(self, targets: list[int], has_room: Callable[[int], bool]) -> list[int]:
-        """Give each of those classes another literal. Return those that found one worth its price."""
+        """Give each of those classes another literal. Return those that found one worth its price.
+
+        `has_room(row)` tells whether the model, with that candidate added, keeps within its limit on size.
+        """
         grown = []
         for target, shortlist in self._shortlists(targets).items():
             self._fit(target, n_steps=1)  # the other classes may have changed
