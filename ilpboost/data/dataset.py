@@ -75,6 +75,7 @@ class Dataset:
             "groups": None if groups is None else batch.per_example(groups, "groups"),
         }
         given = {name: value for name, value in arguments.items() if value is not None}
+        # Examples share one array, so gaps at the end of all variables only fill a short example up.
         self.layout = replace(batch.layout, padded=True, **given)
         self.y: Array | None = None if y is None else batch.per_example(y, "labels")
         if ids is not None:

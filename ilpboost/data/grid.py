@@ -99,6 +99,7 @@ def _candidates(mean: float, noise: float, error: float) -> Iterator[_Candidate]
         rate_error = error / mean**2 if mean < 1e-3 else 0
         for rate in dict.fromkeys(map(round, _roundings(1 / mean, 0.5 + rate_error))):
             stamps_a_second = 1000 if rate < 1000 else 1_000_000
+            # A rate that divides the stamps' resolution is written exactly, and needs no allowance.
             if rate > 2 and stamps_a_second % rate:
                 yield _Candidate(1 / rate, 0.35 / rate)
     tolerance = noise + mean / 1000

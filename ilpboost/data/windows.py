@@ -173,6 +173,7 @@ class Windows:
         """The numbers of the logs that have windows here, provided that each still has all of its windows.
 
         The result is empty if any of them has lost a window, or if the logs were never cut from end to end.
+        Only whole logs can be followed for alarms, tuned on, or cut again.
         """
         if self.n_cut is None:
             return ()

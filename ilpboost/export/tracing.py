@@ -114,6 +114,7 @@ class Trace(NDArrayOperatorsMixin):
         """Record a function of each row. With `out=`, as in `a += b`, that trace becomes the result."""
         if method != "__call__":
             return NotImplemented
+        # These two are written with other functions, so that no export needs an operator for them.
         if ufunc is np.not_equal:
             return ~np.equal(*inputs)
         if ufunc is np.square:

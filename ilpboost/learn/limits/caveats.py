@@ -116,7 +116,10 @@ def _incidents(healthy: Healthy, watch: Watch) -> Iterator[_Incident]:
 def _left_out(
     healthy: Healthy, of_sensors: Iterable[_Incident], of_several: Iterable[Bools]
 ) -> Iterator[str]:
-    """Yield a sentence on the stretches that were left out. Those that overlap or touch are named as one."""
+    """Yield a sentence on the stretches that were left out. Those within a window are named as one.
+
+    `of_several` marks the blocks that were left out because several sensors were a little off together.
+    """
     incidents = list(of_sensors)
     for blocks in of_several:
         incidents += [
