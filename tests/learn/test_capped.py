@@ -115,6 +115,17 @@ def test_no_rule_only_tells_a_healthy_log_from_the_one_with_the_faults(tmp_path)
     assert "volts" not in rules.used_variables
 
 
+def test_healthy_running_is_no_alarm_in_a_record_that_is_mostly_fault():
+    rng, step = np.random.default_rng(0), np.arange(3000) % 300
+    # The fault shows only in its second part, so most of the quiet readings are labelled as faults.
+    fault, showing = step >= 60, step >= 150
+    columns = {"time": range(3000), "flow": rng.normal(size=3000) - 8 * showing, "label": fault * 1}
+    log = read_dataset(pd.DataFrame(columns), window=4, stride=2)
+    predicted = LiteralBoostClassifier().fit(log).predict(log)
+    is_healthy = log.y == log.y[0]
+    assert (predicted == log.y)[is_healthy].mean() > 0.85 and (predicted == log.y)[~is_healthy].mean() > 0.55
+
+
 def test_no_rule_repeats_another(rules, log):
     truths = np.array([rule.condition.evaluate(log) for rule in rules])
     assert np.abs(np.corrcoef(truths) - np.eye(len(rules))).max() < 0.85

@@ -109,8 +109,8 @@ def _selection(
         thrift = _WINDOW_THRIFT
         totals = weights @ probabilities
         factors = np.ones(n_classes)
-        if n_classes > 2 and normal is not None:
-            # A record of many faults may hold little healthy running, which is most of what an alarm sees.
+        if normal is not None:
+            # A record of faults may hold little healthy running, which is most of what an alarm sees.
             factors[normal] = max(1, _HEALTHY * (totals.sum() - totals[normal]) / totals[normal])
         # A rare class would pay the full price out of a small loss. The bias undoes its added weight.
         for_rarity = np.maximum(1, _RARE / n_classes * (totals @ factors) / (totals * factors))
