@@ -95,12 +95,14 @@ def _candidates(mean: float, noise: float, error: float) -> Iterator[_Candidate]
         if float(f"{step:.6g}") == step:
             yield _Candidate(step, noise)
     # A rate such as 30 a second has no short decimal, so its stamps are rounded to milli- or microseconds.
+    # The slowest such rate is 3 a second, and a mean gap of over 0.4 rounds to a slower one.
     if 1e-9 < mean < 0.4:
         rate_error = error / mean**2 if mean < 1e-3 else 0
         for rate in dict.fromkeys(map(round, _roundings(1 / mean, 0.5 + rate_error))):
             stamps_a_second = 1000 if rate < 1000 else 1_000_000
             # A rate that divides the stamps' resolution is written exactly, and needs no allowance.
             if rate > 2 and stamps_a_second % rate:
+                # The allowance stays well under half a step, since any stamp is that near to some step.
                 yield _Candidate(1 / rate, 0.35 / rate)
     tolerance = noise + mean / 1000
     for step in _roundings(mean, tolerance):

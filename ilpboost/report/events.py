@@ -311,6 +311,9 @@ class Events(EventFigures):
             line += f", or {' '.join(self.rate())}"
         if self.n_early_alarms:
             line += f"; {counted(self.n_early_alarms, 'alarm')} came early"
+        # No alarm is false during a fault, so a log that is mostly fault makes false alarms look rare.
+        if 0 < self.n_healthy < self.n_watched / 2:
+            line += f"; only {self.time_text(self.n_healthy * self.step)} of the watching was healthy"
         return line
 
     def _setting_line(self) -> str:

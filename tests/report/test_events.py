@@ -105,6 +105,13 @@ def test_the_figures_in_all_and_for_each_log():
     assert "1 false alarm in 22 min of watching, or 65.5 a day" in str(result)
 
 
+def test_a_log_that_is_mostly_fault_says_how_little_of_it_was_healthy():
+    mostly_fault = drawn(("......hhhhhhhhhhhhhh", "......hhhhhhhhhhhhhh"))
+    assert "only 6 min of the watching was healthy" in str(evaluate(HEAT, mostly_fault))
+    mostly_healthy = drawn(("..............hhhhhh", "..............hhhhhh"))
+    assert "of the watching was healthy" not in str(evaluate(HEAT, mostly_healthy))
+
+
 def test_the_stride_plays_no_part():
     data = drawn(("hhhhhhh...h", "hhhhhh....h"))
     assert evaluate(HEAT, data).to_dict() == evaluate(HEAT, data.with_stride(1)).to_dict()
