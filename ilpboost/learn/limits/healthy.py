@@ -120,13 +120,17 @@ class Healthy:
         """Return the steps that end a run of `n_points` steps at which something is so."""
         return np.asarray(np.pad(sliding(np.minimum, is_so, n_points), (n_points - 1, 0)))
 
+    def steps_to_alarm(self, n_points: int) -> int:
+        """Return how many steps in a row it takes to confirm the alarm of a limit on `n_points` points."""
+        return n_points + self.confirm - 1
+
     def peaks(self, values: Floats, n_points: int = 1) -> Floats:
         """Return for each block the highest limit that the values break for long enough to raise an alarm.
 
         A window breaks a limit if its last `n_points` values are all above it. A block with no whole window
         gets NaN.
         """
-        n_in_a_row = n_points + self.confirm - 1
+        n_in_a_row = self.steps_to_alarm(n_points)
         n_blocks = -(-self.n_steps // self.window)
         sustained = np.full(n_blocks * self.window, np.nan)
         sustained[n_in_a_row - 1 : self.n_steps] = sliding(np.minimum, values, n_in_a_row)

@@ -234,8 +234,7 @@ def _kind(healthy: Healthy, signal: Variable | Let, values: Floats) -> Kind:
     """Return the kind of a signal with these values. It is unread if they are too few to learn a limit."""
     is_read = ~np.isnan(values)
     # A step is usable if it ends a stretch without gaps that is long enough to confirm an alarm.
-    n_steps_to_alarm = healthy.window + healthy.confirm - 1
-    n_usable_steps = np.count_nonzero(healthy.throughout(is_read, n_steps_to_alarm))
+    n_usable_steps = np.count_nonzero(healthy.throughout(is_read, healthy.steps_to_alarm(healthy.window)))
     n_leading_steps = healthy.window - 1  # these fill the first window, and so count too
     # One sensor may have gaps, so it needs only half the steps that the logs as a whole do.
     is_enough = n_usable_steps + n_leading_steps >= healthy.fewest_steps / 2
