@@ -195,12 +195,9 @@ class LineReader:
             for line, cells in rows:
                 has_value = probe < len(cells) <= width and cells[probe][:1] in _STARTS_OF_VALUES
                 is_usual = has_value and names.isdisjoint(cells) and not cells[-1].endswith(endings)
-                if is_usual and not self._section:
-                    yield line, cells
-                    continue
-                text = lines[line - first]
-                is_taken = not is_usual and self._take_if_no_row(line, text, trimmed(cells), is_strict, notes)
-                if not is_taken:
+                if is_usual:
+                    yield line, (self._fitted(line, cells, is_strict, flaws) if self._section else cells)
+                elif not self._take_if_no_row(line, lines[line - first], trimmed(cells), is_strict, notes):
                     yield line, self._fitted(line, cells, is_strict, flaws)
                 elif delimiter != self._current_delimiter:
                     start = line + 1
